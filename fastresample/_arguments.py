@@ -4,46 +4,33 @@ from __future__ import annotations
 
 import math
 import numbers
-import operator
 from typing import Any, NamedTuple
 
 from . import _axes, _conventions, _dtypes
+from ._axis import Axis
+from ._frozen import Span
 from ._limits import MAX_LENGTH
 from ._operation import Source
-from ._request import Axis, Convention, Request
+from ._request import Convention, Request
 
 _ALIASES = {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic", "lanczos": "lanczos3"}
 _COPYING = ("nearest", "nearest-exact")
 
 
-class Span(NamedTuple):
-    """A slice that can be hashed."""
+class _Checked(NamedTuple):
+    """What follows from the options and from an array's type and rank."""
 
-    start: Any
-    stop: Any
-    step: Any
-
-
-def freeze(value: Any) -> Any:
-    """`value` with its lists, arrays and slices replaced, so that it can be a cache key."""
-    if value is None or isinstance(value, (str, int, float, type)):
-        return value
-    if isinstance(value, (slice, Span)):
-        return Span(freeze(value.start), freeze(value.stop), freeze(value.step))
-    if isinstance(value, (tuple, list, range)):
-        return tuple([freeze(item) for item in value])
-    return freeze(value.tolist()) if hasattr(value, "tolist") else value
+    convention: Convention
+    dtype: str
+    #: Each resized axis, in ascending order, and its place among the caller's values.
+    axes: list[tuple[int, int]]
+    #: The fields of a `Request` from `method` on.
+    choices: tuple[Any, ...]
 
 
-def lengths(size: Any) -> tuple[int, ...] | None:
-    """`size` as a tuple of Python integers."""
-    if size is None:
-        return None
-    frozen = size if type(size) is tuple else freeze(size)
-    try:
-        return tuple(map(operator.index, frozen if isinstance(frozen, tuple) else (frozen,)))
-    except TypeError:
-        raise TypeError(f"size={size!r} must be integers, such as (224, 224); for a factor, use scale=") from None
+# A stream of new geometries checks its options once.
+_CHECKED: dict[tuple[Any, ...], _Checked] = {}
+_MOST_CHECKED = 256
 
 
 class Resize(NamedTuple):
@@ -64,31 +51,34 @@ class Resize(NamedTuple):
     dtype: Any = None
 
     def resolve(self, source: Source) -> Request:
+        key = (self[1:], self.size and len(self.size), source.dtype, source.quantized, len(source.shape))
+        checked = _CHECKED.get(key)
+        if checked is None:
+            if len(_CHECKED) >= _MOST_CHECKED:
+                _CHECKED.clear()
+            checked = _CHECKED[key] = self._check(source)
+        convention, dtype, places, choices = checked
+        if self.axes is None:
+            _axes.refuse_channels_first(source.shape, len(places))
+        shape, axes = list(source.shape), []
+        for index, place in places:
+            axes.append(axis := self._axis(convention, index, place, shape[index], len(places)))
+            shape[index] = axis.stop - axis.start
+        return Request(convention, source, tuple(shape), dtype, tuple(axes), *choices)
+
+    def _check(self, source: Source) -> _Checked:
         convention = _conventions.find(self.like)
         method = self._method(convention)
         dtype = source.dtype if self.dtype is None else _dtypes.name_of(self.dtype)
         self._check_options(convention, source, dtype)
         _check_types(source, dtype, method)
-        axes, channel_axis = self._axes(convention, source.shape)
+        indices, channel_axis = self._axes(source.shape)
         if self.alpha is not None:
             self._check_alpha(source.shape, channel_axis)
-        shape = list(source.shape)
-        for axis in axes:
-            shape[axis.index] = axis.stop - axis.start
-        return Request(
-            convention,
-            source,
-            tuple(shape),
-            dtype,
-            axes,
-            method,
-            convention.antialias if self.antialias is None else bool(self.antialias),
-            bool(self.align_corners),
-            channel_axis,
-            self.alpha,
-            bool(self.linear_light),
-            None if self.nodata is None else _nodata(self.nodata, source.dtype, dtype),
-        )
+        antialias = convention.antialias if self.antialias is None else bool(self.antialias)
+        nodata = None if self.nodata is None else _nodata(self.nodata, source.dtype, dtype)
+        choices = method, antialias, bool(self.align_corners), channel_axis, self.alpha, bool(self.linear_light), nodata
+        return _Checked(convention, dtype, sorted((index, place) for place, index in enumerate(indices)), choices)
 
     def _method(self, convention: Convention) -> str:
         name = self.method.lower() if isinstance(self.method, str) else ""
@@ -133,37 +123,37 @@ class Resize(NamedTuple):
         if channel_axis is None and self.alpha == "straight":
             raise ValueError(f"alpha='straight' needs a channel axis that ends in opacity, but x has shape {shape}")
 
-    def _axes(self, convention: Convention, shape: tuple[int, ...]) -> tuple[tuple[Axis, ...], int | None]:
+    def _axes(self, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int | None]:
         if self.size is not None:
             count, given = len(self.size), f"size has {len(self.size)} lengths"
         elif isinstance(self.scale, tuple):
             count, given = len(self.scale), f"scale has {len(self.scale)} factors"
         else:
             count, given = None, "scale is one factor"
-        indices, channel_axis = _axes.resolve(self.axes, shape, count, given)
-        count = len(indices)
-        scales = self._per_axis("scale", count, not isinstance(self.scale, tuple))
-        lone_box = count == 1 and isinstance(self.box, tuple) and len(self.box) == 2
-        boxes = self._per_axis("box", count, lone_box)
-        windows = self._per_axis("window", count, count == 1 and isinstance(self.window, Span))
-        axes = []
-        for k, index in enumerate(indices):
-            n = shape[index]
-            if not 1 <= n <= MAX_LENGTH:
-                raise ValueError(f"axis {index} of x has length {n}: a resized axis needs 1 to {MAX_LENGTH} samples")
-            scale = None if self.scale is None else _scale(scales[k], n)
-            m = convention.scaled_length(n, scale) if self.size is None and scale else (self.size or ())[k]
-            if not 1 <= m <= MAX_LENGTH:
-                cause = f"size={self.size}" if self.size else f"scale={self.scale!r}"
-                raise ValueError(f"{cause} makes axis {index} {m} long: lengths are from 1 to {MAX_LENGTH}")
-            start, stop = (0, m) if self.window is None else _window(windows[k], m)
-            axes.append(Axis(index, n, m, start, stop, scale, None if self.box is None else _box(boxes[k], n)))
-        axes.sort(key=operator.attrgetter("index"))
-        return tuple(axes), channel_axis
+        return _axes.resolve(self.axes, shape, count, given)
+
+    def _axis(self, convention: Convention, index: int, place: int, n: int, count: int) -> Axis:
+        """Axis `index`, of length `n`, is at `place` among the `count` that are resized."""
+        if not 1 <= n <= MAX_LENGTH:
+            raise ValueError(f"axis {index} of x has length {n}: a resized axis needs 1 to {MAX_LENGTH} samples")
+        size, scale, box = self.size, self.scale, self.box
+        if scale is not None:
+            scale = _scale(self._per_axis("scale", count, not isinstance(scale, tuple))[place], n)
+        m = convention.scaled_length(n, scale) if size is None else size[place]
+        if not 1 <= m <= MAX_LENGTH:
+            cause = f"size={size}" if size else f"scale={self.scale!r}"
+            raise ValueError(f"{cause} makes axis {index} {m} long: lengths are from 1 to {MAX_LENGTH}")
+        start, stop = 0, m
+        if self.window is not None:
+            windows = self._per_axis("window", count, count == 1 and isinstance(self.window, Span))
+            start, stop = _window(windows[place], m)
+        if box is not None:
+            box = _box(self._per_axis("box", count, count == 1 and isinstance(box, tuple) and len(box) == 2)[place], n)
+        return Axis(index, n, m, start, stop, scale, box)
 
     def _per_axis(self, name: str, count: int, is_lone: bool) -> tuple[Any, ...]:
         value = getattr(self, name)
-        if value is None or is_lone:
+        if is_lone:
             return (value,) * count
         if type(value) is not tuple or len(value) != count:
             each = {"scale": "a factor", "box": "a (start, stop) pair", "window": "a slice"}[name]
@@ -232,4 +222,5 @@ def _nodata(value: Any, source: str, result: str) -> float:
             fits = True
         if not fits:
             raise ValueError(f"nodata={value!r} does not fit {dtype}: use a value that both x and the result can hold")
-    return float(held)
+    # -0.0 equals 0.0, so the two share a cached call.
+    return float(held) + 0.0

@@ -12,8 +12,8 @@ _MOST_CHANNELS = 4
 def resolve(axes: Any, shape: tuple[int, ...], count: int | None, given: str) -> tuple[tuple[int, ...], int | None]:
     """The axes to resize, in the caller's order, and the channel axis if there is one.
 
-    `count` is how many values the caller gave, or None for one value that serves every axis.
-    `given` starts a sentence about them, such as "size has 2 lengths".
+    Of `shape`, only the rank decides. `count` is how many values the caller gave, or None for one
+    value that serves every axis. `given` starts a sentence about them, such as "size has 2 lengths".
     """
     if axes is None:
         resized = _default(shape, min(len(shape), 2) if count is None else count, given)
@@ -37,9 +37,13 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
     if len(shape) > count + 1:
         example = {(4, 2): '"NCHW"', (5, 3): '"NCDHW"'}.get((len(shape), count), tuple(range(-count, 0)))
         raise ValueError(f"{given} but x has shape {shape}: name the axes, such as axes={example}")
+    return tuple(range(count))
+
+
+def refuse_channels_first(shape: tuple[int, ...], count: int) -> None:
+    """For a call that resizes `count` axes and names none."""
     if count == 2 and len(shape) == 3 and shape[0] <= _MOST_CHANNELS < shape[2]:
         raise ValueError(f'x has shape {shape}, which looks channels-first: say axes="CHW", or axes="HWC" if it is not')
-    return tuple(range(count))
 
 
 def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[int, ...]:

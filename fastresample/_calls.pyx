@@ -1,11 +1,11 @@
-"""Prepared calls, and the short way to repeat one. A small resize takes less time than Python would here."""
+"""The cache of prepared calls."""
 
+cimport cython
 cimport numpy as cnp
-from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 
-from collections import OrderedDict
+from collections import deque
 
 cnp.import_array()
 
@@ -17,85 +17,101 @@ cdef enum:
     MOST_AXES = 64
     MOST_CALLS = 256
     MOST_BYTES = 32 << 20
+    # A call that is not repeated goes after this many others. So with a new geometry each time,
+    # tables reuse memory that is still in the CPU's cache, and push out no call that is in use.
+    MOST_ON_TRIAL = 4
+    SIGHTINGS = 16 * MOST_CALLS
 
 
+@cython.final
 cdef class Call:
     """A prepared job, and what it takes to run it on another array of the same layout."""
 
-    cdef readonly object job, region, dtype
-    cdef readonly tuple shape
-    # The result's strides and NumPy type, where it is a NumPy array.
-    cdef readonly object strides, storage
-    cdef Py_ssize_t nbytes
-
     def __init__(self, job, region, tuple shape, dtype, strides, storage):
         self.job, self.region, self.shape, self.dtype = job, region, shape, dtype
-        self.strides, self.storage, self.nbytes = strides, storage, getattr(job, "nbytes", 0)
+        self.strides, self.storage = strides, storage
 
-    cpdef on_ndarray(self, x):
+    cdef empty(self):
         cdef cnp.npy_intp[MOST_AXES] shape, strides
         cdef cnp.dtype storage = self.storage
         for axis in range(len(self.shape)):
             shape[axis], strides[axis] = self.shape[axis], self.strides[axis]
         # NumPy takes this reference over.
         Py_INCREF(storage)
-        result = PyArray_NewFromDescr(&PyArray_Type, storage, len(self.shape), shape, strides, NULL, 0, NULL)
+        return PyArray_NewFromDescr(&PyArray_Type, storage, len(self.shape), shape, strides, NULL, 0, NULL)
+
+    cpdef on_ndarray(self, x, threads=None):
+        result = self.empty()
         if self.job is not None:
-            self.job(x if self.region is None else x[self.region], result, None)
+            self.job(x if self.region is None else x[self.region], result, threads)
         return result
 
 
-# It needs no lock, and so survives forks: the GIL is held from each change to that of the total.
-cdef object calls = OrderedDict()
+cdef struct Sighting:
+    # A key's hash, and how many calls had been remembered by then.
+    Py_hash_t hash
+    size_t time
+
+
+# They need no lock, and so survive forks: the GIL is held from each change to that of the total.
+cdef dict calls = {}
+cdef object on_trial = deque(), kept = deque()
 cdef Py_ssize_t total_bytes = 0
-cached_call = calls.get
+cdef Sighting[SIGHTINGS] sightings
+cdef size_t time = 0
+
+
+cpdef Call cached_call(key):
+    cdef Call call = calls.get(key)
+    if call is not None:
+        call.was_repeated = True
+    return call
 
 
 cdef Py_ssize_t bytes_in(key) except -1:
     """A key holds a filter's taps, which can be large."""
     cdef Py_ssize_t total = len(key) if isinstance(key, bytes) else 0
-    for part in key if isinstance(key, tuple) else ():
-        total += bytes_in(part)
+    if isinstance(key, tuple):
+        for k in range(len(key)):
+            total += bytes_in((<tuple>key)[k])
     return total
 
 
-def remember(key, Call call not None):
-    """The oldest calls go one by one, so that new tables reuse their memory and touch no fresh pages."""
+cdef bint seen_lately(Py_hash_t hash) noexcept:
+    global time
+    cdef Sighting last = sightings[<size_t>hash % SIGHTINGS]
+    time += 1
+    sightings[<size_t>hash % SIGHTINGS] = Sighting(hash, time)
+    return last.hash == hash and time - last.time <= MOST_CALLS
+
+
+cdef void drop(key) except *:
     global total_bytes
-    cdef Call dropped
-    call.nbytes += bytes_in(key)
+    cdef Call call = calls.pop(key, None)
+    total_bytes -= 0 if call is None else call.nbytes
+
+
+cpdef remember(key, Call call):
+    global total_bytes
+    call.nbytes = getattr(call.job, "nbytes", 0) + bytes_in(key)
     if call.nbytes > MOST_BYTES or calls.setdefault(key, call) is not call:
         return
     total_bytes += call.nbytes
-    while calls and (len(calls) > MOST_CALLS or total_bytes > MOST_BYTES):
-        dropped = calls.popitem(False)[1]
-        total_bytes -= dropped.nbytes
+    call.was_repeated = seen_lately(hash(key))
+    on_trial.append((key, call))
+    if len(on_trial) > MOST_ON_TRIAL:
+        key, call = on_trial.popleft()
+        if call.was_repeated:
+            kept.append(key)
+        else:
+            drop(key)
+    while len(kept) > MOST_CALLS or (total_bytes > MOST_BYTES and (kept or on_trial)):
+        drop(kept.popleft() if kept else on_trial.popleft()[0])
 
 
 def forget_calls():
     global total_bytes
+    on_trial.clear()
+    kept.clear()
     calls.clear()
     total_bytes = 0
-
-
-def are_plain(tuple options):
-    """Whether none of `options` needs freezing."""
-    for option in options:
-        if option is not None and type(option) is not str and type(option) is not bool:
-            return False
-    return True
-
-
-def repeat_resize(cnp.ndarray x not None, size, tuple options):
-    """The result, if this very resize is remembered, with its options as they were given. Otherwise None."""
-    cdef int axis, rank = cnp.PyArray_NDIM(x)
-    if size is not None and not isinstance(size, (tuple, list)):
-        return None
-    try:
-        size = size if size is None else tuple([PyNumber_Index(length) for length in size])
-        shape = tuple([cnp.PyArray_DIM(x, axis) for axis in range(rank)])
-        strides = tuple([cnp.PyArray_STRIDE(x, axis) for axis in range(rank)])
-        call = cached_call(((size,) + options, shape, strides, x.descr))
-    except TypeError:
-        return None
-    return None if call is None else (<Call>call).on_ndarray(x)

@@ -20,11 +20,7 @@ def run(operation: Operation, x: Array, out: Array | None, threads: int | None, 
     key: tuple[Any, ...] = (operation, *x.layout)
     if out is not None or backend is not None:
         key += (backend, out and out.layout)
-    try:
-        call = cached_call(key)
-    except TypeError:
-        raise TypeError(f"options must be numbers, strings or sequences of them, not as in {operation}") from None
-
+    call = cached_call(key)
     task = call or operation.resolve(x.describe())
     if out is None:
         # Before any table is built, so that a result too large for memory fails at once.

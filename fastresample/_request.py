@@ -4,66 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _tables
+from ._axis import Axis
 from ._dtypes import FLOATS
 from ._operation import Region, Source
 from .plan import Pass, Plan, Resample, Select
-
-Arguments = ParamSpec("Arguments")
-Built = TypeVar("Built")
-
-# Such a table takes 5 KB for a typical crop, and 60 KB at most.
-_MOST_KEPT_TABLES, _MOST_KEPT_LENGTHS = 1024, 1500
-
-
-@dataclass(slots=True, unsafe_hash=True)
-class Axis:
-    """One resized axis: `n` samples become `m`, of which `start` to `stop` are wanted.
-
-    Tables cover the wanted outputs only, and index the whole source.
-    """
-
-    index: int
-    n: int
-    m: int
-    start: int
-    stop: int
-    scale: float | None = None
-    box: tuple[float, float] | None = None
-
-    @property
-    def unchanged(self) -> bool:
-        return self.m == self.n and self.box in (None, (0, self.n))
-
-    @property
-    def step(self) -> float:
-        """Source samples for each output, by the lengths or the box."""
-        return (self.n if self.box is None else self.box[1] - self.box[0]) / self.m
-
-    def outputs(self, offset: float = 0.0) -> NDArray[np.float64]:
-        """``i + offset`` for each wanted output ``i``."""
-        return np.arange(self.start + offset, self.stop + offset, dtype=np.float64)
-
-    def indices(self, positions: NDArray[Any]) -> NDArray[np.int32]:
-        """The samples that `positions` fall in, or the last one. No position may be negative."""
-        indices: NDArray[np.int32] = np.minimum(positions, self.n - 1, dtype=np.float64).astype(np.int32)
-        return indices
-
-
-def remembered(build: Callable[Concatenate[Axis, Arguments], Built]) -> Callable[Concatenate[Axis, Arguments], Built]:
-    """Keeps what `build` makes for short axes. Random crops seldom repeat a shape, but soon repeat a length."""
-    kept: Any = lru_cache(_MOST_KEPT_TABLES)(build)
-
-    def lookup(axis: Axis, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Built:
-        return (kept if axis.n + axis.m <= _MOST_KEPT_LENGTHS else build)(axis, *arguments, **keywords)
-
-    return lookup
 
 
 @dataclass(slots=True)
@@ -97,9 +47,9 @@ class Request:
 
     def plan(self) -> tuple[Region, Plan]:
         plan = self.convention.plan(self)
-        window = {axis.index: (axis.start, axis.stop) for axis in self.axes if axis.stop - axis.start < axis.m}
-        if window or self.axes[0].box:
-            return _tables.crop(plan, window)
+        for axis in self.axes:
+            if axis.box or axis.stop - axis.start < axis.m:
+                return _tables.crop(plan, {axis.index: (axis.start, axis.stop) for axis in self.axes})
         return None, plan
 
     def resample(self, working: str, passes: Iterable[Pass], **choices: Any) -> Resample:

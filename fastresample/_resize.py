@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from . import _arrays
-from ._arguments import Resize, freeze, lengths
-from ._calls import are_plain, repeat_resize
+from ._arguments import Resize
+from ._execute import check_threads
+from ._frozen import freeze_options
+from ._resize_ndarray import resize_ndarray
 
 
 def resize(
@@ -86,13 +88,13 @@ def resize(
     >>> fr.resize(np.array([0, 1000], np.uint16), 4).tolist()
     [0, 250, 750, 1000]
     """
-    options = (method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata, dtype)
-    if type(x) is np.ndarray and out is None and backend is None and threads is None:
-        if (result := repeat_resize(x, size, options)) is not None:
-            return result
-    elif _arrays._is_instance(x, "torch", "Tensor"):
+    options = size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata, dtype
+    if type(x) is np.ndarray and out is None and backend is None:
+        if threads is not None:
+            check_threads(threads)
+        return resize_ndarray(x, options, threads)
+    if _arrays._is_instance(x, "torch", "Tensor"):
         from . import _torch
 
-        return _torch.resize(x, size, options, out, threads, backend)
-    frozen = options if are_plain(options) else map(freeze, options)
-    return _arrays.wrap(x).resize(Resize(lengths(size), *frozen), out, threads, backend)
+        return _torch.resize(x, size, options[1:], out, threads, backend)
+    return _arrays.wrap(x).resize(Resize(*freeze_options(options)), out, threads, backend)

@@ -20,8 +20,9 @@ from numpy.typing import NDArray
 from . import _tables
 from ._arguments import Resize
 from ._arrays.numpy import NumpyArray
+from ._axis import Axis
 from ._operation import Region, Source
-from ._request import Axis, Request
+from ._request import Request
 from .plan import Plan, Resample, Select
 
 # Finishing outputs early pays only if the rim of a chunk is a small part of it.
@@ -57,7 +58,7 @@ def _plan_window(request: Request, window: Mapping[int, tuple[int, int]]) -> tup
     axes, shape = [], list(request.shape)
     for axis in request.axes:
         start, stop = window.get(axis.index, (0, 1))
-        axes.append(replace(axis, start=start, stop=stop))
+        axes.append(axis.part(start, stop))
         shape[axis.index] = stop - start
     plan = request.convention.plan(replace(request, axes=tuple(axes), shape=tuple(shape)))
     return _tables.crop(plan, {axis.index: (axis.start, axis.stop) for axis in axes})

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _axes
-from ._arguments import freeze
 from ._dtypes import FLOATS
+from ._frozen import freeze, freeze_option
 from ._limits import MAX_FACTOR, MAX_FILTER_TAPS, MAX_LENGTH
 from ._operation import Source
 from .plan import Fir
@@ -79,7 +79,7 @@ def parse(
     if not isinstance(gain, (float, int, numbers.Real)):
         raise TypeError(f"gain={gain!r} must be a number")
     factors = _factors("up", up), _factors("down", down)
-    return Upfirdn(_filters(f, read), *factors, _padding(padding), bool(flip), float(gain), freeze(axes))
+    return Upfirdn(_filters(f, read), *factors, _padding(padding), bool(flip), float(gain), freeze_option("axes", axes))
 
 
 class Filter(NamedTuple):
@@ -130,6 +130,8 @@ class Upfirdn(NamedTuple):
         return Upfirdn(self.filters, self.down, self.up, (padding[0], padding[1]), not self.flip, self.gain, axes)
 
     def _axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if self.axes is None:
+            _axes.refuse_channels_first(shape, 2)
         return _axes.resolve(self.axes, shape, 2, "upfirdn2d works on 2 axes")[0]
 
     def _widths(self) -> list[int]:

@@ -16,9 +16,7 @@ from .base import Array
 
 class NumpyArray(Array):
     def __init__(self, value: NDArray[Any]) -> None:
-        if value.dtype.hasobject:
-            held = type(value.flat[0]).__name__ if value.size else "object"
-            raise TypeError(f"x holds Python objects ({held}): give an array of numbers, a tensor or an image")
+        check_storage(value)
         if type(value) is not np.ndarray and isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
             raise TypeError("a masked array would lose its mask: give x.filled(value), with nodata=value")
         self.value = value
@@ -34,6 +32,12 @@ class NumpyArray(Array):
         storage = self.value.dtype if requested is None else numpy_type(requested, dtype)
         order = _layout.memory_order(self.shape, self.strides)
         return NumpyArray(np.ndarray(shape, storage, None, 0, _layout.dense_strides(shape, order, storage.itemsize)))
+
+
+def check_storage(value: NDArray[Any]) -> None:
+    if value.dtype.hasobject:
+        held = type(value.flat[0]).__name__ if value.size else "object"
+        raise TypeError(f"x holds Python objects ({held}): give an array of numbers, a tensor or an image")
 
 
 def numpy_type(requested: Any, name: str) -> np.dtype[Any]:

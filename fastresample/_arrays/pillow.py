@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .. import _conventions
-from .._arguments import Resize, Span
+from .._arguments import Resize
 from .._calls import cached_call
 from .._dtypes import name_of
+from .._frozen import Span
 from .._operation import Region
 from . import pillow_memory
 from .base import Array

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from .. import _library_taps, _taps
+from .._axis import Axis
 from .._dtypes import FLOATS
-from .._request import Axis, Convention, Request
+from .._request import Convention, Request
 from ..plan import Plan, Taps
 from . import passes, refusals, torch
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .. import _library_taps, _taps
-from .._request import Axis, Convention, Request
+from .._axis import Axis
+from .._request import Convention, Request
 from ..plan import Plan, Taps
 from . import ours, passes, refusals
 from .passes import float32

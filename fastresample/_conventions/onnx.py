@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _tables, _taps
+from .._axis import Axis
 from .._dtypes import ITEM_SIZES
 from .._limits import MAX_LENGTH, MAX_WEIGHTS
 from .._operation import Region, Source
-from .._request import Axis, working_type
+from .._request import working_type
 from ..plan import Plan, Resample, Select, Taps
 from . import passes
 

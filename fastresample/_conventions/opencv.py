@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _library_taps, _tables, _taps
+from .._axis import Axis
 from .._dtypes import FLOATS
-from .._request import Axis, Convention, Request
+from .._request import Convention, Request
 from ..plan import Pass, Plan, Taps
 from . import passes, refusals
 from .passes import float32

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _tables, _taps
-from .._request import Axis, Convention, Request, remembered, working_type
+from .._axis import Axis, remembered
+from .._request import Convention, Request, working_type
 from ..plan import Pass, Plan, Taps
 from . import stages
 from .passes import cheaper_order
@@ -20,6 +22,7 @@ _FRACTION_BITS = 6
 # taps their rounding errors would add up to too much, and the pass pays for wide weights.
 _NARROW_BITS, _NARROW_TAPS = 16, 48
 _WIDE_BITS = 22
+_MOST_SHORT_TAPS = 4
 # Past this many taps on all axes together, neither 22-bit weights nor float32 sums stay within 0.1.
 _MOST_SINGLE_TAPS = 640
 
@@ -43,6 +46,9 @@ def plan(request: Request) -> Plan:
         working = "float64"
     elif not staged and _suits_fixed_point(request, len(axes)):
         order = cheaper_order(axes, widths)
+        if _ends_with_short_products(kind, axes, order, widths):
+            passes = _short_first_pass(order[0], kind, widths[order[1].index]), _short_last_pass(order[1], kind)
+            return request.resample("uint8", passes)
         passes = [_fixed_pass(axis, kind, widths[axis.index], axis is order[0], axis is order[-1]) for axis in order]
         return request.resample("uint8", passes)
     order = cheaper_order(axes, widths, converts=working != request.source.dtype)
@@ -96,6 +102,33 @@ def _fixed_pass(axis: Axis, kind: _Filter, width: int, is_first: bool, is_last: 
     shift = bits + (0 if is_first else _FRACTION_BITS) - (0 if is_last else _FRACTION_BITS)
     taps = _taps.quantize_to_unit_sum(_weights(kind, axis), bits)
     return Pass(axis.index, taps, "uint8" if is_last else "int16", shift, 1 << (shift - 1))
+
+
+def _ends_with_short_products(kind: _Filter, axes: list[Axis], order: Sequence[Axis], widths: dict[int, int]) -> bool:
+    """Whether the last of two passes runs down the rows, with so few taps that 16-bit products keep the promise.
+
+    Flooring four products costs 0.047 of a level, the weights of both passes 0.039, and the rows between them 0.005.
+    """
+    if len(axes) != 2 or order[1] is not axes[0] or widths[axes[0].index] > _MOST_SHORT_TAPS:
+        return False
+    if kind.method == "cubic":
+        return _widening(kind, axes[0]) == _widening(kind, axes[1]) == 1
+    return kind.method in ("linear", "area")
+
+
+@remembered
+def _short_first_pass(axis: Axis, kind: _Filter, later_taps: int) -> Pass:
+    """Rows hold ``(v - 128) << 7``, and a little more to make up for the floors of the next pass's products."""
+    bits = _weight_bits(kind, axis)
+    bias = (1 + 4 * (later_taps - 1) << bits - 8) - (128 << bits)
+    return Pass(axis.index, _taps.quantize_to_unit_sum(_weights(kind, axis), bits), "int16", bits - 7, bias)
+
+
+@remembered
+def _short_last_pass(axis: Axis, kind: _Filter) -> Pass:
+    """Products keep 5 fraction bits."""
+    taps = _taps.quantize_to_unit_sum(_weights(kind, axis), 14)
+    return Pass(axis.index, taps, "uint8", 5, (128 << 5) + 16, product_shift=16)
 
 
 def _weight_bits(kind: _Filter, axis: Axis) -> int:

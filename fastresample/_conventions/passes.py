@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _library_taps, _tables, _taps
-from .._request import Axis, Request, working_type
+from .._axis import Axis
+from .._request import Request, working_type
 from ..plan import Pass, Plan, Taps
 
 #: Builds an axis's table, whose width must not depend on the window.

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _library_taps, _tables, _taps
-from .._request import Axis, Convention, Request, remembered
+from .._axis import Axis, remembered
+from .._request import Convention, Request
 from ..plan import Alpha, Pass, Plan, Taps
 from . import ours, refusals
 from .passes import float32, rounding_pass

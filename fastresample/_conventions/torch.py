@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _library_taps, _tables, _taps
+from .._axis import Axis, remembered
 from .._dtypes import FLOATS
-from .._request import Axis, Convention, Request, remembered
+from .._request import Convention, Request
 from ..plan import Pass, Plan, Taps
 from . import passes, refusals
 from .passes import float32
@@ -163,7 +163,7 @@ def _widened(kernel: _Kernel, axis: Axis) -> Taps:
 def _byte_pass(axis: Axis, kernel: _Kernel) -> Pass:
     """Weights get as many bits as keep the largest one on the whole axis within an int16."""
     is_whole = axis.stop - axis.start == axis.m
-    whole = axis if is_whole else replace(axis, start=0, stop=axis.m)
+    whole = axis if is_whole else axis.part(0, axis.m)
     if kernel.antialias:
         taps, largest = _widened(kernel, whole), 0.0
     else:

@@ -76,7 +76,7 @@ def _links(engine: ModuleType, plan: Resample, layout: Layout) -> list[tuple[Any
             result = tuple(plan.shape[axis] if axis in resized else n for axis, n in enumerate(shape))
             kind = group[-1].result if plan.working == "uint8" else plan.working
             item_size = ITEM_SIZES[kind] * (2 if plan.nodata else 1)
-            dense = _layout.dense_strides(result, tuple(layout.order), item_size)
+            dense = _layout.dense_strides(result, layout.order, item_size)
             written = layout.target_strides if is_last else dense
             swaps = (layout.swaps[0] and not links, layout.swaps[1] and is_last)
             geometry = arrange(Layout(result, strides, written, layout.order, layout.channel_axis, swaps), resized)

@@ -33,7 +33,7 @@ class Lanes(NamedTuple):
 
 def as_lanes(plan: Plan, layout: Layout, resized: Collection[int], sizes: tuple[int, int], lanes: int) -> Lanes | None:
     """None unless that would be quicker. `sizes` are those of the source's items and the target's."""
-    order = tuple(layout.order)
+    order = layout.order
     if not resized or order[0] in resized or layout.channel_axis is not None or len(resized) > 3:
         return None
     first = min(map(order.index, resized))
@@ -64,7 +64,8 @@ def as_lanes(plan: Plan, layout: Layout, resized: Collection[int], sizes: tuple[
 
 def flattened(plan: Select, geometry: Geometry, vector_bytes: int) -> tuple[Select, Geometry]:
     """Each plane as one long row, where that would be quicker."""
-    outer, (rows, height, row_read, row_written), (columns, width, read, written), channels, swaps = geometry
+    (rows, height, row_read, row_written), (columns, width, read, written) = geometry.rows, geometry.columns
+    outer = geometry.outer
     is_small = 0 < row_written < 2 * vector_bytes and height * row_written <= _MOST_FLATTENED_BYTES
     if not (is_small and outer and read and row_read % read == 0 and row_written == width * written):
         return plan, geometry
@@ -76,4 +77,5 @@ def flattened(plan: Select, geometry: Geometry, vector_bytes: int) -> tuple[Sele
     if np.abs(index).max() >= 2**31:
         return plan, geometry
     flat = replace(plan, indices=plan.indices | {columns: index.astype(np.int32).ravel()})
-    return flat, Geometry(outer[:-1], outer[-1], (columns, height * width, read, written), channels, swaps)
+    long_row = (columns, height * width, read, written)
+    return flat, Geometry(outer[:-1], outer[-1], long_row, geometry.channels, geometry.swaps)

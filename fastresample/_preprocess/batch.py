@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays, _calls, _cpu, _layout, _tables
-from .._arguments import Resize, freeze
+from .._arguments import Resize
 from .._arrays.base import _wrap_out
 from .._arrays.numpy import NumpyArray, numpy_type
 from .._dtypes import name_of
+from .._frozen import freeze
 from .._validate import check_plan
 from ..plan import Pass, Plan, Resample, Select
 from .geometry import Placement

@@ -11,9 +11,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arguments import Resize, freeze
+from .._arguments import Resize
 from .._dtypes import name_of, round_to_bfloat16
 from .._execute import check_threads
+from .._frozen import freeze
 from .._limits import MAX_LENGTH
 from .._operation import Source
 

@@ -9,8 +9,9 @@ from torch._C import _are_functorch_transforms_active, _dispatch_isTensorSubclas
 from torch.compiler import is_dynamo_compiling
 
 from .. import _arrays, _upfirdn
-from .._arguments import Resize, freeze, lengths
+from .._arguments import Resize
 from .._arrays.torch import TorchTensor, check_dense, has_tangent, needs_derivative, repeat
+from .._frozen import freeze, freeze_options, lengths
 from . import filters, operators
 from .step import Step
 
@@ -20,15 +21,14 @@ _SYMBOLIC_TYPES: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, t
 
 def resize(x: torch.Tensor, size: Any, options: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
     if _is_plain(x):
-        size, is_direct = lengths(size), out is None and not needs_derivative(x)
-        # Freezing the options takes longer than a small resize, so first try them as they are.
-        if is_direct and threads is None and backend is None and (result := repeat((size, *options), x)) is not None:
+        frozen, is_direct = freeze_options((size, *options)), out is None and not needs_derivative(x)
+        if is_direct and threads is None and backend is None and (result := repeat(frozen, x)) is not None:
             return result
-        operation = Resize(size, *map(freeze, options))
+        operation = Resize(*frozen)
         if is_direct:
             return Step(operation, threads, backend).run(x)
     else:
-        operation = Resize(_symbolic_lengths(size), *_specialize(options))
+        operation = Resize(_symbolic_lengths(size), *freeze_options((None, *_specialize(options)))[1:])
     if out is not None and operation.dtype is None:
         operation = operation._replace(dtype=_arrays.wrap(out).dtype)
     return _apply_into(x, Step(operation, threads, backend), out)

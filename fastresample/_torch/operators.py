@@ -14,9 +14,10 @@ from typing import Any
 
 import torch
 
-from .._arguments import Resize, Span, freeze
+from .._arguments import Resize
 from .._dtypes import ITEM_SIZES, name_of
 from .._execute import check_threads
+from .._frozen import Span, freeze
 from .._operation import Source
 from .._transpose import ResizeDerivative
 from .._upfirdn import Filter, Upfirdn

@@ -189,7 +189,7 @@ cdef Arithmetic arithmetic_of(plan, step, const Table *table, int source, Range 
         if sums.largest_weight > 32767 or largest_sum + abs(how.bias) > INT32_MAX:
             how.product = SPLIT_PAIRS
             runs = how.shift >= SPLIT_BITS and sums.largest_weight < 32767 << SPLIT_BITS
-            runs = runs and largest_sample * sums.low_parts + abs(how.bias) < INT32_MAX and largest_sum < 2.0**38
+            runs = runs and largest_sample * low_parts(table) + abs(how.bias) < INT32_MAX and largest_sum < 2.0**38
         samples.low = max(samples.low, (sums.range.low + how.bias) / 2.0**how.shift - 1)
         samples.high = min(samples.high, (sums.range.high + how.bias) / 2.0**how.shift)
     if not runs:
@@ -197,30 +197,40 @@ cdef Arithmetic arithmetic_of(plan, step, const Table *table, int source, Range 
     return how
 
 
+cdef int64_t low_parts(const Table *table) noexcept:
+    """A bound on the sum of the magnitudes of one output's low parts. Only a long filter needs a close one."""
+    cdef int64_t total, most = 0
+    cdef Py_ssize_t i, k
+    if table.width < 256:
+        return 128 * table.width
+    for i in range(table.outputs):
+        total = 0
+        for k in range(i * table.width, (i + 1) * table.width):
+            total += magnitude(low_part((<const int32_t *>table.weights)[k]))
+        most = max(most, total)
+    return most
+
+
 cdef struct FixedSums:
     Range range
     int64_t largest_weight
-    # The largest sum of the magnitudes of one output's low parts.
-    int64_t low_parts
 
 
 cdef FixedSums measure(const Table *table, Range samples) noexcept:
-    cdef FixedSums sums = FixedSums(Range(0, 0), 0, 0)
-    cdef const int32_t *row
-    cdef int64_t weight, total, absolute, low_parts
-    cdef double positive, negative
-    cdef Py_ssize_t i, k
-    for i in range(table.outputs):
-        row = <const int32_t *>table.weights + i * table.width
-        total = absolute = low_parts = 0
-        for k in range(taps_of(table, i)):
-            weight = row[k]
-            total += weight
-            absolute += magnitude(weight)
-            low_parts += magnitude(low_part(weight))
-            sums.largest_weight = max(sums.largest_weight, magnitude(weight))
-        positive, negative = (total + absolute) * 0.5, (total - absolute) * 0.5
-        sums.range.low = min(sums.range.low, positive * samples.low + negative * samples.high)
-        sums.range.high = max(sums.range.high, positive * samples.high + negative * samples.low)
-        sums.low_parts = max(sums.low_parts, low_parts)
-    return sums
+    """Weights past an output's count are zero, so whole rows will do."""
+    cdef const int32_t *weight = <const int32_t *>table.weights
+    cdef int64_t total, absolute, positive = 0, negative = 0
+    cdef int32_t least = 0, most = 0
+    cdef Py_ssize_t k
+    for k in range(table.outputs * table.width):
+        least, most = min(least, weight[k]), max(most, weight[k])
+    for _ in range(table.outputs):
+        total = absolute = 0
+        for k in range(table.width):
+            total += weight[0]
+            absolute += magnitude(weight[0])
+            weight = <const int32_t *>opaque(weight + 1)
+        positive, negative = max(positive, total + absolute), min(negative, total - absolute)
+    cdef double low = min(samples.low, 0) / 2, high = max(samples.high, 0) / 2
+    cdef Range sums = Range(positive * low + negative * high, positive * high + negative * low)
+    return FixedSums(sums, max(<int64_t>most, -<int64_t>least))

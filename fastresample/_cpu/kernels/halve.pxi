@@ -14,7 +14,7 @@ cdef inline vec block_means(const char *upper, const char *lower, Py_ssize_t pix
     cdef uint16_t ones = 1 if size == 2 else 0x0101
     cdef vec excess = v_and(v_and(v_or(v_xor(a, b), v_xor(c, d)), v_xor(top, bottom)), v_splat(&ones, 2))
     # No lane borrows from the next, since one with an excess is not 0.
-    return v_subtract_words(v_average(top, bottom, size), excess)
+    return v_subtract(v_average(top, bottom, size), excess, 2)
 
 
 cdef inline void overlapping_means(

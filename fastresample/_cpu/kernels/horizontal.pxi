@@ -98,19 +98,19 @@ cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double was
     cdef PickedRow row = PickedRow(&plan.table, plan.how, plan.channels, Span(0, plan.table.outputs), reads, 0)
     cdef double loads, cycles, vectors = <double>plan.channels * lane_size(plan.how.source) / BYTES
     cdef int steps, reach, least = least_reach(plan.how.source)
+    cdef int most_steps = clamp(<Py_ssize_t>(taps / taps_per_step(plan.how.product) + 0.999), 1, MOST_STEPS_PER_LOAD)
     if must:
         plan.cycles = 1e300
     for reach in range(least, MOST_REACH + 1 if least else 1):
         row.reach = reach
-        for steps in range(1, MOST_STEPS_PER_LOAD + 1):
-            if steps > 1 and (steps - 1) * taps_per_step(plan.how.product) >= taps:
-                break
+        for steps in range(most_steps, 0, -1):
             loads = mean_loads(&row, steps)
             cycles = vectors * waste * pick_cycles(plan.how.product, reach, steps, loads)
             if cycles < plan.cycles:
                 plan.method, plan.strip, plan.cycles = BY_SHUFFLE, PICKED_ROWS, cycles
                 plan.steps_per_load, plan.reach, plan.loads = steps, reach, loads
-            if loads == 1:
+            # Fewer steps are quicker only if few outputs would then need a second load.
+            if loads == 1 and (steps == 1 or taps > (steps - 0.9) * taps_per_step(plan.how.product)):
                 return
 
 

@@ -8,12 +8,14 @@ cdef enum:
     MOST_STEPS_PER_LOAD = 4
 
 
-cdef struct Lane:
-    # The lane's next tap: its weight, and the byte of the row where its sample is.
-    const char *weight
-    Py_ssize_t place
-    # The taps that are left, and how many of the last ones repeat a sample.
-    int left, repeats
+cdef struct Lanes:
+    # For each 4 bytes of a group's vectors, so a float64 takes two lanes that move together.
+    # The byte of the row where the next tap's sample is, and where the last one is.
+    int32_t[2 * FLOATS] place, last_place
+    # The next tap's weight and the end of them, counted in 4 bytes from the table's first.
+    int32_t[2 * FLOATS] weight, end
+    # Whether a float has a zero weight among its others. Its sample could be NaN, so it is skipped.
+    bint has_zeros
 
 
 cdef struct PickedRow:
@@ -25,162 +27,196 @@ cdef struct PickedRow:
     int reach
 
 
-cdef inline void skip_zero_weights(Lane *lane, Py_ssize_t pixel_size, int source) noexcept nogil:
-    while lane.left and is_zero(lane.weight, source):
-        next_tap(lane, pixel_size, source)
+cdef inline int vectors_per_group(int source) noexcept nogil:
+    return picked_group(source) * lane_size(source) // BYTES
 
 
-cdef inline void next_tap(Lane *lane, Py_ssize_t pixel_size, int source) noexcept nogil:
-    lane.weight += lane_size(source)
-    lane.left -= 1
-    lane.place += pixel_size if lane.left > lane.repeats else 0
-
-
-cdef inline void start_lanes(Lane *lanes, const PickedRow *row, Py_ssize_t x, int vector, int source) noexcept nogil:
-    """The lanes of vector 0 or 1 in the group that starts at element x."""
-    cdef int k, w, windows = window_count(least_reach(source)), per_window = BYTES // lane_size(source) // windows
-    cdef int vectors = picked_group(source) // (per_window * windows)
-    cdef Py_ssize_t element, i, channel
-    cdef Lane *lane = lanes
+cdef inline void start_lanes(Lanes *lanes, const PickedRow *row, Py_ssize_t x, int source) noexcept nogil:
+    """For the group that starts at element x."""
+    cdef Table table = row.table[0]
+    cdef size_t k = 0, slot, parts = lane_size(source) // 4, size = size_of(source) // parts
+    cdef size_t per_window = FLOATS // window_count(least_reach(source)), vectors = vectors_per_group(source)
+    cdef Py_ssize_t j, i = quotient(x, row.channels), pixel = row.channels * size_of(source)
+    cdef size_t part = (x - i * row.channels) * parts, count
+    cdef int32_t place = 0, last_place = 0, weight, end
     cdef Span span
-    for w in range(windows):
-        element = x + (w * vectors + vector) * per_window
-        i = quotient(element, row.channels)
-        i, channel = row.x.start + i, element - i * row.channels
-        for k in range(per_window):
-            if i >= row.x.stop:
-                lane.left = 0
-            elif k and channel:
-                lane[0] = (lane - 1)[0]
-                lane.place += size_of(source)
-            else:
-                span = nonzero_span(row.table, i, source)
-                lane.weight, lane.left = weight_at(row.table, i, span.start, source), span.stop - span.start
-                lane.repeats = max(span.stop - row.table.first[i] - row.table.count[i], 0)
-                lane.place = (sample_of(row.table, i, span.start) - row.reads.start) * row.channels + channel
-                lane.place *= size_of(source)
-            lane, channel = lane + 1, channel + 1
-            if channel == row.channels:
-                i, channel = i + 1, 0
+    i, lanes.has_zeros = i + row.x.start, False
+    while k < vectors * FLOATS:
+        weight = end = 0
+        if i < row.x.stop:
+            span = nonzero_span(&table, i, source)
+            weight = (i * table.width + span.start - table.first[i]) * parts
+            end = weight + length_of(span) * parts
+            place = (sample_of(&table, i, span.start) - row.reads.start) * pixel
+            last_place = (table.first[i] + table.count[i] - 1 - row.reads.start) * pixel
+            for j in range(span.start + 1, span.stop - 1 if source == F32 or source == F64 else 0):
+                lanes.has_zeros |= is_zero(weight_at(&table, i, j, source), source)
+        count = min(<size_t>row.channels * parts, part + vectors * FLOATS - k)
+        while part < count:
+            # The vectors of a group take its windows by turns.
+            slot = k // per_window % vectors * FLOATS + k // per_window // vectors * per_window + k % per_window
+            lanes.place[slot], lanes.last_place[slot] = place + part * size, last_place + part * size
+            lanes.weight[slot], lanes.end[slot] = weight + part % parts, end
+            k, part = k + 1, part + 1
+        i, part = i + 1, 0
 
 
-cdef inline void put_index(char *index, Py_ssize_t byte, int size, int reach) noexcept nogil:
-    """Names the item at `byte` of a window, and leaves the rest of the lane as it is."""
-    cdef uint64_t counting = 0x0101010100000000ULL if reach else 0x0706050403020100ULL
-    cdef uint64_t named = index_of(byte, reach) * 0x0101010101010101ULL + counting
-    memcpy(index, &named, size)
+cdef void skip_zero_weights(Lanes *lanes, int first, const PickedRow *row) noexcept nogil:
+    cdef int k, source = row.how.source, parts = lane_size(source) // 4
+    cdef const float *weights = <const float *>row.table.weights
+    for k in range(first, first + FLOATS):
+        while lanes.weight[k] < lanes.end[k] and is_zero(<char *>&weights[lanes.weight[k] & -parts], source):
+            lanes.weight[k] += parts
+            lanes.place[k] = min(lanes.place[k] + row.channels * size_of(source), lanes.last_place[k])
+
+
+cdef inline vec integers(int32_t value) noexcept nogil:
+    return v_splat(&value, 4)
+
+
+cdef inline vec below(vec a, vec b) noexcept nogil:
+    """All bits set in the lanes where a < b."""
+    return v_shift_right(v_subtract(a, b, 4), 31, 4)
+
+
+cdef inline vec named(vec byte, int source) noexcept nogil:
+    """The indices that name the item at `byte` of a window."""
+    if least_reach(source):
+        return v_shift_right(byte, 2, 4)
+    if source == U8:
+        return v_or(byte, integers(NOTHING << 8))
+    if source == I16:
+        return v_add(v_multiply_low(byte, integers(0x0101)), integers(0x0100), 4)
+    return v_add(v_multiply_low(byte, integers(0x01010101)), integers(0x03020100), 4)
+
+
+cdef inline void pack_step(
+    Lanes *lanes, int first, const PickedRow *row, vec starts, char *step, int source, int product
+) noexcept nogil:
+    """Each lane from `first` takes its next tap, or pair of them, if that lies in its window."""
+    cdef const float *weights = <const float *>row.table.weights
+    cdef vec place = v_load(lanes.place + first), weight = v_load(lanes.weight + first)
+    cdef vec byte, takes, bits, index = v_zero(), taken = v_zero()
+    cdef int32_t[FLOATS] chosen
+    cdef int k, tap
+    cdef double no_weight = -0.0
+    cdef float no_single_weight = -0.0
+    for tap in range(taps_per_step(product)):
+        byte = v_subtract(place, starts, 4)
+        takes = v_and(below(byte, integers(window_size(row.reach))), below(weight, v_load(lanes.end + first)))
+        v_store(chosen, v_and(weight, takes))
+        for k in range(FLOATS):
+            put_weight(step + BYTES + 4 * k, step + 2 * BYTES + 4 * k, <char *>&weights[chosen[k]], tap, F32, product)
+        bits = takes if is_float(product) else v_and(takes, integers(-0x10000 if tap else 0xFFFF))
+        byte = v_shift_left_16(named(byte, source)) if tap else named(byte, source)
+        index, taken = v_or(index, v_and(byte, bits)), v_or(taken, bits)
+        weight = v_add(weight, v_and(takes, integers(lane_size(source) // 4)), 4)
+        takes = v_and(takes, below(place, v_load(lanes.last_place + first)))
+        place = v_add(place, v_and(takes, integers(row.channels * size_of(source))), 4)
+    v_store(lanes.place + first, place)
+    v_store(lanes.weight + first, weight)
+    # An index of all ones picks zero. Its weight is -0.0, which changes no sum, not even one that is -0.0.
+    bits = v_xor(taken, integers(-1))
+    v_store(step, v_or(index, bits))
+    bits = v_and(bits, v_splat(&no_weight, 8) if source == F64 else v_splat(&no_single_weight, 4))
+    for k in range(1, step_size(product) // BYTES):
+        weight = v_and(v_load(step + k * BYTES), taken)
+        v_store(step + k * BYTES, v_or(weight, bits) if is_float(product) else weight)
 
 
 cdef inline bint pack_load(
-    Lane *lanes, const PickedRow *row, int32_t *starts, char *steps, int steps_per_load, int source, int product
+    Lanes *lanes, int first, const PickedRow *row, Picks at, int source, int product
 ) noexcept nogil:
     """Writes one load and its steps. Returns whether any lane has taps left."""
-    cdef int size = size_of(source), width = lane_size(source), windows = window_count(least_reach(source))
-    cdef int per_window = BYTES // width // windows, window = window_size(row.reach)
-    cdef Py_ssize_t start, pixel_size = row.channels * size
-    cdef Py_ssize_t last_start = max((row.reads.stop - row.reads.start) * pixel_size - window, 0)
-    cdef float single = -0.0
-    cdef double double_ = -0.0
-    # Adding -0.0 changes no sum, not even one that is -0.0.
-    cdef vec no_weight = v_splat(&single, 4) if source == F32 else v_splat(&double_, 8) if source == F64 else v_zero()
-    cdef int k, w, step, tap
-    cdef bint unfinished = False
-    cdef char *index
-    cdef Lane lane
-    for step in range(steps_per_load):
-        index = steps + step * step_size(product)
-        memset(index, NOTHING, BYTES)
-        for k in range(1, step_size(product) // BYTES):
-            v_store(index + k * BYTES, no_weight)
+    cdef int k, w, step, windows = window_count(least_reach(source)), per_window = FLOATS // windows
+    cdef int32_t last_start = max(length_of(row.reads) * row.channels * size_of(source) - window_size(row.reach), 0)
+    cdef uint32_t[FLOATS] each
+    cdef uint32_t start
+    cdef int32_t unfinished = 0
+    cdef vec waits = below(v_load(lanes.weight + first), v_load(lanes.end + first))
+    v_store(each, v_or(v_load(lanes.place + first), v_xor(waits, integers(-1))))
     for w in range(windows):
         start = last_start
-        for k in range(w * per_window, (w + 1) * per_window):
-            start = min(start, lanes[k].place) if lanes[k].left else start
-        starts[w] = start
-        for k in range(w * per_window, (w + 1) * per_window):
-            lane = lanes[k]
-            for step in range(steps_per_load):
-                index = steps + step * step_size(product) + k * width
-                for tap in range(taps_per_step(product)):
-                    if lane.left and lane.place + size <= start + window:
-                        put_index(index + 2 * tap, lane.place - start, size, least_reach(source))
-                        put_weight(index + BYTES, index + 2 * BYTES, lane.weight, tap, source, product)
-                        next_tap(&lane, pixel_size, source)
-                        # An integer may be given a zero weight, and few have any but at their ends.
-                        if is_float(product):
-                            skip_zero_weights(&lane, pixel_size, source)
-            lanes[k] = lane
-            unfinished |= lane.left != 0
-    return unfinished
+        for k in range(per_window):
+            start = min(start, each[w * per_window + k])
+        (<int32_t *>at.starts)[w] = start
+        for k in range(per_window):
+            each[w * per_window + k] = start
+    for step in range(at.steps_per_load):
+        pack_step(lanes, first, row, v_load(each), <char *>at.steps + step * step_size(product), source, product)
+        if is_float(product) and lanes.has_zeros:
+            skip_zero_weights(lanes, first, row)
+    for k in range(FLOATS):
+        unfinished |= lanes.weight[first + k] - lanes.end[first + k]
+    return unfinished < 0
 
 
-cdef inline Py_ssize_t pack_vector_of(
-    const PickedRow *row, Py_ssize_t x, int vector, Picks *at, Py_ssize_t room, int source, int product
+cdef inline Py_ssize_t pack_group_of(
+    const PickedRow *row, Py_ssize_t x, Picks *at, Py_ssize_t room, int source, int product
 ) noexcept nogil:
-    cdef Lane[FLOATS] lanes
-    cdef Py_ssize_t place = 0, loads = 0
-    cdef bint unfinished = True
-    # Stores to the table could change what a pointer leads to, but not these copies.
-    cdef Table table = row.table[0]
+    cdef Lanes lanes
+    cdef Py_ssize_t loads = 0, earlier
+    cdef int32_t *count
+    cdef bint unfinished
+    cdef int vector
+    # Stores to the table could change what a pointer leads to, but not this copy.
     cdef PickedRow own = row[0]
-    own.table, row = &table, &own
-    start_lanes(lanes, row, x, vector, source)
-    while unfinished:
-        place = min(loads, room - 1)
-        unfinished = pack_load(
-            lanes, row, <int32_t *>at.starts + 1 + place * window_count(row.reach),
-            <char *>at.steps + place * at.steps_per_load * step_size(product), at.steps_per_load, source, product,
-        )
-        loads += 1
-    (<int32_t *>at.starts)[0] = loads
+    start_lanes(&lanes, &own, x, source)
+    for vector in range(vectors_per_group(source)):
+        count, earlier, unfinished = <int32_t *>at.starts, loads, True
+        at.starts += loads < room
+        while unfinished:
+            unfinished = pack_load(&lanes, vector * FLOATS, &own, at[0], source, product)
+            loads += 1
+            if loads <= room:
+                at.starts += window_count(own.reach)
+                at.steps += at.steps_per_load * step_size(product)
+        count[0] = loads - earlier
     return loads
 
 
-cdef Py_ssize_t pack_vector(const PickedRow *row, Py_ssize_t x, int vector, Picks *at, Py_ssize_t room) noexcept nogil:
-    """Packs one vector of outputs at `at`, and returns its loads. Past `room` loads, it only counts."""
+cdef Py_ssize_t pack_group(const PickedRow *row, Py_ssize_t x, Picks *at, Py_ssize_t room) noexcept nogil:
+    """Packs the group from element x and moves `at` past it. Returns its loads; past `room`, it only counts them."""
     if row.how.source == F32:
-        return pack_vector_of(row, x, vector, at, room, F32, FUSED)
+        return pack_group_of(row, x, at, room, F32, FUSED)
     if row.how.source == F64:
-        return pack_vector_of(row, x, vector, at, room, F64, FUSED)
+        return pack_group_of(row, x, at, room, F64, FUSED)
     if row.how.source == U8 and row.how.product == PAIRS:
-        return pack_vector_of(row, x, vector, at, room, U8, PAIRS)
+        return pack_group_of(row, x, at, room, U8, PAIRS)
     if row.how.source == U8:
-        return pack_vector_of(row, x, vector, at, room, U8, SPLIT_PAIRS)
-    return pack_vector_of(row, x, vector, at, room, I16, PAIRS if row.how.product == PAIRS else SPLIT_PAIRS)
+        return pack_group_of(row, x, at, room, U8, SPLIT_PAIRS)
+    if row.how.product == PAIRS:
+        return pack_group_of(row, x, at, room, I16, PAIRS)
+    return pack_group_of(row, x, at, room, I16, SPLIT_PAIRS)
 
 
 cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
     """The loads that a vector takes, from a sample of them."""
-    cdef int32_t[1 + WINDOWS] starts
+    cdef int32_t[WINDOWS] starts
     cdef vec[MOST_STEPS_PER_LOAD * 3] steps
     cdef Picks trial = Picks(0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
-    cdef Py_ssize_t k, loads = 0, group = picked_group(row.how.source)
+    cdef Py_ssize_t k, loads = 0, group = picked_group(row.how.source), vectors = vectors_per_group(row.how.source)
     cdef Py_ssize_t groups = divide_up(length_of(row.x) * row.channels, group)
-    cdef Py_ssize_t samples = clamp(groups // 8, min(groups, 3), 6)
+    cdef Py_ssize_t samples = min(clamp(groups * vectors // 8, 4, 6) // vectors, groups)
     for k in range(samples):
-        loads += pack_vector(row, ((groups - samples) // 2 + k) * group, 0, &trial, 1)
-    return <double>loads / samples
+        loads += pack_group(row, ((groups - samples) // 2 + k) * group, &trial, 0)
+    return <double>loads / (samples * vectors)
 
 
 cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double expected_loads) except *:
     cdef Picks picks = Picks(length_of(row.x) * row.channels, NULL, NULL, steps_per_load, row.reach, False), at
-    cdef int vector, group = picked_group(row.how.source), per_group = group * lane_size(row.how.source) // BYTES
-    cdef Py_ssize_t g, loads, used, groups = divide_up(picks.length, group)
-    cdef Py_ssize_t load_size = steps_per_load * step_size(row.how.product)
-    cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * groups * per_group) + 4
+    cdef int group = picked_group(row.how.source)
+    cdef Py_ssize_t g, used, groups = divide_up(picks.length, group)
+    cdef Py_ssize_t vectors = groups * vectors_per_group(row.how.source)
+    cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * vectors) + 4
     # If the estimate was too low, the first round ends with the true number of loads.
     while True:
-        picks.starts = <int32_t *>job.allocate((groups * per_group + (room + 1) * WINDOWS + 1) * sizeof(int32_t))
-        picks.steps = <char *>job.allocate((room + 1) * load_size)
+        picks.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
+        picks.steps = <char *>job.allocate((room + 1) * steps_per_load * step_size(row.how.product))
         at, used = picks, 0
         for g in range(groups):
-            for vector in range(per_group):
-                loads = pack_vector(row, clamp(picks.length - group, 0, g * group), vector, &at, max(room - used, 1))
-                used += loads
-                if used <= room:
-                    at.starts += 1 + loads * window_count(row.reach)
-                    at.steps += loads * load_size
+            used += pack_group(row, clamp(picks.length - group, 0, g * group), &at, room - used)
         if used <= room:
-            picks.loads_once = used == groups * per_group
+            picks.loads_once = used == vectors
             return picks
         room = used

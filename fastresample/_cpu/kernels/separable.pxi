@@ -107,12 +107,20 @@ cdef class Separable(Pipeline):
         """Lists the rows that have a tap. Shrinking without antialiasing skips most."""
         cdef Span reads = source_span(vertical, Span(0, vertical.outputs))
         cdef Py_ssize_t i, j, used = 0
+        cdef Span span, marked = Span(0, 0)
+        cdef Table table = vertical[0]
+        cdef int source = self.vertical.how.source
         self.used_rows = <int32_t *>self.allocate(length_of(reads) * sizeof(int32_t))
         memset(self.used_rows, 0, length_of(reads) * sizeof(int32_t))
-        for i in range(vertical.outputs):
-            for j in range(vertical.first[i], vertical.first[i] + taps_of(vertical, i)):
-                is_used = weighs(vertical, i, j, self.vertical.how.source)
-                self.used_rows[sample_of(vertical, i, j) - reads.start] |= is_used
+        for i in range(table.outputs):
+            span = nonzero_span(&table, i, source)
+            if length_of(span):
+                span = Span(sample_of(&table, i, span.start), sample_of(&table, i, span.stop - 1) + 1)
+            if not marked.start <= span.start <= marked.stop:
+                marked = Span(span.start, span.start)
+            while marked.stop < span.stop:
+                self.used_rows[marked.stop - reads.start] = True
+                marked.stop += 1
         for j in range(length_of(reads)):
             if self.used_rows[j]:
                 self.used_rows[used] = reads.start + j

@@ -67,29 +67,76 @@ cdef Sums pack_sums(Job job, const Table *table, Arithmetic how, Places places, 
     memset(packer.weights, 0, weight_bytes)
     packer.offsets = <Py_ssize_t *>job.allocate(room * sizeof(Py_ssize_t))
     sums.entries = <Entry *>job.allocate(table.outputs * sizeof(Entry))
-    while i < table.outputs:
+    if sums.outputs == 1:
+        pack_lone(&packer, Span(0, table.outputs), sums.entries)
+    while i < table.outputs and sums.outputs > 1:
         outputs = sums.outputs
-        while i & (outputs - 1) or i + outputs > table.outputs or not pack_entry(&packer, i, outputs, sums.entries + i):
+        while outputs > 1 and not pack_shared(&packer, i, outputs, sums.entries + i):
             outputs //= 2
+        if outputs == 1:
+            pack_lone(&packer, Span(i, i + 1), sums.entries)
         i += outputs
     packer.offsets[0] = 0
     return sums
 
 
-cdef bint pack_entry(Packer *packer, Py_ssize_t i, int outputs, Entry *entry) noexcept:
-    """Packs outputs from i on, if their taps allow. A lone output's always do."""
+cdef inline Py_ssize_t offset_of(Places places, Py_ssize_t sample) noexcept nogil:
+    return places.slots[sample - places.origin] if places.slots else sample * places.stride
+
+
+cdef void pack_lone(Packer *packer, Span x, Entry *entries) noexcept:
+    """An entry for each of outputs `x`. Random crops pack such a table for every call."""
+    if packer.how.product == PAIRS:
+        pack_lone_of(packer, x, entries, I16, PAIRS)
+    elif packer.how.product == SPLIT_PAIRS:
+        pack_lone_of(packer, x, entries, I16, SPLIT_PAIRS)
+    elif packer.how.product == TRUNCATED:
+        pack_lone_of(packer, x, entries, I16, TRUNCATED)
+    else:
+        pack_lone_of(packer, x, entries, packer.how.source, FUSED)
+
+
+cdef inline void pack_lone_of(Packer *packer, Span x, Entry *entries, int source, int product) noexcept:
+    cdef Table table = packer.table[0]
+    cdef Packer at = packer[0]
+    cdef size_t taps, per_step = taps_per_step(product), size = weight_size(source, product)
+    cdef Py_ssize_t i, j, last
+    cdef const char *weight
+    cdef char *lane
+    for i in range(x.start, x.stop):
+        taps, j, last = 0, table.first[i], table.first[i] + table.count[i] - 1
+        weight = weight_at(&table, i, j, source)
+        for _ in range(taps_of(&table, i)):
+            if not is_zero(weight, source):
+                lane = at.weights + taps // per_step * size
+                put_weight(lane, lane + 4, weight, taps % per_step, source, product)
+                at.offsets[taps] = offset_of(at.places, min(j, last))
+                taps += 1
+            weight, j = weight + lane_size(source), j + 1
+        if taps % per_step:
+            at.offsets[taps] = at.offsets[taps - 1]
+            taps += 1
+        entries[i].offsets, entries[i].weights, entries[i].ends[0], entries[i].outputs = at.offsets, at.weights, taps, 1
+        at.offsets, at.weights = at.offsets + taps, at.weights + taps // per_step * size
+    packer[0] = at
+
+
+cdef bint pack_shared(Packer *packer, Py_ssize_t i, int outputs, Entry *entry) noexcept:
+    """Packs outputs from i on into one entry, if their place and their taps allow."""
     # Where each run starts: the outputs' first taps, and then their ends.
     cdef Py_ssize_t[2 * MOST_OUTPUTS] edges
     cdef int k, run, first, stop, source = packer.how.source
     cdef Span span
+    if i & (outputs - 1) or i + outputs > packer.table.outputs:
+        return False
     for k in range(outputs):
         span = nonzero_span(packer.table, i + k, source)
-        if outputs > 1 and taps_per_step(packer.how.product) == 2:
+        if taps_per_step(packer.how.product) == 2:
             # Whole pairs: an integer may be given a zero weight.
             span.start -= (span.start - edges[0]) & 1 if k else 0
             span.stop += (span.stop - span.start) & 1
         edges[k], edges[outputs + k] = span.start, span.stop
-    for run in range(2 * outputs - 1 if outputs > 1 else 0):
+    for run in range(2 * outputs - 1):
         first, stop = max(run + 1 - outputs, 0), min(run + 1, outputs)
         span = Span(edges[run], edges[run + 1])
         if span.start > span.stop or not weigh_alike(packer, i + first, stop - first, span):
@@ -113,21 +160,13 @@ cdef bint weigh_alike(const Packer *packer, Py_ssize_t i, int outputs, Span span
 
 
 cdef void pack_steps(Packer *packer, Py_ssize_t i, int outputs, Span span) noexcept:
-    # Random crops pack the commonest kind of table for every call.
-    if outputs == 1 and packer.how.product == PAIRS:
-        pack_steps_of(packer, i, 1, span, I16, PAIRS)
-    else:
-        pack_steps_of(packer, i, outputs, span, packer.how.source, packer.how.product)
-
-
-cdef inline void pack_steps_of(Packer *packer, Py_ssize_t i, int outputs, Span span, int source, int product) noexcept:
     """Appends the samples in `span` that any of the outputs from i on weighs."""
     cdef Table table = packer.table[0]
-    cdef Places places = packer.places
+    cdef int source = packer.how.source, product = packer.how.product
     cdef int k, tap = 0, steps = 0, per_step = taps_per_step(product), size = weight_size(source, product)
     cdef bint used
     cdef char *lane
-    cdef Py_ssize_t j, sample
+    cdef Py_ssize_t j
     for j in range(span.start, span.stop):
         used = False
         for k in range(outputs):
@@ -135,8 +174,7 @@ cdef inline void pack_steps_of(Packer *packer, Py_ssize_t i, int outputs, Span s
                 lane, used = packer.weights + (steps * outputs + k) * size, True
                 put_weight(lane, lane + 4, weight_at(&table, i + k, j, source), tap, source, product)
         if used:
-            sample = sample_of(&table, i, j)
-            packer.offsets[0] = places.slots[sample - places.origin] if places.slots else sample * places.stride
+            packer.offsets[0] = offset_of(packer.places, j)
             packer.offsets += 1
             tap += 1
             if tap == per_step:

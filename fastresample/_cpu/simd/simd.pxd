@@ -46,7 +46,7 @@ cdef extern from * nogil:
 
     # Part w sees the bytes from row + starts[w].
     vec v_load_windows(const char *row, const int32_t *starts)
-    # Each byte is the one that `index` names in its part's window, or zero for 0x80.
+    # Each byte is the one that `index` names in its part's window, or zero if its top bit is set.
     vec v_pick(vec windows, vec index)
     # Each 4-byte lane is the one that `index` names in `low` and then `high`, or zero if it is negative.
     vec v_pick_lanes(vec low, vec high, vec index, int reach)
@@ -66,7 +66,7 @@ cdef extern from * nogil:
     vec v_and(vec a, vec b)
     vec v_xor(vec a, vec b)
     vec v_add(vec a, vec b, int size)
-    vec v_subtract_words(vec a, vec b)
+    vec v_subtract(vec a, vec b, int size)
     # Of unsigned lanes, rounded up.
     vec v_average(vec a, vec b, int size)
     vec v_shift_left_16(vec v)
