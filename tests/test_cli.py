@@ -141,6 +141,23 @@ def test_nearest_keeps_the_palette_of_a_label_map(run):
     np.testing.assert_array_equal(load("b.png"), np.asarray(labels).repeat(2, 0).repeat(2, 1))
 
 
+@pytest.mark.parametrize("suffix", ["png", "gif", "tif", "tga", "ico", "jpg"])
+@pytest.mark.parametrize(("mode", "key"), [("L", 0), ("RGB", (0, 0, 0)), ("P", 0), ("P", b"\x00\x80")], ids=str)
+def test_nearest_keeps_a_transparent_colour_or_says_that_it_cannot(run, mode, key, suffix):
+    Image.new("RGB", (8, 8)).convert(mode).save("a.png", transparency=key)
+    printed = run(f"resize a.png -o b.{suffix} --scale 2 --method nearest")
+    assert ("put on white" in printed) == (suffix == "jpg")
+    assert load(f"b.{suffix}").convert("RGBA").getpixel((0, 0)) == ((255,) * 4 if suffix == "jpg" else (0,) * 4)
+
+
+def test_only_png_keeps_a_transparent_16_bit_level(run):
+    Image.fromarray(np.full((8, 8), 257 * 7, np.uint16)).save("a.png", transparency=7)
+    run("resize a.png -o b.png --scale 2 --method nearest")
+    assert load("b.png").info["transparency"] == 7
+    assert "made opaque" in run("resize a.png -o b.gif --scale 2 --method nearest")
+    assert load("b.gif").convert("RGBA").getpixel((0, 0)) == (7, 7, 7, 255)
+
+
 def test_linear_light_keeps_a_checkerboard_bright(run):
     Image.fromarray((np.indices((8, 8)).sum(axis=0) % 2 * 255).astype(np.uint8)).save("a.png")
     run("resize a.png -o b.png --scale 0.5 --method area --linear-light")

@@ -59,7 +59,7 @@ def _convert(source: Path, target: Path, arguments: Namespace, threads: int | No
     writing.check_free(target, arguments.overwrite)
     image, notes = reading.read(source)
     exif = image.getexif()
-    if not arguments.method.lower().startswith("nearest"):
+    if not arguments.method.lower().startswith("nearest") or writing.loses_transparent_colour(image, target):
         image = reading.continuous(image)
         if image.info.pop("transparency", None) is not None:
             notes.append("its transparent grey level is made opaque: Pillow has no 16-bit opacity")

@@ -44,6 +44,14 @@ def format_of(suffix: str) -> str | None:
     return name if name in Image.SAVE else None
 
 
+def loses_transparent_colour(image: Image.Image, path: Path) -> bool:
+    """Whether `image` has transparency that the format of `path` holds only as a channel, if at all."""
+    name = format_of(path.suffix)
+    # GIF has one transparent colour, where PNG may give each entry of a palette an opacity.
+    fits_gif = image.mode in _MODES["GIF"] and isinstance(image.info.get("transparency"), (int, tuple))
+    return image.has_transparency_data and name != "PNG" and not (name == "GIF" and fits_gif)
+
+
 def check_free(path: Path, overwrite: bool) -> None:
     if not overwrite and os.path.lexists(path):
         raise FileExistsError(f"{path} exists: add --overwrite to replace it")
