@@ -127,6 +127,12 @@ def test_pillow_modes_are_converted_as_pillow_does(mode, channels):
     np.testing.assert_array_equal(batch[0], normalised(np.atleast_3d(expected)))
 
 
+@pytest.mark.parametrize(("background", "level"), [(None, 200), (255, 244)])
+@pytest.mark.parametrize(("mode", "colour"), [("La", (40, 51)), ("RGBa", (40, 40, 40, 51))])
+def test_premultiplied_modes_are_divided_by_their_opacity(mode, colour, background, level):
+    assert plain(background=background)(Image.new(mode, (1, 1), colour)).tolist() == [[[[level] * 3]]]
+
+
 def test_arrays_become_grey_by_pillows_formula():
     image = noise(60, 70, 3)
     expected = Image.fromarray(image).convert("L")

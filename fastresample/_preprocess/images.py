@@ -93,6 +93,9 @@ def _from_pillow(image: Any, recipe: Recipe) -> Pixels:
             f"a Pillow image of mode {image.mode} has over 8 bits, and converting would clip it: "
             "scale it to a uint8 array first"
         )
+    if image.mode == "La":
+        # Pillow converts this mode to no other.
+        image = image.convert("LA")
     if image.has_transparency_data and recipe.background:
         # The same values as `_composite` gives, in a fraction of the time.
         front = image if image.mode == "RGBA" else image.convert("RGBA")
