@@ -134,6 +134,11 @@ def test_grey_palette_and_transparent_images_are_converted_as_transformers_does(
     assert_same_batch(preprocess, their_class("CLIP")(**settings), images)
 
 
+def test_a_config_for_grey_may_give_its_std_as_a_bare_number():
+    preprocess = fr.Preprocessor.from_config({"size": 1, "image_mean": [0.5], "image_std": 0.25})
+    assert preprocess(np.full((2, 2), 255, np.uint8)).tolist() == [[[[2.0]]]]
+
+
 def test_size_rules_agree_with_transformers_on_any_shape():
     rules = {
         fr.Preprocessor.preset("detr"): lambda shape: get_size_with_aspect_ratio(shape, 800, 1333),

@@ -64,7 +64,7 @@ def keywords(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str, An
     chosen["rescale"] = _positive("rescale_factor", settings["rescale_factor"]) if settings["do_rescale"] else 1.0
     if settings["do_normalize"]:
         chosen |= {name: _levels(f"image_{name}", settings[f"image_{name}"]) for name in ("mean", "std")}
-        if len(chosen["mean"]) == 1 and not settings["do_convert_rgb"]:
+        if isinstance(chosen["mean"], tuple) and len(chosen["mean"]) == 1 and not settings["do_convert_rgb"]:
             chosen["channels"] = "L"
     if settings["do_convert_rgb"]:
         chosen["background"] = _WHITE
@@ -140,11 +140,13 @@ def _positive(key: str, value: Any) -> Any:
     return value
 
 
-def _levels(key: str, value: Any) -> tuple[Any, ...]:
-    levels = tuple(value) if isinstance(value, (list, tuple)) else (value,) * 3
+def _levels(key: str, value: Any) -> Any:
+    """A bare number stays one, since it serves any count of channels."""
+    is_list = isinstance(value, (list, tuple))
+    levels = tuple(value) if is_list else (value,)
     if len(levels) not in (1, 3) or not all(isinstance(level, numbers.Real) for level in levels):
         raise ValueError(f"the config's {key}={value!r} must be a number, or one for each of 1 or 3 channels")
-    return levels
+    return levels if is_list else value
 
 
 def _sides(key: str, size: Any, is_square: bool = True) -> dict[str, Any]:
