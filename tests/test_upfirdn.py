@@ -1,5 +1,7 @@
 """upfirdn2d against SciPy's convolution."""
 
+import tracemalloc
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -102,3 +104,16 @@ def test_single_numbers_serve_both_axes():
 
 def test_an_empty_batch_gives_an_empty_result():
     assert fr.upfirdn2d(np.zeros((0, 3, 4, 5)), [1, 1], up=2, axes="NCHW").shape == (0, 3, 7, 9)
+
+
+def test_too_many_weights_are_refused_before_any_table_is_built():
+    x = np.broadcast_to(np.float32(1), (1, 2**22))
+    out = np.empty_like(x)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="limit of 268435456 weights"):
+            fr.upfirdn2d(x, ([1], np.ones(128)), padding=((0, 0), (127, 0)), out=out)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 2**20

@@ -18,10 +18,10 @@ _BLOCK_ROWS = 16
 
 def _phases(plan: Fir, k: int, outputs: int, taps: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """For each output on axis `k`, the first sample under the filter and the tap that meets it."""
-    start = np.arange(outputs, dtype=np.int64) * plan.down[k] - plan.before[k]
-    first = -(-start // plan.up[k])
     if outputs * -(-taps // plan.up[k]) > MAX_WEIGHTS:
         raise ValueError(f"{outputs} outputs of a filter f with {taps} taps pass the limit of {MAX_WEIGHTS} weights")
+    start = np.arange(outputs, dtype=np.int64) * plan.down[k] - plan.before[k]
+    first = -(-start // plan.up[k])
     return first, first * plan.up[k] - start
 
 
