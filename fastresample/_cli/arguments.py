@@ -7,12 +7,14 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from .. import _conventions
 from .._arguments import Resize
 from .._operation import Source
 from .._version import __version__
 
+_LIBRARY_OPTIONS = ("method", "like", "antialias", "align_corners", "linear_light")
 _EXAMPLES = """examples:
   fastresample resize photo.jpg -o small.jpg --size 800x
   fastresample resize photos -o thumbnails --size 256x256 --cover --format webp
@@ -38,6 +40,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         except ValueError as error:
             resize.error(_as_options(str(error)))
     return arguments
+
+
+def resize_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that go to the library's `resize` as they are."""
+    return {name: getattr(arguments, name) for name in _LIBRARY_OPTIONS}
 
 
 def _add_resize(parser: argparse.ArgumentParser) -> None:
@@ -77,14 +84,13 @@ def _check_resize(arguments: argparse.Namespace) -> None:
     if (arguments.fit or arguments.cover) and None in (arguments.size or (None,)):
         raise ValueError("--fit and --cover need a width and a height, such as --size 800x600")
     # Refuse once, here, what would otherwise be refused for every file.
-    flags = {name: getattr(arguments, name) for name in ("like", "antialias", "align_corners", "linear_light")}
-    Resize((2, 2), arguments.method, **flags).resolve(Source((3, 3), "uint8", 1, (0, 1)))
+    Resize((2, 2), **resize_options(arguments)).resolve(Source((3, 3), "uint8", 1, (0, 1)))
 
 
 def _as_options(message: str) -> str:
     """The library's message, with its keywords spelled as they are here."""
     message = message.replace("antialias=False", "--no-antialias")
-    keyword = r"\b(method|like|antialias|align_corners|linear_light)=(?:True|'([^']*)')?"
+    keyword = rf"\b({'|'.join(_LIBRARY_OPTIONS)})=(?:True|'([^']*)')?"
     return re.sub(keyword, lambda match: f"--{match[1].replace('_', '-')} {match[2] or ''}".rstrip(), message)
 
 

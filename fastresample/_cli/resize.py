@@ -14,6 +14,7 @@ from tqdm import tqdm
 from .._config import get_num_threads
 from .._resize import resize
 from . import reading, targets, writing
+from .arguments import resize_options
 
 
 def run(arguments: Namespace) -> int:
@@ -65,8 +66,7 @@ def _convert(source: Path, target: Path, arguments: Namespace, threads: int | No
             notes.append("its transparent grey level is made opaque: Pillow has no 16-bit opacity")
     if arguments.linear_light and image.mode in ("CMYK", "LAB", "I", "F"):
         raise ValueError(f"--linear-light is for sRGB, and this image has mode {image.mode}: leave the option out")
-    options = {name: getattr(arguments, name) for name in ("like", "antialias", "align_corners", "linear_light")}
-    resized = resize(image, method=arguments.method, threads=threads, **options, **_extent(image, arguments))
+    resized = resize(image, threads=threads, **resize_options(arguments), **_extent(image, arguments))
     return notes + writing.write(resized, target, arguments.overwrite, arguments.quality, exif)
 
 
