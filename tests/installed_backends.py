@@ -3,6 +3,7 @@
 import importlib.metadata
 import itertools
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -17,6 +18,18 @@ def _forget():
     _backends._entry_points.cache_clear()
     _backends._load.cache_clear()
     _calls.forget_calls()
+
+
+@contextmanager
+def in_place_of_the_cpu(backend):
+    """`backend` gets every call on the CPU. No cached job crosses in or out."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_backends, "_CPU", backend)
+        _calls.forget_calls()
+        try:
+            yield
+        finally:
+            _calls.forget_calls()
 
 
 @pytest.fixture

@@ -1,7 +1,12 @@
 """Random inputs and calls, and ways to compare results."""
 
+import os
+
 import ml_dtypes
 import numpy as np
+
+# Raise this for a longer search.
+ROUNDS = int(os.environ.get("FASTRESAMPLE_TEST_ROUNDS", "1"))
 
 FILTERS = ["linear", "cubic", "lanczos3", "lanczos4", "box", "hamming", "mks2013", "mks2021"]
 AVERAGING = ["area", *FILTERS]
@@ -97,6 +102,11 @@ def assert_same_bytes(actual, expected, context=""):
         raise AssertionError(f"equal values in different bytes: {context}")
 
 
+def one_nan(x):
+    """A NaN's sign and payload are not promised."""
+    return x if x.dtype.kind in "iub" else np.where(np.isnan(x), np.array(np.nan, x.dtype), x)
+
+
 def relaid(rng, x):
     """The same values with the axes in any order in memory, some reversed or with gaps, perhaps unaligned."""
     order = rng.permutation(x.ndim)
@@ -159,9 +169,9 @@ def random_like_call(rng, longest=300):
     return x, options | {"method": str(rng.choice(methods.split())), "like": like}
 
 
-def random_filtering(rng, dtype):
+def random_filtering(rng, dtype, longest=200):
     """An image and keywords for upfirdn2d. No result passes 1."""
-    x, options = random_image(rng, dtype, 200)
+    x, options = random_image(rng, dtype, longest)
     taps = rng.integers(1, 14, 2).tolist() if rng.random() < 0.6 else (4, 4)
     pair = tuple(rng.uniform(-1, 1, n) / n for n in taps)
     f = [pair, np.outer(*pair), rng.uniform(-1, 1, taps) / np.prod(taps)][rng.integers(3)]

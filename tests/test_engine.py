@@ -1,17 +1,18 @@
 """Every instruction set against the plan's own wording, byte for byte, on arrays beside protected pages."""
 
-import os
-
 import numpy as np
 import plan_interpreter
 import pytest
 from guarded import guarded, only_wrote_to
+from installed_backends import in_place_of_the_cpu
 from samples import (
     FLOATS,
     METHODS,
+    ROUNDS,
     TYPES,
     assert_same_bytes,
     noise,
+    one_nan,
     random_call,
     random_filtering,
     random_image,
@@ -20,21 +21,9 @@ from samples import (
 )
 
 import fastresample as fr
-from fastresample import _backends, _calls, _cpu
+from fastresample import _calls, _cpu
 from fastresample._arguments import Resize
 from fastresample._arrays import wrap
-
-# Raise this for a longer search.
-ROUNDS = int(os.environ.get("FASTRESAMPLE_TEST_ROUNDS", "1"))
-
-
-def interpreted(function, x, options):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backends, "_CPU", plan_interpreter)
-        _calls.forget_calls()
-        result = function(x, **options)
-    _calls.forget_calls()
-    return result
 
 
 def on_each_instruction_set(rng, function, x, options, like_expected):
@@ -70,14 +59,15 @@ def any_layout(rng, x):
 
 def check_resize(rng, x, options):
     x = any_layout(rng, x)
-    expected = interpreted(fr.resize, x, options)
+    with in_place_of_the_cpu(plan_interpreter):
+        expected = fr.resize(x, **options)
     # The interpreter has no exact float64 fused multiply-add, and no one way to raise to a power.
     exact = _working_type(x, options) != "float64"
     first = None
     for name, result in on_each_instruction_set(rng, fr.resize, x, options, expected):
         context = (name, x.shape, x.strides, x.dtype, options)
         first = result if first is None else first
-        assert_same_bytes(_one_nan(result), _one_nan(expected if exact else first), context)
+        assert_same_bytes(one_nan(result), one_nan(expected if exact else first), context)
     if not exact and "alpha" not in options:
         step = 1 if expected.dtype.kind in "iu" else 0
         relative = 1e-12 if expected.itemsize == 8 or step else 1e-6 if expected.itemsize == 4 else 1e-2
@@ -91,11 +81,6 @@ def _largest_finite(x):
 
 def _working_type(x, options):
     return getattr(Resize(**options).resolve(wrap(x).describe()).plan()[1], "working", None)
-
-
-def _one_nan(x):
-    """A NaN's sign and payload are not promised."""
-    return x if x.dtype.kind in "iub" else np.where(np.isnan(x), np.array(np.nan, x.dtype), x)
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
@@ -184,7 +169,8 @@ def test_upfirdn2d_follows_the_plan(dtype, seed):
         if rng.random() < 0.2:
             x, options["axes"] = noise(rng, (70, *rng.integers(1, 9, 2)), dtype), (1, 2)
         x = any_layout(rng, x)
-        expected = interpreted(fr.upfirdn2d, x, options)
+        with in_place_of_the_cpu(plan_interpreter):
+            expected = fr.upfirdn2d(x, **options)
         allowed = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 1e-6, "float64": 1e-14}[dtype]
         first = None
         for name, result in on_each_instruction_set(rng, fr.upfirdn2d, x, options, expected):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from samples import assert_same_bytes, noise
+from samples import ROUNDS, assert_same_bytes, noise
 
 import fastresample as fr
 from fastresample._cpu import threads
@@ -126,7 +126,7 @@ def test_many_callers_get_their_own_answers():
 @needs_linux
 @pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="AddressSanitizer holds on to freed memory")
 def test_new_shapes_leave_memory_level():
-    calls = 10_000 * int(os.environ.get("FASTRESAMPLE_TEST_ROUNDS", "1"))
+    calls = 10_000 * ROUNDS
     program = f"""
         import resource, fastresample as fr
         small = (x[:100, :100] * 255).astype(np.uint8)

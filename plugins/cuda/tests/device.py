@@ -2,11 +2,14 @@
 
 import ctypes
 
+import numpy as np
 import pytest
 from fastresample_cuda import _backend, _runtime
 from guarded import guarded, only_wrote_to
+from installed_backends import in_place_of_the_cpu
 
-from fastresample import _backends, _calls
+from fastresample._arguments import Resize
+from fastresample._operation import Source
 from fastresample.plan import DeviceArray
 
 library = ctypes.CDLL(_runtime.__file__)
@@ -18,6 +21,11 @@ needs_gpu = pytest.mark.skipif(IS_EMULATED, reason="it needs a GPU: see check_on
 def described(array, address=None, ordinal=0, stream=0):
     address = array.ctypes.data if address is None else address
     return DeviceArray(address, array.shape, array.strides, array.itemsize, ordinal, stream)
+
+
+def plan_of(shape, dtype, order=None, **options):
+    source = Source(shape, dtype, np.dtype(dtype).itemsize, order or tuple(range(len(shape))))
+    return Resize(**options).resolve(source).plan()[1]
 
 
 class Mirror:
@@ -55,12 +63,7 @@ def on_device(function, x, options, at_end=True):
             plans.append(plan)
             return lambda source, target, threads: run_plan(plan, source, target, at_end)
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backends, "_CPU", StandIn())
-        _calls.forget_calls()
-        try:
-            result = function(x, **options)
-        finally:
-            _calls.forget_calls()
+    with in_place_of_the_cpu(StandIn()):
+        result = function(x, **options)
     assert plans
     return result

@@ -5,27 +5,30 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from device import described, needs_emulator, on_device, run_plan
+from device import described, needs_emulator, on_device, plan_of, run_plan
 from fastresample_cuda import _backend, _launch, _resample, _select, _tiling
 from fastresample_cuda._geometry import View
 from samples import (
     FLOATS,
     METHODS,
+    ROUNDS,
     TYPES,
     assert_same_bytes,
     noise,
+    one_nan,
     random_call,
-    random_image,
+    random_filtering,
     random_length,
     random_like_call,
     relaid,
 )
-from test_engine import ROUNDS, _one_nan
 
 import fastresample as fr
 from fastresample import _cpu
 from fastresample._arguments import Resize
+from fastresample._arrays import wrap
 from fastresample._operation import Source
+from fastresample._transpose import ResizeDerivative
 
 # A small array would always get the same kernel, so the planner is also told other things about the GPU.
 HARDWARE = {
@@ -59,12 +62,7 @@ def both(rng, function, x, options):
 
 def check_resize(rng, x, options):
     result, expected = both(rng, fr.resize, x, options)
-    assert_same_bytes(_one_nan(result), _one_nan(expected), (x.shape, x.dtype, options))
-
-
-def plan_of(shape, dtype, order=None, **options):
-    source = Source(shape, dtype, np.dtype(dtype).itemsize, order or tuple(range(len(shape))))
-    return Resize(**options).resolve(source).plan()[1]
+    assert_same_bytes(one_nan(result), one_nan(expected), (x.shape, x.dtype, options))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -139,23 +137,13 @@ def test_upfirdn2d_agrees_with_the_cpu(dtype, hardware, rng):
     # The order of the sums is free. No result passes 1, so this is a few roundings, or one of a half type.
     allowed = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 1e-6, "float64": 1e-14}[dtype]
     for _ in range(16):
-        x, options = random_image(rng, dtype, 40)
-        taps = rng.integers(1, 14, 2) if rng.random() < 0.6 else (4, 4)
-        f = rng.uniform(-1, 1, taps) / np.prod(taps)
-        f = f if rng.random() < 0.6 else tuple(rng.uniform(-1, 1, n) / n for n in taps)
-        up, down = (tuple(rng.choice([1, 1, 2, 2, 3, 4], 2).tolist()) for _ in range(2))
-        before = rng.integers(-2, 20, 2).tolist()
-        padding = tuple((b, int(n) + max(-b, 0) + int(rng.integers(-1, 4))) for b, n in zip(before, taps, strict=True))
-        options = {"f": f, "up": up, "down": down, "padding": padding, "axes": options["axes"]}
+        x, options = random_filtering(rng, dtype, longest=40)
         result, expected = both(rng, fr.upfirdn2d, x, options)
         np.testing.assert_allclose(result.astype(float), expected.astype(float), 0, allowed, err_msg=str(options))
 
 
 def test_gradients_give_the_cpus_bytes(hardware, rng):
     """A transposed table has outputs with no tap at all."""
-    from fastresample._arrays import wrap
-    from fastresample._transpose import ResizeDerivative
-
     for method in ("nearest", "linear", "cubic"):
         options = Resize(size=(5, 44), method=method, antialias=False, axes=(1, 2))
         derivative = ResizeDerivative(options, Source((3, 60, 20), "float32", 4, (0, 1, 2)), True, "float32")

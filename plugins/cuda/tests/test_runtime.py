@@ -5,11 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from device import described, library, needs_emulator
+from device import described, library, needs_emulator, plan_of
 from fastresample_cuda import _backend, _tiling
 from host_as_device import Exported
 from samples import assert_same_bytes, noise
-from test_kernels import plan_of
 
 import fastresample as fr
 from fastresample import _calls
