@@ -5,7 +5,10 @@ from functools import partial
 import cv2
 import numpy as np
 import pytest
-from samples import assert_within, geometries, noise
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import assert_within, geometries, noise, relaid
+from strategies import generators, planes, seeded
 
 import fastresample as fr
 
@@ -110,3 +113,10 @@ def test_a_batch_enlarges_its_edge_rows_as_opencv_does():
     x = noise(np.random.default_rng(8), (9, 30, 3), "uint8")
     batch = fr.Preprocessor(size=(64, 70), method="linear", like="opencv", layout="NHWC", dtype="uint8")([x, x])
     assert_within(batch[1], cv2.resize(x, (70, 64)), 0, "batch")
+
+
+@settings(seeded, max_examples=400)
+@given(planes, planes, st.integers(1, 5), st.sampled_from(CASES), generators)
+def test_any_shape_and_layout_agrees(shape, size, channels, case, rng):
+    method, dtype = case
+    check(relaid(rng, noise(rng, (*shape, channels), dtype)), method, size)

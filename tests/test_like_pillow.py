@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
-from samples import assert_within, geometries, noise
+from samples import assert_same_bytes, assert_within, geometries, noise, relaid
+from strategies import boxes, generators, planes, seeded
 
 import fastresample as fr
 
@@ -83,3 +86,13 @@ def test_any_layout_and_channel_count_resizes_each_plane_as_pillow_would():
 def test_one_axis_is_a_row():
     x = noise(np.random.default_rng(5), (1, 50), "uint8")
     assert_within(fr.resize(x[0], 21, "cubic", like="pillow"), pillow(x, (1, 21), "cubic")[0], 0, "1-D")
+
+
+@seeded
+@given(planes, planes, st.sampled_from(list(FILTERS)), st.sampled_from(list(MODES)), generators, st.data())
+def test_any_shape_layout_and_box_is_exact(shape, size, method, mode, rng, data):
+    dtype, channels = MODES[mode]
+    x, box = noise(rng, shape + channels, dtype), data.draw(boxes(shape))
+    alpha = "straight" if mode.endswith("A") else None
+    result = fr.resize(relaid(rng, x), size, method, axes=(0, 1), like="pillow", box=box, alpha=alpha)
+    assert_same_bytes(result + 0, pillow(x, size, method, box) + 0)  # -0.0 + 0 is 0.0

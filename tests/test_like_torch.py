@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from samples import assert_within, geometries, noise
+from strategies import generators, lengths, planes, seeded
 from torch.nn.functional import interpolate
 
 import fastresample as fr
@@ -93,3 +96,11 @@ def test_a_single_antialiased_column_is_resized_and_not_repeated():
     column = np.array([[0], [10], [20], [30]], np.float32)
     expected = interpolate(torch.from_numpy(column.T)[None, None], (1, 3), mode="bilinear", antialias=True)
     assert_within(fr.resize(column, (3, 1), like="torch", antialias=True), expected[0, 0].numpy().T, 3e-4, "column")
+
+
+@seeded
+@given(planes, lengths, st.integers(2, 70), st.sampled_from(FILTERS), generators)
+def test_any_shape_and_layout_agrees(shape, height, width, case, rng):
+    """torch's own result can be wrong for a single column."""
+    mode, dtype, antialias = case
+    check(tensor(rng, shape, dtype), mode, (height, width), **random_options(rng, mode, antialias))
