@@ -12,6 +12,7 @@ import fastresample as fr
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCES = sorted(path.relative_to(ROOT) for path in ROOT.glob("fastresample/**/*.py"))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda p: p.name)
@@ -31,8 +32,8 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("name", ["resize", "upfirdn2d", "Preprocessor", "identify", "backends"])
-def test_docstring_examples_run(name):
-    result = doctest.testmod(importlib.import_module(getattr(fr, name).__module__))
+@pytest.mark.parametrize("path", [path for path in SOURCES if ">>> " in (ROOT / path).read_text()], ids=str)
+def test_docstring_examples_run(path):
+    result = doctest.testmod(importlib.import_module(".".join(path.with_suffix("").parts)))
     assert result.attempted > 0
     assert result.failed == 0
