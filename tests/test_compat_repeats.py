@@ -2,17 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from pillow_samples import assert_same_image, noise_image
 
 import fastresample as fr
 from fastresample import _calls, _execute
-from fastresample.compat import cv2, onnx, pillow
-
-torch = pytest.importorskip("torch")
-
-from fastresample.compat import basicsr, stylegan  # noqa: E402
-from fastresample.compat.torch import interpolate  # noqa: E402
+from fastresample.compat import basicsr, cv2, onnx, pillow, stylegan
+from fastresample.compat.torch import interpolate
 
 
 @pytest.fixture

@@ -3,12 +3,10 @@
 import random
 
 import pytest
+import torch
+import torch.nn.functional as F
 
-torch = pytest.importorskip("torch")
-
-import torch.nn.functional as F  # noqa: E402
-
-from fastresample.compat import basicsr, stylegan  # noqa: E402
+from fastresample.compat import basicsr, stylegan
 
 
 @pytest.fixture(autouse=True)

@@ -4,13 +4,11 @@ import inspect
 import itertools
 
 import pytest
+import torch
+import torch.nn.functional as F
+from torch._subclasses import FakeTensorMode
 
-torch = pytest.importorskip("torch")
-
-import torch.nn.functional as F  # noqa: E402
-from torch._subclasses import FakeTensorMode  # noqa: E402
-
-from fastresample.compat.torch import interpolate  # noqa: E402
+from fastresample.compat.torch import interpolate
 
 MODES = {
     3: ["nearest", "nearest-exact", "area", "linear"],
@@ -27,7 +25,6 @@ def seeded():
 
 @pytest.fixture(scope="module")
 def operator_infos():
-    pytest.importorskip("expecttest")
     from torch.testing._internal.common_methods_invocations import op_db
 
     return {info.variant_test_name: info for info in op_db if info.name == "nn.functional.interpolate"}

@@ -11,6 +11,7 @@ import host_as_device
 import installed_backends
 import numpy as np
 import pytest
+import torch
 from host_as_device import Exported
 from samples import TYPES, assert_same_bytes, noise
 
@@ -72,7 +73,6 @@ def test_nearest_takes_other_dlpack_types(dtype):
 
 
 def test_torchs_export_of_bfloat16_is_read():
-    torch = pytest.importorskip("torch")
     x, out = torch.from_numpy(X).bfloat16()[1:], torch.zeros(4, 5, 3, dtype=torch.bfloat16)
     fr.resize(Exported(x), (4, 5), out=Exported(out))
     assert torch.equal(out, fr.resize(x, (4, 5)))

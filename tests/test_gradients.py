@@ -5,10 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
+import torch
 
 import fastresample as fr
-
-torch = pytest.importorskip("torch")
 
 # torch calls its own deprecated functions.
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.:DeprecationWarning")

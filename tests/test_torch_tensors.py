@@ -5,15 +5,12 @@ import sys
 
 import numpy as np
 import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import fastresample as fr
-
-torch = pytest.importorskip("torch")
-
-from torch._subclasses import FakeTensorMode  # noqa: E402
-from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
-
-from fastresample._torch import filters  # noqa: E402
+from fastresample._torch import filters
 
 
 @pytest.fixture
