@@ -100,3 +100,14 @@ def test_our_methods_resize_the_real_numbers_that_the_values_stand_for(dtype, me
 def test_what_torch_lacks_for_quantized_values_is_refused():
     with pytest.raises(TypeError, match=r"x is quantized.*drop like="):
         fr.resize(fr.Quantized(np.zeros((4, 4), np.uint8), 1.0, 0), (2, 2), "cubic", like="torch")
+
+
+def test_quantized_out_is_held_to_the_rules_of_its_values():
+    x, out = fr.Quantized(np.ones((4, 4), np.int8), 0.5, 0), torch.zeros(2, 2, dtype=torch.int8)
+    product = out * torch.ones(1, requires_grad=True)
+    fr.resize(x, (2, 2), out=fr.Quantized(out, 0.5, 0))
+    assert out.tolist() == [[1, 1], [1, 1]]
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.sum().backward()
+    with pytest.raises(TypeError, match="out holds a list"):
+        fr.resize(x, (2, 2), out=fr.Quantized(list(np.zeros((2, 2), np.int8)), 0.5, 0))

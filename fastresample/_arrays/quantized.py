@@ -32,3 +32,10 @@ class QuantizedArray(Array):
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> QuantizedArray:
         values = self.values.empty(shape, dtype, requested)
         return QuantizedArray(values, replace(self.value, values=values.value))
+
+    def check_as_out(self, x: Array, shape: tuple[int, ...], dtype: str) -> None:
+        super().check_as_out(x, shape, dtype)
+        # Wrapping a list makes a copy, and the result would be lost with it.
+        if self.values.value is not self.value.values:
+            raise TypeError(f"out holds a {type(self.value.values).__name__}: give it a NumPy array or a tensor")
+        self.values.check_as_out(x, shape, dtype)
