@@ -7,7 +7,7 @@ from ._calls cimport Call, cached_call, remember
 
 from . import _backends
 from ._arguments import Resize
-from ._arrays.numpy import check_storage, numpy_type
+from ._arrays.numpy import numpy_type, refuse_objects
 from ._dtypes import name_of
 from ._frozen import freeze_options
 from ._layout import dense_strides, memory_order
@@ -36,7 +36,8 @@ def resize_ndarray(cnp.ndarray x not None, tuple options, threads):
 
 cdef resize_anew(x, operation, threads, key):
     shape, storage = x.shape, x.dtype
-    check_storage(x)
+    if storage.hasobject:
+        refuse_objects(x)
     order = memory_order(shape, x.strides)
     request = operation.resolve(tuple.__new__(Source, (shape, name_of(storage), x.itemsize, order, False)))
     if operation.dtype is not None:

@@ -1,8 +1,5 @@
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .plan import Taps
 
 RADII: dict[str, float]
@@ -12,4 +9,3 @@ def overlaps(origin: float, step: float, start: int, stop: int, n: int) -> Taps:
 def quantize_to_unit_sum(taps: Taps, bits: int) -> Taps: ...
 def quantize(taps: Taps, bits: int, rounding: Literal["even", "away", "zero"]) -> Taps: ...
 def clamp(taps: Taps, n: int) -> Taps: ...
-def in_range(first: NDArray[np.int32], count: NDArray[np.int32] | None, width: int, n: int) -> bool: ...

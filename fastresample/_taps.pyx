@@ -259,15 +259,3 @@ cdef void clamp_row(Weight *row, int32_t *first, int32_t *count, Py_ssize_t n) n
         weight, row[k] = row[k], 0
         row[place] += weight
     first[0], count[0] = low, place + 1
-
-
-def in_range(cnp.ndarray first not None, cnp.ndarray count, Py_ssize_t width, Py_ssize_t n):
-    """Whether every run of `count` samples from `first` (one, with no counts) lies within `n`."""
-    cdef const int32_t *starts = <int32_t *>cnp.PyArray_DATA(first)
-    cdef const int32_t *counts = NULL if count is None else <int32_t *>cnp.PyArray_DATA(count)
-    cdef Py_ssize_t i, run
-    for i in range(cnp.PyArray_SIZE(first)):
-        run = counts[i] if counts else 1
-        if starts[i] < 0 or run < 0 or run > width or starts[i] + run > n:
-            return False
-    return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,8 @@ from .base import Array
 
 class NumpyArray(Array):
     def __init__(self, value: NDArray[Any]) -> None:
-        check_storage(value)
+        if value.dtype.hasobject:
+            refuse_objects(value)
         if type(value) is not np.ndarray and isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
             raise TypeError("a masked array would lose its mask: give x.filled(value), with nodata=value")
         self.value = value
@@ -34,10 +35,9 @@ class NumpyArray(Array):
         return NumpyArray(np.ndarray(shape, storage, None, 0, _layout.dense_strides(shape, order, storage.itemsize)))
 
 
-def check_storage(value: NDArray[Any]) -> None:
-    if value.dtype.hasobject:
-        held = type(value.flat[0]).__name__ if value.size else "object"
-        raise TypeError(f"x holds Python objects ({held}): give an array of numbers, a tensor or an image")
+def refuse_objects(value: NDArray[Any]) -> NoReturn:
+    held = type(value.flat[0]).__name__ if value.size else "object"
+    raise TypeError(f"x holds Python objects ({held}): give an array of numbers, a tensor or an image")
 
 
 def numpy_type(requested: Any, name: str) -> np.dtype[Any]:

@@ -39,21 +39,15 @@ def plan(request: Request) -> Plan:
     if not axes or request.copies:
         return request.select({axis.index: _nearest(axis) for axis in axes})
     kind = _Filter(request.method, request.antialias, request.align_corners)
-    widths = {axis.index: _tap_count(kind, axis) for axis in axes}
-    staged = stages.choose(request)
-    working = working_type(request.source.dtype, request.dtype)
-    if sum(widths.values()) > _MOST_SINGLE_TAPS or stages.needs_float64(request):
-        working = "float64"
-    elif not staged and _suits_fixed_point(request, len(axes)):
-        order = cheaper_order(axes, widths)
-        if _ends_with_short_products(kind, axes, order, widths):
-            passes = _short_first_pass(order[0], kind, widths[order[1].index]), _short_last_pass(order[1], kind)
-            return request.resample("uint8", passes)
-        passes = [_fixed_pass(axis, kind, widths[axis.index], axis is order[0], axis is order[-1]) for axis in order]
-        return request.resample("uint8", passes)
+    widths = {axis.index: _tap_count(axis, kind) for axis in axes}
+    is_long = sum(widths.values()) > _MOST_SINGLE_TAPS
+    if not is_long and _suits_fixed_point(request, len(axes)):
+        return request.resample("uint8", _fixed_passes(kind, axes, widths))
+    is_wide = is_long or stages.needs_float64(request)
+    working = "float64" if is_wide else working_type(request.source.dtype, request.dtype)
     order = cheaper_order(axes, widths, converts=working != request.source.dtype)
-    passes = [_tables.float_pass(axis.index, _weights(kind, axis), working, widths[axis.index]) for axis in order]
-    return request.resample(working, passes, **staged)
+    passes = [_float_pass(axis, kind, working, widths[axis.index]) for axis in order]
+    return request.resample(working, passes, **stages.choose(request))
 
 
 def _nearest(axis: Axis) -> NDArray[np.int64]:
@@ -73,7 +67,8 @@ def _widening(kind: _Filter, axis: Axis) -> float:
     return max(_step(kind, axis), 1.0) if kind.antialias or kind.method == "area" else 1.0
 
 
-def _tap_count(kind: _Filter, axis: Axis) -> int:
+@remembered
+def _tap_count(axis: Axis, kind: _Filter) -> int:
     """The most taps that an output has."""
     widening = _widening(kind, axis)
     span = widening + 1 if kind.method == "area" else 2 * _taps.RADII[kind.method] * widening
@@ -88,10 +83,26 @@ def _weights(kind: _Filter, axis: Axis) -> Taps:
     return _taps.filtered(kind.method, first_centre, step, _widening(kind, axis), axis.start, axis.stop, axis.n)
 
 
+@remembered
+def _float_pass(axis: Axis, kind: _Filter, working: str, width: int) -> Pass:
+    return _tables.float_pass(axis.index, _weights(kind, axis), working, width)
+
+
 def _suits_fixed_point(request: Request, passes: int) -> bool:
-    """A third pass would amplify the rounding errors too much, unless no weight is negative."""
-    most_passes = 3 if _taps.RADII.get(request.method, 1) <= 1 else 2
-    return request.dtype == request.source.dtype and request.dtype in ("uint8", "int8") and passes <= most_passes
+    if request.alpha == "straight" or request.linear_light or request.nodata is not None:
+        return False
+    # A third pass would amplify the rounding errors too much, unless no weight is negative.
+    is_short = passes <= 2 or (passes == 3 and _taps.RADII.get(request.method, 1) <= 1)
+    return is_short and request.dtype == request.source.dtype and request.dtype in ("uint8", "int8")
+
+
+def _fixed_passes(kind: _Filter, axes: list[Axis], widths: dict[int, int]) -> Sequence[Pass]:
+    order = cheaper_order(axes, widths)
+    first, last = order[0], order[-1]
+    ends_down_rows = len(axes) == 2 and last is axes[0]
+    if ends_down_rows and widths[last.index] <= _MOST_SHORT_TAPS and _suits_short_products(kind, axes):
+        return _short_first_pass(first, kind, widths[last.index]), _short_last_pass(last, kind)
+    return [_fixed_pass(axis, kind, widths[axis.index], axis is first, axis is last) for axis in order]
 
 
 @remembered
@@ -104,13 +115,11 @@ def _fixed_pass(axis: Axis, kind: _Filter, width: int, is_first: bool, is_last: 
     return Pass(axis.index, taps, "uint8" if is_last else "int16", shift, 1 << (shift - 1))
 
 
-def _ends_with_short_products(kind: _Filter, axes: list[Axis], order: Sequence[Axis], widths: dict[int, int]) -> bool:
-    """Whether the last of two passes runs down the rows, with so few taps that 16-bit products keep the promise.
+def _suits_short_products(kind: _Filter, axes: list[Axis]) -> bool:
+    """Whether a last pass of few taps keeps the promise with 16-bit products, which take half as long down the rows.
 
     Flooring four products costs 0.047 of a level, the weights of both passes 0.039, and the rows between them 0.005.
     """
-    if len(axes) != 2 or order[1] is not axes[0] or widths[axes[0].index] > _MOST_SHORT_TAPS:
-        return False
     if kind.method == "cubic":
         return _widening(kind, axes[0]) == _widening(kind, axes[1]) == 1
     return kind.method in ("linear", "area")

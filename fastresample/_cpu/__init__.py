@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from .._dtypes import ITEM_SIZES
-from .._layout import memory_order
 from ..plan import API_VERSION, Fir, Job, Plan, Resample, Select
 from . import polyphase, small_planes
 from .chain import Chain, can_fuse
 from .features import instruction_sets
-from .geometry import Layout, arrange
+from .geometry import Layout, arrange, layout_of
 from .halving import halves
 
 __all__ = ["instruction_sets"]
@@ -49,24 +48,18 @@ def unavailable() -> None:
 
 
 def prepare(plan: Plan, source: NDArray[Any], target: NDArray[Any]) -> Job:
-    if source.dtype != target.dtype and (source.dtype.kind in "cU" or source.dtype.names or target.dtype.names):
+    read, written = source.dtype, target.dtype
+    if read != written and (read.kind in "cU" or read.names or written.names):
         return _prepare_with_parts(plan, source, target)
-    # Where the two layouts differ, the smaller array is the one that is walked with strides.
-    larger = source if source.size >= target.size else target
-    order = memory_order(larger.shape, larger.strides)
-    channel_axis = plan.channel_axis if isinstance(plan, Resample) else None
-    if channel_axis is not None and order[-1] != channel_axis:
-        order = (*[axis for axis in order if axis != channel_axis], channel_axis)
-    swaps = not source.dtype.isnative, not target.dtype.isnative
-    layout = Layout(plan.shape, source.strides, target.strides, order, channel_axis, swaps)
+    layout = layout_of(source, target, plan.channel_axis if isinstance(plan, Resample) else None)
     if isinstance(plan, Select):
-        geometry = arrange(layout, [axis for axis in order if axis in plan.indices])
+        geometry = arrange(layout, [axis for axis in layout.order if axis in plan.indices])
         return _engine.Nearest(*small_planes.flattened(plan, geometry, _engine.LANES))
     resized = plan.axes if isinstance(plan, Fir) else [step.axis for step in plan.passes]
-    lanes = small_planes.as_lanes(plan, layout, resized, (source.itemsize, target.itemsize), _engine.LANES)
-    if lanes and not isinstance(inner := _prepare_sums(plan, lanes.inner), Chain):
+    lanes = small_planes.as_lanes(plan, layout, resized, (read.itemsize, written.itemsize), _engine.LANES)
+    if lanes and not isinstance(inner := _prepare_sums(plan, lanes.inner, resized), Chain):
         return _engine.SideBySide(inner, lanes.planes, lanes.source, lanes.target)
-    return _prepare_sums(plan, layout)
+    return _prepare_sums(plan, layout, resized)
 
 
 def _prepare_with_parts(plan: Plan, source: NDArray[Any], target: NDArray[Any]) -> Job:
@@ -82,14 +75,13 @@ def _prepare_with_parts(plan: Plan, source: NDArray[Any], target: NDArray[Any]) 
     return job
 
 
-def _prepare_sums(plan: Resample | Fir, layout: Layout) -> _engine.Job | Chain:
+def _prepare_sums(plan: Resample | Fir, layout: Layout, resized: Sequence[int]) -> _engine.Job | Chain:
     if isinstance(plan, Fir):
         return _prepare_fir(plan, layout)
-    resized = [step.axis for step in plan.passes]
     geometry = arrange(layout, resized, resized[1] if plan.summation == "joint" else None)
     if halves(plan, geometry, _engine.LANES):
         return _engine.Halve(geometry, ITEM_SIZES[plan.dtype])
-    if can_fuse(plan.passes, geometry):
+    if can_fuse(resized, geometry):
         return _engine.Separable(plan, plan.passes, geometry, None, True)
     return Chain(_engine, plan, layout)
 
@@ -97,7 +89,8 @@ def _prepare_sums(plan: Resample | Fir, layout: Layout) -> _engine.Job | Chain:
 def _prepare_fir(plan: Fir, layout: Layout) -> _engine.Job | Chain:
     inner = max(plan.axes, key=layout.order.index)
     if len(plan.filters) == 2:
-        return _prepare_sums(polyphase.separable(plan, inner), layout)
+        sums = polyphase.separable(plan, inner)
+        return _prepare_sums(sums, layout, [step.axis for step in sums.passes])
     tables = polyphase.two_dimensional(plan, rows=1 - plan.axes.index(inner))
     return _engine.Fir2D(polyphase.as_resample(plan), arrange(layout, plan.axes, inner), *tables)
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from .. import _layout, _tables
 from .._dtypes import ITEM_SIZES
-from ..plan import Pass, Resample
+from ..plan import Resample
 from .geometry import Geometry, Layout, arrange
 
 # The result is made in slabs, so that each array between jobs stays near this size.
@@ -26,10 +26,11 @@ _SLAB_BYTES = 4 << 20
 _LEAST_FILTER_WIDTHS = 4
 
 
-def can_fuse(passes: Sequence[Pass], geometry: Geometry) -> bool:
+def can_fuse(resized: Sequence[int], geometry: Geometry) -> bool:
     """A job runs a pass on the columns and two others, one of which must come first."""
-    others = [step.axis for step in passes if step.axis != geometry.columns[0]]
-    return len(others) < 2 or (len(others) == 2 and passes[0].axis == others[0])
+    columns = geometry.columns[0]
+    others = len(resized) - (columns in resized)
+    return others < 2 or (others == 2 and resized[0] != columns)
 
 
 class Chain:
@@ -80,7 +81,7 @@ def _links(engine: ModuleType, plan: Resample, layout: Layout) -> list[tuple[Any
             written = layout.target_strides if is_last else dense
             swaps = (layout.swaps[0] and not links, layout.swaps[1] and is_last)
             geometry = arrange(Layout(result, strides, written, layout.order, layout.channel_axis, swaps), resized)
-            if can_fuse(group, geometry):
+            if can_fuse(resized, geometry):
                 break
         job = engine.Separable(plan, group, geometry, source_type, is_last)
         links.append((job, 0 if is_last else math.prod(result) * item_size))

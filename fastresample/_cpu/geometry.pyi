@@ -1,6 +1,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
 
 _Dimension: TypeAlias = tuple[int, int, int, int]
 
@@ -23,4 +25,5 @@ class Layout:
     channel_axis: int | None
     swaps: tuple[bool, bool]
 
+def layout_of(source: NDArray[Any], target: NDArray[Any], channel_axis: int | None) -> Layout: ...
 def arrange(layout: Layout, resized: Collection[int], as_columns: int | None = None) -> Geometry: ...

@@ -4,6 +4,11 @@ A dimension is a tuple: the plan's axis (COPIED for any that is only copied), th
 """
 
 cimport cython
+cimport numpy as cnp
+
+from .._layout import memory_order
+
+cnp.import_array()
 
 COPIED = -1
 cdef tuple ABSENT = (COPIED, 1, 0, 0)
@@ -35,6 +40,19 @@ cdef class Layout:
     def __cinit__(self, shape, source_strides, target_strides, tuple order, channel_axis, tuple swaps):
         self.shape, self.source_strides, self.target_strides = shape, source_strides, target_strides
         self.order, self.channel_axis, self.swaps = order, channel_axis, swaps
+
+
+def layout_of(cnp.ndarray source not None, cnp.ndarray target not None, channel_axis):
+    shape, read, written = (<object>target).shape, (<object>source).strides, (<object>target).strides
+    # Where the two layouts differ, the smaller array is the one that is walked with strides.
+    if cnp.PyArray_SIZE(source) >= cnp.PyArray_SIZE(target):
+        order = memory_order((<object>source).shape, read)
+    else:
+        order = memory_order(shape, written)
+    if channel_axis is not None:
+        order = (*[axis for axis in order if axis != channel_axis], channel_axis)
+    swaps = not source.descr.isnative, not target.descr.isnative
+    return Layout(shape, read, written, order, channel_axis, swaps)
 
 
 @cython.wraparound(True)
