@@ -25,6 +25,8 @@ VARIANTS = {
 # Results must not depend on what the compiler chooses to fuse. The two flags after that change
 # no value, and let it vectorise loops that round or compare.
 FLAGS = ["-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
+# GCC gives only 100 loops in a function registers of their own, and the kernels have more: a tenth of their speed.
+FLAGS += ["--param=ira-max-loops-num=3000"]
 FLAGS += ["-Wno-unused-function", *([] if "-O" in os.environ.get("CFLAGS", "") else ["-O3"])]
 DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True, "auto_pickle": False}
 

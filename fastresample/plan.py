@@ -79,13 +79,15 @@ class Alpha:
     """The last entry of the channel axis is opacity ``a``, which weighs each colour ``c``.
 
     In floating point, ``c`` becomes ``c * a`` (0 where ``a == 0``) before the passes, and
-    afterwards ``c / a`` where ``a > least``, else 0.
+    afterwards ``c / a`` where ``a > least``, else 0. With `by_reciprocal` it is ``c * r`` instead,
+    where ``r`` is ``1 / a`` or that 0.
 
     In fixed point, ``c`` becomes ``(t + (t >> 8)) >> 8`` with ``t = c * a + 128``, and afterwards
     ``min(255 * c // a, 255)``, or stays as it is where ``a == 0``.
     """
 
     least: float = 0.0
+    by_reciprocal: bool = False
 
 
 @dataclass(slots=True, eq=False)

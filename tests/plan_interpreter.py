@@ -191,7 +191,9 @@ def floating_point(plan, x):
     if plan.alpha:
         x = on_colours(plan, x, lambda c, a: np.where(a == 0, 0, c * a))
     x = with_nodata(plan, x) if plan.nodata else float_passes(plan, x)
-    if plan.alpha:
+    if plan.alpha and plan.alpha.by_reciprocal:
+        x = on_colours(plan, x, lambda c, a: c * np.where(a > plan.alpha.least, 1 / a, 0))
+    elif plan.alpha:
         x = on_colours(plan, x, lambda c, a: np.where(a > plan.alpha.least, c / a, 0))
     if plan.light:
         x = on_light(plan, x, encode)

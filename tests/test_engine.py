@@ -145,8 +145,20 @@ def test_halving_follows_the_plan(seed):
             int(rng.integers(1, 6)),
         )
         x = noise(rng, (2, 2 * size[0], 2 * size[1], channels), str(rng.choice(["uint8", "uint16"])))
+        x = x[:, :, :: rng.choice([1, 1, -1]), :: rng.choice([1, 1, -1])]
         options = {"size": size, "method": "area", "axes": "NHWC", "like": rng.choice([None, "opencv"])}
         check_resize(rng, x, options)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_channels_last_feature_maps_follow_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        lengths, size = rng.integers(1, 20, (2, 2)).tolist()
+        x = noise(rng, (2, *lengths, int(rng.choice([4, 8, 16, 19, 64, 100]))), "float32")
+        x[rng.random(x.shape) < 0.002] = np.nan
+        options = {"size": tuple(size), "axes": "NHWC", "antialias": False, "align_corners": bool(rng.integers(2))}
+        check_resize(rng, x, options | {"like": rng.choice([None, "torch"])})
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))

@@ -18,7 +18,9 @@ def choose(request: Request) -> dict[str, Any]:
     """The plan's fields for the stages that the request asks for."""
     stages: dict[str, Any] = {}
     if request.alpha == "straight":
-        stages |= {"alpha": Alpha(_least_opacity(request.dtype)), "channel_axis": request.channel_axis}
+        # A reciprocal is quicker, and its second rounding is far too small to show in 8 bits.
+        alpha = Alpha(_least_opacity(request.dtype), by_reciprocal=_is_8_bit(request))
+        stages |= {"alpha": alpha, "channel_axis": request.channel_axis}
     if request.linear_light:
         stages |= {"light": _light(request), "channel_axis": request.channel_axis if request.alpha else None}
     if request.nodata is not None:

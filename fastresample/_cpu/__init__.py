@@ -15,7 +15,7 @@ from . import polyphase, small_planes
 from .chain import Chain, can_fuse
 from .features import instruction_sets
 from .geometry import Layout, arrange, layout_of
-from .halving import halves
+from .shortcuts import blends, halves
 
 __all__ = ["instruction_sets"]
 
@@ -81,6 +81,8 @@ def _prepare_sums(plan: Resample | Fir, layout: Layout, resized: Sequence[int]) 
     geometry = arrange(layout, resized, resized[1] if plan.summation == "joint" else None)
     if halves(plan, geometry, _engine.LANES):
         return _engine.Halve(geometry, ITEM_SIZES[plan.dtype])
+    if blends(plan, geometry, _engine.LANES):
+        return _engine.Blend(plan, geometry)
     if can_fuse(resized, geometry):
         return _engine.Separable(plan, plan.passes, geometry, None, True)
     return Chain(_engine, plan, layout)

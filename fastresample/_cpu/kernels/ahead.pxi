@@ -5,10 +5,14 @@
 # spread finely: bursts of eight lines block the kernels' own loads, and are a fifth slower.
 
 cdef enum:
-    # Up to this size an array tends to be in the L3 cache, and fetching it measured slower than not.
+    # Up to this size an array tends to be in the L3 cache, and fetching its rows measured slower than not.
     PREFETCH_BYTES = 4 << 20
+    # And up to this size, in the L2 cache.
+    CACHED_BYTES = 256 << 10
     # Fetches stay at least this far in front of the work. From 2 to 8 KB, times are the same.
     LEAD_BYTES = 4096
+    # Where several long rows are read side by side, each is fetched this far in front.
+    LEAD_IN_ROW = 4 * CACHE_LINE
 
 
 cdef struct Ahead:
@@ -25,6 +29,9 @@ cdef struct Ahead:
     const char *base
     const int32_t *index
     Py_ssize_t indexed, size, stride
+    # A kernel that passes over the rows once needs none of the above. With each line that it loads or
+    # stores, it fetches the one so many bytes on.
+    Py_ssize_t past_load, past_store
 
 
 # For a kernel that has nothing to fetch. It is all zeros, and so is never written to.
@@ -39,6 +46,15 @@ cdef Ahead rows_ahead(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once, Py
         ahead.line_step = CACHE_LINE
         ahead.pace = <Py_ssize_t>(1.05 * size / calls) + 1
     return ahead
+
+
+cdef Py_ssize_t rows_past(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once) noexcept:
+    """How far on to fetch, for work that takes `at_once` rows of `size` bytes side by side."""
+    if at_once > 1 and size * at_once > 2 * LEAD_BYTES:
+        return LEAD_IN_ROW
+    if stride == size:
+        return max(size * at_once, LEAD_BYTES) if at_once > 1 else LEAD_BYTES
+    return max(at_once, divide_up(LEAD_BYTES, max(size, 1))) * stride
 
 
 cdef inline void start_ahead(Ahead *ahead, const char *row, Py_ssize_t pixel_stride) noexcept nogil:

@@ -54,10 +54,11 @@ cdef double transpose_cycles(int kind) noexcept:
     return (3.5 if kind == U8 else 2.5) * size_of(kind) / BYTES
 
 
-cdef double pick_cycles(int product, int reach, int steps, double loads) noexcept:
+cdef double pick_cycles(Arithmetic how, int reach, int steps, double loads) noexcept:
     """For each vector of outputs."""
-    cdef double per_step = 1.25 if product == SPLIT_PAIRS else 0.6 if product == FUSED else 0.75
-    return loads * ((0.5 * reach if reach else 0.3 * WINDOWS) + per_step * steps) + 0.8
+    cdef double per_step = 1.25 if how.product == SPLIT_PAIRS else 0.6 if how.product == FUSED else 0.75
+    cdef double per_load = 0.3 + 0.3 * reach if picks_twice(how.source, reach) else 0.5 * reach or 0.3 * WINDOWS
+    return loads * (per_load + per_step * steps) + 0.8
 
 
 cdef Horizontal plan_horizontal(
@@ -97,15 +98,20 @@ cdef Horizontal plan_horizontal(
 cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double waste, bint must) noexcept:
     cdef PickedRow row = PickedRow(&plan.table, plan.how, plan.channels, Span(0, plan.table.outputs), reads, 0)
     cdef double loads, cycles, vectors = <double>plan.channels * lane_size(plan.how.source) / BYTES
-    cdef int steps, reach, least = least_reach(plan.how.source)
+    cdef int steps, turn, reach, least = least_reach(plan.how.source)
     cdef int most_steps = clamp(<Py_ssize_t>(taps / taps_per_step(plan.how.product) + 0.999), 1, MOST_STEPS_PER_LOAD)
+    cdef Py_ssize_t row_size = length_of(reads) * plan.channels * size_of(plan.how.source)
     if must:
         plan.cycles = 1e300
-    for reach in range(least, MOST_REACH + 1 if least else 1):
+    for turn in range(most_reach(plan.how.source) + 1 - least):
+        # The cheapest loads come first.
+        reach = (turn + 1) % (most_reach(plan.how.source) + 1)
+        if picks_twice(plan.how.source, reach) and row_size < window_size(reach):
+            continue
         row.reach = reach
         for steps in range(most_steps, 0, -1):
             loads = mean_loads(&row, steps)
-            cycles = vectors * waste * pick_cycles(plan.how.product, reach, steps, loads)
+            cycles = vectors * waste * pick_cycles(plan.how, reach, steps, loads)
             if cycles < plan.cycles:
                 plan.method, plan.strip, plan.cycles = BY_SHUFFLE, PICKED_ROWS, cycles
                 plan.steps_per_load, plan.reach, plan.loads = steps, reach, loads
@@ -128,7 +134,8 @@ cdef double horizontal_footprint(const Horizontal *plan, double ratio) noexcept:
     """The bytes of cache that the pass takes for each output pixel in a tile."""
     cdef Arithmetic how = plan.how
     if plan.method == BY_SHUFFLE:
-        return plan.channels * plan.loads * plan.steps_per_load * step_size(how.product) * lane_size(how.source) / BYTES
+        size = load_size(plan.steps_per_load, plan.reach, how.source, how.product)
+        return plan.channels * plan.loads * size * lane_size(how.source) / BYTES
     return 0
 
 

@@ -156,6 +156,22 @@ cdef class Job:
             run_tasks(&task, 1, count)
 
 
+cdef class RowByRow(Job):
+    """A unit is one output row."""
+
+    cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
+        cdef Py_ssize_t unit, y = begin % self.rows.length
+        cdef Plane plane = self.plane(source, target, begin // self.rows.length)
+        for unit in range(begin, end):
+            if y == self.rows.length:
+                plane, y = self.plane(source, target, unit // self.rows.length), 0
+            self.make_row(plane.source, plane.target + y * self.rows.target_stride, y, scratch)
+            y += 1
+
+    cdef void make_row(self, const char *source, char *target, Py_ssize_t y, char *scratch) noexcept nogil:
+        """Fills `target`, which is row `y`, from the plane at `source`."""
+
+
 cdef struct Task:
     PyObject *job
     char *source
@@ -213,6 +229,9 @@ cdef void run_tasks(const Task *tasks, Py_ssize_t count, int threads) except *:
         if threads == 1:
             for k in range(count):
                 run_piece(&tasks[k], 0, 1, scratch)
+        elif count * pieces == threads:
+            for k in prange(threads, num_threads=threads, schedule="static"):
+                run_piece(&tasks[k // pieces], k % pieces, pieces, scratch + threadid() * share)
         else:
             for k in prange(count * pieces, num_threads=threads, schedule="dynamic"):
                 run_piece(&tasks[k // pieces], k % pieces, pieces, scratch + threadid() * share)

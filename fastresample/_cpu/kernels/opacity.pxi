@@ -1,6 +1,7 @@
-# The shuffle that puts each pixel's opacity under its colours, and 1 under the opacity itself.
+# Shuffles for pixels that end in opacity.
 
 cdef struct Opacity:
+    # Puts each pixel's opacity under its colours, and 1 under the opacity itself.
     # Whether a window holds whole pixels. If not, the rest is not set.
     bint by_vector
     uint8_t[BYTES] index, ones
@@ -21,7 +22,15 @@ cdef Opacity opacity_of(Py_ssize_t channels, int size) noexcept:
     return opacity
 
 
-cdef Opacity RGBA_OPACITY = opacity_of(4, 4)
+# For each float32 in a block, the shuffle that puts it under the three colours of that block.
+cdef uint8_t[4][BYTES] UNDER_COLOURS = [
+    [NOTHING if byte % 16 >= 12 else (byte // 16 * 16 + 4 * lane + byte % 4) % WINDOW for byte in range(BYTES)]
+    for lane in range(4)
+]
+# For each channel of uint8 pixels, the shuffle that widens it to int32.
+cdef uint8_t[4][BYTES] CHANNEL_OF_RGBA = [
+    [NOTHING if byte % 4 else byte % WINDOW + channel for byte in range(BYTES)] for channel in range(4)
+]
 
 
 cdef inline vec opacities(vec pixels, const Opacity *opacity) noexcept nogil:

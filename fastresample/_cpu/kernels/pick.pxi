@@ -21,6 +21,11 @@ cdef inline int step_size(int product) noexcept nogil:
     return (3 if product == SPLIT_PAIRS else 2) * BYTES
 
 
+cdef inline bint picks_twice(int source, int reach) noexcept nogil:
+    """One load and a shuffle of its lanes is quicker than a load for each window. The shuffle comes before the steps."""
+    return reach and size_of(source) < 4
+
+
 cdef inline int picked_group(int source) noexcept nogil:
     """Outputs are stored this many at a time, even into a shorter row: two vectors of integer sums."""
     return BYTES // size_of(source) if source == F32 or source == F64 else BYTES // 2
@@ -40,10 +45,13 @@ cdef inline void pick_vector(
     while True:
         for r in range(PICKED_ROWS):
             windows[r] = load_windows(rows[r], at.starts, reach)
+            if picks_twice(source, reach):
+                windows[r].low = pick_from(windows[r], v_load(at.steps), reach)
+        at.steps += BYTES * picks_twice(source, reach)
         for _ in range(steps):
             index, weights = v_load(at.steps), v_load(at.steps + BYTES)
             for r in range(PICKED_ROWS):
-                samples = pick_from(windows[r], index, reach)
+                samples = pick_from(windows[r], index, 0 if picks_twice(source, reach) else reach)
                 sums[r] = multiply_add(sums[r], samples, weights, source, product)
                 if product == SPLIT_PAIRS:
                     high[r] = v_dot_pairs(high[r], samples, v_load(at.steps + 2 * BYTES))
@@ -90,15 +98,19 @@ cdef inline void pick_rows(
     cdef vec[PICKED_ROWS] a, b
     cdef Picks at = job.picks
     cdef Py_ssize_t x = 0, last = max(at.length - picked_group(source), 0)
+    cdef Py_ssize_t past_store = job.ahead.past_store, past_load = job.ahead.past_load
     cdef int r
     for r in range(PICKED_ROWS):
         rows[r], outs[r] = job.sources[top + r], job.targets[top + r]
     while True:
+        for r in range(PICKED_ROWS):
+            prefetch(rows[r] + at.starts[1] + past_load)
         pick_vector(a, rows, &at, job.how, source, product, reach, steps, once)
         if is_float(product):
             # Integers take so long to pick that the CPU's own fetching keeps up.
             fetch(job.ahead)
             for r in range(PICKED_ROWS):
+                prefetch(outs[r] + x * size_of(source) + past_store)
                 v_store(outs[r] + x * size_of(source), a[r])
         else:
             pick_vector(b, rows, &at, job.how, source, product, reach, steps, once)
@@ -142,15 +154,21 @@ cdef inline void pick_unrolled(const Picking *job, int source, int product, int 
         pick_sets(job, source, product, reach, 4)
 
 
-cdef inline void pick_floats(const Picking *job, int source, int product) noexcept nogil:
-    if MOST_REACH == 2 and job.picks.reach == 2:
+cdef inline void pick_by_reach(const Picking *job, int source, int product) noexcept nogil:
+    if most_reach(source) == 2 and job.picks.reach == 2:
         pick_unrolled(job, source, product, 2)
+    elif most_reach(source) and (job.picks.reach or least_reach(source)):
+        pick_unrolled(job, source, product, 1)
     else:
-        pick_unrolled(job, source, product, least_reach(source))
+        pick_unrolled(job, source, product, 0)
 
 
 cdef inline int least_reach(int source) noexcept nogil:
     return 1 if MOST_REACH and size_of(source) >= 4 else 0
+
+
+cdef inline int most_reach(int source) noexcept nogil:
+    return MOST_REACH if WINDOWS > 1 or size_of(source) >= 4 else 0
 
 
 cdef inline bint can_pick(const Table *table, Arithmetic how) noexcept nogil:
@@ -160,17 +178,17 @@ cdef inline bint can_pick(const Table *table, Arithmetic how) noexcept nogil:
 cdef void pick(Picking job) noexcept nogil:
     """The indices hide the difference between uint8 and int16 samples."""
     if job.how.product == PAIRS:
-        pick_unrolled(&job, I16, PAIRS, 0)
+        pick_by_reach(&job, I16, PAIRS)
     elif job.how.product == SPLIT_PAIRS:
-        pick_unrolled(&job, I16, SPLIT_PAIRS, 0)
+        pick_by_reach(&job, I16, SPLIT_PAIRS)
     elif job.how.source == F32 and job.how.product == FUSED:
-        pick_floats(&job, F32, FUSED)
+        pick_by_reach(&job, F32, FUSED)
     elif job.how.source == F32:
-        pick_floats(&job, F32, PLAIN)
+        pick_by_reach(&job, F32, PLAIN)
     elif job.how.product == FUSED:
-        pick_floats(&job, F64, FUSED)
+        pick_by_reach(&job, F64, FUSED)
     else:
-        pick_floats(&job, F64, PLAIN)
+        pick_by_reach(&job, F64, PLAIN)
 
 
 cdef void pick_jointly(const Picks *picks, const Entry *vertical, const char *base, char *out, int kind) noexcept nogil:

@@ -31,6 +31,11 @@ cdef inline int vectors_per_group(int source) noexcept nogil:
     return picked_group(source) * lane_size(source) // BYTES
 
 
+cdef inline int load_size(int steps, int reach, int source, int product) noexcept nogil:
+    """The bytes of table for one load."""
+    return steps * step_size(product) + BYTES * picks_twice(source, reach)
+
+
 cdef inline void start_lanes(Lanes *lanes, const PickedRow *row, Py_ssize_t x, int source) noexcept nogil:
     """For the group that starts at element x."""
     cdef Table table = row.table[0]
@@ -103,7 +108,7 @@ cdef inline void pack_step(
     cdef float no_single_weight = -0.0
     for tap in range(taps_per_step(product)):
         byte = v_subtract(place, starts, 4)
-        takes = v_and(below(byte, integers(window_size(row.reach))), below(weight, v_load(lanes.end + first)))
+        takes = v_and(below(byte, integers(window_size(least_reach(source) and row.reach))), below(weight, v_load(lanes.end + first)))
         v_store(chosen, v_and(weight, takes))
         for k in range(FLOATS):
             put_weight(step + BYTES + 4 * k, step + 2 * BYTES + 4 * k, <char *>&weights[chosen[k]], tap, F32, product)
@@ -131,17 +136,28 @@ cdef inline bint pack_load(
     cdef int k, w, step, windows = window_count(least_reach(source)), per_window = FLOATS // windows
     cdef int32_t last_start = max(length_of(row.reads) * row.channels * size_of(source) - window_size(row.reach), 0)
     cdef uint32_t[FLOATS] each
-    cdef uint32_t start
+    cdef uint32_t start, base = last_start
     cdef int32_t unfinished = 0
     cdef vec waits = below(v_load(lanes.weight + first), v_load(lanes.end + first))
     v_store(each, v_or(v_load(lanes.place + first), v_xor(waits, integers(-1))))
+    if picks_twice(source, row.reach):
+        for k in range(FLOATS):
+            base = min(base, each[k])
+        last_start = base + window_size(row.reach) - WINDOW
+        (<int32_t *>at.starts)[0] = base
     for w in range(windows):
         start = last_start
         for k in range(per_window):
             start = min(start, each[w * per_window + k])
-        (<int32_t *>at.starts)[w] = start
+        if picks_twice(source, row.reach):
+            start -= (start - base) % 4
+            for k in range(per_window):
+                (<int32_t *>at.steps)[w * per_window + k] = (start - base) // 4 + k
+        else:
+            (<int32_t *>at.starts)[w] = start
         for k in range(per_window):
             each[w * per_window + k] = start
+    at.steps += BYTES * picks_twice(source, row.reach)
     for step in range(at.steps_per_load):
         pack_step(lanes, first, row, v_load(each), <char *>at.steps + step * step_size(product), source, product)
         if is_float(product) and lanes.has_zeros:
@@ -170,7 +186,7 @@ cdef inline Py_ssize_t pack_group_of(
             loads += 1
             if loads <= room:
                 at.starts += window_count(own.reach)
-                at.steps += at.steps_per_load * step_size(product)
+                at.steps += load_size(at.steps_per_load, own.reach, source, product)
         count[0] = loads - earlier
     return loads
 
@@ -193,7 +209,7 @@ cdef Py_ssize_t pack_group(const PickedRow *row, Py_ssize_t x, Picks *at, Py_ssi
 cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
     """The loads that a vector takes, from a sample of them."""
     cdef int32_t[WINDOWS] starts
-    cdef vec[MOST_STEPS_PER_LOAD * 3] steps
+    cdef vec[MOST_STEPS_PER_LOAD * 3 + 1] steps
     cdef Picks trial = Picks(0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
     cdef Py_ssize_t k, loads = 0, group = picked_group(row.how.source), vectors = vectors_per_group(row.how.source)
     cdef Py_ssize_t groups = divide_up(length_of(row.x) * row.channels, group)
@@ -212,7 +228,7 @@ cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double 
     # If the estimate was too low, the first round ends with the true number of loads.
     while True:
         picks.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
-        picks.steps = <char *>job.allocate((room + 1) * steps_per_load * step_size(row.how.product))
+        picks.steps = <char *>job.allocate((room + 1) * load_size(steps_per_load, row.reach, row.how.source, row.how.product))
         at, used = picks, 0
         for g in range(groups):
             used += pack_group(row, clamp(picks.length - group, 0, g * group), &at, room - used)

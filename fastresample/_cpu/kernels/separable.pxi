@@ -287,3 +287,19 @@ cdef class Separable(Pipeline):
                 self.rows.target_stride, written * magnitude(self.columns.target_stride), self.block,
                 bands * self.rows.length, (down if self.down_fetches_target else across) / self.rows.length,
             )
+        self.fetch_by_offsets(size, written * self.columns.target_stride)
+
+    cdef void fetch_by_offsets(self, Py_ssize_t read, Py_ssize_t written) noexcept:
+        """It is the cheaper way, where a kernel itself touches each line of the rows. Their sizes are in bytes."""
+        cdef bint picks = self.has_horizontal and self.horizontal.method == BY_SHUFFLE
+        cdef bint is_large = <double>self.planes * self.tile_count * self.rows.length * written > CACHED_BYTES
+        if is_large and self.writes_directly and (self.down_fetches_target or picks):
+            self.target_ahead = idle
+            self.target_ahead.past_store = rows_past(
+                self.rows.target_stride, written, self.vertical.outputs if self.down_fetches_target else PICKED_ROWS
+            )
+        self.source_ahead.past_load = self.target_ahead.past_load = LEAD_IN_ROW
+        picks &= self.horizontal_first and self.reads_directly and not self.has_depth
+        if is_large and picks and self.ratio <= 1 and (self.skips_no_row() or not self.has_vertical):
+            self.source_ahead = idle
+            self.source_ahead.past_load = rows_past(self.rows.source_stride, read, PICKED_ROWS)

@@ -20,7 +20,7 @@ cdef struct NoData:
 
 
 cdef struct Stages:
-    bint has_alpha, has_light, has_nodata
+    bint has_alpha, has_light, has_nodata, by_reciprocal
     double least_opacity
     Opacity opacity
     Light light
@@ -32,7 +32,7 @@ cdef Stages stages_of(plan) except *:
     memset(&stages, 0, sizeof(Stages))
     alpha, light, nodata = plan.alpha, plan.light, plan.nodata
     if alpha is not None:
-        stages.has_alpha, stages.least_opacity = True, alpha.least
+        stages.has_alpha, stages.least_opacity, stages.by_reciprocal = True, alpha.least, alpha.by_reciprocal
     if light is not None:
         stages.has_light, stages.light.full, stages.light.skips_opacity = True, light.full, light.opacity
         stages.light.by_polynomial = bool(light.decode)
@@ -46,18 +46,36 @@ cdef Stages stages_of(plan) except *:
     return stages
 
 
-cdef inline void weigh_colours_of(real *row, Py_ssize_t n, Py_ssize_t channels, real least, bint undo) noexcept nogil:
+cdef inline void weigh_colours_of(
+    real *row, Py_ssize_t n, Py_ssize_t channels, const Stages *stages, bint undo
+) noexcept nogil:
     cdef real *end = row + n
-    cdef real opacity, zero = 0
+    cdef real opacity, zero = 0, one = 1, least = stages.least_opacity
     cdef Py_ssize_t c
     while row < end:
         opacity = row[channels - 1]
         for c in range(channels - 1):
-            if undo:
-                row[c] = row[c] / opacity if opacity > least else zero
-            else:
+            if not undo:
                 row[c] = row[c] * opacity if opacity != 0 else zero
+            elif stages.by_reciprocal:
+                row[c] *= one / opacity if opacity > least else zero
+            else:
+                row[c] = row[c] / opacity if opacity > least else zero
         row += channels
+
+
+cdef inline void unweigh_rgba(float *pixels, const Stages *stages) noexcept nogil:
+    """Four vectors of pixels share one division."""
+    cdef float one = 1, least = stages.least_opacity
+    cdef vec[4] v
+    cdef int k
+    for k in range(4):
+        v[k] = v_load(pixels + k * FLOATS)
+    cdef vec opacity = v_zip_high(v_zip_high(v[0], v[1], 4), v_zip_high(v[2], v[3], 4), 8)
+    cdef vec reciprocal = v_where_greater(v_float_divide(v_splat(&one, 4), opacity, 4), opacity, v_splat(&least, 4), 4)
+    for k in range(4):
+        opacity = v_or(v_pick(reciprocal, v_load(UNDER_COLOURS[k])), v_load(stages.opacity.ones))
+        v_store(pixels + k * FLOATS, v_float_multiply(v[k], opacity, 4))
 
 
 cdef inline vec weighed_colours(vec pixels, const Stages *stages, vec least, int size, bint undo) noexcept nogil:
@@ -75,9 +93,14 @@ cdef inline void weigh_colours(
     cdef vec leasts = v_splat(&least, sizeof(real))
     cdef Py_ssize_t i, lanes = BYTES // sizeof(real)
     cdef Py_ssize_t vectors = pixels * channels // lanes if stages.opacity.by_vector else 0
-    for i in range(vectors):
-        v_store(row + i * lanes, weighed_colours(v_load(row + i * lanes), stages, leasts, sizeof(real), undo))
-    weigh_colours_of(row + vectors * lanes, pixels * channels - vectors * lanes, channels, least, undo)
+    if undo and stages.by_reciprocal:
+        vectors = vectors // 4 * 4 if real is float and channels == 4 else 0
+        for i in range(0, vectors, 4):
+            unweigh_rgba(<float *>row + i * lanes, stages)
+    else:
+        for i in range(vectors):
+            v_store(row + i * lanes, weighed_colours(v_load(row + i * lanes), stages, leasts, sizeof(real), undo))
+    weigh_colours_of(row + vectors * lanes, pixels * channels - vectors * lanes, channels, stages, undo)
 
 
 cdef inline uint32_t weighed_byte(uint32_t colour, uint32_t opacity, bint undo) noexcept nogil:

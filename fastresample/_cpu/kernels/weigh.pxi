@@ -63,11 +63,16 @@ cdef inline void load_step(
             a = load_floats(row + k // 2 * FLOATS * size_of(source), item_kind(source))
             samples[k] = where_valid(a, a, v_splat(&missing, 4), source == NAN_F32)
             samples[k + 1] = where_valid(v_splat(&one, 4), a, v_splat(&missing, 4), source == NAN_F32)
+    elif source == RGBA:
+        # A vector for each channel, which takes half of the operations that pixels would.
+        a = v_load(row)
+        for k in range(4):
+            samples[k] = v_to_floats(v_pick(a, v_load(CHANNEL_OF_RGBA[k])))
+        for k in range(3):
+            samples[k] = v_float_multiply(samples[k], samples[3], 4)
     elif is_float(product) and size_of(source) < 4:
         for k in range(vectors):
-            samples[k] = load_floats(row + k * FLOATS * size_of(source), item_kind(source))
-            if source == RGBA:
-                samples[k] = v_float_multiply(samples[k], opacities(samples[k], &RGBA_OPACITY), 4)
+            samples[k] = load_floats(row + k * FLOATS * size_of(source), source)
     elif source == U8:
         a, b = v_load(row), v_load(base + offsets[1])
         for k in range(2):
@@ -127,9 +132,22 @@ cdef inline void add_run(
         at.offsets, at.weights = <const Py_ssize_t *>opaque(at.offsets), <const char *>opaque(at.weights)
 
 
-cdef inline void store_sums(char *out, vec *sums, Arithmetic how, int source, int product, int vectors) noexcept nogil:
+cdef inline void zip_four_by_blocks(vec *v) noexcept nogil:
+    """Each vector's first block, then each one's second, and so on."""
+    for _ in range(2):
+        v[0], v[1], v[2], v[3] = (
+            v_zip_blocks_low(v[0], v[2]), v_zip_blocks_high(v[0], v[2]),
+            v_zip_blocks_low(v[1], v[3]), v_zip_blocks_high(v[1], v[3]),
+        )
+
+
+cdef inline void store_sums(char *out, vec *sums, const Row *row, int source, int product, int vectors) noexcept nogil:
+    cdef Arithmetic how = row.how
     cdef vec[4] v
     cdef int k
+    cdef const char *later = <const char *>opaque(out + row.past_store)
+    for k in range(divide_up(vectors * BYTES, CACHE_LINE) if is_float(product) else 1):
+        prefetch(later + k * CACHE_LINE)
     for k in range(vectors):
         v[k] = shifted(sums[k], sums[k + 4 if product == SPLIT_PAIRS else k], how.shift, product)
     if source >= GAPPY_U8:
@@ -138,6 +156,9 @@ cdef inline void store_sums(char *out, vec *sums, Arithmetic how, int source, in
             v_store(out + k * BYTES, v_zip_blocks_low(v[k], v[k + 1]))
             v_store(out + (k + 1) * BYTES, v_zip_blocks_high(v[k], v[k + 1]))
     elif is_float(product):
+        if source == RGBA:
+            transpose_vectors(v, 4)
+            zip_four_by_blocks(v)
         for k in range(vectors):
             v_store(out + k * BYTES, v[k])
     elif product == TRUNCATED:
@@ -145,13 +166,10 @@ cdef inline void store_sums(char *out, vec *sums, Arithmetic how, int source, in
     elif how.result == I32:
         # Widening left the lanes in the order that narrowing would undo. Zipping blocks does too.
         if source == U8:
-            v[0], v[1], v[2], v[3] = (
-                v_zip_blocks_low(v[0], v[2]), v_zip_blocks_low(v[1], v[3]),
-                v_zip_blocks_high(v[0], v[2]), v_zip_blocks_high(v[1], v[3]),
-            )
+            zip_four_by_blocks(v)
         for k in range(0, vectors, 2):
-            v_store(out + k * BYTES, v[k] if source == I32 else v_zip_blocks_low(v[k], v[k + 1]))
-            v_store(out + (k + 1) * BYTES, v[k + 1] if source == I32 else v_zip_blocks_high(v[k], v[k + 1]))
+            v_store(out + k * BYTES, v_zip_blocks_low(v[k], v[k + 1]) if source == I16 else v[k])
+            v_store(out + (k + 1) * BYTES, v_zip_blocks_high(v[k], v[k + 1]) if source == I16 else v[k + 1])
     elif vectors == 2:
         v[0] = v_narrow(v[0], v[1], 4)
         if how.result == U8:
@@ -182,8 +200,9 @@ cdef struct Row:
     # changed by a store, so the compiler keeps it in registers.
     Arithmetic how
     const char *base
-    Py_ssize_t length, out_stride
+    Py_ssize_t length, out_stride, result_size
     Ahead *ahead
+    Py_ssize_t past_store
     float missing
 
 
@@ -222,14 +241,14 @@ cdef inline void weigh_chunk(
             add_run(sums, row, base, &at, first + entry.ends[5], source, product, vectors, 2, 4)
         k = entry.ends[2 * outputs - 2]
         add_run(sums, row, base, &at, first + k, source, product, vectors, outputs - 1, outputs)
-    out += x * (lane_size(source) if is_float(product) else size_of(row.how.result))
+    out += x * (lane_size(source) if is_float(product) else 1 if product == TRUNCATED else row.result_size)
     # Not a loop, which the compiler might keep, and then the sums could not stay in registers.
-    store_sums(out, sums, row.how, source, product, vectors)
+    store_sums(out, sums, row, source, product, vectors)
     if outputs > 1:
-        store_sums(out + row.out_stride, sums + stride, row.how, source, product, vectors)
+        store_sums(out + row.out_stride, sums + stride, row, source, product, vectors)
     if outputs == 4:
-        store_sums(out + 2 * row.out_stride, sums + 8, row.how, source, product, vectors)
-        store_sums(out + 3 * row.out_stride, sums + 12, row.how, source, product, vectors)
+        store_sums(out + 2 * row.out_stride, sums + 8, row, source, product, vectors)
+        store_sums(out + 3 * row.out_stride, sums + 12, row, source, product, vectors)
 
 
 cdef inline void weigh_entry(
@@ -278,6 +297,8 @@ cdef inline void weigh_entries(
             weigh_entry(&row, entry, out, source, product, vectors, IN_BLOCKS)
         elif unrolls and steps == 2:
             weigh_entry(&row, entry, out, source, product, vectors, 2)
+        elif unrolls and steps == 3 and product == TRUNCATED:
+            weigh_entry(&row, entry, out, source, product, vectors, 3)
         elif unrolls and steps == 4 and (source == F32 or product == TRUNCATED):
             weigh_entry(&row, entry, out, source, product, vectors, 4)
         else:
@@ -303,7 +324,7 @@ cdef inline void weigh_any_length(
     if left:
         row.length = min(round_up(left, chunk_length(source, product, fewest)), length)
         row.base += (length - row.length) * size_of(source)
-        out += (length - row.length) * size_of(row.how.result)
+        out += (length - row.length) * row.result_size
         weigh_entries(sums, begin, end, row, out, source, product, fewest)
 
 
@@ -345,7 +366,7 @@ cdef void weigh(
     char *out, Py_ssize_t out_stride, Ahead *ahead,
 ) noexcept nogil:
     """Outputs `begin` to `end`, which split no entry. Each is `length` elements, from rows at offsets from `base`."""
-    cdef Row row = Row(sums.how, base, length, out_stride, ahead, sums.missing)
+    cdef Row row = Row(sums.how, base, length, out_stride, size_of(sums.how.result), ahead, ahead.past_store, sums.missing)
     cdef int source = sums.how.source, product = sums.how.product
     if UNROLLS and sums.stored != source:
         weigh_converted(sums, begin, end, row, out)

@@ -2,6 +2,7 @@
 #
 # With reach 0, each of a vector's WINDOWS parts picks single bytes from a WINDOW of its own. With
 # 1 or 2, up to MOST_REACH, the whole vector picks 4-byte lanes from that many vectors of the row.
+# Smaller items can be picked in both ways in turn: the lanes then make up each part's window.
 
 cdef enum:
     # An index byte that picks zero.

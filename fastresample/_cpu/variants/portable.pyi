@@ -18,6 +18,9 @@ class Nearest(Job):
 class Halve(Job):
     def __init__(self, geometry: Geometry, size: int) -> None: ...
 
+class Blend(Job):
+    def __init__(self, plan: Resample, geometry: Geometry) -> None: ...
+
 class SideBySide(Job):
     def __init__(self, inner: Job, planes: int, source: tuple[int, int, int], target: tuple[int, int, int]) -> None: ...
 

@@ -84,7 +84,7 @@ struct Launch {
     int32_t source_type;
     int32_t item_size;                // What SELECT copies at once, or the size of a lookup's entries.
     int32_t reads_quads, writes_quads;  // Four neighbours in a line make one aligned access.
-    int32_t has_alpha, has_light, has_nodata;
+    int32_t has_alpha, by_reciprocal, has_light, has_nodata;
     int32_t ends_in_int32, factor_count;
     int32_t second_buffer;  // In samples, from the start of shared memory.
     Divisor channels;

@@ -99,7 +99,11 @@ INLINE Work unstage(const Tile& tile, const Pack<Work, 2>& sample, int64_t chann
             }
             if (!(weight >= Work(0.5 - 1e-6))) value = Work(nodata.value);
         }
-        if (launch.has_alpha && is_colour) value = weight > Work(launch.least_opacity) ? value / weight : 0;
+        if (launch.has_alpha && is_colour) {
+            const bool is_visible = weight > Work(launch.least_opacity);
+            if (launch.by_reciprocal) value *= is_visible ? Work(1) / weight : 0;
+            else value = is_visible ? value / weight : 0;
+        }
         if (launch.has_light && (is_colour || !launch.light.skips_opacity)) value = encode(tile, value);
     }
     return value;

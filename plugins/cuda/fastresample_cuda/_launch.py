@@ -54,7 +54,8 @@ NoData = _struct("NoData", (c_double, "value low high below above"))
 Launch = _struct(
     "Launch",
     (c_int32, "kernel working blocks shared_bytes rank pass_count summation rounding source_type item_size"),
-    (c_int32, "reads_quads writes_quads has_alpha has_light has_nodata ends_in_int32 factor_count second_buffer"),
+    (c_int32, "reads_quads writes_quads has_alpha by_reciprocal has_light has_nodata"),
+    (c_int32, "ends_in_int32 factor_count second_buffer"),
     (Divisor, "channels"),
     (Box, "source middle target"),
     (Format, "format"),

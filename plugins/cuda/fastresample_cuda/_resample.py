@@ -120,7 +120,7 @@ def _set_stages(launch: Any, plan: Resample, source: View, tables: Tables) -> No
         launch.opacity_channel = plan.shape[plan.channel_axis] - 1
         launch.channel_stride = source.strides[plan.channel_axis]
     if plan.alpha:
-        launch.least_opacity = plan.alpha.least
+        launch.least_opacity, launch.by_reciprocal = plan.alpha.least, plan.alpha.by_reciprocal
     if nodata := plan.nodata:
         launch.nodata = _launch.NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above)
     if light := plan.light:
