@@ -68,7 +68,7 @@ cpdef tuple freeze_options(tuple options):
     cdef Py_ssize_t k
     cdef list frozen = None
     for k, option in enumerate(options):
-        if option is None or are_integers(option) or (k and type(option) in (str, bool)):
+        if option is None or are_integers(option) or (k and (type(option) is str or type(option) is bool)):
             continue
         frozen = frozen or list(options)
         frozen[k] = freeze_option(OPTIONS[k], option) if k else lengths(option)

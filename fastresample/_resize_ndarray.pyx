@@ -4,12 +4,12 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 
 from ._calls cimport Call, cached_call, remember
+from ._frozen cimport freeze_options
 
 from . import _backends
 from ._arguments import Resize
 from ._arrays.numpy import numpy_type, refuse_objects
 from ._dtypes import name_of
-from ._frozen import freeze_options
 from ._layout import dense_strides, memory_order
 from ._operation import Source
 from ._validate import check_plan

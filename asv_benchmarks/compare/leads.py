@@ -20,14 +20,20 @@ def race(workload, seconds):
     x = workload.source()
     calls, expected = peers.calls_for(x, workload.options)
     ours = workload.call(x)
-    # Pillow rounds between passes, and to 8 bits when it weighs by opacity.
-    allowed = (
-        2e-4 if x.dtype == np.float32 else 2e-3 if x.dtype == np.float16 else 16 if "alpha" in workload.options else 2
-    )
-    np.testing.assert_allclose(np.float64(ours()), np.float64(expected), 0, allowed)
+    # Pillow rounds between passes, and once more when it weighs by opacity.
+    allowed = {"float32": 2e-4, "float16": 2e-3}.get(x.dtype.name, 3 if "alpha" in workload.options else 2)
+    np.testing.assert_allclose(_visible(ours(), workload), _visible(expected, workload), 0, allowed)
     times = best_ms(calls | {"ours": ours}, seconds, pause=0.03 if fr.get_num_threads() > 1 else 0)
     fastest = min(calls, key=times.get)
     return fastest, times[fastest], times["ours"]
+
+
+def _visible(result, workload):
+    """A colour shows, and is computed, only as far as it is opaque."""
+    result = np.float64(result)
+    if "alpha" in workload.options:
+        result[..., :-1] *= result[..., -1:] / 255
+    return result
 
 
 def main():

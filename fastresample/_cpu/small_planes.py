@@ -16,6 +16,8 @@ from .geometry import COPIED, Geometry, Layout
 # Transposing pays where a row is too short for the kernels to use it in place, up to so many items
 # read and written for each row of the result. Measured on planes from 7 to 50 samples wide.
 _MOST_ROW_ITEMS = 200
+# It also pays where rows of floats, before and after, fill less than so many vectors.
+_MOST_VECTORS = 1.8
 # The transposed planes, before and after, stay within half of a small L2 cache.
 _MOST_TRANSPOSED_BYTES = 512 << 10
 # A shuffle table for a whole plane is repaid by this many planes, if it stays in the L1 cache.
@@ -40,8 +42,10 @@ def as_lanes(plan: Plan, layout: Layout, resized: Collection[int], sizes: tuple[
     batch, plane = order[:first], order[first:]
     planes = math.prod([plan.shape[axis] for axis in batch])
     row = order[max(map(order.index, resized)) :]
-    shortest = min(math.prod([shape[axis] for axis in row]) for shape in (plan.source_shape, plan.shape))
-    if 2 * planes < lanes or shortest * (min(sizes) if min(sizes) >= 4 else 1) >= lanes:
+    shortest, longest = sorted(math.prod([shape[axis] for axis in row]) for shape in (plan.source_shape, plan.shape))
+    size = min(sizes)
+    is_short = shortest < lanes if size < 4 else shortest * size < lanes or longest * size < _MOST_VECTORS * lanes
+    if 2 * planes < lanes or not is_short:
         return None
     sides, inner_strides = [], []
     arrays = (plan.source_shape, layout.source_strides), (plan.shape, layout.target_strides)

@@ -23,6 +23,8 @@ cdef enum:
     MOST_PIECES_PER_THREAD = 4
     # Shorter work is quicker in one piece a thread, which finds its own rows in its own cache next time.
     LEAST_PIECE_NANOSECONDS = 200000
+    # Shorter work keeps the GIL: handing it to another thread would take longer than the work.
+    GIL_NANOSECONDS = 2000
     # Turns counts of vector operations into time, with about a third added for all else.
     CYCLES_PER_NANOSECOND = 2
 
@@ -225,6 +227,10 @@ cdef void run_tasks(const Task *tasks, Py_ssize_t count, int threads) except *:
     cdef Py_ssize_t pieces = divide_up(threads * each, max(count, 1))
     cdef char *block = checked_malloc(share * threads + CACHE_LINE)
     cdef char *scratch = aligned(block)
+    if threads == count == 1 and job.nanoseconds < GIL_NANOSECONDS:
+        run_piece(tasks, 0, 1, scratch)
+        free(block)
+        return
     with nogil:
         if threads == 1:
             for k in range(count):

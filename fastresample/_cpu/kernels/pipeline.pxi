@@ -5,6 +5,10 @@
 # Any part may be missing, and only one of the two horizontals is there. Where the caller's rows
 # can be used as they are, reading and writing cost nothing.
 
+cdef enum:
+    MOST_BATCHED_TAPS = 8
+
+
 cdef struct Buffer:
     # Rows in a thread's scratch.
     Py_ssize_t start, pitch
@@ -113,6 +117,7 @@ cdef class Pipeline(Job):
     cdef void feed_rows(self, Band *band, Py_ssize_t first, int count, char **targets) noexcept nogil:
         """Source rows, through the passes that come before the vertical one."""
         cdef char *sources[MOST_ROWS]
+        cdef char *rows[MOST_ROWS]
         cdef char *inbox = band.scratch + self.inbox.start
         cdef char *row
         cdef int k
@@ -121,14 +126,42 @@ cdef class Pipeline(Job):
             row += (self.used_rows[first + k] if self.has_vertical else first + k) * self.rows.source_stride
             sources[k] = inbox + k * self.inbox.pitch if self.horizontal_first else targets[k]
             if self.has_depth:
-                self.weigh_source(band, &self.depth, band.plane.last, 1, row, sources[k], 0, &idle)
+                rows[k] = row
             elif self.horizontal_first and self.reads_directly:
                 sources[k] = row
             else:
                 read_row(&self.source, row, sources[k], length_of(band.tile.reads), band.scratch)
+        if self.has_depth:
+            self.resample_depth(band, rows, sources, count)
         if self.horizontal_first:
             look_past(&band.source, first + count)
             self.resample_across(band, sources, targets, count, &band.source)
+
+    @final
+    cdef void resample_depth(self, Band *band, char **rows, char **targets, int count) noexcept nogil:
+        """Short rows take less time than a call to `weigh`, so evenly spaced targets become the entries of one."""
+        cdef Entry[MOST_ROWS] entries
+        cdef Py_ssize_t[MOST_ROWS][MOST_BATCHED_TAPS] offsets
+        cdef Sums sums = self.depth
+        cdef const Entry *entry = &self.depth.entries[band.plane.last]
+        cdef int k, tap, start = 0, stop
+        cdef bint batches = self.reads_directly and entry.ends[0] <= MOST_BATCHED_TAPS
+        cdef Py_ssize_t pitch
+        cdef char *source
+        sums.entries = entries
+        for k in range(count):
+            entries[k], offsets[k][0] = entry[0], 0
+            entries[k].offsets = &offsets[k][0] if batches else <Py_ssize_t *>entry.offsets
+            for tap in range(entry.ends[0] if batches else 0):
+                offsets[k][tap] = entry.offsets[tap] + (rows[k] - rows[0])
+                prefetch(rows[0] + offsets[k][tap])
+        while start < count:
+            stop, pitch = start + 1, targets[min(start + 1, count - 1)] - targets[start]
+            while batches and stop < count and targets[stop] - targets[stop - 1] == pitch:
+                stop += 1
+            source = rows[0 if batches else start]
+            self.weigh_source(band, &sums, start, stop - start, source, targets[start], pitch, &idle)
+            start = stop
 
     @final
     cdef void make_rows(self, Band *band, Py_ssize_t y, int count, char *out, Py_ssize_t pitch) noexcept nogil:

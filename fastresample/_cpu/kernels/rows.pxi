@@ -123,19 +123,13 @@ cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixe
             read_floats(rows, dense, <float *>target, count, <float *>(scratch + rows.spare))
         elif rows.working == F64:
             read_floats(rows, dense, <double *>target, count, <double *>(scratch + rows.spare))
-        else:
-            copy_bytes(rows, dense, target, count)
-            if rows.stages.has_alpha:
-                weigh_bytes(<uint8_t *>target, count, rows.channels, False)
+        elif rows.stored == I8:
+            flip_signs(dense, target, count * rows.channels)
+            dense = target
+        if rows.working == U8 and rows.stages.has_alpha:
+            weigh_bytes(<uint8_t *>dense, <uint8_t *>target, count, rows.channels, False)
         source, target = source + count * rows.pixel_stride, target + count * working_pixel(rows)
         pixels -= count
-
-
-cdef inline void copy_bytes(const Rows *rows, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
-    if rows.stored == I8:
-        flip_signs(source, target, pixels * rows.channels)
-    else:
-        memcpy(target, source, pixels * rows.channels)
 
 
 cdef void read_floats(const Rows *rows, char *source, real *target, Py_ssize_t pixels, real *spare) noexcept nogil:
@@ -217,8 +211,12 @@ cdef void write_bytes(const Rows *rows, char *source, char *target, Py_ssize_t p
         widen(source, I32, spare, pixels * rows.channels)
         scale_and_narrow(rows, spare, source, U8, pixels * rows.channels)
     if rows.stages.has_alpha:
-        weigh_bytes(<uint8_t *>source, pixels, rows.channels, True)
-    copy_bytes(rows, source, target, pixels)
+        weigh_bytes(<uint8_t *>source, <uint8_t *>target, pixels, rows.channels, True)
+        source = target
+    if rows.stored == I8:
+        flip_signs(source, target, pixels * rows.channels)
+    elif source != target:
+        memcpy(target, source, pixels * rows.channels)
 
 
 cdef inline void look_up_items(

@@ -81,7 +81,9 @@ cdef class Separable(Pipeline):
         while self.step < MOST_ROWS and self.step * 2 <= fitting:
             self.step *= 2
         self.block = round_up(strip, self.step) if ends_across else self.step
-        self.feed = clamp(fitting // strip, 1, MOST_ROWS // strip) * strip if self.horizontal_first else 1
+        self.feed = clamp(fitting, 1, MOST_ROWS) if self.has_depth else 1
+        if self.horizontal_first:
+            self.feed = clamp(fitting // strip, 1, MOST_ROWS // strip) * strip
         self.blocks = divide_up(self.rows.length, self.block)
         if self.has_vertical:
             self.list_needs(vertical)

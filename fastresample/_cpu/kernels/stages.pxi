@@ -105,26 +105,32 @@ cdef inline void weigh_colours(
 
 cdef inline uint32_t weighed_byte(uint32_t colour, uint32_t opacity, bint undo) noexcept nogil:
     cdef uint32_t t = colour * opacity + 128U
+    cdef float half = 0.5, full = 255
     if not undo:
         return (t + (t >> 8)) >> 8
-    # float32 divides these small integers exactly enough to truncate, and does it in vectors.
-    return min(<int32_t>(<float><int32_t>(255U * colour) / <float><int32_t>(opacity if opacity else 255U)), 255)
+    # The half keeps the quotient 0.002 from any integer, so a reciprocal in float32 truncates as a division would.
+    cdef float reciprocal = <float>1 / <float><int32_t>(opacity if opacity else 255U)
+    return min(<int32_t>((<float><int32_t>colour * full + half) * reciprocal), 255)
 
 
-cdef inline void weigh_bytes(uint8_t *row, Py_ssize_t pixels, Py_ssize_t channels, bint undo) noexcept nogil:
+cdef inline void weigh_bytes(
+    const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
+) noexcept nogil:
+    """The two rows are the same one, or do not overlap."""
     cdef Py_ssize_t x, c
     cdef uint32_t pixel, weighed
     if channels == 4:
         for x in range(pixels):
-            memcpy(&pixel, row + 4 * x, 4)
+            memcpy(&pixel, source + 4 * x, 4)
             weighed = pixel & 0xFF000000U
             for c in range(3):
                 weighed |= weighed_byte(pixel >> 8 * c & 0xFFU, pixel >> 24, undo) << 8 * c
-            memcpy(row + 4 * x, &weighed, 4)
+            memcpy(target + 4 * x, &weighed, 4)
         return
-    for x in range(pixels):
-        for c in range(x * channels, x * channels + channels - 1):
-            row[c] = weighed_byte(row[c], row[x * channels + channels - 1], undo)
+    for x in range(1, pixels + 1):
+        target[x * channels - 1] = source[x * channels - 1]
+        for c in range((x - 1) * channels, x * channels - 1):
+            target[c] = weighed_byte(source[c], source[x * channels - 1], undo)
 
 
 cdef inline float horner(const float *coefficients, float x, int terms) noexcept nogil:

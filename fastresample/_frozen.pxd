@@ -1,0 +1,1 @@
+cpdef tuple freeze_options(tuple options)
