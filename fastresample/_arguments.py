@@ -68,7 +68,7 @@ class Resize(NamedTuple):
 
     def _check(self, source: Source) -> _Checked:
         convention = _conventions.find(self.like)
-        method = self._method(convention)
+        method = self.method_in(convention)
         dtype = source.dtype if self.dtype is None else _dtypes.name_of(self.dtype)
         self._check_options(convention, source, dtype)
         _check_types(source, dtype, method)
@@ -80,7 +80,8 @@ class Resize(NamedTuple):
         choices = method, antialias, bool(self.align_corners), channel_axis, self.alpha, bool(self.linear_light), nodata
         return _Checked(convention, dtype, sorted((index, place) for place, index in enumerate(indices)), choices)
 
-    def _method(self, convention: Convention) -> str:
+    def method_in(self, convention: Convention) -> str:
+        """The method's own name, if `convention` has it."""
         name = self.method.lower() if isinstance(self.method, str) else ""
         method = _ALIASES.get(name, name)
         if method not in convention.methods:

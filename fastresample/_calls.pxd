@@ -15,4 +15,4 @@ cdef class Call:
 
 
 cpdef Call cached_call(key)
-cpdef remember(key, Call call)
+cpdef remember(key, Call call, bint keep=*)

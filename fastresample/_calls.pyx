@@ -4,6 +4,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
+from libc.string cimport memset
 
 from collections import deque
 
@@ -17,10 +18,9 @@ cdef enum:
     MOST_AXES = 64
     MOST_CALLS = 256
     MOST_BYTES = 32 << 20
-    # A call that is not repeated goes after this many others. So with a new geometry each time,
-    # tables reuse memory that is still in the CPU's cache, and push out no call that is in use.
+    # A full cache drops a call that is not repeated after so many others. With a new geometry each time,
+    # tables then reuse memory that is still in the CPU's cache, and push out no call that is in use.
     MOST_ON_TRIAL = 4
-    SIGHTINGS = 16 * MOST_CALLS
 
 
 @cython.final
@@ -47,18 +47,13 @@ cdef class Call:
         return result
 
 
-cdef struct Sighting:
-    # A key's hash, and how many calls had been remembered by then.
-    Py_hash_t hash
-    size_t time
-
-
 # They need no lock, and so survive forks: the GIL is held from each change to that of the total.
 cdef dict calls = {}
 cdef object on_trial = deque(), kept = deque()
 cdef Py_ssize_t total_bytes = 0
-cdef Sighting[SIGHTINGS] sightings
-cdef size_t time = 0
+# The hashes of the latest keys, and the place for the next.
+cdef Py_hash_t[MOST_CALLS] seen
+cdef int next_seen = 0
 
 
 cpdef Call cached_call(key):
@@ -78,11 +73,12 @@ cdef Py_ssize_t bytes_in(key) except -1:
 
 
 cdef bint seen_lately(Py_hash_t hash) noexcept:
-    global time
-    cdef Sighting last = sightings[<size_t>hash % SIGHTINGS]
-    time += 1
-    sightings[<size_t>hash % SIGHTINGS] = Sighting(hash, time)
-    return last.hash == hash and time - last.time <= MOST_CALLS
+    global next_seen
+    cdef int k, matches = 0
+    for k in range(MOST_CALLS):
+        matches += seen[k] == hash
+    seen[next_seen], next_seen = hash, (next_seen + 1) % MOST_CALLS
+    return matches > 0
 
 
 cdef void drop(key) except *:
@@ -91,13 +87,14 @@ cdef void drop(key) except *:
     total_bytes -= 0 if call is None else call.nbytes
 
 
-cpdef remember(key, Call call):
+cpdef remember(key, Call call, bint keep=False):
+    """Unless told to `keep` it, a full cache keeps a call only once it has come twice."""
     global total_bytes
     call.nbytes = getattr(call.job, "nbytes", 0) + bytes_in(key)
     if call.nbytes > MOST_BYTES or calls.setdefault(key, call) is not call:
         return
     total_bytes += call.nbytes
-    call.was_repeated = seen_lately(hash(key))
+    call.was_repeated = seen_lately(hash(key)) or keep or len(calls) <= MOST_CALLS
     on_trial.append((key, call))
     if len(on_trial) > MOST_ON_TRIAL:
         key, call = on_trial.popleft()
@@ -114,4 +111,5 @@ def forget_calls():
     on_trial.clear()
     kept.clear()
     calls.clear()
+    memset(seen, 0, sizeof(seen))
     total_bytes = 0

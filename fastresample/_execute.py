@@ -41,7 +41,9 @@ def run(operation: Operation, x: Array, out: Array | None, threads: int | None, 
             read = x.view(region)
             check_plan(plan, read, written)
             job = runner.prepare(plan, read, written)
-        remember(key, Call(job, region, task.shape, task.dtype, written.strides, getattr(written, "dtype", None)))
+        call = Call(job, region, task.shape, task.dtype, written.strides, getattr(written, "dtype", None))
+        # One warm-up must be enough before a CUDA graph is captured.
+        remember(key, call, keep=x.device != "cpu")
     if job is not None:
         if out is not None and _layout.overlap(x.view(None) if x.in_memory else read, written):
             raise ValueError("out overlaps x: give an out with memory of its own, or none")

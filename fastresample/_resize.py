@@ -93,7 +93,7 @@ def resize(
         if threads is not None:
             check_threads(threads)
         return resize_ndarray(x, options, threads)
-    if _arrays._is_instance(x, "torch", "Tensor"):
+    if _arrays.is_instance(x, "torch", "Tensor"):
         from . import _torch
 
         return _torch.resize(x, size, options[1:], out, threads, backend)

@@ -65,7 +65,7 @@ def upfirdn2d(
     array([[1., 1., 2., 2.]])
     """
     options = (up, down, padding, flip, gain, axes)
-    if _arrays._is_instance(x, "torch", "Tensor"):
+    if _arrays.is_instance(x, "torch", "Tensor"):
         from . import _torch
 
         return _torch.upfirdn2d(x, f, options, out, threads, backend)

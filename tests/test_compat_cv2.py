@@ -122,6 +122,7 @@ def test_dst_may_be_part_of_src():
         ({"src": np.zeros((4, 4), bool)}, TypeError, "bool"),
         ({"dsize": (3.0, 4.0)}, TypeError, "dsize="),
         ({"dsize": (3, 4, 5)}, TypeError, "dsize="),
+        ({"dsize": None, "fx": 1e308, "fy": 1, "dst": np.zeros((2, 2))}, ValueError, "scale=1e"),
         ({"dsize": None, "fx": 2}, ValueError, "fy=0"),
         ({"dsize": None, "fx": 0.01, "fy": 1}, ValueError, "0 long"),
         ({"interpolation": 7}, ValueError, "interpolation=7"),

@@ -1,7 +1,6 @@
 """A dask array gives a lazy dask array with the bytes of the unchunked result."""
 
 import pickle
-import time
 
 import dask
 import dask.array as da
@@ -209,11 +208,12 @@ def test_a_source_chunk_does_not_wait_in_memory_for_its_neighbours():
 
 
 @pytest.mark.parametrize("scale", [0.5, 0.01])
-def test_a_corner_of_a_huge_array_is_quick(scale):
+def test_a_corner_of_a_huge_array_takes_few_tasks(scale):
     x = da.full((400_000, 400_000), 77, dtype=np.uint8, chunks=4096)
-    start = time.process_time()
-    corner = fr.resize(x, scale=scale)[:30, :30].compute()
-    assert time.process_time() - start < 5
+    tasks = []
+    with Callback(pretask=lambda key, graph, state: tasks.append(key)):
+        corner = fr.resize(x, scale=scale)[:30, :30].compute()
+    assert 0 < len(tasks) < 1000  # The source has 9,604 chunks.
     assert_same_bytes(corner, np.full((30, 30), 77, np.uint8))
 
 

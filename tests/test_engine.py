@@ -120,6 +120,8 @@ def test_other_conventions_follow_the_plan(seed):
         ((70, 30000), (33, 700)),
         ((5, 3000, 3), (9, 11000)),
         ((3000, 120), (6, 150)),
+        ((300, 500), (300, 1100)),
+        ((300, 500), (700, 500)),
         ((30, 40, 700), (11, 50, 300)),
         ((6, 7, 8, 9), (5, 9, 4, 20)),
         ((5, 6, 2500), (7, 3)),
@@ -166,7 +168,7 @@ def test_batches_of_small_planes_follow_the_plan(seed):
     rng = np.random.default_rng(seed)
     for _ in range(80):
         lengths, size = rng.integers(1, 12, (2, rng.choice([1, 2, 2, 2, 3]))).tolist()
-        shape = (int(rng.integers(1, 3)), int(rng.integers(32, 100)), *lengths, int(rng.choice([1, 1, 3])))
+        shape = (int(rng.integers(1, 3)), int(rng.integers(4, 100)), *lengths, int(rng.choice([1, 1, 3])))
         x = noise(rng, shape, str(rng.choice([*TYPES, "uint8", "float32"])))
         options = {"size": tuple(size), "axes": tuple(range(2, 2 + len(size))), "method": str(rng.choice(METHODS))}
         check_resize(rng, x, options | ({"nodata": 1} if rng.random() < 0.1 else {}))

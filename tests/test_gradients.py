@@ -216,6 +216,7 @@ def test_function_transforms_agree_with_plain_autograd(transform):
 
 def test_vmap_batches_x_and_refuses_to_batch_the_filter():
     x = noise(4, 3, 5)
+    assert torch.vmap(lambda x: fr.resize(x, (6, 2)))(x[:0]).shape == (0, 6, 2)
     assert torch.equal(torch.vmap(lambda x: fr.resize(x, (6, 2)), 1, 1)(x), fr.resize(x, (6, 2), axes=(0, 2)))
     with pytest.raises(ValueError, match="not the filter"):
         torch.vmap(fr.upfirdn2d)(x, noise(4, 2))

@@ -191,6 +191,7 @@ def test_an_empty_window_gives_an_empty_image():
         ("RGB", {"out": Image.new("RGB", (9, 14))}, ValueError, "size"),
         ("RGB", {"out": Image.new("HSV", (14, 9))}, TypeError, "mode HSV"),
         ("RGB", {"size": (10**8, 10**8)}, MemoryError, "allocate"),
+        ("P", {"align_corners": True}, ValueError, "align_corners.*palette"),
     ],
 )
 def test_what_an_image_cannot_hold_is_refused(mode, options, error, words):

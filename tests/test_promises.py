@@ -94,6 +94,17 @@ def test_black_and_white_noise_is_accurate(shape, size, method, dtype):
 
 
 @pytest.mark.parametrize(
+    ("method", "size"), [("cubic", (307, 311)), ("linear", (307, 311)), ("linear", (67, 71)), ("area", (67, 71))]
+)
+def test_floored_products_stay_accurate_and_unbiased(method, size):
+    """Short filters keep half of each product. That shows most beside extremes, with every pattern of low bits."""
+    x = np.random.default_rng(0).choice(np.r_[:8, 248:256].astype(np.uint8), (101, 103, 32))
+    result, exact = fr.resize(x, size, method), reference.resize(x, size, method)
+    assert_accurate(result, exact, x)
+    assert abs(np.mean((result - exact)[(exact > 10) & (exact < 245)])) < 0.02
+
+
+@pytest.mark.parametrize(
     ("n", "m", "method"),
     [(70000, 2, "linear"), (70000, 2, "area"), (20000, 4, "box"), (3000, 3, "lanczos3"), (630, 2, "cubic")],
 )

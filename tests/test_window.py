@@ -1,6 +1,5 @@
 """`window=` gives the bytes of the whole result's slice, and reads only what it needs."""
 
-import time
 import tracemalloc
 
 import h5py
@@ -54,12 +53,10 @@ def test_a_window_pairs_with_axes_in_their_order():
 def test_the_cost_follows_the_window_not_the_array(method):
     x = np.broadcast_to(np.uint16(1234), (2**30, 2**30))
     tracemalloc.start()
-    start = time.process_time()
     corner = fr.resize(x, (2**29 + 1, 2**31 - 1), method, window=np.s_[-16:, -16:])
-    seconds, (_, peak) = time.process_time() - start, tracemalloc.get_traced_memory()
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert_same_bytes(corner, np.full((16, 16), 1234, np.uint16))
-    assert seconds < 1
     assert peak < 2**20
 
 

@@ -11,7 +11,7 @@ from .._quantized import Quantized
 from .base import Array
 from .numpy import NumpyArray
 
-__all__ = ["Array", "wrap"]
+__all__ = ["Array", "is_instance", "wrap"]
 
 _DLPACK_HOST_MEMORY = (1, 3, 11)  # kDLCPU, kDLCUDAHost and kDLROCMHost
 
@@ -19,11 +19,11 @@ _DLPACK_HOST_MEMORY = (1, 3, 11)  # kDLCPU, kDLCUDAHost and kDLROCMHost
 def wrap(x: Any) -> Array:
     if isinstance(x, np.ndarray):
         return NumpyArray(x)
-    if _is_instance(x, "torch", "Tensor"):
+    if is_instance(x, "torch", "Tensor"):
         from .torch import TorchTensor
 
         return TorchTensor(x)
-    if _is_instance(x, "PIL.Image", "Image"):
+    if is_instance(x, "PIL.Image", "Image"):
         from .pillow import PillowImage
 
         return PillowImage(x)
@@ -31,15 +31,15 @@ def wrap(x: Any) -> Array:
         from .quantized import QuantizedArray
 
         return QuantizedArray(wrap(x.values), x)
-    if _is_instance(x, "dask.array", "Array"):
+    if is_instance(x, "dask.array", "Array"):
         from .dask import DaskArray
 
         return DaskArray(x)
-    if _is_instance(x, "zarr", "Array") or _is_instance(x, "h5py", "Dataset"):
+    if is_instance(x, "zarr", "Array") or is_instance(x, "h5py", "Dataset"):
         from .stored import StoredArray
 
         return StoredArray(x)
-    if _is_instance(x, "cupy", "ndarray"):
+    if is_instance(x, "cupy", "ndarray"):
         from .cupy import CupyArray
 
         return CupyArray(x)
@@ -52,5 +52,5 @@ def wrap(x: Any) -> Array:
     return NumpyArray(np.from_dlpack(x) if hasattr(x, "__dlpack__") and not hasattr(x, "__array__") else np.asarray(x))
 
 
-def _is_instance(x: Any, module: str, name: str) -> bool:
+def is_instance(x: Any, module: str, name: str) -> bool:
     return isinstance(x, getattr(sys.modules.get(module), name, ()))

@@ -53,7 +53,7 @@ class Array(ABC):
         return Source(self.shape, self.dtype, self.item_size, order, self.quantization is not None)
 
     def resize(self, options: Resize, out: Any, threads: int | None, backend: str | None) -> Any:
-        if out is not None and options.dtype is None and (dtype := _wrap_out(out).dtype) != self.dtype:
+        if out is not None and options.dtype is None and (dtype := wrap_out(out).dtype) != self.dtype:
             options = options._replace(dtype=dtype)
         return self.apply(options, out, threads, backend)
 
@@ -61,7 +61,7 @@ class Array(ABC):
         """Runs `operation`, and returns `out` or a new object of the caller's kind."""
         if out is None:
             return _execute.run(operation, self, None, threads, backend).result()
-        _execute.run(operation, self, _wrap_out(out), threads, backend)
+        _execute.run(operation, self, wrap_out(out), threads, backend)
         return out
 
     def check_as_out(self, x: Array, shape: tuple[int, ...], dtype: str) -> None:
@@ -81,7 +81,7 @@ class Array(ABC):
             raise ValueError(f"out has strides {self.strides}, so its items share memory: give an ordinary array")
 
 
-def _wrap_out(out: Any) -> Array:
+def wrap_out(out: Any) -> Array:
     array = _arrays.wrap(out)
     # Wrapping a list or an image makes a copy, and the result would be lost with it.
     if array.value is not out or not array.in_memory:

@@ -19,8 +19,8 @@ from .. import _backends
 from .._arguments import Resize
 from .._execute import check_threads
 from .._operation import Operation, Region
-from .._tiles import Grid, Tiler
 from .stored import StoredArray
+from .tiles import Grid, Tiler
 
 
 class DaskArray(StoredArray):

@@ -181,5 +181,7 @@ def _copy_palette(source: Image.Image, target: Image.Image) -> None:
 
 
 def _by_nearest(options: Resize) -> Resize:
-    method = options._method(_conventions.find(options.like))
+    method = options.method_in(_conventions.find(options.like))
+    if options.align_corners:
+        raise ValueError("align_corners=True cannot be used on a palette or 1-bit image: convert it first")
     return options._replace(method=method if method == "nearest-exact" else "nearest", antialias=None)

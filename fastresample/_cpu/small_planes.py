@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _layout
-from ..plan import Plan, Select
+from ..plan import Fir, Plan, Select
 from .geometry import COPIED, Geometry, Layout
 
 # Transposing pays where a row is too short for the kernels to use it in place, up to so many items
@@ -18,8 +18,12 @@ from .geometry import COPIED, Geometry, Layout
 _MOST_ROW_ITEMS = 200
 # It also pays where rows of floats, before and after, fill less than so many vectors.
 _MOST_VECTORS = 1.8
-# The transposed planes, before and after, stay within half of a small L2 cache.
-_MOST_TRANSPOSED_BYTES = 512 << 10
+# A 2-D filter with more taps is worth transposing for, whatever the longer row.
+_MOST_LIGHT_TAPS = 36
+# A plain row's overhead takes as long as lanes do for so many items, which tells whether a few planes are enough.
+_ITEMS_PER_ROW = 1.5
+# The transposed planes, before and after, stay within an L2 cache.
+_MOST_TRANSPOSED_BYTES = 1 << 20
 # A shuffle table for a whole plane is repaid by this many planes, if it stays in the L1 cache.
 _LEAST_FLATTENED_PLANES, _MOST_FLATTENED_BYTES = 32, 12 << 10
 
@@ -44,8 +48,10 @@ def as_lanes(plan: Plan, layout: Layout, resized: Collection[int], sizes: tuple[
     row = order[max(map(order.index, resized)) :]
     shortest, longest = sorted(math.prod([shape[axis] for axis in row]) for shape in (plan.source_shape, plan.shape))
     size = min(sizes)
-    is_short = shortest < lanes if size < 4 else shortest * size < lanes or longest * size < _MOST_VECTORS * lanes
-    if 2 * planes < lanes or not is_short:
+    if isinstance(plan, Fir) and len(plan.filters) == 1 and plan.filters[0].size > _MOST_LIGHT_TAPS:
+        longest = shortest * 2 // 3
+    is_short = shortest < lanes if size < 4 else min(shortest, longest / _MOST_VECTORS) * size < lanes
+    if not is_short or (2 * planes < lanes and planes * _ITEMS_PER_ROW < max(longest, lanes // 8)):
         return None
     sides, inner_strides = [], []
     arrays = (plan.source_shape, layout.source_strides), (plan.shape, layout.target_strides)
@@ -53,7 +59,7 @@ def as_lanes(plan: Plan, layout: Layout, resized: Collection[int], sizes: tuple[
         dense = _layout.dense_strides(shape, order, size)
         has_gaps = any(n > 1 and stride != plain for n, stride, plain in zip(shape, strides, dense, strict=True))
         length = math.prod([shape[axis] for axis in plane])
-        if has_gaps or length * size < lanes:
+        if has_gaps:
             return None
         sides.append((length, size, length * size))
         inner_strides.append([size if axis in batch else stride * lanes for axis, stride in enumerate(dense)])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import _arrays, _calls, _cpu, _layout, _tables
 from .._arguments import Resize
-from .._arrays.base import _wrap_out
+from .._arrays.base import wrap_out
 from .._arrays.numpy import NumpyArray, numpy_type
 from .._dtypes import name_of
 from .._frozen import freeze
@@ -68,7 +68,7 @@ class Filler:
         return out
 
     def _checked(self, out: Any, shape: tuple[int, ...], sources: Sequence[Pixels]) -> NDArray[Any]:
-        target = _wrap_out(out)
+        target = wrap_out(out)
         target.check_as_out(NumpyArray(sources[0]), shape, self.dtype)
         batch = np.asarray(target.view(None))
         if not batch.dtype.isnative:

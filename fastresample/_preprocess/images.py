@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -59,7 +58,7 @@ def colours(image: Any, rows: slice, columns: slice, recipe: Recipe) -> tuple[Pi
 
 
 def _is_pillow(image: Any) -> bool:
-    return isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+    return _arrays.is_instance(image, "PIL.Image", "Image")
 
 
 def _channels_last(image: Any, index: int) -> Pixels:
@@ -78,7 +77,7 @@ def _channels_last(image: Any, index: int) -> Pixels:
     if pixels.ndim != 3 or not 1 <= min(pixels.shape[0], pixels.shape[2]) <= _MOST_CHANNELS:
         raise ValueError(f"image {index} has shape {pixels.shape}: give HW, or HWC or CHW with 1 to 4 channels")
     # Where both ends could be channels, a tensor has them first and anything else last.
-    is_tensor = isinstance(image, getattr(sys.modules.get("torch"), "Tensor", ()))
+    is_tensor = _arrays.is_instance(image, "torch", "Tensor")
     is_planar = pixels.shape[2] > _MOST_CHANNELS or (is_tensor and pixels.shape[0] <= _MOST_CHANNELS)
     return pixels.transpose(1, 2, 0) if is_planar else pixels
 

@@ -147,4 +147,6 @@ class _Transformed(_Recorded):
     def vmap(info: Any, in_dims: Any, x: torch.Tensor, step: Step) -> tuple[torch.Tensor, int]:
         if any(isinstance(axis, int) for axis in getattr(in_dims[1].operation, "filters", ())):
             raise ValueError("vmap can batch x but not the filter f: give one filter for the whole batch")
-        return torch.stack([_apply(item, step) for item in x.unbind(in_dims[0])]), 0
+        # An empty batch still needs the shape of a result.
+        items = x.unbind(in_dims[0]) or [x.new_zeros(x.movedim(in_dims[0], 0).shape[1:])]
+        return torch.stack([_apply(item, step) for item in items])[: x.shape[in_dims[0]]], 0

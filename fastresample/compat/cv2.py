@@ -123,7 +123,7 @@ def _size_or_scale(dsize: Any, fx: Any, fy: Any) -> tuple[tuple[int, int] | None
 
 def _as_out(dst: NDArray[Any], image: NDArray[Any], size: Any, scale: Any) -> NDArray[Any] | None:
     """The view of `dst` to write to, or None if OpenCV would leave it alone and allocate."""
-    lengths = size or (round(image.shape[0] * scale[0]), round(image.shape[1] * scale[1]))
+    lengths = size or _np.rint([image.shape[0] * scale[0], image.shape[1] * scale[1]]).tolist()
     out = dst[:, :, 0] if dst.shape[2:] == (1,) else dst
     if out.shape != (*lengths, *image.shape[2:]) or out.dtype != image.dtype:
         return None

@@ -22,7 +22,7 @@ cdef inline int step_size(int product) noexcept nogil:
 
 
 cdef inline bint picks_twice(int source, int reach) noexcept nogil:
-    """One load and a shuffle of its lanes is quicker than a load for each window. The shuffle comes before the steps."""
+    """A load and a shuffle of its lanes beat a load for each window. The shuffle's indices precede the steps."""
     return reach and size_of(source) < 4
 
 

@@ -103,12 +103,12 @@ cdef inline void pack_step(
     cdef vec place = v_load(lanes.place + first), weight = v_load(lanes.weight + first)
     cdef vec byte, takes, bits, index = v_zero(), taken = v_zero()
     cdef int32_t[FLOATS] chosen
-    cdef int k, tap
+    cdef int k, tap, window = window_size(row.reach) if least_reach(source) else WINDOW
     cdef double no_weight = -0.0
     cdef float no_single_weight = -0.0
     for tap in range(taps_per_step(product)):
         byte = v_subtract(place, starts, 4)
-        takes = v_and(below(byte, integers(window_size(least_reach(source) and row.reach))), below(weight, v_load(lanes.end + first)))
+        takes = v_and(below(byte, integers(window)), below(weight, v_load(lanes.end + first)))
         v_store(chosen, v_and(weight, takes))
         for k in range(FLOATS):
             put_weight(step + BYTES + 4 * k, step + 2 * BYTES + 4 * k, <char *>&weights[chosen[k]], tap, F32, product)
@@ -225,10 +225,11 @@ cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double 
     cdef Py_ssize_t g, used, groups = divide_up(picks.length, group)
     cdef Py_ssize_t vectors = groups * vectors_per_group(row.how.source)
     cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * vectors) + 4
+    cdef Py_ssize_t size = load_size(steps_per_load, row.reach, row.how.source, row.how.product)
     # If the estimate was too low, the first round ends with the true number of loads.
     while True:
         picks.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
-        picks.steps = <char *>job.allocate((room + 1) * load_size(steps_per_load, row.reach, row.how.source, row.how.product))
+        picks.steps = <char *>job.allocate((room + 1) * size)
         at, used = picks, 0
         for g in range(groups):
             used += pack_group(row, clamp(picks.length - group, 0, g * group), &at, room - used)

@@ -50,6 +50,8 @@ cdef class Pipeline(Job):
     cdef bint reads_directly, writes_directly, down_fetches_target
     cdef Buffer inbox, ring, middle, outbox
     cdef Staging staging
+    # Scratch that starts as zeros. Lanes past a short row would be very slow if they held subnormal floats.
+    cdef Span blank
     # The source rows that any output weighs. A step needs those in `needs[step]`, by their place here.
     cdef int32_t *used_rows
     cdef Span *needs
@@ -57,6 +59,8 @@ cdef class Pipeline(Job):
 
     @final
     cdef inline bint skips_no_row(self) noexcept nogil:
+        if not self.has_vertical:
+            return True
         return self.used > 0 and self.used_rows[self.used - 1] - self.used_rows[0] == self.used - 1
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
@@ -64,6 +68,7 @@ cdef class Pipeline(Job):
         cdef Py_ssize_t plane = begin // self.blocks // self.tile_count, tile = begin // self.blocks % self.tile_count
         cdef Band band
         band.scratch, band.source, band.target = scratch, self.source_ahead, self.target_ahead
+        memset(scratch + self.blank.start, 0, length_of(self.blank))
         while begin < end:
             count = min(self.blocks - first, end - begin)
             band.plane, band.tile = self.plane(source, target, plane), &self.tiles[tile]

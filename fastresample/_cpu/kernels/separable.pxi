@@ -47,7 +47,10 @@ cdef class Separable(Pipeline):
         self.cut_tiles()
         if self.has_horizontal and self.tile_count == 1:
             self.widen_reads(plan.source_shape[geometry.columns[0]])
+        cdef Py_ssize_t rows_start = self.scratch_size
         self.lay_out(&depth_table, &vertical_table)
+        if (kind == F32 or kind == F64) and self.columns.length * self.elements * min(self.ratio, 1) < FLOATS:
+            self.blank = Span(rows_start, self.scratch_size)
         self.plan_fetches()
         self.units = self.planes * self.tile_count * self.blocks
         self.least_units = min(8 * self.ring_rows * self.blocks // max(self.used, 1), self.blocks)
@@ -282,7 +285,7 @@ cdef class Separable(Pipeline):
             )
             if self.horizontal_first and self.horizontal.method == BY_TRANSPOSE:
                 self.source_ahead.line_step *= 2
-            if self.has_vertical and not self.skips_no_row():
+            if not self.skips_no_row():
                 self.source_ahead.index, self.source_ahead.indexed = self.used_rows, self.used
         if has_few_gaps(&self.target):
             self.target_ahead = rows_ahead(
@@ -302,6 +305,6 @@ cdef class Separable(Pipeline):
             )
         self.source_ahead.past_load = self.target_ahead.past_load = LEAD_IN_ROW
         picks &= self.horizontal_first and self.reads_directly and not self.has_depth
-        if is_large and picks and self.ratio <= 1 and (self.skips_no_row() or not self.has_vertical):
+        if is_large and picks and self.ratio <= 1 and self.skips_no_row():
             self.source_ahead = idle
             self.source_ahead.past_load = rows_past(self.rows.source_stride, read, PICKED_ROWS)

@@ -17,29 +17,40 @@ cdef class SideBySide(Job):
 
     cdef Job inner
     cdef Planes source, target
+    cdef Py_ssize_t padded
 
     def __init__(self, Job inner, Py_ssize_t planes, tuple source, tuple target):
         """`source` and `target` are each a plane's items, their size, and the bytes to the next plane."""
         self.inner, self.planes, self.nbytes, self.units = inner, planes, inner.nbytes, divide_up(planes, BYTES)
         self.reserve(inner.scratch_size)
+        self.padded = self.reserve(BYTES * BYTES)
         self.source = self.planes_of(source[0], source[1], source[2])
         self.target = self.planes_of(target[0], target[1], target[2])
         self.nanoseconds = self.units * inner.nanoseconds + 0.2 * planes * (source[0] + target[0])
 
     cdef Planes planes_of(self, Py_ssize_t length, int size, Py_ssize_t stride) noexcept:
-        return Planes(length, stride, self.reserve(length * size * BYTES), size)
+        return Planes(length, stride, self.reserve(max(length * size, BYTES) * BYTES), size)
 
-    cdef inline void list_planes(self, char **planes, char *array, Py_ssize_t stride, Py_ssize_t unit) noexcept nogil:
-        cdef Py_ssize_t k
+    cdef void exchange(self, Planes side, char *array, Py_ssize_t unit, char *scratch, bint to_lanes) noexcept nogil:
+        """A transpose touches a whole vector of each plane, so shorter planes go through the scratch."""
+        cdef char *planes[BYTES]
+        cdef char *padded[BYTES]
+        cdef Py_ssize_t k, size = side.length * side.size
         for k in range(BYTES):
-            planes[k] = array + min(unit * BYTES + k, self.planes - 1) * stride
+            planes[k] = array + min(unit * BYTES + k, self.planes - 1) * side.stride
+            padded[k] = scratch + self.padded + k * BYTES if size < BYTES else planes[k]
+        for k in range(BYTES if size < BYTES and to_lanes else 0):
+            memcpy(padded[k], planes[k], size)
+        if to_lanes:
+            rows_to_columns(padded, BYTES, 0, side.length, scratch + side.start, side.size)
+        else:
+            columns_to_rows(padded, BYTES, 0, side.length, scratch + side.start, side.size)
+        for k in range(BYTES if size < BYTES and not to_lanes else 0):
+            memcpy(planes[k], padded[k], size)
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        cdef char *planes[BYTES]
         cdef Py_ssize_t unit
         for unit in range(begin, end):
-            self.list_planes(planes, source, self.source.stride, unit)
-            rows_to_columns(planes, BYTES, 0, self.source.length, scratch + self.source.start, self.source.size)
+            self.exchange(self.source, source, unit, scratch, True)
             self.inner.run(scratch + self.source.start, scratch + self.target.start, 0, self.inner.units, scratch)
-            self.list_planes(planes, target, self.target.stride, unit)
-            columns_to_rows(planes, BYTES, 0, self.target.length, scratch + self.target.start, self.target.size)
+            self.exchange(self.target, target, unit, scratch, False)

@@ -366,7 +366,8 @@ cdef void weigh(
     char *out, Py_ssize_t out_stride, Ahead *ahead,
 ) noexcept nogil:
     """Outputs `begin` to `end`, which split no entry. Each is `length` elements, from rows at offsets from `base`."""
-    cdef Row row = Row(sums.how, base, length, out_stride, size_of(sums.how.result), ahead, ahead.past_store, sums.missing)
+    cdef Py_ssize_t result_size = size_of(sums.how.result)
+    cdef Row row = Row(sums.how, base, length, out_stride, result_size, ahead, ahead.past_store, sums.missing)
     cdef int source = sums.how.source, product = sums.how.product
     if UNROLLS and sums.stored != source:
         weigh_converted(sums, begin, end, row, out)

@@ -17,13 +17,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _tables
-from ._arguments import Resize
-from ._arrays.numpy import NumpyArray
-from ._axis import Axis
-from ._operation import Region, Source
-from ._request import Request
-from .plan import Plan, Resample, Select
+from .. import _tables
+from .._arguments import Resize
+from .._axis import Axis
+from .._operation import Region, Source
+from .._request import Request
+from ..plan import Plan, Resample, Select
+from .numpy import NumpyArray
 
 # Finishing outputs early pays only if the rim of a chunk is a small part of it.
 _LEAST_FILTERS_IN_A_CHUNK = 4
