@@ -56,6 +56,9 @@ cpdef freeze_option(str name, value):
     # 1.0 equals 1, so it would be accepted wherever a call with 1 is cached.
     if name in ("axes", "window") and holds_float(frozen):
         raise TypeError(f"{name}={value!r} must be integers, not floats")
+    # Likewise a tuple equals a span.
+    if name == "window" and type(frozen) is tuple and not all([isinstance(item, Span) for item in frozen]):
+        raise TypeError(f"window={value!r} must have a slice for each axis, as np.s_[0:8, 16:32] does")
     try:
         hash(frozen)
     except TypeError:

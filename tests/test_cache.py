@@ -59,6 +59,12 @@ def test_a_float_is_refused_although_it_equals_a_cached_integer(good, bad, out):
         fr.resize(X, **{"size": 2, "out": out} | bad)
 
 
+def test_a_tuple_is_refused_although_it_spells_a_cached_slice():
+    assert fr.resize(X, (3, 3), window=np.s_[0:2, 0:2]).shape == (2, 2)
+    with pytest.raises(TypeError, match="must have a slice"):
+        fr.resize(X, (3, 3), window=((0, 2, None),) * 2)
+
+
 def test_options_that_were_checked_on_one_shape_are_still_refused_on_another():
     assert fr.resize(np.zeros((9, 8, 8)), (2, 2)).shape == (2, 2, 8)
     with pytest.raises(ValueError, match="channels-first"):

@@ -7,6 +7,7 @@ import pytest
 from samples import assert_same_bytes, noise
 
 import fastresample as fr
+from fastresample import _cpu
 from fastresample._arrays import wrap
 from fastresample.plan import Alpha, Fir, Pass, Resample, Select, Taps
 
@@ -236,3 +237,12 @@ UNSOUND = {
 def test_an_unsound_plan_is_refused_and_not_run(fault):
     out = np.full((2, 2), 77, np.float32)
     assert_refused(lambda: run_plan(UNSOUND[fault], out), out, ValueError, "the plan is not valid")
+
+
+def test_a_joint_sum_refuses_a_row_whose_bytes_its_tables_cannot_count():
+    n, halves = 1_500_000_000, np.full((2, 2), 0.5, np.float32)
+    rows, columns = (Taps(np.int32([0, last - 2]), np.int32([2, 2]), halves) for last in (2, n))
+    passes = Pass(0, rows, "float32"), Pass(1, columns, "float32")
+    plan = Resample((2, n), (2, 2), "float32", "float32", "float32", passes, summation="joint")
+    with pytest.raises(ValueError, match="rows of over 1 GiB"):
+        _cpu.prepare(plan, np.broadcast_to(np.float32(1), (2, n)), np.empty((2, 2), np.float32))

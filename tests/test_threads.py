@@ -33,7 +33,7 @@ def threads_started_by(**options):
 def output_of(program, **environment):
     clean = {name: value for name, value in os.environ.items() if not name.endswith("NUM_THREADS")}
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
-    done = subprocess.run(command, env=clean | environment, capture_output=True, text=True, timeout=200)
+    done = subprocess.run(command, env=clean | environment, capture_output=True, text=True, timeout=200 * ROUNDS)
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
 

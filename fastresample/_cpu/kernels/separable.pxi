@@ -35,6 +35,9 @@ cdef class Separable(Pipeline):
             if step.axis == geometry.columns[0]:
                 self.has_horizontal, self.horizontal_first = True, not self.has_vertical
                 self.horizontal.table, self.horizontal.how = table, how
+                # Only shuffles run a joint sum, and their tables count a row's bytes in int32.
+                if self.joint and plan.source_shape[step.axis] * self.elements * size_of(kind) > INT32_MAX // 2:
+                    raise ValueError("x has rows of over 1 GiB as floats, too long for a joint sum: drop like=")
                 self.ratio = <double>length_of(source_span(&table, Span(0, table.outputs))) / table.outputs
             elif step.axis == geometry.rows[0]:
                 self.has_vertical, vertical_table, self.vertical.how = True, table, how
