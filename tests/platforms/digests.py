@@ -4,7 +4,7 @@ import hashlib
 import sys
 
 import numpy as np
-from samples import METHODS, random_call, random_filtering, random_image, random_like_call
+from samples import METHODS, noise, random_call, random_filtering, random_image, random_like_call
 
 import fastresample as fr
 from fastresample import _cpu
@@ -19,6 +19,16 @@ def calls():
         yield fr.resize, x, options | {"method": method}
         yield fr.resize, *random_like_call(rng)
         yield fr.upfirdn2d, *random_filtering(rng, ("float16", "float32", "float64")[k % 3])
+    # Kinds of work with kernels of their own, which the calls above seldom reach.
+    for k in range(40):
+        size = tuple(rng.integers((2, 64), (9, 100)).tolist())
+        halved = noise(rng, (2 * size[0], 2 * size[1], 1 + k // 2 % 4), ("uint8", "uint16")[k % 2])
+        yield fr.resize, halved[:, :: rng.choice([1, 1, -1])], {"size": size, "method": "area", "axes": "HWC"}
+        options = {"size": size, "method": "cubic", "alpha": "straight", "like": (None, "pillow")[k % 2]}
+        yield fr.resize, noise(rng, (*rng.integers((5, 40), (40, 300)), 4), "uint8"), options
+        options = {"size": (size[0], 9), "like": "torch"}
+        yield fr.resize, noise(rng, (2, 7, 8, 4 + 2 * k), "float32"), options | {"axes": "NHWC"}
+        yield fr.resize, noise(rng, (70, 3 + k // 4, 5), ("uint8", "float32")[k % 2]), options | {"axes": "CHW"}
 
 
 if __name__ == "__main__":
