@@ -131,7 +131,7 @@ def _linear_exact(request: Request, axes: list[Axis]) -> Plan:
         positions = np.rint(_positions(axis) * 2.0**bits) / 2.0**bits
         return _taps.clamp(_library_taps.interpolating("linear", positions, single=False), axis.n)
 
-    order = passes.cheaper_order(axes, {axis.index: 2 for axis in axes})
+    order = passes.cheaper_order(axes, {axis.index: 2 for axis in axes}, columns_first_cost=passes.INTEGER_COST)
     if request.dtype != "uint8":
         steps = [Pass(axis.index, weights(axis), "float64") for axis in order]
         return request.resample("float64", steps, rounding="up")

@@ -14,7 +14,7 @@ from .._axis import Axis, remembered
 from .._request import Convention, Request, working_type
 from ..plan import Pass, Plan, Taps
 from . import stages
-from .passes import cheaper_order
+from .passes import INTEGER_COST, SHORT_PRODUCTS_COST, cheaper_order
 
 # 255 << 6 leaves a bit for Lanczos overshoot in an int16.
 _FRACTION_BITS = 6
@@ -97,10 +97,10 @@ def _suits_fixed_point(request: Request, passes: int) -> bool:
 
 
 def _fixed_passes(kind: _Filter, axes: list[Axis], widths: dict[int, int]) -> Sequence[Pass]:
-    order = cheaper_order(axes, widths)
+    is_short = len(axes) == 2 and widths[axes[0].index] <= _MOST_SHORT_TAPS and _suits_short_products(kind, axes)
+    order = cheaper_order(axes, widths, columns_first_cost=SHORT_PRODUCTS_COST if is_short else INTEGER_COST)
     first, last = order[0], order[-1]
-    ends_down_rows = len(axes) == 2 and last is axes[0]
-    if ends_down_rows and widths[last.index] <= _MOST_SHORT_TAPS and _suits_short_products(kind, axes):
+    if is_short and last is axes[0]:
         return _short_first_pass(first, kind, widths[last.index]), _short_last_pass(last, kind)
     return [_fixed_pass(axis, kind, widths[axis.index], axis is first, axis is last) for axis in order]
 
@@ -122,7 +122,8 @@ def _suits_short_products(kind: _Filter, axes: list[Axis]) -> bool:
     """
     if kind.method == "cubic":
         return _widening(kind, axes[0]) == _widening(kind, axes[1]) == 1
-    return kind.method in ("linear", "area")
+    # The means of 2 x 2 blocks are quicker still if they are exact.
+    return kind.method == "linear" or (kind.method == "area" and not axes[0].step == axes[1].step == 2)
 
 
 @remembered

@@ -18,19 +18,22 @@ Builder: TypeAlias = Callable[[Axis], Taps]
 #: Finds where in the source each of an axis's outputs lies.
 Locator: TypeAlias = Callable[[Axis], NDArray[Any]]
 
+# How much it saves to resample the columns first, by the arithmetic. Each puts the break-even where timings of
+# both orders put it: at shrinking by 1.4, 2 and over 3 with antialiasing.
+FLOAT_COST, INTEGER_COST, SHORT_PRODUCTS_COST = 0.93, 0.88, 0.8
+
 
 def float32(value: float) -> float:
     return float(np.float32(value))
 
 
 def cheaper_order(
-    axes: Sequence[Axis], taps: Mapping[int, int], converts: bool = False, columns_first_cost: float = 0.88
+    axes: Sequence[Axis], taps: Mapping[int, int], converts: bool = False, columns_first_cost: float = FLOAT_COST
 ) -> Sequence[Axis]:
     """Outer axes first, then the last two in their cheaper order, had they been rows and columns.
 
-    It follows from the lengths and each axis's most `taps` alone. Timings of both orders, from
-    enlarging to shrinking by 14, meet at a factor of 2 with antialiasing; the constants say the same.
-    Where the source `converts` to floats, a pass along its columns must first convert whole rows.
+    It follows from the lengths and each axis's most `taps` alone. Where the source `converts` to
+    floats, a pass along its columns must first convert whole rows.
     """
     if len(axes) < 2:
         return axes
@@ -75,7 +78,9 @@ def in_plain_float32(request: Request, axes: Sequence[Axis], build: Builder, **c
 
 def in_short_integers(request: Request, axes: Sequence[Axis], build: Builder) -> Plan:
     """The quickest plan for up to four taps on 8 bits: within 0.75 of the real result, and flat stays flat."""
-    *earlier, (axis, taps) = built_in_order(axes, lambda axis: _taps.quantize_to_unit_sum(build(axis), 14))
+    *earlier, (axis, taps) = built_in_order(
+        axes, lambda axis: _taps.quantize_to_unit_sum(build(axis), 14), columns_first_cost=SHORT_PRODUCTS_COST
+    )
     # Rows keep 6 fraction bits.
     passes = [rounding_pass(*table, 8, "int16") for table in earlier]
     if axis is axes[-1]:
