@@ -153,6 +153,21 @@ def test_halving_follows_the_plan(seed):
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
+def test_whole_ratios_follow_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(150):
+        width, factor, channels = int(rng.integers(30, 200)), int(rng.choice([1, 2, 2, 3, 4, 5])), rng.choice([1, 1, 3])
+        before, after = rng.permutation([width, width * factor]).tolist()
+        x = noise(rng, (int(rng.integers(1, 12)), before, channels), str(rng.choice(["float32", "float32", "uint16"])))
+        if x.dtype == np.float32:
+            x[rng.random(x.shape) < 0.005] = np.nan
+        options = {"size": (int(rng.integers(1, 12)), after), "method": str(rng.choice(METHODS)), "axes": (0, 1)}
+        if factor == 1:
+            options |= {"size": (options["size"][0], after - 1), "box": ((0, len(x)), (0.25, before - 0.75))}
+        check_resize(rng, x, options | {"antialias": bool(rng.integers(2))})
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
 def test_channels_last_feature_maps_follow_the_plan(seed):
     rng = np.random.default_rng(seed)
     for _ in range(40):

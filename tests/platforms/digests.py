@@ -29,6 +29,8 @@ def calls():
         options = {"size": (size[0], 9), "like": "torch"}
         yield fr.resize, noise(rng, (2, 7, 8, 4 + 2 * k), "float32"), options | {"axes": "NHWC"}
         yield fr.resize, noise(rng, (70, 3 + k // 4, 5), ("uint8", "float32")[k % 2]), options | {"axes": "CHW"}
+        before, after = rng.permutation([size[1], size[1] * (2 + k % 3)]).tolist()
+        yield fr.resize, noise(rng, (6, before), "float32"), {"size": (5, after), "method": METHODS[k % len(METHODS)]}
 
 
 if __name__ == "__main__":

@@ -78,6 +78,13 @@ cdef inline void next_row(Ahead *ahead) noexcept nogil:
         ahead.end, ahead.row = ahead.next + rows * ahead.size, ahead.row + rows
 
 
+cdef inline void fetch_lines(const char *start, int size) noexcept nogil:
+    cdef int k
+    start = <const char *>opaque(start)
+    for k in range(divide_up(size, CACHE_LINE)):
+        prefetch(start + k * CACHE_LINE)
+
+
 cdef inline void fetch(Ahead *ahead) noexcept nogil:
     cdef const char *line
     cdef const char *stop

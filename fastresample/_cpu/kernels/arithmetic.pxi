@@ -17,6 +17,9 @@ cdef enum:
     PAIRS
     # The same twice over, for weights or sums too large for it: weight = (high << SPLIT_BITS) + low.
     SPLIT_PAIRS
+    # What `weigh` does instead on uint8: weight = (high << 16) + low. Only the low 16 bits of the high
+    # parts' sum count then, so bytes can be multiplied as they are, twice as many at a time.
+    BYTE_PAIRS
     # int16 products, each shifted right by 16.
     TRUNCATED
     # int32 products.
@@ -26,6 +29,8 @@ cdef enum:
 
 cdef enum:
     SPLIT_BITS = 8
+    # Below this sum of uint8 samples, no two high parts add up to more than 128.
+    MOST_BYTE_SUM = 255 * 126 << 16
 
 
 cdef struct Arithmetic:
@@ -66,8 +71,12 @@ cdef inline bint is_float(int product) noexcept nogil:
     return product == FUSED or product == PLAIN
 
 
+cdef inline bint is_split(int product) noexcept nogil:
+    return product == SPLIT_PAIRS or product == BYTE_PAIRS
+
+
 cdef inline int taps_per_step(int product) noexcept nogil:
-    return 2 if product == PAIRS or product == SPLIT_PAIRS else 1
+    return 2 if product == PAIRS or is_split(product) else 1
 
 
 cdef inline int lane_size(int source) noexcept nogil:
@@ -125,6 +134,9 @@ cdef inline void put_weight(char *low, char *high, const char *weight, int tap, 
     elif product == SPLIT_PAIRS:
         (<int16_t *>low)[tap] = low_part(whole)
         (<int16_t *>high)[tap] = (whole - low_part(whole)) >> SPLIT_BITS
+    elif product == BYTE_PAIRS:
+        (<int16_t *>low)[tap] = whole
+        high[tap] = high[2 + tap] = (whole - <int16_t>whole) >> 16
     elif product == TRUNCATED:
         (<int16_t *>low)[0] = (<int16_t *>low)[1] = whole
     elif source == F64:
@@ -190,6 +202,7 @@ cdef Arithmetic arithmetic_of(plan, step, const Table *table, int source, Range 
             how.product = SPLIT_PAIRS
             runs = how.shift >= SPLIT_BITS and sums.largest_weight < 32767 << SPLIT_BITS
             runs = runs and largest_sample * low_parts(table) + abs(how.bias) < INT32_MAX and largest_sum < 2.0**38
+            runs = runs and (source != U8 or largest_sum + abs(how.bias) < MOST_BYTE_SUM)
         samples.low = max(samples.low, (sums.range.low + how.bias) / 2.0**how.shift - 1)
         samples.high = min(samples.high, (sums.range.high + how.bias) / 2.0**how.shift)
     if not runs:

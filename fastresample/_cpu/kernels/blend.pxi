@@ -57,7 +57,7 @@ cdef class Blend(RowByRow):
     cdef Entry *pack(self, step, Py_ssize_t stride) except NULL:
         cdef Table table = table_of(step.taps, step.repeats_last)
         cdef Arithmetic how = Arithmetic(F32, F32, FUSED, 0, 0, 0, F32)
-        return pack_sums(self, &table, how, Places(stride, NULL, 0), False).entries
+        return pack_sums(self, &table, how, Places(stride, NULL, 0), 1).entries
 
     cdef void make_row(self, const char *source, char *target, Py_ssize_t y, char *scratch) noexcept nogil:
         cdef Entry *down = &self.down[y]

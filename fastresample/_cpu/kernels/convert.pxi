@@ -40,6 +40,10 @@ cdef struct Rounding:
     bint saturates
 
 
+cdef inline bint rounds_as_cpus_do(Rounding rounding) noexcept nogil:
+    return rounding.rule == TO_EVEN and rounding.saturates
+
+
 cdef inline void cast_row(number *source, real *target, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
@@ -142,31 +146,45 @@ cdef inline void round_in_place(real *row, Py_ssize_t n, int rule) noexcept nogi
             row[i] = floor(row[i] + half) if rule == UP else trunc(row[i] + copysign(half * (rule == AWAY), row[i]))
 
 
+cdef inline vec short_integers(vec *v, int size, bint is_signed) noexcept nogil:
+    """Rounds ``4 // size`` vectors of floats into one."""
+    cdef int k
+    for k in range(4 // size):
+        v[k] = v_where_equal(v[k], v[k], v[k], 4) if is_signed else v[k]
+        v[k] = v_to_integers(v[k])
+    if size == 2:
+        return v_in_order(v_narrow_either(v[0], v[1], 4, is_signed))
+    v[0], v[1] = v_in_order(v_narrow(v[0], v[1], 4)), v_in_order(v_narrow(v[2], v[3], 4))
+    return v_in_order(v_narrow_either(v[0], v[1], 2, is_signed))
+
+
 cdef inline void to_short_integers(
-    const float *source, char *target, Py_ssize_t n, float least, float most, int size
+    const float *source, char *target, Py_ssize_t n, int size, bint is_signed
 ) noexcept nogil:
-    # Adding this leaves the nearest integer in a float32's low bits.
-    cdef float rounder = 3 << 22
-    # Narrowing saturates to int16 and to uint8, so other types are moved into those ranges and back.
-    cdef int32_t offset = <int32_t>least if size == 1 else <int32_t>least + 0x8000
-    cdef int32_t unround = -<int32_t>bits_of(rounder) - offset
-    cdef int16_t signs = <int16_t>(0 if not offset else 0x8080 if size == 1 else 0x8000)
-    cdef Py_ssize_t k, i = 0, last = n - 2 * FLOATS
-    cdef vec[2] v
+    cdef Py_ssize_t k, i = 0, last = n - BYTES // size
+    cdef vec[4] v
     while True:
-        for k in range(2):
+        for k in range(4 // size):
             v[k] = v_load(source + i + k * FLOATS)
-            v[k] = v_where_equal(v[k], v[k], v[k], 4) if least else v[k]
-            v[k] = v_float_add(v_clamp(v[k], v_splat(&least, 4), v_splat(&most, 4)), v_splat(&rounder, 4), 4)
-            v[k] = v_add(v[k], v_splat(&unround, 4), 4)
-        v[0] = v_in_order(v_narrow(v[0], v[1], 4))
-        if size == 1:
-            v_store_first_half(target + i, v_xor(v_in_order(v_narrow(v[0], v[0], 2)), v_splat(&signs, 2)))
-        else:
-            v_store(target + 2 * i, v_xor(v[0], v_splat(&signs, 2)))
+        v_store(target + size * i, short_integers(v, size, is_signed))
         if i == last:
             break
-        i = min(i + 2 * FLOATS, last)
+        i = min(i + BYTES // size, last)
+
+
+cdef inline void doubles_to_short_integers(
+    const double *source, char *target, Py_ssize_t n, int size, bint is_signed
+) noexcept nogil:
+    """Once it is whole, a number in range loses nothing in float32."""
+    cdef float[4 * BYTES] singles
+    cdef Py_ssize_t k, start, count, done = 0
+    while done < n:
+        start = min(done, n - BYTES // size)
+        count = min(n - start, 4 * BYTES)
+        for k in range(count):
+            singles[k] = rint(source[start + k])
+        to_short_integers(singles, target + start * size, count, size, is_signed)
+        done = start + count
 
 
 cdef inline void to_integers(
@@ -176,8 +194,11 @@ cdef inline void to_integers(
     # Exact, although `most` itself may round up to it.
     cdef real too_high = <real>(most // 2 + 1) * 2
     cdef Py_ssize_t i
-    if real is float and sizeof(integer) <= 2 and saturates and n >= 2 * FLOATS:
-        to_short_integers(<float *>source, <char *>target, n, least, most, sizeof(integer))
+    if sizeof(integer) <= 2 and saturates and n * sizeof(integer) >= BYTES:
+        if real is float:
+            to_short_integers(source, <char *>target, n, sizeof(integer), least < 0)
+        else:
+            doubles_to_short_integers(source, <char *>target, n, sizeof(integer), least < 0)
         return
     for i in range(n):
         v = rintf(source[i]) if real is float else rint(source[i])

@@ -8,12 +8,26 @@ cdef enum:
     MOST_STRANDS = 1 << 22
 
 
+cdef inline void zip_rows(const char *rows, Py_ssize_t pitch, char *target, Py_ssize_t length, int ways) noexcept nogil:
+    """`length` 4-byte items, taken by turns from `ways` rows. All of them may be overrun by their PADDING."""
+    cdef Py_ssize_t k, x
+    cdef vec[4] v
+    for x in range(divide_up(length, 4 * FLOATS)):
+        for k in range(4):
+            v[k] = v_load(rows + k % ways * pitch + (4 * x + k) // ways * BYTES)
+        interleave(v, ways)
+        for k in range(4):
+            v_store(target + (4 * x + k) * BYTES, v[k])
+
+
 @final
 cdef class Fir2D(Job):
     """A unit is a block of output rows in one plane."""
 
     cdef Rows source, target
     cdef Sums *phases
+    # The phases of a row are joined by `zip_rows`, or else by a gather.
+    cdef bint zips
     cdef Gather interleave
     cdef Py_ssize_t phase_count, phase_pixels, strands, kept_strands, strand_pixels, pixel_size
     cdef Py_ssize_t source_height, source_width, top, left, advance, block, blocks, block_rows
@@ -60,12 +74,13 @@ cdef class Fir2D(Job):
             )
         self.inbox.start = self.reserve(block_rows * self.kept_strands * self.inbox.pitch + PADDING)
         self.outbox.pitch = round_up(self.phase_pixels * self.pixel_size + BYTES, BYTES * self.pixel_size)
-        self.outbox.start = self.reserve(self.block * self.phase_count * self.outbox.pitch)
-        self.joined = self.reserve(self.columns.length * self.pixel_size)
+        self.outbox.start = self.reserve(self.block * self.phase_count * self.outbox.pitch + PADDING)
+        self.joined = self.reserve(self.columns.length * self.pixel_size + PADDING)
         self.phases = <Sums *>self.allocate(self.phase_count * sizeof(Sums))
         for k, (taps, columns) in enumerate(phases):
             self.phases[k] = self.pack_phase(table_of(taps, False), columns.tolist(), working)
-        if self.phase_count > 1:
+        self.zips = self.pixel_size == 4 and self.phase_count in (2, 4)
+        if self.phase_count > 1 and not self.zips:
             self.plan_interleave()
         self.plan_strands()
         self.plan_fetches()
@@ -115,7 +130,7 @@ cdef class Fir2D(Job):
         cdef Arithmetic how = Arithmetic(working, working, FUSED, 0, 0, 0, working)
         cdef double elements = self.planes * self.rows.length * self.phase_pixels * self.channels.length
         self.nanoseconds += elements * weigh_cycles(how, table.width) / CYCLES_PER_NANOSECOND
-        return pack_sums(self, &table, how, Places(0, slots, 0), True)
+        return pack_sums(self, &table, how, Places(0, slots, 0), most_outputs(working, FUSED, 3))
 
     cdef void plan_interleave(self) except *:
         cdef Py_ssize_t x, width = self.columns.length
@@ -185,7 +200,11 @@ cdef class Fir2D(Job):
             )
         for k in range(count):
             row = scratch + self.outbox.start + k * pitch
-            if self.phase_count > 1:
+            if self.zips and self.phase_count == 2:
+                zip_rows(row, self.outbox.pitch, scratch + self.joined, self.columns.length, 2)
+            elif self.zips:
+                zip_rows(row, self.outbox.pitch, scratch + self.joined, self.columns.length, 4)
+            elif self.phase_count > 1:
                 gather(&self.interleave, row, scratch + self.joined, self.columns.length)
-                row = scratch + self.joined
+            row = scratch + self.joined if self.phase_count > 1 else row
             write_row(&self.target, row, plane + (top + k) * self.rows.target_stride, self.columns.length, scratch)

@@ -1,7 +1,7 @@
 # The horizontal pass: chooses among its three methods, and runs one on a tile of columns.
 
 cdef enum:
-    # `pick`, for few taps.
+    # `pick`, for few taps; with `slide_along` for the middle of a row, where that can.
     BY_SHUFFLE
     # `weigh` on the columns of a transposed strip, for many.
     BY_TRANSPOSE
@@ -20,7 +20,9 @@ cdef enum:
 cdef struct Tile:
     # Output pixels, and the source pixels that they read.
     Span x, reads
-    Picks picks
+    # Outputs that slide, if any. `picks` makes those before them, and `last_picks` those after.
+    Slide slide
+    Picks picks, last_picks
     # A tile is transposed a piece at a time.
     Tile *pieces
     Py_ssize_t piece_count
@@ -32,10 +34,13 @@ cdef struct Horizontal:
     Py_ssize_t channels
     int method, steps_per_load, reach
     double loads
+    bint slides
     # The rows that the method takes at once, and its estimated cycles for an output pixel.
     int strip
     double cycles
     Sums sums
+    # The channels that a transpose moves as one item.
+    int together
     # Where the transposed strips are in the scratch.
     Py_ssize_t columns_in, columns_out
 
@@ -46,7 +51,8 @@ cdef double weigh_cycles(Arithmetic how, double taps) noexcept:
     The costs here count vector operations, two to a cycle. They were checked by timing each method
     and each shuffle against the one that they choose, at ratios from 0.8 to 14.
     """
-    cdef double per_tap = 0.55 if how.product == FUSED else 0.45 if how.product == PAIRS else 0.7
+    cdef double otherwise = 0.58 if how.source == U8 else 0.7
+    cdef double per_tap = 0.55 if how.product == FUSED else 0.45 if how.product == PAIRS else otherwise
     return (taps * per_tap + 1) * lane_size(how.source) / BYTES
 
 
@@ -56,7 +62,9 @@ cdef double transpose_cycles(int kind) noexcept:
 
 cdef double pick_cycles(Arithmetic how, int reach, int steps, double loads) noexcept:
     """For each vector of outputs."""
-    cdef double per_step = 1.25 if how.product == SPLIT_PAIRS else 0.6 if how.product == FUSED else 0.75
+    cdef double per_step = 0.6 if how.product == FUSED else 0.75
+    if how.product == SPLIT_PAIRS:
+        per_step = 1.25 if REGISTERS > 16 else 1.5
     cdef double per_load = 0.3 + 0.3 * reach if picks_twice(how.source, reach) else 0.5 * reach or 0.3 * WINDOWS
     return loads * (per_load + per_step * steps) + 0.8
 
@@ -76,8 +84,9 @@ cdef Horizontal plan_horizontal(
     cdef Py_ssize_t weighed = round_up(channels, chunk if channels >= chunk or taps > 4 else least_row(how.source))
     plan.method, plan.strip, plan.cycles = BY_PIXEL, 1, weighed * weigh_cycles(how, taps) + 8
 
+    plan.together = min(channels & -channels, 16 // max(size_of(how.source), size_of(how.result)))
     # The fewest rows whose columns fill a chunk.
-    cdef int strip = BYTES // min(size_of(how.source), size_of(how.result))
+    cdef int strip = BYTES // (plan.together * min(size_of(how.source), size_of(how.result)))
     while strip * channels < chunk and strip < rows:
         strip *= 2
     cdef double cycles = weigh_cycles(how, taps) + ratio * transpose_cycles(how.source) + transpose_cycles(how.result)
@@ -91,7 +100,8 @@ cdef Horizontal plan_horizontal(
     # Shuffles need 8 bytes of table or more for each tap of each element: too much for a few long rows.
     cdef bint pays = channels * taps * table.outputs < (1 << 16) * min(rows * planes, 16) and taps < 256
     if joint or (can_pick(&table, how) and pays and reads.stop * channels < INT32_MAX // 8):
-        consider_shuffle(&plan, reads, taps, <double>round_up(rows, PICKED_ROWS) / rows, joint)
+        plan.slides = not joint and mostly_slides(&table, how, channels, reads)
+        consider_shuffle(&plan, reads, taps, <double>round_up(rows, PICKED_ROWS) / rows, joint or plan.slides)
     return plan
 
 
@@ -152,18 +162,37 @@ cdef Tile *cut(Job job, const Table *table, Span x, Py_ssize_t count) except NUL
 
 cdef void pack_horizontal(Job job, Horizontal *plan, Tile *tiles, Py_ssize_t count) except *:
     cdef Py_ssize_t k, column = plan.channels * plan.strip
-    cdef PickedRow row
     if plan.method == BY_SHUFFLE:
         for k in range(count):
-            row = PickedRow(&plan.table, plan.how, plan.channels, tiles[k].x, tiles[k].reads, plan.reach)
-            tiles[k].picks = pack_picks(job, &row, plan.steps_per_load, plan.loads)
+            pack_shuffles(job, plan, &tiles[k])
         return
     cdef Places places = Places(column * size_of(plan.how.source), NULL, 0)
     # A pixel too narrow for a vector spills into the next, so they must be written in order.
     cdef bint may_share = column >= least_row(plan.how.source) or plan.method == BY_TRANSPOSE
-    plan.sums = pack_sums(job, &plan.table, plan.how, places, may_share)
+    cdef int most_shared = most_outputs(plan.how.source, plan.how.product, 4) if may_share else 1
+    plan.sums = pack_sums(job, &plan.table, plan.how, places, most_shared)
     if plan.method == BY_TRANSPOSE:
         cut_pieces(job, plan, tiles, count)
+
+
+cdef void pack_shuffles(Job job, const Horizontal *plan, Tile *tile) except *:
+    cdef PickedRow row = PickedRow(&plan.table, plan.how, plan.channels, tile.x, tile.reads, plan.reach)
+    cdef Py_ssize_t least = divide_up(FLOATS, plan.channels)
+    cdef Slide *slide = &tile.slide
+    slide.phases = tile.picks.length = tile.last_picks.length = 0
+    if plan.slides:
+        slide[0] = find_slide(&plan.table, plan.channels, tile.x, tile.reads)
+    if not slide.phases:
+        tile.picks = pack_picks(job, &row, plan.steps_per_load, plan.loads)
+        return
+    if slide.x.start > tile.x.start:
+        row.x = Span(tile.x.start, max(slide.x.start, tile.x.start + least))
+        tile.picks = pack_picks(job, &row, plan.steps_per_load, plan.loads)
+    if slide.x.stop < tile.x.stop:
+        row.x = Span(min(slide.x.stop, tile.x.stop - least), tile.x.stop)
+        tile.last_picks = pack_picks(job, &row, plan.steps_per_load, plan.loads)
+        tile.last_picks.skipped = 4 * (row.x.start - tile.x.start) * plan.channels
+    slide[0] = pack_slide(job, &plan.table, slide[0], tile.x, tile.reads)
 
 
 cdef void cut_pieces(Job job, Horizontal *plan, Tile *tiles, Py_ssize_t count) except *:
@@ -224,7 +253,12 @@ cdef void run_horizontal(
     repeat_last(sources, rows, padded)
     repeat_last(targets, rows, padded)
     if plan.method == BY_SHUFFLE:
-        pick(Picking(tile.picks, plan.how, sources, targets, rows, ahead))
+        if tile.picks.length:
+            pick(Picking(tile.picks, plan.how, sources, targets, rows, ahead))
+        if tile.slide.phases:
+            slide_along(&tile.slide, sources, targets, rows, ahead)
+        if tile.last_picks.length:
+            pick(Picking(tile.last_picks, plan.how, sources, targets, rows, ahead))
         return
     while top < rows:
         if plan.method == BY_PIXEL:
@@ -239,15 +273,15 @@ cdef inline void weigh_transposed(
     const Horizontal *plan, const Tile *tile, const Tile *piece, char **sources, char **targets, char *scratch,
     Ahead *ahead,
 ) noexcept nogil:
-    cdef Py_ssize_t channels = plan.channels
+    cdef Py_ssize_t items = quotient(plan.channels, plan.together)
     rows_to_columns(
-        sources, plan.strip, (piece.reads.start - tile.reads.start) * channels, length_of(piece.reads) * channels,
-        scratch + plan.columns_in, size_of(plan.how.source),
+        sources, plan.strip, (piece.reads.start - tile.reads.start) * items, length_of(piece.reads) * items,
+        scratch + plan.columns_in, plan.together * size_of(plan.how.source),
     )
     weigh_columns(plan, piece, scratch + plan.columns_in, scratch + plan.columns_out, ahead)
     columns_to_rows(
-        targets, plan.strip, (piece.x.start - tile.x.start) * channels, length_of(piece.x) * channels,
-        scratch + plan.columns_out, size_of(plan.how.result),
+        targets, plan.strip, (piece.x.start - tile.x.start) * items, length_of(piece.x) * items,
+        scratch + plan.columns_out, plan.together * size_of(plan.how.result),
     )
 
 

@@ -7,7 +7,7 @@ from cython cimport final
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 from simd cimport *
 
 from .. import threads as policy

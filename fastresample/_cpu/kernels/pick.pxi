@@ -7,8 +7,8 @@ cdef enum:
 
 
 cdef struct Picks:
-    # Output elements in a row.
-    Py_ssize_t length
+    # Output elements in a row, and how many bytes of the row come before them.
+    Py_ssize_t length, skipped
     # For each vector of outputs: how many times it loads its windows, then where they start each time.
     const int32_t *starts
     # For each step: a vector of indices and one of weights, or two if they are split.
@@ -101,7 +101,7 @@ cdef inline void pick_rows(
     cdef Py_ssize_t past_store = job.ahead.past_store, past_load = job.ahead.past_load
     cdef int r
     for r in range(PICKED_ROWS):
-        rows[r], outs[r] = job.sources[top + r], job.targets[top + r]
+        rows[r], outs[r] = job.sources[top + r], job.targets[top + r] + at.skipped
     while True:
         for r in range(PICKED_ROWS):
             prefetch(rows[r] + at.starts[1] + past_load)

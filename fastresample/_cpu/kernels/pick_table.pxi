@@ -210,7 +210,7 @@ cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
     """The loads that a vector takes, from a sample of them."""
     cdef int32_t[WINDOWS] starts
     cdef vec[MOST_STEPS_PER_LOAD * 3 + 1] steps
-    cdef Picks trial = Picks(0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
+    cdef Picks trial = Picks(0, 0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
     cdef Py_ssize_t k, loads = 0, group = picked_group(row.how.source), vectors = vectors_per_group(row.how.source)
     cdef Py_ssize_t groups = divide_up(length_of(row.x) * row.channels, group)
     cdef Py_ssize_t samples = min(clamp(groups * vectors // 8, 4, 6) // vectors, groups)
@@ -220,7 +220,7 @@ cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
 
 
 cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double expected_loads) except *:
-    cdef Picks picks = Picks(length_of(row.x) * row.channels, NULL, NULL, steps_per_load, row.reach, False), at
+    cdef Picks picks = Picks(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.reach, False), at
     cdef int group = picked_group(row.how.source)
     cdef Py_ssize_t g, used, groups = divide_up(picks.length, group)
     cdef Py_ssize_t vectors = groups * vectors_per_group(row.how.source)

@@ -99,6 +99,12 @@ cdef int loaded_as(const Rows *rows) except -2:
     return rows.stored if loads_as_floats(rows.stored) else -1
 
 
+cdef inline bint is_rgba(const Rows *rows, Py_ssize_t pixels) noexcept nogil:
+    """Whether it is at least a vector of uint8 pixels, whose only stage is opacity in float32."""
+    cdef bint only_alpha = rows.stages.has_alpha and not (rows.stages.has_light or rows.factor_count)
+    return only_alpha and rows.stored == U8 and rows.working == F32 and rows.channels == 4 and 4 * pixels >= BYTES
+
+
 cdef inline bint has_few_gaps(const Rows *rows) noexcept nogil:
     """Whether a row uses each cache line from its first to its last."""
     return magnitude(rows.pixel_stride) <= rows.channels * size_of(rows.stored) + CACHE_LINE
@@ -119,7 +125,9 @@ cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixe
         if not in_place(rows, source):
             dense = scratch + rows.raw
             gather(&rows.gather, source, dense, count)
-        if rows.working == F32:
+        if is_rgba(rows, count):
+            read_rgba(dense, <float *>target, count, rows.stages.opacity)
+        elif rows.working == F32:
             read_floats(rows, dense, <float *>target, count, <float *>(scratch + rows.spare))
         elif rows.working == F64:
             read_floats(rows, dense, <double *>target, count, <double *>(scratch + rows.spare))
@@ -165,7 +173,9 @@ cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pix
     while pixels:
         count = min(pixels, rows.piece_pixels)
         dense = target if in_place(rows, target) else scratch + rows.raw
-        if rows.working == F32:
+        if is_rgba(rows, count) and rows.stages.by_reciprocal and rounds_as_cpus_do(rows.rounding):
+            write_rgba(<float *>source, dense, count, &rows.stages)
+        elif rows.working == F32:
             write_floats(rows, <float *>source, dense, count, <float *>spare)
         elif rows.working == F64:
             write_floats(rows, <double *>source, dense, count, <double *>spare)

@@ -6,8 +6,8 @@ cdef enum:
     TILE_BYTES = 512 * 1024
     # A ring of source rows larger than this is given up, and rows are read again for each output.
     MOST_RING_BYTES = 2 * 1024 * 1024
-    # Rows go from pass to pass in blocks of about this size.
-    BLOCK_BYTES = 8 * 1024
+    # Rows go from pass to pass in blocks of about this size. With AVX-512, half of it measured quicker.
+    BLOCK_BYTES = 16 * 1024 >> (BYTES >> 6)
 
 
 @final
@@ -73,7 +73,9 @@ cdef class Separable(Pipeline):
     cdef void choose_blocks(self, const Table *vertical) except *:
         """Decides how many rows each pass takes at once, and so how large a ring would be."""
         self.used = self.list_used_rows(vertical) if self.has_vertical else self.rows.length
-        cdef int strip = 1, shared = outputs_to_share(vertical, self.vertical.how) if self.has_vertical else 1
+        cdef int strip = 1, shared = 1
+        if self.has_vertical:
+            shared = outputs_to_share(vertical, self.vertical.how, self.most_shared(self.vertical.how.source))
         if self.has_horizontal:
             self.horizontal = plan_horizontal(
                 self.horizontal.table, self.horizontal.how, self.elements,
@@ -97,6 +99,9 @@ cdef class Separable(Pipeline):
         moved += self.rows.length * size_of(self.target.working)
         cdef double cycles = 0.1 * moved * self.elements + self.vertical_cycles(vertical) + self.horizontal_cycles()
         self.nanoseconds = self.planes * self.columns.length * cycles / CYCLES_PER_NANOSECOND
+
+    cdef int most_shared(self, int stored) noexcept:
+        return most_outputs(stored, self.vertical.how.product, 3)
 
     cdef Py_ssize_t rows_across(self) noexcept:
         return self.used if self.horizontal_first else self.rows.length
@@ -247,16 +252,17 @@ cdef class Separable(Pipeline):
         for k in range(self.used):
             slots[self.used_rows[k] - reads.start] = slot * self.ring.pitch
             slot = slot + 1 if slot + 1 < self.ring_rows else 0
-        self.vertical = pack_sums(self, table, how, Places(0, slots, reads.start), True)
+        self.vertical = pack_sums(self, table, how, Places(0, slots, reads.start), self.most_shared(how.source))
 
     cdef Sums pack_on_source(
         self, const Table *table, Arithmetic how, Py_ssize_t stride, Py_ssize_t pixels, bint is_vertical
     ) except *:
-        cdef Sums sums = pack_sums(self, table, how, Places(stride, NULL, 0), is_vertical and self.reads_directly)
+        cdef int stored = loaded_as(&self.source) if self.reads_directly and not self.source.is_plain else how.source
+        cdef int shared = self.most_shared(stored) if is_vertical and self.reads_directly else 1
+        cdef Sums sums = pack_sums(self, table, how, Places(stride, NULL, 0), shared)
         cdef Py_ssize_t k, taps = table.width + 1
         if self.reads_directly:
-            sums.stored = how.source if self.source.is_plain else loaded_as(&self.source)
-            sums.missing = self.source.stages.nodata.value
+            sums.stored, sums.missing = stored, self.source.stages.nodata.value
             return sums
         cdef Py_ssize_t fitting = TILE_BYTES // (taps * self.elements * size_of(how.source))
         self.staging.pixels = clamp(max(fitting, divide_up(BYTES, self.elements)), 1, pixels)

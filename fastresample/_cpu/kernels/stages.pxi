@@ -64,18 +64,42 @@ cdef inline void weigh_colours_of(
         row += channels
 
 
-cdef inline void unweigh_rgba(float *pixels, const Stages *stages) noexcept nogil:
+cdef inline void unweigh_rgba(vec *v, const float *pixels, float least, vec ones) noexcept nogil:
     """Four vectors of pixels share one division."""
-    cdef float one = 1, least = stages.least_opacity
-    cdef vec[4] v
+    cdef float one = 1
     cdef int k
     for k in range(4):
         v[k] = v_load(pixels + k * FLOATS)
     cdef vec opacity = v_zip_high(v_zip_high(v[0], v[1], 4), v_zip_high(v[2], v[3], 4), 8)
     cdef vec reciprocal = v_where_greater(v_float_divide(v_splat(&one, 4), opacity, 4), opacity, v_splat(&least, 4), 4)
     for k in range(4):
-        opacity = v_or(v_pick(reciprocal, v_load(UNDER_COLOURS[k])), v_load(stages.opacity.ones))
-        v_store(pixels + k * FLOATS, v_float_multiply(v[k], opacity, 4))
+        v[k] = v_float_multiply(v[k], v_or(v_pick(reciprocal, v_load(UNDER_COLOURS[k])), ones), 4)
+
+
+cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil:
+    """Divides by opacity and rounds to uint8, with no trip through memory. A row fills a vector."""
+    cdef Py_ssize_t x = 0, last = 4 * pixels - BYTES
+    cdef float least = stages.least_opacity
+    cdef vec ones = v_load(stages.opacity.ones)
+    cdef vec[4] v
+    while True:
+        unweigh_rgba(v, source + x, least, ones)
+        v_store(target + x, short_integers(v, 1, False))
+        if x == last:
+            break
+        x = min(x + BYTES, last)
+
+
+cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, Opacity opacity) noexcept nogil:
+    """Widens uint8 and weighs it by opacity. A row fills a vector."""
+    cdef Py_ssize_t x = 0, last = 4 * pixels - FLOATS
+    cdef vec v
+    while True:
+        v = load_floats(source + x, U8)
+        v_store(target + x, v_float_multiply(v, opacities(v, &opacity), 4))
+        if x == last:
+            break
+        x = min(x + FLOATS, last)
 
 
 cdef inline vec weighed_colours(vec pixels, const Stages *stages, vec least, int size, bint undo) noexcept nogil:
@@ -91,12 +115,15 @@ cdef inline void weigh_colours(
 ) noexcept nogil:
     cdef real least = stages.least_opacity
     cdef vec leasts = v_splat(&least, sizeof(real))
-    cdef Py_ssize_t i, lanes = BYTES // sizeof(real)
+    cdef Py_ssize_t i, k, lanes = BYTES // sizeof(real)
     cdef Py_ssize_t vectors = pixels * channels // lanes if stages.opacity.by_vector else 0
+    cdef vec[4] v
     if undo and stages.by_reciprocal:
         vectors = vectors // 4 * 4 if real is float and channels == 4 else 0
         for i in range(0, vectors, 4):
-            unweigh_rgba(<float *>row + i * lanes, stages)
+            unweigh_rgba(v, <float *>row + i * lanes, least, v_load(stages.opacity.ones))
+            for k in range(4):
+                v_store(row + (i + k) * lanes, v[k])
     else:
         for i in range(vectors):
             v_store(row + i * lanes, weighed_colours(v_load(row + i * lanes), stages, leasts, sizeof(real), undo))

@@ -1,7 +1,7 @@
 # Turns a strip of rows into columns and back, so that `weigh` can do a horizontal pass.
 #
 # It works on squares that are one vector wide. Their 16-byte blocks are transposed first, and then
-# the items within the blocks, each by perfect shuffles.
+# the items within the blocks, each by perfect shuffles. Up to two blocks are simply loaded in place.
 
 cdef enum:
     BLOCKS = BYTES >> 4
@@ -23,44 +23,82 @@ cdef inline void transpose_vectors(vec *v, int size) noexcept nogil:
             v[k] = zipped[k]
 
 
+cdef inline void zip_four_by_blocks(vec *v) noexcept nogil:
+    """Each vector's first block, then each one's second, and so on."""
+    for _ in range(2):
+        v[0], v[1], v[2], v[3] = (
+            v_zip_blocks_low(v[0], v[2]), v_zip_blocks_high(v[0], v[2]),
+            v_zip_blocks_low(v[1], v[3]), v_zip_blocks_high(v[1], v[3]),
+        )
+
+
+cdef inline void interleave(vec *v, int ways) noexcept nogil:
+    """Of four vectors, zips the 4-byte lanes of each 1, 2 or 4 neighbours."""
+    cdef int k
+    for k in range(0, 4 if ways == 2 else 0, 2):
+        v[k], v[k + 1] = v_zip_low(v[k], v[k + 1], 4), v_zip_high(v[k], v[k + 1], 4)
+        v[k], v[k + 1] = v_zip_blocks_low(v[k], v[k + 1]), v_zip_blocks_high(v[k], v[k + 1])
+    if ways == 4:
+        transpose_vectors(v, 4)
+        zip_four_by_blocks(v)
+
+
 cdef inline void exchange_blocks(char **rows, Py_ssize_t offset, vec *square, int size, bint to_columns) noexcept nogil:
     cdef int b, k, side = 16 // size
     cdef vec[BLOCKS] v
     for k in range(side):
         for b in range(BLOCKS):
-            prefetch(rows[b * side + k] + offset + 2 * CACHE_LINE)
             v[b] = v_load(rows[b * side + k] + offset) if to_columns else square[b * side + k]
         transpose_vectors(v, 16)
         for b in range(BLOCKS):
             v_store(<char *>&square[b * side + k] if to_columns else rows[b * side + k] + offset, v[b])
 
 
-cdef inline void exchange_items(char *column, Py_ssize_t pitch, vec *square, int size, bint to_columns) noexcept nogil:
-    cdef int b, k, side = 16 // size
+cdef inline void exchange_items(
+    char **rows, Py_ssize_t offset, char *column, Py_ssize_t pitch, vec *square, int size, bint to_columns
+) noexcept nogil:
+    """One block of each row. Where a vector has over two, they go by way of `square`."""
+    cdef int k, side = 16 // size, last = (BLOCKS - 1) * side
     cdef vec[16] v
-    for b in range(BLOCKS):
-        for k in range(side):
-            v[k] = square[b * side + k] if to_columns else v_load(column + k * pitch)
+    for k in range(side):
+        if not to_columns:
+            v[k] = v_load(column + k * pitch)
+        else:
+            v[k] = square[k] if BLOCKS > 2 else v_load_blocks(rows[k] + offset, rows[last + k] + offset)
+    if size < 16:
         transpose_vectors(v, size)
-        for k in range(side):
-            v_store(column + k * pitch if to_columns else <char *>&square[b * side + k], v[k])
-        column += side * pitch
+    for k in range(side):
+        if to_columns:
+            v_store(column + k * pitch, v[k])
+        elif BLOCKS > 2:
+            square[k] = v[k]
+        else:
+            v_store_blocks(rows[k] + offset, rows[last + k] + offset, v[k])
 
 
 cdef inline void transpose_strip(
     char **rows, int height, Py_ssize_t start, Py_ssize_t length, char *columns, int size, bint to_columns
 ) noexcept nogil:
-    cdef int top, side = BYTES // size
-    cdef Py_ssize_t x, last = max(length - side, 0), pitch = height * size
+    cdef int b, top, side = BYTES // size, per_block = 16 // size
+    cdef Py_ssize_t x, offset, last = max(length - side, 0), pitch = height * size
     cdef vec[BYTES] square
+    cdef char *own[BYTES]
+    cdef char *column
     for top in range(height // side):
+        # Stores could change the caller's list, but not this copy.
+        memcpy(own, rows + top * side, side * sizeof(char *))
         x = 0
         while True:
-            if to_columns:
-                exchange_blocks(rows + top * side, (start + x) * size, square, size, True)
-            exchange_items(columns + x * pitch + top * BYTES, pitch, square, size, to_columns)
-            if not to_columns:
-                exchange_blocks(rows + top * side, (start + x) * size, square, size, False)
+            offset, column = (start + x) * size, columns + x * pitch + top * BYTES
+            for b in range(side if x * size % CACHE_LINE < BYTES else 0):
+                prefetch(own[b] + offset + 2 * CACHE_LINE)
+            if BLOCKS > 2 and to_columns:
+                exchange_blocks(own, offset, square, size, True)
+            for b in range(BLOCKS):
+                exchange_items(own, offset + 16 * b, column, pitch, square + b * per_block, size, to_columns)
+                column += per_block * pitch
+            if BLOCKS > 2 and not to_columns:
+                exchange_blocks(own, offset, square, size, False)
             if x == last:
                 break
             x = min(x + side, last)
@@ -75,8 +113,10 @@ cdef inline void transpose_by_size(
         transpose_strip(rows, height, start, length, columns, 2, to_columns)
     elif size == 4:
         transpose_strip(rows, height, start, length, columns, 4, to_columns)
-    else:
+    elif size == 8:
         transpose_strip(rows, height, start, length, columns, 8, to_columns)
+    else:
+        transpose_strip(rows, height, start, length, columns, 16, to_columns)
 
 
 cdef void rows_to_columns(

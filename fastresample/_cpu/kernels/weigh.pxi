@@ -29,17 +29,21 @@ cdef struct Sums:
 
 
 cdef inline int sums_per_output(int product) noexcept nogil:
-    return 2 if product == SPLIT_PAIRS else 1
+    return 2 if is_split(product) else 1
 
 
-cdef inline int most_outputs(int product) noexcept nogil:
-    """Each sum takes four vectors, and together they take half of the registers."""
-    return 1 if product == TRUNCATED or product == PLAIN else REGISTERS // 8 // sums_per_output(product)
+cdef inline int most_outputs(int source, int product, int vectors) noexcept nogil:
+    """The sums take half of the registers. Fused floats need only one register besides their samples."""
+    if product == TRUNCATED or product == PLAIN:
+        return 1
+    if UNROLLS and product == FUSED and source != F64 and source < RGBA and vectors < 4:
+        return MOST_OUTPUTS
+    return REGISTERS // 8 // sums_per_output(product)
 
 
 cdef inline int weight_size(int source, int product) noexcept nogil:
     """The bytes of one step's weights for one output."""
-    return 8 if product == SPLIT_PAIRS else lane_size(source)
+    return 8 if is_split(product) else lane_size(source)
 
 
 cdef inline int least_row(int source) noexcept nogil:
@@ -78,6 +82,7 @@ cdef inline void load_step(
         for k in range(2):
             zipped = v_zip_high(a, b, 1) if k else v_zip_low(a, b, 1)
             samples[2 * k], samples[2 * k + 1] = v_zip_low(zipped, v_zero(), 1), v_zip_high(zipped, v_zero(), 1)
+            samples[4 + k] = zipped
     elif taps_per_step(product) == 2:
         for k in range(vectors // 2):
             a, b = v_load(row + k * BYTES), v_load(base + offsets[1] + k * BYTES)
@@ -102,14 +107,17 @@ cdef inline void add_step(
     vec *sums, const char *base, Cursor *at, int source, int product, int vectors, int outputs
 ) noexcept nogil:
     """Adds a step to the sums of each output, and moves `at` past it."""
-    cdef vec[4] samples
+    cdef vec[6] samples
     cdef vec weights
     cdef int k, part
     load_step(samples, base, at.offsets, at.missing, source, product, vectors)
     for part in range(outputs * sums_per_output(product)):
         weights = v_splat(at.weights + part * lane_size(source), lane_size(source))
         for k in range(vectors):
-            sums[4 * part + k] = multiply_add(sums[4 * part + k], samples[k], weights, source, product)
+            if product != BYTE_PAIRS or part % 2 == 0:
+                sums[4 * part + k] = multiply_add(sums[4 * part + k], samples[k], weights, source, product)
+            elif k < 2:
+                sums[4 * part + k] = v_dot_bytes(sums[4 * part + k], samples[4 + k], weights)
     at.offsets += taps_per_step(product)
     at.weights += outputs * weight_size(source, product)
 
@@ -132,33 +140,18 @@ cdef inline void add_run(
         at.offsets, at.weights = <const Py_ssize_t *>opaque(at.offsets), <const char *>opaque(at.weights)
 
 
-cdef inline void zip_four_by_blocks(vec *v) noexcept nogil:
-    """Each vector's first block, then each one's second, and so on."""
-    for _ in range(2):
-        v[0], v[1], v[2], v[3] = (
-            v_zip_blocks_low(v[0], v[2]), v_zip_blocks_high(v[0], v[2]),
-            v_zip_blocks_low(v[1], v[3]), v_zip_blocks_high(v[1], v[3]),
-        )
-
-
 cdef inline void store_sums(char *out, vec *sums, const Row *row, int source, int product, int vectors) noexcept nogil:
     cdef Arithmetic how = row.how
     cdef vec[4] v
     cdef int k
-    cdef const char *later = <const char *>opaque(out + row.past_store)
-    for k in range(divide_up(vectors * BYTES, CACHE_LINE) if is_float(product) else 1):
-        prefetch(later + k * CACHE_LINE)
+    fetch_lines(out + row.past_store, vectors * BYTES if is_float(product) else 1)
+    for k in range(2 if product == BYTE_PAIRS else 0):
+        sums[2 * k] = v_add(sums[2 * k], v_zip_low(v_zero(), sums[4 + k], 2), 4)
+        sums[2 * k + 1] = v_add(sums[2 * k + 1], v_zip_high(v_zero(), sums[4 + k], 2), 4)
     for k in range(vectors):
         v[k] = shifted(sums[k], sums[k + 4 if product == SPLIT_PAIRS else k], how.shift, product)
-    if source >= GAPPY_U8:
-        for k in range(0, vectors, 2):
-            v[k], v[k + 1] = v_zip_low(v[k], v[k + 1], 4), v_zip_high(v[k], v[k + 1], 4)
-            v_store(out + k * BYTES, v_zip_blocks_low(v[k], v[k + 1]))
-            v_store(out + (k + 1) * BYTES, v_zip_blocks_high(v[k], v[k + 1]))
-    elif is_float(product):
-        if source == RGBA:
-            transpose_vectors(v, 4)
-            zip_four_by_blocks(v)
+    if is_float(product):
+        interleave(v, 2 if source >= GAPPY_U8 else 4 if source == RGBA else 1)
         for k in range(vectors):
             v_store(out + k * BYTES, v[k])
     elif product == TRUNCATED:
@@ -287,9 +280,9 @@ cdef inline void weigh_entries(
     cdef int steps
     while entry < stop:
         steps = entry.ends[0] // taps_per_step(product)
-        if most_outputs(product) == 4 and entry.outputs == 4:
+        if most_outputs(source, product, vectors) == 4 and entry.outputs == 4:
             weigh_entry(&row, entry, out, source, product, vectors, FOUR_OUTPUTS)
-        elif most_outputs(product) > 1 and entry.outputs == 2:
+        elif most_outputs(source, product, vectors) > 1 and entry.outputs == 2:
             weigh_entry(&row, entry, out, source, product, vectors, TWO_OUTPUTS)
         elif unrolls and steps == 1 and taps_per_step(product) == 2:
             weigh_entry(&row, entry, out, source, product, vectors, 1)
@@ -312,8 +305,9 @@ cdef inline void weigh_any_length(
     """Four vectors at a time. What is left of a short row goes `fewest` at a time, unless it is nearly four."""
     cdef Py_ssize_t chunk = chunk_length(source, product, 4), length = row.length, left = length % chunk
     cdef Py_ssize_t three = chunk_length(source, product, 3)
-    if UNROLLS and source == F32 and product == FUSED and left and three <= length < 8 * chunk:
-        if round_up(length, three) < round_up(length, chunk):
+    cdef bint crowded = sums.outputs > most_outputs(source, product, 4)
+    if UNROLLS and source == F32 and product == FUSED and length >= three:
+        if crowded or (length < 8 * chunk and round_up(length, three) < round_up(length, chunk)):
             weigh_entries(sums, begin, end, row, out, source, product, 3)
             return
     if length >= chunk:
@@ -330,18 +324,19 @@ cdef inline void weigh_any_length(
 
 cdef void weigh_converted(const Sums *sums, Py_ssize_t begin, Py_ssize_t end, Row row, char *out) noexcept nogil:
     """Rows of at least BYTES elements. Converting each load beats a trip through a float32 copy in the L2 cache."""
+    cdef int vectors = 4 if REGISTERS > 16 else 3
     if sums.stored == U8:
-        weigh_entries(sums, begin, end, row, out, U8, FUSED, 4)
+        weigh_entries(sums, begin, end, row, out, U8, FUSED, vectors)
     elif sums.stored == RGBA:
         weigh_entries(sums, begin, end, row, out, RGBA, FUSED, 4)
     elif sums.stored == U16:
-        weigh_entries(sums, begin, end, row, out, U16, FUSED, 4)
+        weigh_entries(sums, begin, end, row, out, U16, FUSED, vectors)
     elif sums.stored == I16:
-        weigh_entries(sums, begin, end, row, out, I16, FUSED, 4)
+        weigh_entries(sums, begin, end, row, out, I16, FUSED, vectors)
     elif sums.stored == F16:
-        weigh_entries(sums, begin, end, row, out, F16, FUSED, 4)
+        weigh_entries(sums, begin, end, row, out, F16, FUSED, vectors)
     elif sums.stored == BF16:
-        weigh_entries(sums, begin, end, row, out, BF16, FUSED, 4)
+        weigh_entries(sums, begin, end, row, out, BF16, FUSED, vectors)
     elif sums.stored == GAPPY_U8:
         weigh_entries(sums, begin, end, row, out, GAPPY_U8, FUSED, 4)
     elif sums.stored == GAPPY_U16:
@@ -382,7 +377,7 @@ cdef void weigh(
     elif source == U8 and product == PAIRS:
         weigh_entries(sums, begin, end, row, out, U8, PAIRS, 4)
     elif source == U8:
-        weigh_entries(sums, begin, end, row, out, U8, SPLIT_PAIRS, 4)
+        weigh_entries(sums, begin, end, row, out, U8, BYTE_PAIRS, 4)
     elif product == PAIRS:
         weigh_any_length(sums, begin, end, row, out, I16, PAIRS, 2)
     elif product == SPLIT_PAIRS:

@@ -2,7 +2,7 @@
 
 cdef enum:
     # Outputs share their loads if they have more than this many taps for each of them.
-    LEAST_SHARED_TAPS = 2
+    LEAST_SHARED_TAPS = REGISTERS >> 4
 
 
 cdef struct Places:
@@ -41,9 +41,8 @@ cdef Py_ssize_t count_taps(const Table *table) noexcept:
     return taps
 
 
-cdef int outputs_to_share(const Table *table, Arithmetic how) noexcept:
+cdef int outputs_to_share(const Table *table, Arithmetic how, int outputs) noexcept:
     """How many neighbours have enough taps in common to pay for more loops, judged in the table's middle."""
-    cdef int outputs = most_outputs(how.product)
     cdef Py_ssize_t i, common
     if 0 < how.block < table.width or table.repeats_last:
         return 1
@@ -57,8 +56,10 @@ cdef int outputs_to_share(const Table *table, Arithmetic how) noexcept:
     return outputs
 
 
-cdef Sums pack_sums(Job job, const Table *table, Arithmetic how, Places places, bint may_share) except *:
-    cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how) if may_share else 1, how.source, 0)
+cdef Sums pack_sums(Job job, const Table *table, Arithmetic how, Places places, int most_shared) except *:
+    if how.source == U8 and how.product == SPLIT_PAIRS:
+        how.product = BYTE_PAIRS
+    cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how, most_shared), how.source, 0)
     # Pairs may add two zero weights to an output.
     cdef Py_ssize_t i = 0, room = count_taps(table) + 2 * table.outputs + 1
     cdef Py_ssize_t weight_bytes = room * weight_size(how.source, how.product) // taps_per_step(how.product)
@@ -90,6 +91,8 @@ cdef void pack_lone(Packer *packer, Span x, Entry *entries) noexcept:
         pack_lone_of(packer, x, entries, I16, PAIRS)
     elif packer.how.product == SPLIT_PAIRS:
         pack_lone_of(packer, x, entries, I16, SPLIT_PAIRS)
+    elif packer.how.product == BYTE_PAIRS:
+        pack_lone_of(packer, x, entries, U8, BYTE_PAIRS)
     elif packer.how.product == TRUNCATED:
         pack_lone_of(packer, x, entries, I16, TRUNCATED)
     else:

@@ -9,8 +9,12 @@ enum { BYTES = 32, WINDOWS = 2, WINDOW = 16, REGISTERS = 16 };
 #define SHIFT_WORDS(v, count) _mm256_sra_epi16(v, _mm_cvtsi32_si128(count))
 #include "x86.h"
 
-SIMD vec join(const void *low, const void *high) {
-    return _mm256_inserti128_si256(_mm256_castsi128_si256(load_block(low)), load_block(high), 1);
+SIMD vec v_load_blocks(const void *first, const void *last) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(load_block(first)), load_block(last), 1);
+}
+SIMD void v_store_blocks(void *first, void *last, vec v) {
+    store_block(first, _mm256_castsi256_si128(v));
+    store_block(last, _mm256_extracti128_si256(v, 1));
 }
 
 SIMD void v_store_first_half(void *p, vec v) { store_block(p, _mm256_castsi256_si128(v)); }
@@ -20,9 +24,9 @@ SIMD vec v_load_unsigned(const void *p, int size) {
 SIMD vec v_load_float16(const void *p) { return (vec)_mm256_cvtph_ps(load_block(p)); }
 SIMD void v_store_float16(void *p, vec v) { store_block(p, _mm256_cvtps_ph((PS)v, _MM_FROUND_TO_NEAREST_INT)); }
 
-SIMD vec v_load_windows(const char *row, const int32_t *starts) { return join(row + starts[0], row + starts[1]); }
+SIMD vec v_load_windows(const char *row, const int32_t *starts) { return v_load_blocks(row + starts[0], row + starts[1]); }
 SIMD vec v_pick(vec windows, vec index) { return _mm256_shuffle_epi8(windows, index); }
 SIMD vec v_zip_blocks_low(vec a, vec b) { return _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1); }
 SIMD vec v_zip_blocks_high(vec a, vec b) { return _mm256_permute2x128_si256(a, b, 0x31); }
 SIMD vec v_in_order(vec v) { return _mm256_permute4x64_epi64(v, 0xD8); }
-SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return _mm256_add_epi32(sums, _mm256_madd_epi16(a, b)); }
+SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return add_in_place(sums, _mm256_madd_epi16(a, b), 4); }

@@ -37,9 +37,11 @@ SIMD vec v_load_windows(const char *row, const int32_t *starts) {
     return join(row + starts[0], row + starts[1], row + starts[2], row + starts[3]);
 }
 SIMD vec v_pick(vec windows, vec index) { return _mm512_shuffle_epi8(windows, index); }
-SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return _mm512_add_epi32(sums, _mm512_madd_epi16(a, b)); }
+SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return add_in_place(sums, _mm512_madd_epi16(a, b), 4); }
 #endif
 
+SIMD vec v_load_blocks(const void *first, const void *last) { __builtin_trap(); }
+SIMD void v_store_blocks(void *first, void *last, vec v) { __builtin_trap(); }
 SIMD vec v_pick_lanes(vec low, vec high, vec index, int reach) {
     __mmask16 used = _mm512_cmpge_epi32_mask(index, v_zero());
     return reach == 1 ? _mm512_maskz_permutexvar_epi32(used, index, low)

@@ -19,6 +19,7 @@ SIMD vec v_and(vec a, vec b) { return a & b; }
 SIMD vec v_xor(vec a, vec b) { return a ^ b; }
 SIMD vec v_add(vec a, vec b, int size) { return size == 4 ? (vec)((u32s)a + (u32s)b) : (vec)((u16s)a + (u16s)b); }
 SIMD vec v_subtract(vec a, vec b, int size) { return size == 4 ? (vec)((u32s)a - (u32s)b) : (vec)((u16s)a - (u16s)b); }
+#define v_narrow(a, b, size) v_narrow_either(a, b, size, (size) == 4)
 SIMD vec v_shift_left_16(vec v) { return (vec)((u32s)v << 16); }
 SIMD vec v_multiply_low(vec a, vec b) { return (vec)((u32s)a * (u32s)b); }
 

@@ -14,10 +14,12 @@ SIMD vec v_pick(vec windows, vec index) { return vqtbl1q_u8(windows, index); }
                      : (vec)op##_u64((uint64x2_t)a, (uint64x2_t)b))
 SIMD vec v_zip_low(vec a, vec b, int size) { return BY_SIZE(vzip1q); }
 SIMD vec v_zip_high(vec a, vec b, int size) { return BY_SIZE(vzip2q); }
-SIMD vec v_narrow(vec a, vec b, int size) {
-    if (size == 4) return (vec)vqmovn_high_s32(vqmovn_s32((int32x4_t)a), (int32x4_t)b);
-    return vqmovun_high_s16(vqmovun_s16((int16x8_t)a), (int16x8_t)b);
+#define NARROW(op, type, bits) (vec)op##_high_s##bits(op##_s##bits((type)a), (type)b)
+SIMD vec v_narrow_either(vec a, vec b, int size, int is_signed) {
+    if (size == 4) return is_signed ? NARROW(vqmovn, int32x4_t, 32) : NARROW(vqmovun, int32x4_t, 32);
+    return is_signed ? NARROW(vqmovn, int16x8_t, 16) : NARROW(vqmovun, int16x8_t, 16);
 }
+SIMD vec v_to_integers(vec v) { return (vec)vcvtnq_s32_f32((float32x4_t)v); }
 
 SIMD int32x4_t low_products(vec a, vec b) { return vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b)); }
 SIMD int32x4_t high_products(vec a, vec b) { return vmull_high_s16((int16x8_t)a, (int16x8_t)b); }

@@ -4,20 +4,25 @@
 enum { BYTES = 16, WINDOWS = 1, WINDOW = 16 };
 
 SIMD void v_store_first_half(void *p, vec v) { memcpy(p, &v, 8); }
+SIMD vec v_load_blocks(const void *first, const void *last) { return v_load(first); }
+SIMD void v_store_blocks(void *first, void *last, vec v) { v_store(first, v); }
 SIMD vec v_load_windows(const char *row, const int32_t *starts) { return v_load(row + starts[0]); }
 SIMD vec v_zip_blocks_low(vec a, vec b) { return a; }
 SIMD vec v_zip_blocks_high(vec a, vec b) { return b; }
+SIMD vec v_deal(vec a, vec b, int odd) {
+    return (vec)(u32s){((u32s)a)[odd], ((u32s)a)[odd + 2], ((u32s)b)[odd], ((u32s)b)[odd + 2]};
+}
 SIMD vec v_in_order(vec v) { return v; }
 SIMD vec v_shift_right(vec v, int count, int size) {
     return size == 4 ? (vec)((i32s)v >> count) : (vec)((i16s)v >> count);
 }
 
+SIMD vec v_dot_bytes(vec sums, vec a, vec b) {
+    u16s even = (u16s)((i16s)((u16s)b << 8) >> 8), odd = (u16s)((i16s)b >> 8);
+    return (vec)((u16s)sums + ((u16s)a & 0xFF) * even + ((u16s)a >> 8) * odd);
+}
 SIMD vec v_average(vec a, vec b, int size) {
     return size == 1 ? (a | b) - ((a ^ b) >> 1) : (vec)((u16s)(a | b) - ((u16s)(a ^ b) >> 1));
-}
-SIMD vec v_clamp(vec v, vec low, vec high) {
-    vec above = (vec)((f32s)v > (f32s)low), over = (vec)((f32s)v > (f32s)high);
-    return (v & above & ~over) | (low & ~above) | (high & over);
 }
 
 SIMD vec v_zip_low(vec a, vec b, int size);

@@ -51,11 +51,20 @@ SIMD vec v_zip_low(vec a, vec b, int size) { return ZIP(0); }
 SIMD vec v_zip_high(vec a, vec b, int size) { return ZIP(1); }
 
 SIMD int32_t clamp(int32_t x, int32_t low, int32_t high) { return x < low ? low : x > high ? high : x; }
-LOOP vec v_narrow(vec a, vec b, int size) {
-    union { vec v[2]; int32_t i32[8]; int16_t i16[16]; uint8_t u8[32]; } from = {{a, b}}, to;
-    if (size == 4) for (int i = 0; i < 8; i++) to.i16[i] = clamp(from.i32[i], INT16_MIN, INT16_MAX);
-    else for (int i = 0; i < 16; i++) to.u8[i] = clamp(from.i16[i], 0, UINT8_MAX);
+LOOP vec v_narrow_either(vec a, vec b, int size, int is_signed) {
+    union { vec v[2]; int32_t i32[8]; int16_t i16[16]; uint16_t u16[16]; uint8_t u8[32]; } from = {{a, b}}, to;
+    int32_t low = is_signed ? -(1 << (4 * size - 1)) : 0, high = low + (1 << 4 * size) - 1;
+    if (size == 4) for (int i = 0; i < 8; i++) to.u16[i] = clamp(from.i32[i], low, high);
+    else for (int i = 0; i < 16; i++) to.u8[i] = clamp(from.i16[i], low, high);
     return to.v[0];
+}
+LOOP vec v_to_integers(vec v) {
+    i32s rounded;
+    for (int i = 0; i < 4; i++) {
+        float x = ((f32s)v)[i];
+        rounded[i] = x >= 0x1p31f ? INT32_MAX : x > -0x1p31f ? (int32_t)rintf(x) : INT32_MIN;
+    }
+    return (vec)rounded;
 }
 
 SIMD vec even_products(vec a, vec b) {

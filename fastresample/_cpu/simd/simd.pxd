@@ -37,6 +37,9 @@ cdef extern from * nogil:
     vec v_load(const void *p)
     void v_store(void *p, vec v)
     void v_store_first_half(void *p, vec v)
+    # The first and the last block, in two places. Only where there are no more than two.
+    vec v_load_blocks(const void *first, const void *last)
+    void v_store_blocks(void *first, void *last, vec v)
     vec v_splat(const void *p, int size)
     # int32 lanes from unsigned items of `size` 1 or 2.
     vec v_load_unsigned(const void *p, int size)
@@ -59,6 +62,10 @@ cdef extern from * nogil:
     vec v_zip_blocks_high(vec a, vec b)
     # Saturate int32 to int16, or int16 to uint8. Each block gets a's block, then b's.
     vec v_narrow(vec a, vec b, int size)
+    # The same, to either the signed or the unsigned type of half the size.
+    vec v_narrow_either(vec a, vec b, int size, bint is_signed)
+    # The even or the odd 4-byte lanes, in the same order.
+    vec v_deal(vec a, vec b, bint odd)
     # After v_narrow, moves all of a's lanes before b's.
     vec v_in_order(vec v)
 
@@ -76,6 +83,8 @@ cdef extern from * nogil:
     vec v_multiply_low(vec a, vec b)
     # sums + a0 * b0 + a1 * b1, from pairs of int16 to int32.
     vec v_dot_pairs(vec sums, vec a, vec b)
+    # The same from pairs of uint8 and of int8, to int16. The two products together must fit; the sums wrap.
+    vec v_dot_bytes(vec sums, vec a, vec b)
 
     vec v_float_add(vec a, vec b, int size)
     vec v_float_multiply(vec a, vec b, int size)
@@ -85,7 +94,7 @@ cdef extern from * nogil:
     vec v_where_unequal(vec v, vec a, vec b, int size)
     vec v_where_equal(vec v, vec a, vec b, int size)
     vec v_where_greater(vec v, vec a, vec b, int size)
-    # For float32. NaN becomes `low`.
-    vec v_clamp(vec v, vec low, vec high)
     # From int32 to float32.
     vec v_to_floats(vec v)
+    # And back: ties go to even, the ends saturate, and NaN gives zero or less.
+    vec v_to_integers(vec v)

@@ -3,6 +3,15 @@
 
 enum { UNROLLS = 1 };
 
+/* With intrinsics, GCC adds into the other operand's register and then copies the sum back. */
+#ifndef add_in_place
+SIMD vec add_in_place(vec sums, vec v, int size) {
+    if (size == 4) __asm__("vpaddd %1, %0, %0" : "+v"(sums) : "v"(v));
+    else __asm__("vpaddw %1, %0, %0" : "+v"(sums) : "v"(v));
+    return sums;
+}
+#endif
+
 SIMD __m128i load_block(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
 SIMD void store_block(void *p, __m128i block) { _mm_storeu_si128((__m128i *)p, block); }
 
@@ -10,13 +19,20 @@ SIMD void store_block(void *p, __m128i block) { _mm_storeu_si128((__m128i *)p, b
                      : size == 4 ? MM(op##_epi32)(a, b) : MM(op##_epi64)(a, b))
 SIMD vec v_zip_low(vec a, vec b, int size) { return BY_SIZE(unpacklo); }
 SIMD vec v_zip_high(vec a, vec b, int size) { return BY_SIZE(unpackhi); }
-SIMD vec v_narrow(vec a, vec b, int size) { return size == 4 ? MM(packs_epi32)(a, b) : MM(packus_epi16)(a, b); }
+SIMD vec v_narrow_either(vec a, vec b, int size, int is_signed) {
+    if (size == 4) return is_signed ? MM(packs_epi32)(a, b) : MM(packus_epi32)(a, b);
+    return is_signed ? MM(packs_epi16)(a, b) : MM(packus_epi16)(a, b);
+}
+SIMD vec v_deal(vec a, vec b, int odd) {
+    return (vec)(odd ? MM(shuffle_ps)((PS)a, (PS)b, 0xDD) : MM(shuffle_ps)((PS)a, (PS)b, 0x88));
+}
 SIMD vec v_average(vec a, vec b, int size) { return size == 1 ? MM(avg_epu8)(a, b) : MM(avg_epu16)(a, b); }
 SIMD vec v_multiply_high(vec a, vec b) { return MM(mulhi_epi16)(a, b); }
+SIMD vec v_dot_bytes(vec sums, vec a, vec b) { return add_in_place(sums, MM(maddubs_epi16)(a, b), 2); }
 SIMD vec v_shift_right(vec v, int count, int size) {
     return size == 4 ? MM(srav_epi32)(v, MM(set1_epi32)(count)) : SHIFT_WORDS(v, count);
 }
-SIMD vec v_clamp(vec v, vec low, vec high) { return (vec)MM(min_ps)(MM(max_ps)((PS)v, (PS)low), (PS)high); }
+SIMD vec v_to_integers(vec v) { return MM(cvtps_epi32)(MM(min_ps)(MM(set1_ps)(0x1.fffffep30f), (PS)v)); }
 SIMD vec v_fused(vec sums, vec a, vec b, int size) {
     return size == 4 ? (vec)MM(fmadd_ps)((PS)a, (PS)b, (PS)sums) : (vec)MM(fmadd_pd)((PD)a, (PD)b, (PD)sums);
 }
