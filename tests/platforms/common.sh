@@ -9,11 +9,11 @@ build() {
     python setup.py --quiet build --build-lib "$work/$1" --build-temp "$work/$1-objects"
 }
 
-# The same, but of the variants only this CPU's best is built anew.
-rebuild_best() {
-    _FASTRESAMPLE_VARIANTS=$best build "$1"
+# rebuild NAME VARIANT: the same, but only that variant is built anew.
+rebuild() {
+    _FASTRESAMPLE_VARIANTS=$2 build "$1"
     for variant in fastresample/_cpu/variants/*.so; do
-        [[ $variant == */$best.* ]] || cp "$variant" "$work/$1/$variant"
+        [[ $variant == */$2.* ]] || cp "$variant" "$work/$1/$variant"
     done
 }
 

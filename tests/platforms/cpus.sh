@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks CPUs that are not at hand, from x86-64 Debian with qemu-user and gcc-aarch64-linux-gnu.
+# Checks CPUs that are not at hand, from x86-64 Debian with AVX2. docs/contributing.md names the packages.
 # The Python in use must be the same minor version as Debian's.
 source "$(dirname "$0")/common.sh"
 
@@ -7,10 +7,11 @@ python=$(command -v python)
 same_results "$root" portable qemu-x86_64 -cpu Nehalem "$python"
 same_results "$root" avx2 qemu-x86_64 -cpu Haswell,check=off "$python"
 
-if [ "$best" = avx512bw ]; then
-    CFLAGS="-include $root/tests/platforms/vbmi.h" rebuild_best vbmi
-    same_results "$work/vbmi" avx512bw python
-fi
+for kind in WITHOUT_VBMI WITH_VBMI; do
+    CFLAGS="-O1 -Wno-psabi -D$kind -include $root/tests/platforms/avx512_emulated.h" rebuild $kind avx2
+    FASTRESAMPLE_ISA=avx2 same_results "$work/$kind" avx2 python
+    (cd tests && PYTHONPATH=$work/$kind python -m pytest --quiet --numprocesses auto test_engine.py)
+done
 
 arm=$work/arm64
 if [ ! -d "$arm/site" ]; then

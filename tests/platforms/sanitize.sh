@@ -3,7 +3,7 @@
 source "$(dirname "$0")/common.sh"
 
 # A caller's array may be at any address, so loads are not held to their type's alignment.
-CFLAGS="-O1 -fsanitize=address,undefined -fno-sanitize=alignment -fno-sanitize-recover=all" rebuild_best sanitized
+CFLAGS="-O1 -fsanitize=address,undefined -fno-sanitize=alignment -fno-sanitize-recover=all" rebuild sanitized "$best"
 cd tests
 # Python never frees all of its memory, and some tests ask for more than there is.
 ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc PYTHONPATH=$work/sanitized \
