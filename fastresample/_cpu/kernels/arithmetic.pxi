@@ -105,7 +105,7 @@ cdef inline vec multiply_add(vec sums, vec samples, vec weights, int source, int
     if product == TRUNCATED:
         return v_add(sums, v_multiply_high(samples, weights), 2)
     if product == WRAPPING:
-        return v_add(sums, v_multiply_low(samples, weights), 4)
+        return v_add(sums, v_multiply_low(samples, weights, 4), 4)
     return v_dot_pairs(sums, samples, weights)
 
 

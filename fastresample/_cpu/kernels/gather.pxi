@@ -79,10 +79,18 @@ cdef void copy_items(const Gather *g, const char *source, char *target, Py_ssize
         copy_items_of(g[0], source, target, pixels, 3, 2)
     elif size == 4:
         copy_items_of(g[0], source, target, pixels, 4, 4)
+    elif size == 6:
+        copy_items_of(g[0], source, target, pixels, 6, 4)
     elif size == 8:
         copy_items_of(g[0], source, target, pixels, 8, 8)
+    elif size == 12:
+        copy_items_of(g[0], source, target, pixels, 12, 8)
+    elif size == 16:
+        copy_items_of(g[0], source, target, pixels, 16, 16)
     elif size >= BYTES:
         copy_items_of(g[0], source, target, pixels, size, BYTES)
+    elif size > 16:
+        copy_items_of(g[0], source, target, pixels, size, 16)
     elif size > 8:
         copy_items_of(g[0], source, target, pixels, size, 8)
     elif size > 4:

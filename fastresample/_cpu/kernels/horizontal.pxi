@@ -106,27 +106,28 @@ cdef Horizontal plan_horizontal(
 
 
 cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double waste, bint must) noexcept:
-    cdef PickedRow row = PickedRow(&plan.table, plan.how, plan.channels, Span(0, plan.table.outputs), reads, 0)
-    cdef double loads, cycles, vectors = <double>plan.channels * lane_size(plan.how.source) / BYTES
-    cdef int steps, turn, reach, least = least_reach(plan.how.source)
-    cdef int most_steps = clamp(<Py_ssize_t>(taps / taps_per_step(plan.how.product) + 0.999), 1, MOST_STEPS_PER_LOAD)
-    cdef Py_ssize_t row_size = length_of(reads) * plan.channels * size_of(plan.how.source)
+    cdef Arithmetic how = as_packed(plan.how)
+    cdef PickedRow row = PickedRow(&plan.table, how, plan.channels, Span(0, plan.table.outputs), reads, 0)
+    cdef double loads, cycles, vectors = <double>plan.channels * lane_size(how.source) / BYTES
+    cdef int steps, turn, reach, least = least_reach(how.source)
+    cdef int most_steps = clamp(<Py_ssize_t>(taps / taps_per_step(how.product) + 0.999), 1, MOST_STEPS_PER_LOAD)
+    cdef Py_ssize_t row_size = length_of(reads) * plan.channels * size_of(how.source)
     if must:
         plan.cycles = 1e300
-    for turn in range(most_reach(plan.how.source) + 1 - least):
+    for turn in range(most_reach(how.source) + 1 - least):
         # The cheapest loads come first.
-        reach = (turn + 1) % (most_reach(plan.how.source) + 1)
-        if picks_twice(plan.how.source, reach) and row_size < window_size(reach):
+        reach = (turn + 1) % (most_reach(how.source) + 1)
+        if picks_twice(how.source, reach) and row_size < window_size(reach):
             continue
         row.reach = reach
         for steps in range(most_steps, 0, -1):
             loads = mean_loads(&row, steps)
-            cycles = vectors * waste * pick_cycles(plan.how, reach, steps, loads)
+            cycles = vectors * waste * pick_cycles(how, reach, steps, loads)
             if cycles < plan.cycles:
                 plan.method, plan.strip, plan.cycles = BY_SHUFFLE, PICKED_ROWS, cycles
                 plan.steps_per_load, plan.reach, plan.loads = steps, reach, loads
             # Fewer steps are quicker only if few outputs would then need a second load.
-            if loads == 1 and (steps == 1 or taps > (steps - 0.9) * taps_per_step(plan.how.product)):
+            if loads == 1 and (steps == 1 or taps > (steps - 0.9) * taps_per_step(how.product)):
                 return
 
 
@@ -176,7 +177,7 @@ cdef void pack_horizontal(Job job, Horizontal *plan, Tile *tiles, Py_ssize_t cou
 
 
 cdef void pack_shuffles(Job job, const Horizontal *plan, Tile *tile) except *:
-    cdef PickedRow row = PickedRow(&plan.table, plan.how, plan.channels, tile.x, tile.reads, plan.reach)
+    cdef PickedRow row = PickedRow(&plan.table, as_packed(plan.how), plan.channels, tile.x, tile.reads, plan.reach)
     cdef Py_ssize_t least = divide_up(FLOATS, plan.channels)
     cdef Slide *slide = &tile.slide
     slide.phases = tile.picks.length = tile.last_picks.length = 0

@@ -31,6 +31,8 @@ cdef uint8_t[4][BYTES] UNDER_COLOURS = [
 cdef uint8_t[4][BYTES] CHANNEL_OF_RGBA = [
     [NOTHING if byte % 4 else byte % WINDOW + channel for byte in range(BYTES)] for channel in range(4)
 ]
+# The shuffle that puts a uint8 pixel's opacity in both of its halves, as uint16.
+cdef uint8_t[BYTES] OPACITY_AS_WORDS = [NOTHING if byte % 2 else (byte | 3) % WINDOW for byte in range(BYTES)]
 
 
 cdef inline vec opacities(vec pixels, const Opacity *opacity) noexcept nogil:

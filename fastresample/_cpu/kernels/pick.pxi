@@ -38,10 +38,11 @@ cdef inline void pick_vector(
     cdef Windows[PICKED_ROWS] windows
     cdef vec[PICKED_ROWS] high
     cdef vec index, weights, samples
+    cdef int16_t one = 1
     cdef int r, loads = 1 if once else at.starts[0]
     at.starts += 1
     for r in range(PICKED_ROWS):
-        sums[r], high[r] = first_sum(how.bias, product), v_zero()
+        sums[r], high[r] = v_zero() if product == TRUNCATED else first_sum(how.bias, product), v_zero()
     while True:
         for r in range(PICKED_ROWS):
             windows[r] = load_windows(rows[r], at.starts, reach)
@@ -62,7 +63,10 @@ cdef inline void pick_vector(
             break
         at.starts, at.steps = <const int32_t *>opaque(at.starts), <const char *>opaque(at.steps)
     for r in range(PICKED_ROWS):
-        sums[r] = shifted(sums[r], high[r], how.shift, product)
+        if product == TRUNCATED:
+            # Each half of a lane holds the sum of every other tap.
+            sums[r] = v_dot_pairs(first_sum(how.bias, PAIRS), sums[r], v_splat(&one, 2))
+        sums[r] = shifted(sums[r], high[r], how.shift, PAIRS if product == TRUNCATED else product)
 
 
 cdef inline void store_picked(char *row, Py_ssize_t x, vec a, vec b, int result) noexcept nogil:
@@ -114,10 +118,10 @@ cdef inline void pick_rows(
                 v_store(outs[r] + x * size_of(source), a[r])
         else:
             pick_vector(b, rows, &at, job.how, source, product, reach, steps, once)
-            if job.how.result == I16:
+            if job.how.result == I16 and product != TRUNCATED:
                 for r in range(PICKED_ROWS):
                     store_picked(outs[r], x, a[r], b[r], I16)
-            elif job.how.result == U8:
+            elif job.how.result == U8 or product == TRUNCATED:
                 for r in range(PICKED_ROWS):
                     store_picked(outs[r], x, a[r], b[r], U8)
             else:
@@ -142,7 +146,7 @@ cdef inline void pick_sets(const Picking *job, int source, int product, int reac
 
 
 cdef inline void pick_unrolled(const Picking *job, int source, int product, int reach) noexcept nogil:
-    if not UNROLLS or source == F64:
+    if not UNROLLS or source == F64 or product == TRUNCATED:
         pick_sets(job, source, product, reach, job.picks.steps_per_load)
     elif job.picks.steps_per_load == 1:
         pick_sets(job, source, product, reach, 1)
@@ -172,7 +176,13 @@ cdef inline int most_reach(int source) noexcept nogil:
 
 
 cdef inline bint can_pick(const Table *table, Arithmetic how) noexcept nogil:
-    return how.product != TRUNCATED and how.product != WRAPPING and not 0 < how.block < table.width
+    return how.product != WRAPPING and not 0 < how.block < table.width
+
+
+cdef inline Arithmetic as_packed(Arithmetic how) noexcept nogil:
+    """Truncated products are picked in pairs too."""
+    how.product = PAIRS if how.product == TRUNCATED else how.product
+    return how
 
 
 cdef void pick(Picking job) noexcept nogil:
@@ -181,6 +191,8 @@ cdef void pick(Picking job) noexcept nogil:
         pick_by_reach(&job, I16, PAIRS)
     elif job.how.product == SPLIT_PAIRS:
         pick_by_reach(&job, I16, SPLIT_PAIRS)
+    elif job.how.product == TRUNCATED:
+        pick_by_reach(&job, I16, TRUNCATED)
     elif job.how.source == F32 and job.how.product == FUSED:
         pick_by_reach(&job, F32, FUSED)
     elif job.how.source == F32:

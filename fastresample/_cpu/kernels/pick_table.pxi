@@ -91,8 +91,8 @@ cdef inline vec named(vec byte, int source) noexcept nogil:
     if source == U8:
         return v_or(byte, integers(NOTHING << 8))
     if source == I16:
-        return v_add(v_multiply_low(byte, integers(0x0101)), integers(0x0100), 4)
-    return v_add(v_multiply_low(byte, integers(0x01010101)), integers(0x03020100), 4)
+        return v_add(v_multiply_low(byte, integers(0x0101), 4), integers(0x0100), 4)
+    return v_add(v_multiply_low(byte, integers(0x01010101), 4), integers(0x03020100), 4)
 
 
 cdef inline void pack_step(

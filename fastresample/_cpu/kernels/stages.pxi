@@ -140,14 +140,29 @@ cdef inline uint32_t weighed_byte(uint32_t colour, uint32_t opacity, bint undo) 
     return min(<int32_t>((<float><int32_t>colour * full + half) * reciprocal), 255)
 
 
+cdef inline vec weighed_pixels(vec pixels) noexcept nogil:
+    """`weighed_byte` on uint8 pixels of four channels: the even ones, and then the odd."""
+    cdef uint32_t low_bytes = 0x00FF00FF, halves = 0x00800080, opaque_last = 0x00FF0000
+    cdef vec even = v_and(pixels, v_splat(&low_bytes, 4)), odd = v_high_bytes(pixels)
+    cdef vec opacity = v_pick(pixels, v_load(OPACITY_AS_WORDS))
+    even = v_add(v_multiply_low(even, opacity, 2), v_splat(&halves, 4), 2)
+    odd = v_add(v_multiply_low(v_or(odd, v_splat(&opaque_last, 4)), opacity, 2), v_splat(&halves, 4), 2)
+    even, odd = v_add(even, v_high_bytes(even), 2), v_add(odd, v_high_bytes(odd), 2)
+    low_bytes = ~low_bytes
+    return v_or(v_high_bytes(even), v_and(odd, v_splat(&low_bytes, 4)))
+
+
 cdef inline void weigh_bytes(
     const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
 ) noexcept nogil:
     """The two rows are the same one, or do not overlap."""
-    cdef Py_ssize_t x, c
+    cdef Py_ssize_t x, c, vectors = 0 if undo else pixels // FLOATS
     cdef uint32_t pixel, weighed
     if channels == 4:
-        for x in range(pixels):
+        for x in range(vectors):
+            prefetch(source + x * BYTES + LEAD_BYTES)
+            v_store(target + x * BYTES, weighed_pixels(v_load(source + x * BYTES)))
+        for x in range(vectors * FLOATS, pixels):
             memcpy(&pixel, source + 4 * x, 4)
             weighed = pixel & 0xFF000000U
             for c in range(3):

@@ -21,7 +21,10 @@ SIMD vec v_add(vec a, vec b, int size) { return size == 4 ? (vec)((u32s)a + (u32
 SIMD vec v_subtract(vec a, vec b, int size) { return size == 4 ? (vec)((u32s)a - (u32s)b) : (vec)((u16s)a - (u16s)b); }
 #define v_narrow(a, b, size) v_narrow_either(a, b, size, (size) == 4)
 SIMD vec v_shift_left_16(vec v) { return (vec)((u32s)v << 16); }
-SIMD vec v_multiply_low(vec a, vec b) { return (vec)((u32s)a * (u32s)b); }
+SIMD vec v_multiply_low(vec a, vec b, int size) {
+    return size == 4 ? (vec)((u32s)a * (u32s)b) : (vec)((u16s)a * (u16s)b);
+}
+SIMD vec v_high_bytes(vec v) { return (vec)((u16s)v >> 8); }
 
 #define FLOATS_BY(op) (size == 4 ? (vec)((f32s)a op (f32s)b) : (vec)((f64s)a op (f64s)b))
 SIMD vec v_float_add(vec a, vec b, int size) { return FLOATS_BY(+); }

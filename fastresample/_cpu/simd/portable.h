@@ -68,9 +68,9 @@ LOOP vec v_to_integers(vec v) {
 }
 
 SIMD vec even_products(vec a, vec b) {
-    return v_multiply_low((vec)((i32s)((u32s)a << 16) >> 16), (vec)((i32s)((u32s)b << 16) >> 16));
+    return v_multiply_low((vec)((i32s)((u32s)a << 16) >> 16), (vec)((i32s)((u32s)b << 16) >> 16), 4);
 }
-SIMD vec odd_products(vec a, vec b) { return v_multiply_low((vec)((i32s)a >> 16), (vec)((i32s)b >> 16)); }
+SIMD vec odd_products(vec a, vec b) { return v_multiply_low((vec)((i32s)a >> 16), (vec)((i32s)b >> 16), 4); }
 SIMD vec v_multiply_high(vec a, vec b) {
     return (vec)((u32s)even_products(a, b) >> 16 | ((u32s)odd_products(a, b) & 0xFFFF0000));
 }

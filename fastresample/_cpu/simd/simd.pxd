@@ -77,10 +77,12 @@ cdef extern from * nogil:
     # Of unsigned lanes, rounded up.
     vec v_average(vec a, vec b, int size)
     vec v_shift_left_16(vec v)
+    # Of each uint16.
+    vec v_high_bytes(vec v)
     vec v_shift_right(vec v, int count, int size)
-    # The high half of int16 products, or the low half of int32 ones.
+    # The high half of int16 products, or the low half of products of either `size`.
     vec v_multiply_high(vec a, vec b)
-    vec v_multiply_low(vec a, vec b)
+    vec v_multiply_low(vec a, vec b, int size)
     # sums + a0 * b0 + a1 * b1, from pairs of int16 to int32.
     vec v_dot_pairs(vec sums, vec a, vec b)
     # The same from pairs of uint8 and of int8, to int16. The two products together must fit; the sums wrap.
