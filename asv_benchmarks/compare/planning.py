@@ -1,11 +1,14 @@
 """How long each convention takes to plan a geometry that it has not seen, in microseconds per axis."""
 
+from functools import partial
+
 from fastresample._arguments import Resize
 from fastresample._operation import Source
 
 from .timing import best_ms
 
-SHAPE, SIZE = (375, 500, 3), (224, 224)
+# About 500x375 to 224x224, in more pairs of lengths than there are tables kept.
+GEOMETRIES = [((n, n + 125, 3), (m, m)) for n in range(360, 390) for m in range(210, 240)]
 CALLS = [
     ("pillow", "linear", None),
     ("pillow", "cubic", None),
@@ -24,15 +27,19 @@ CALLS = [
 ]
 
 
+def _plan_each(requests):
+    for request in requests:
+        request.plan()
+
+
 def main():
-    source = Source(SHAPE, "uint8", 1, (0, 1, 2))
     planners = {}
     for like, method, antialias in CALLS:
-        request = Resize(SIZE, method, like=like, antialias=antialias).resolve(source)
-        planners[f"{like} {method}{' antialias' if antialias else ''}"] = request.plan
-    print(f"uint8 {SHAPE} to {SIZE}")
+        options = {"method": method, "like": like, "antialias": antialias}
+        requests = [Resize(size, **options).resolve(Source(shape, "uint8", 1, (0, 1, 2))) for shape, size in GEOMETRIES]
+        planners[f"{like} {method}{' antialias' if antialias else ''}"] = partial(_plan_each, requests)
     for name, milliseconds in best_ms(planners).items():
-        print(f"{name:26}{1000 * milliseconds / len(SIZE):7.1f}")
+        print(f"{name:26}{1000 * milliseconds / (2 * len(GEOMETRIES)):7.1f}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 # a whole vector. Outputs near the edges have weights of their own, and are left to `pick`.
 
 cdef enum:
+    # Whether this variant does so: it unrolls, and has no reach.
     SLIDES = UNROLLS >> MOST_REACH
     MOST_PHASES = 4
     # The output elements that are made at once.
@@ -22,7 +23,7 @@ cdef struct Slide:
 
 
 cdef inline int taps_per_load(int advance) noexcept nogil:
-    """The kernel's `count`."""
+    """The kernels below take this as the constant `count`."""
     return advance if advance <= 2 else 4
 
 
@@ -138,6 +139,7 @@ cdef inline void slide_rows(
             at, weights = row + <size_t>x // phases * (slide.advance if count == 4 else count), slide.weights
             fetch(ahead)
             fetch_lines(out + x + past_store, 4 * BYTES)
+            # Otherwise the rows are in scratch, or `fetch` sees to them.
             if past_load > LEAD_IN_ROW:
                 fetch_lines(at + past_load, 4 * BYTES // phases)
             for k in range(4):

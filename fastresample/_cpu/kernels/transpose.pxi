@@ -50,6 +50,7 @@ cdef inline void exchange_blocks(char **rows, Py_ssize_t offset, vec *square, in
     cdef vec[BLOCKS] v
     for k in range(side):
         for b in range(BLOCKS):
+            prefetch(rows[b * side + k] + offset + 2 * CACHE_LINE)
             v[b] = v_load(rows[b * side + k] + offset) if to_columns else square[b * side + k]
         transpose_vectors(v, 16)
         for b in range(BLOCKS):
@@ -57,12 +58,15 @@ cdef inline void exchange_blocks(char **rows, Py_ssize_t offset, vec *square, in
 
 
 cdef inline void exchange_items(
-    char **rows, Py_ssize_t offset, char *column, Py_ssize_t pitch, vec *square, int size, bint to_columns
+    char **rows, Py_ssize_t offset, char *column, Py_ssize_t pitch, vec *square, int block, int size, bint to_columns
 ) noexcept nogil:
     """One block of each row. Where a vector has over two, they go by way of `square`."""
     cdef int k, side = 16 // size, last = (BLOCKS - 1) * side
     cdef vec[16] v
+    offset, column, square = offset + 16 * block, column + block * side * pitch, square + block * side
     for k in range(side):
+        if BLOCKS <= 2:
+            prefetch(rows[block * side + k] + offset + 2 * CACHE_LINE)
         if not to_columns:
             v[k] = v_load(column + k * pitch)
         else:
@@ -81,7 +85,7 @@ cdef inline void exchange_items(
 cdef inline void transpose_strip(
     char **rows, int height, Py_ssize_t start, Py_ssize_t length, char *columns, int size, bint to_columns
 ) noexcept nogil:
-    cdef int b, top, side = BYTES // size, per_block = 16 // size
+    cdef int b, top, side = BYTES // size
     cdef Py_ssize_t x, offset, last = max(length - side, 0), pitch = height * size
     cdef vec[BYTES] square
     cdef char *own[BYTES]
@@ -92,13 +96,10 @@ cdef inline void transpose_strip(
         x = 0
         while True:
             offset, column = (start + x) * size, columns + x * pitch + top * BYTES
-            for b in range(side if x * size % CACHE_LINE < BYTES else 0):
-                prefetch(own[b] + offset + 2 * CACHE_LINE)
             if BLOCKS > 2 and to_columns:
                 exchange_blocks(own, offset, square, size, True)
             for b in range(BLOCKS):
-                exchange_items(own, offset + 16 * b, column, pitch, square + b * per_block, size, to_columns)
-                column += per_block * pitch
+                exchange_items(own, offset, column, pitch, square, b, size, to_columns)
             if BLOCKS > 2 and not to_columns:
                 exchange_blocks(own, offset, square, size, False)
             if x == last:

@@ -1,7 +1,7 @@
 # Packs a tap table for `weigh`.
 
 cdef enum:
-    # Outputs share their loads if they have more than this many taps for each of them.
+    # Outputs share their loads if they have more than this many taps for each of them: 2, or 1 with few registers.
     LEAST_SHARED_TAPS = REGISTERS >> 4
 
 
