@@ -25,9 +25,9 @@ cdef inline void transpose_vectors(vec *v, int size) noexcept nogil:
 
 cdef inline void zip_four_by_blocks(vec *v) noexcept nogil:
     """Each vector's first block, then each one's second, and so on."""
-    if BLOCKS == 4:
+    if BLOCKS > 2:
         transpose_vectors(v, 16)
-    elif BLOCKS == 2:
+    elif BLOCKS > 1:
         v[0], v[1], v[2], v[3] = (
             v_zip_blocks_low(v[0], v[1]), v_zip_blocks_low(v[2], v[3]),
             v_zip_blocks_high(v[0], v[1]), v_zip_blocks_high(v[2], v[3]),
