@@ -9,8 +9,10 @@ cdef enum:
     PREFETCH_BYTES = 4 << 20
     # And up to this size, in the L2 cache.
     CACHED_BYTES = 256 << 10
-    # Fetches stay at least this far in front of the work. From 2 to 8 KB, times are the same.
-    LEAD_BYTES = 4096
+    # Fetches stay at least this far in front of the work. From 16 to 64 KB, times are the same.
+    LEAD_BYTES = 16384
+    # Rows that take more would push each other out of the L2 cache before their turn.
+    MOST_LEAD_BYTES = 128 << 10
     # Where several long rows are read side by side, each is fetched this far in front.
     LEAD_IN_ROW = 4 * CACHE_LINE
 
@@ -50,8 +52,8 @@ cdef Ahead rows_ahead(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once, Py
 
 cdef Py_ssize_t rows_past(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once) noexcept:
     """How far on to fetch, for work that takes `at_once` rows of `size` bytes side by side."""
-    if at_once > 1 and size * at_once > 2 * LEAD_BYTES:
-        return LEAD_IN_ROW
+    if size * at_once > MOST_LEAD_BYTES:
+        return LEAD_BYTES
     if stride == size:
         return max(size * at_once, LEAD_BYTES) if at_once > 1 else LEAD_BYTES
     return max(at_once, divide_up(LEAD_BYTES, max(size, 1))) * stride
@@ -82,7 +84,7 @@ cdef inline void fetch_lines(const char *start, int size) noexcept nogil:
     cdef int k
     start = <const char *>opaque(start)
     for k in range(divide_up(size, CACHE_LINE)):
-        prefetch(start + k * CACHE_LINE)
+        prefetch_far(start + k * CACHE_LINE)
 
 
 cdef inline void fetch(Ahead *ahead) noexcept nogil:
@@ -91,7 +93,7 @@ cdef inline void fetch(Ahead *ahead) noexcept nogil:
     if ahead.advance:
         line, stop = ahead.next, ahead.next + ahead.advance
         while True:
-            prefetch(line)
+            prefetch_far(line)
             line += ahead.line_step
             if line >= stop:
                 break

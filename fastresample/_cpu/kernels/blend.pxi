@@ -30,10 +30,10 @@ cdef inline void blend_pixel(
         inner.offsets, outer.offsets = &offsets[0], &offsets[2]
         inner.weights, outer.weights = <char *>&weights[0], <char *>&weights[2]
     while x < size - BYTES:
-        prefetch(target + x + LEAD_BYTES)
+        prefetch_far(target + x + LEAD_BYTES)
         v_store(target + x, blended(source + x, &inner, &outer, taps))
         x += BYTES
-    prefetch(target + x + LEAD_BYTES)
+    prefetch_far(target + x + LEAD_BYTES)
     v_store(target + size - BYTES, blended(source + size - BYTES, &inner, &outer, taps))
 
 

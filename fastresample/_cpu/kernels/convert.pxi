@@ -96,7 +96,7 @@ cdef inline void widen_vectors(const char *source, float *target, Py_ssize_t n, 
     """The compiler's own loop takes twice as many shuffles. `n` is at least a vector."""
     cdef Py_ssize_t i
     for i in range(n // FLOATS):
-        prefetch(source + i * FLOATS * size_of(kind) + LEAD_BYTES)
+        prefetch_far(source + i * FLOATS * size_of(kind) + LEAD_BYTES)
         v_store(target + i * FLOATS, load_floats(source + i * FLOATS * size_of(kind), kind))
     v_store(target + n - FLOATS, load_floats(source + (n - FLOATS) * size_of(kind), kind))
 

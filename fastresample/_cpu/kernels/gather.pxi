@@ -51,10 +51,10 @@ cdef inline void copy_items_of(
             if piece == BYTES:
                 byte = 0
                 while byte < size - BYTES:
-                    prefetch(target + x * g.target.pixel + byte + LEAD_BYTES)
+                    prefetch_far(target + x * g.target.pixel + byte + LEAD_BYTES)
                     v_store(target + x * g.target.pixel + byte, v_load(item + byte))
                     byte += BYTES
-                prefetch(target + x * g.target.pixel + byte + LEAD_BYTES)
+                prefetch_far(target + x * g.target.pixel + byte + LEAD_BYTES)
                 v_store(target + x * g.target.pixel + size - BYTES, v_load(item + size - BYTES))
             elif piece:
                 copy_item(target + x * g.target.pixel, item, size, piece)

@@ -4,7 +4,6 @@
 
 cdef enum:
     HALVED_PIXELS = 512
-    HALVING_LEAD = 1024
 
 
 cdef inline vec block_means(vec a, vec b, vec c, vec d, int size) noexcept nogil:
@@ -17,14 +16,15 @@ cdef inline vec block_means(vec a, vec b, vec c, vec d, int size) noexcept nogil
 
 
 cdef inline void overlapping_means(
-    const char *top, const char *bottom, Py_ssize_t pixel, Py_ssize_t length, char *means, const char *target, int size
+    const char *top, const char *bottom, Py_ssize_t pixel, Py_ssize_t length, char *means, const char *target,
+    Py_ssize_t lead, int size,
 ) noexcept nogil:
     """A mean for the block at each of `length` bytes, though only every other pixel's is wanted."""
     cdef Py_ssize_t x = 0, last = length - BYTES
     while True:
-        prefetch(top + x + HALVING_LEAD)
-        prefetch(bottom + x + HALVING_LEAD)
-        prefetch(target + (x >> 1) + HALVING_LEAD)
+        prefetch_far(top + x + lead)
+        prefetch_far(bottom + x + lead)
+        prefetch_far(target + (x >> 1) + LEAD_BYTES)
         v_store(means + x, block_means(
             v_load(top + x), v_load(top + x + pixel), v_load(bottom + x), v_load(bottom + x + pixel), size
         ))
@@ -34,7 +34,7 @@ cdef inline void overlapping_means(
 
 
 cdef inline void dealt_means(
-    const char *top, const char *bottom, vec deal, Py_ssize_t length, char *target, int size
+    const char *top, const char *bottom, vec deal, Py_ssize_t length, char *target, Py_ssize_t lead, int size
 ) noexcept nogil:
     """`length` bytes of means. `deal` puts the even pixels of each block in its low half, and the odd in its high."""
     cdef Py_ssize_t k, x = 0, last = length - BYTES
@@ -43,9 +43,9 @@ cdef inline void dealt_means(
     while True:
         for k in range(4):
             source = (bottom if k >> 1 else top) + 2 * x + (k & 1) * BYTES
-            prefetch(source + HALVING_LEAD)
+            prefetch_far(source + lead)
             v[k] = v_pick(v_load(source), deal)
-        prefetch(target + x + HALVING_LEAD)
+        prefetch_far(target + x + LEAD_BYTES)
         for k in range(0, 4, 2):
             v[k], v[k + 1] = v_zip_low(v[k], v[k + 1], 8), v_zip_high(v[k], v[k + 1], 8)
         v_store(target + x, v_in_order(block_means(v[0], v[1], v[2], v[3], size)))
@@ -60,6 +60,8 @@ cdef class Halve(RowByRow):
 
     cdef Gather every_other
     cdef int size
+    # How far on the source is fetched.
+    cdef Py_ssize_t lead
     # Where a source pixel's first channel is, from its lowest byte.
     cdef Py_ssize_t first_channel
     # Whether pixels can be dealt out within vectors, and if so the shuffle for it.
@@ -72,6 +74,7 @@ cdef class Halve(RowByRow):
         cdef Strides strides = Strides(2 * self.columns.source_stride, self.channels.source_stride)
         self.size, self.units = size, self.planes * self.rows.length
         self.nanoseconds = 0.2 * self.units * self.columns.length * pixel
+        self.lead = rows_past(self.rows.source_stride, 2 * self.columns.length * pixel, 2)
         self.first_channel = pixel - size if strides.channel < 0 else 0
         self.deals = 8 % pixel == 0 and strides.pixel > 0 and not self.first_channel
         for k in range(BYTES):
@@ -87,9 +90,9 @@ cdef class Halve(RowByRow):
         cdef Py_ssize_t length, first, stride = self.rows.source_stride, step = self.columns.source_stride
         cdef const char *top = source + 2 * y * stride
         if self.deals and self.size == 1:
-            dealt_means(top, top + stride, v_load(self.deal), width * pixel, target, 1)
+            dealt_means(top, top + stride, v_load(self.deal), width * pixel, target, self.lead, 1)
         elif self.deals:
-            dealt_means(top, top + stride, v_load(self.deal), width * pixel, target, 2)
+            dealt_means(top, top + stride, v_load(self.deal), width * pixel, target, self.lead, 2)
         while done < width and not self.deals:
             x = min(done, width - BYTES)
             count = min(width - x, HALVED_PIXELS)
@@ -98,8 +101,8 @@ cdef class Halve(RowByRow):
             if step < 0:
                 top, first = top - length, first + length - pixel
             if self.size == 1:
-                overlapping_means(top, top + stride, pixel, length, means, target + x * pixel, 1)
+                overlapping_means(top, top + stride, pixel, length, means, target + x * pixel, self.lead, 1)
             else:
-                overlapping_means(top, top + stride, pixel, length, means, target + x * pixel, 2)
+                overlapping_means(top, top + stride, pixel, length, means, target + x * pixel, self.lead, 2)
             gather(&self.every_other, means + first, target + x * pixel, count)
             done = x + count

@@ -108,13 +108,13 @@ cdef inline void pick_rows(
         rows[r], outs[r] = job.sources[top + r], job.targets[top + r] + at.skipped
     while True:
         for r in range(PICKED_ROWS):
-            prefetch(rows[r] + at.starts[1] + past_load)
+            prefetch_far(rows[r] + at.starts[1] + past_load)
         pick_vector(a, rows, &at, job.how, source, product, reach, steps, once)
         if is_float(product):
             # Integers take so long to pick that the CPU's own fetching keeps up.
             fetch(job.ahead)
             for r in range(PICKED_ROWS):
-                prefetch(outs[r] + x * size_of(source) + past_store)
+                prefetch_far(outs[r] + x * size_of(source) + past_store)
                 v_store(outs[r] + x * size_of(source), a[r])
         else:
             pick_vector(b, rows, &at, job.how, source, product, reach, steps, once)

@@ -238,7 +238,7 @@ cdef inline void look_up_items(
     for c in range(channels):
         x = 0
         while strides.pixel == size and x + LOOKED_UP <= pixels:
-            prefetch(target + x * size + LEAD_BYTES)
+            prefetch_far(target + x * size + LEAD_BYTES)
             for k in range(LOOKED_UP):
                 memcpy(target + (x + k) * size, table + source[(x + k) * channels + c] * size, size)
             x += LOOKED_UP

@@ -285,8 +285,6 @@ cdef class Separable(Pipeline):
         if self.has_horizontal:
             across = horizontal_fetches(&self.horizontal, written) * self.rows_across()
         self.down_fetches_target = self.horizontal_first or (not self.has_horizontal and self.rows.length > self.used)
-        if self.vertical.outputs > 1 and not self.ring_rows:
-            size *= not fetches_along(self.vertical.stored, self.vertical.how.product)
         if self.used and not self.has_depth and has_few_gaps(&self.source):
             self.source_ahead = rows_ahead(
                 self.rows.source_stride, size, max(self.feed, divide_up(self.step * self.used, self.rows.length)),

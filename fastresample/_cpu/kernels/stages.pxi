@@ -160,7 +160,7 @@ cdef inline void weigh_bytes(
     cdef uint32_t pixel, weighed
     if channels == 4:
         for x in range(vectors):
-            prefetch(source + x * BYTES + LEAD_BYTES)
+            prefetch_far(source + x * BYTES + LEAD_BYTES)
             v_store(target + x * BYTES, weighed_pixels(v_load(source + x * BYTES)))
         for x in range(vectors * FLOATS, pixels):
             memcpy(&pixel, source + 4 * x, 4)

@@ -1,10 +1,5 @@
 # Packs a tap table for `weigh`.
 
-cdef enum:
-    # Outputs share their loads if they have more than this many taps for each of them: 2, or 1 with few registers.
-    LEAST_SHARED_TAPS = REGISTERS >> 4
-
-
 cdef struct Places:
     # Source sample j is at `slots[j - origin]`, or at `j * stride` if there are no slots.
     Py_ssize_t stride
@@ -48,7 +43,7 @@ cdef int outputs_to_share(const Table *table, Arithmetic how, int outputs) noexc
         return 1
     while outputs > 1:
         i = (table.outputs - outputs) // 2
-        if outputs <= table.outputs and table.count[i] > LEAST_SHARED_TAPS * outputs:
+        if outputs <= table.outputs and table.count[i] > (2 if REGISTERS > 16 else outputs):
             common = table.first[i] + table.count[i] - table.first[i + outputs - 1]
             if outputs * common >= table.count[i] - outputs:
                 break

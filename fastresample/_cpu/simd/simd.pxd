@@ -12,6 +12,7 @@ cdef extern from * nogil:
     #include <string.h>
     #define SIMD static inline __attribute__((always_inline))
     #define rarely(condition) __builtin_expect(condition, 0)
+    #define prefetch_far(p) __builtin_prefetch(p, 0, 2)
     #include SIMD_HEADER
     """
     ctypedef struct vec:
@@ -29,7 +30,9 @@ cdef extern from * nogil:
         UNROLLS
 
     bint rarely(bint condition)
+    # Into the L1 cache, and only as far as the L2.
     void prefetch "__builtin_prefetch"(const void *p)
+    void prefetch_far(const void *p)
     # The same pointer. The compiler cannot tell, so it keeps a short loop as it was written.
     const void *opaque(const void *p)
 
