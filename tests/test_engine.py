@@ -168,6 +168,19 @@ def test_whole_ratios_follow_the_plan(seed):
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_integers_that_are_resized_across_first_in_floats_follow_the_plan(dtype, seed):
+    rng = np.random.default_rng([seed, TYPES.index(dtype)])
+    for _ in range(60):
+        height, width = int(rng.integers(2, 12)), int(rng.integers(2, 400))
+        x = noise(rng, (height, width, int(rng.integers(1, 6))), dtype)
+        options = {"size": (height - 1, int(rng.integers(1, width))), "method": "area", "like": "opencv"}
+        if rng.random() < 0.5:
+            options = {"size": (3 * height, int(rng.integers(1, 600))), "method": "cubic", "dtype": "float32"}
+        check_resize(rng, x, options | {"axes": (0, 1)})
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
 def test_channels_last_feature_maps_follow_the_plan(seed):
     rng = np.random.default_rng(seed)
     for _ in range(40):

@@ -3,6 +3,9 @@
 # A core can wait for only a dozen lines at once. Left to itself it waits for memory and computes
 # by turns; with the fetches spread through the arithmetic, it does both together. They must be
 # spread finely: bursts of eight lines block the kernels' own loads, and are a fifth slower.
+#
+# They stop at the L2 cache, which can wait for several times as many lines. On Zen 4, large float
+# arrays take up to twice as long if they are fetched into the L1.
 
 cdef enum:
     # Up to this size an array tends to be in the L3 cache, and fetching its rows measured slower than not.

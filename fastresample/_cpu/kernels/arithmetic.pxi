@@ -101,7 +101,7 @@ cdef inline vec multiply_add(vec sums, vec samples, vec weights, int source, int
     if product == FUSED:
         return v_fused(sums, samples, weights, lane_size(source))
     if product == PLAIN:
-        return v_float_add(sums, v_float_multiply(samples, weights, size_of(source)), size_of(source))
+        return v_float_add(sums, v_float_multiply(samples, weights, lane_size(source)), lane_size(source))
     if product == TRUNCATED:
         return v_add(sums, v_multiply_high(samples, weights), 2)
     if product == WRAPPING:

@@ -3,43 +3,51 @@
 # Each output is made straight from its four source pixels. That repeats some arithmetic, but rows this
 # long would leave the L1 cache between two passes, which takes twice the time.
 
-cdef inline vec blended(const char *source, const Entry *inner, const Entry *outer, int taps) noexcept nogil:
-    """The first pass's taps are `inner`. Both have so many `taps`, or any number for 0."""
-    cdef vec samples, part, total = v_zero()
+cdef inline void blend_vector(
+    const char *source, char *target, Py_ssize_t pitch, const Entry *inner, const Entry *outer, int rows, int taps
+) noexcept nogil:
+    """The first pass's taps are `inner`, and each row has an `outer`. Both have so many `taps`, or any number for 0."""
+    cdef vec samples, part
+    cdef vec[2] totals
     cdef int j, k
+    totals[0] = totals[1] = v_zero()
     for j in range(taps or outer.ends[0]):
         part = v_zero()
         for k in range(taps or inner.ends[0]):
             samples = v_load(source + outer.offsets[j] + inner.offsets[k])
             part = v_fused(part, samples, v_splat(inner.weights + 4 * k, 4), 4)
-        total = v_fused(total, part, v_splat(outer.weights + 4 * j, 4), 4)
-    return total
+        for k in range(rows):
+            totals[k] = v_fused(totals[k], part, v_splat(outer[k].weights + 4 * j, 4), 4)
+    for k in range(rows):
+        prefetch_far(target + k * pitch + LEAD_BYTES)
+        v_store(target + k * pitch, totals[k])
 
 
 cdef inline void blend_pixel(
-    const char *source, char *target, Py_ssize_t size, Entry inner, Entry outer, int taps
+    const char *source, char *target, Py_ssize_t pitch, Py_ssize_t size, const Entry *inner, const Entry *outer,
+    int rows, int taps,
 ) noexcept nogil:
-    cdef Py_ssize_t[4] offsets
-    cdef float[4] weights
+    cdef Entry[3] entries
+    cdef Py_ssize_t[3][2] offsets
+    cdef float[3][2] weights
     cdef Py_ssize_t k, x = 0
     # Local copies stay in registers.
-    for k in range(taps):
-        offsets[k], offsets[2 + k] = inner.offsets[k], outer.offsets[k]
-        weights[k], weights[2 + k] = (<float *>inner.weights)[k], (<float *>outer.weights)[k]
+    for k in range(1 + rows if taps else 0):
+        entries[k] = outer[k - 1] if k else inner[0]
+        memcpy(offsets[k], entries[k].offsets, sizeof(offsets[k]))
+        memcpy(weights[k], entries[k].weights, sizeof(weights[k]))
+        entries[k].offsets, entries[k].weights = &offsets[k][0], <char *>&weights[k][0]
     if taps:
-        inner.offsets, outer.offsets = &offsets[0], &offsets[2]
-        inner.weights, outer.weights = <char *>&weights[0], <char *>&weights[2]
+        inner, outer = &entries[0], &entries[1]
     while x < size - BYTES:
-        prefetch_far(target + x + LEAD_BYTES)
-        v_store(target + x, blended(source + x, &inner, &outer, taps))
+        blend_vector(source + x, target + x, pitch, inner, outer, rows, taps)
         x += BYTES
-    prefetch_far(target + x + LEAD_BYTES)
-    v_store(target + size - BYTES, blended(source + size - BYTES, &inner, &outer, taps))
+    blend_vector(source + size - BYTES, target + size - BYTES, pitch, inner, outer, rows, taps)
 
 
 @final
-cdef class Blend(RowByRow):
-    """A pixel has no gaps, and fills a vector."""
+cdef class Blend(Job):
+    """A unit is one output row. A pixel has no gaps, and fills a vector."""
 
     cdef Entry *down
     cdef Entry *across
@@ -59,16 +67,35 @@ cdef class Blend(RowByRow):
         cdef Arithmetic how = Arithmetic(F32, F32, FUSED, 0, 0, 0, F32)
         return pack_sums(self, &table, how, Places(stride, NULL, 0), 1).entries
 
-    cdef void make_row(self, const char *source, char *target, Py_ssize_t y, char *scratch) noexcept nogil:
-        cdef Entry *down = &self.down[y]
-        cdef Py_ssize_t x, size = 4 * self.channels.length
+    cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
+        cdef Py_ssize_t y
+        cdef Plane plane
+        while begin < end:
+            plane, y = self.plane(source, target, begin // self.rows.length), begin % self.rows.length
+            plane.target += y * self.rows.target_stride
+            if begin + 1 < end and self.shares_with_next(y):
+                self.make_rows(plane, &self.down[y], 2)
+                begin += 1
+            else:
+                self.make_rows(plane, &self.down[y], 1)
+            begin += 1
+
+    cdef bint shares_with_next(self, Py_ssize_t y) noexcept nogil:
+        """Whether both rows lie between the same two, and so have the same first pass."""
+        cdef const Entry *down = &self.down[y]
+        if not self.across_first or y + 1 == self.rows.length or not down.ends[0] == down[1].ends[0] == 2:
+            return False
+        return down.offsets[0] == down[1].offsets[0] and down.offsets[1] == down[1].offsets[1]
+
+    cdef inline void make_rows(self, Plane at, const Entry *down, int rows) noexcept nogil:
+        cdef Py_ssize_t x, size = 4 * self.channels.length, pitch = self.rows.target_stride
         cdef const Entry *inner
         cdef const Entry *outer
         for x in range(self.columns.length):
             inner = &self.across[x] if self.across_first else down
             outer = down if self.across_first else &self.across[x]
             if inner.ends[0] == outer.ends[0] == 2:
-                blend_pixel(source, target, size, inner[0], outer[0], 2)
+                blend_pixel(at.source, at.target, pitch, size, inner, outer, rows, 2)
             else:
-                blend_pixel(source, target, size, inner[0], outer[0], 0)
-            target += self.columns.target_stride
+                blend_pixel(at.source, at.target, pitch, size, inner, outer, rows, 0)
+            at.target += self.columns.target_stride

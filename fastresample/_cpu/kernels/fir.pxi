@@ -109,7 +109,7 @@ cdef class Fir2D(Job):
         cdef double calls = self.phase_count * fetches_in(self.phases, self.block, length)
         if self.advance >= self.block and magnitude(self.columns.source_stride) <= self.pixel_size:
             self.ahead = rows_ahead(
-                self.rows.source_stride, self.source_width * magnitude(self.columns.source_stride), self.advance,
+                self.rows.source_stride, self.source_width * magnitude(self.columns.source_stride), self.block_rows,
                 self.planes * self.source_height, calls / self.advance,
             )
         elif self.advance < self.block and has_few_gaps(&self.target):

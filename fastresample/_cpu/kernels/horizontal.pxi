@@ -15,6 +15,8 @@ cdef enum:
     PIECE_BYTES = 128 * 1024
     # A filter is too long to transpose if one output's taps take more.
     MOST_STRIP_BYTES = 2 << 20
+    # To make a vector of floats in scratch from narrower items.
+    WIDENING_CYCLES = 2
 
 
 cdef struct Tile:
@@ -65,14 +67,19 @@ cdef double pick_cycles(Arithmetic how, int reach, int steps, double loads) noex
     cdef double per_step = 0.6 if how.product == FUSED else 0.75
     if how.product == SPLIT_PAIRS:
         per_step = 1.25 if REGISTERS > 16 else 1.5
+    per_step += 0.25 * converts_picks(how.source, how.product)
     cdef double per_load = 0.3 + 0.3 * reach if picks_twice(how.source, reach) else 0.5 * reach or 0.3 * WINDOWS
     return loads * (per_load + per_step * steps) + 0.8
 
 
 cdef Horizontal plan_horizontal(
-    Table table, Arithmetic how, Py_ssize_t channels, Py_ssize_t rows, Py_ssize_t planes, bint is_first, bint joint
+    Table table, Arithmetic how, Py_ssize_t channels, Py_ssize_t rows, Py_ssize_t planes, bint is_first, bint joint,
+    int unconverted,
 ) noexcept:
-    """Picks the method that should be quickest for `planes` planes of `rows` rows."""
+    """Picks the method that should be quickest for `planes` planes of `rows` rows.
+
+    The rows can also be had as the kind `unconverted`. If the method takes them so, that becomes its `how.source`.
+    """
     cdef Horizontal plan
     memset(&plan, 0, sizeof(Horizontal))
     plan.table, plan.how, plan.channels = table, how, channels
@@ -99,10 +106,18 @@ cdef Horizontal plan_horizontal(
 
     # Shuffles need 8 bytes of table or more for each tap of each element: too much for a few long rows.
     cdef bint pays = channels * taps * table.outputs < (1 << 16) * min(rows * planes, 16) and taps < 256
-    if joint or (can_pick(&table, how) and pays and reads.stop * channels < INT32_MAX // 8):
-        plan.slides = not joint and mostly_slides(&table, how, channels, reads)
-        consider_shuffle(&plan, reads, taps, <double>round_up(rows, PICKED_ROWS) / rows, joint or plan.slides)
-    return plan
+    if not joint and not (can_pick(&table, how) and pays and reads.stop * channels < INT32_MAX // 8):
+        return plan
+    cdef double waste = <double>round_up(rows, PICKED_ROWS) / rows
+    plan.slides = not joint and mostly_slides(&table, how, channels, reads)
+    consider_shuffle(&plan, reads, taps, waste, joint or plan.slides)
+    if unconverted == how.source or joint:
+        return plan
+    cdef Horizontal converting = plan
+    converting.how.source, converting.slides = unconverted, False
+    consider_shuffle(&converting, reads, taps, waste, True)
+    cdef double widening = ratio * channels * WIDENING_CYCLES / FLOATS
+    return converting if converting.cycles < plan.cycles + widening else plan
 
 
 cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double waste, bint must) noexcept:
@@ -233,14 +248,14 @@ cdef bint horizontal_writes_within(const Horizontal *plan, Py_ssize_t pixels) no
     if plan.method == BY_PIXEL:
         return plan.channels >= least_row(plan.how.source)
     if plan.method == BY_SHUFFLE:
-        return pixels * plan.channels >= picked_group(plan.how.source)
+        return pixels * plan.channels >= picked_group(plan.how.source, plan.how.product)
     return pixels * plan.channels * size_of(plan.how.result) >= BYTES
 
 
 cdef double horizontal_fetches(const Horizontal *plan, Py_ssize_t pixels) noexcept:
     """How often the pass calls `fetch` for each row of `pixels` outputs."""
     if plan.method == BY_SHUFFLE:
-        groups = divide_up(pixels * plan.channels, picked_group(plan.how.source))
+        groups = divide_up(pixels * plan.channels, picked_group(plan.how.source, plan.how.product))
         return <double>groups / PICKED_ROWS if is_float(plan.how.product) else 0
     return <double>fetches_in(&plan.sums, pixels, plan.channels * plan.strip) / plan.strip
 

@@ -1,6 +1,7 @@
 # The horizontal pass by shuffle. Each lane is one output element. A window of the row is loaded,
 # each lane picks its next tap (or pair of taps) from it, and a lane with none there picks zero.
-# Four rows share the indices and weights.
+# Four rows share the indices and weights. A float pass can pick uint8 or uint16 samples and convert
+# them then, since a window holds more of those.
 
 cdef enum:
     PICKED_ROWS = 4
@@ -26,9 +27,13 @@ cdef inline bint picks_twice(int source, int reach) noexcept nogil:
     return reach and size_of(source) < 4
 
 
-cdef inline int picked_group(int source) noexcept nogil:
+cdef inline bint converts_picks(int source, int product) noexcept nogil:
+    return is_float(product) and size_of(source) < 4
+
+
+cdef inline int picked_group(int source, int product) noexcept nogil:
     """Outputs are stored this many at a time, even into a shorter row: two vectors of integer sums."""
-    return BYTES // size_of(source) if source == F32 or source == F64 else BYTES // 2
+    return BYTES // lane_size(source) if is_float(product) else BYTES // 2
 
 
 cdef inline void pick_vector(
@@ -53,6 +58,7 @@ cdef inline void pick_vector(
             index, weights = v_load(at.steps), v_load(at.steps + BYTES)
             for r in range(PICKED_ROWS):
                 samples = pick_from(windows[r], index, 0 if picks_twice(source, reach) else reach)
+                samples = v_to_floats(samples) if converts_picks(source, product) else samples
                 sums[r] = multiply_add(sums[r], samples, weights, source, product)
                 if product == SPLIT_PAIRS:
                     high[r] = v_dot_pairs(high[r], samples, v_load(at.steps + 2 * BYTES))
@@ -101,7 +107,7 @@ cdef inline void pick_rows(
     cdef char *outs[PICKED_ROWS]
     cdef vec[PICKED_ROWS] a, b
     cdef Picks at = job.picks
-    cdef Py_ssize_t x = 0, last = max(at.length - picked_group(source), 0)
+    cdef Py_ssize_t x = 0, last = max(at.length - picked_group(source, product), 0)
     cdef Py_ssize_t past_store = job.ahead.past_store, past_load = job.ahead.past_load
     cdef int r
     for r in range(PICKED_ROWS):
@@ -114,8 +120,8 @@ cdef inline void pick_rows(
             # Integers take so long to pick that the CPU's own fetching keeps up.
             fetch(job.ahead)
             for r in range(PICKED_ROWS):
-                prefetch_far(outs[r] + x * size_of(source) + past_store)
-                v_store(outs[r] + x * size_of(source), a[r])
+                prefetch_far(outs[r] + x * lane_size(source) + past_store)
+                v_store(outs[r] + x * lane_size(source), a[r])
         else:
             pick_vector(b, rows, &at, job.how, source, product, reach, steps, once)
             if job.how.result == I16 and product != TRUNCATED:
@@ -127,15 +133,15 @@ cdef inline void pick_rows(
             else:
                 for r in range(PICKED_ROWS):
                     store_picked(outs[r], x, a[r], b[r], I32)
-        x += picked_group(source)
+        x += picked_group(source, product)
         if x > last:
-            if x == last + picked_group(source):
+            if x == last + picked_group(source, product):
                 break
             x = last
 
 
 cdef inline void pick_sets(const Picking *job, int source, int product, int reach, int steps) noexcept nogil:
-    cdef bint has_shortcut = UNROLLS and source != F64 and product != PLAIN
+    cdef bint has_shortcut = UNROLLS and source != F64 and product != PLAIN and not converts_picks(source, product)
     cdef int top = 0
     while top < job.count:
         if has_shortcut and job.picks.loads_once:
@@ -146,7 +152,7 @@ cdef inline void pick_sets(const Picking *job, int source, int product, int reac
 
 
 cdef inline void pick_unrolled(const Picking *job, int source, int product, int reach) noexcept nogil:
-    if not UNROLLS or source == F64 or product == TRUNCATED:
+    if not UNROLLS or source == F64 or product == TRUNCATED or converts_picks(source, product):
         pick_sets(job, source, product, reach, job.picks.steps_per_load)
     elif job.picks.steps_per_load == 1:
         pick_sets(job, source, product, reach, 1)
@@ -186,13 +192,17 @@ cdef inline Arithmetic as_packed(Arithmetic how) noexcept nogil:
 
 
 cdef void pick(Picking job) noexcept nogil:
-    """The indices hide the difference between uint8 and int16 samples."""
+    """The indices hide the difference between 8- and 16-bit samples."""
     if job.how.product == PAIRS:
         pick_by_reach(&job, I16, PAIRS)
     elif job.how.product == SPLIT_PAIRS:
         pick_by_reach(&job, I16, SPLIT_PAIRS)
     elif job.how.product == TRUNCATED:
         pick_by_reach(&job, I16, TRUNCATED)
+    elif size_of(job.how.source) < 4 and job.how.product == FUSED:
+        pick_by_reach(&job, U16, FUSED)
+    elif size_of(job.how.source) < 4:
+        pick_by_reach(&job, U16, PLAIN)
     elif job.how.source == F32 and job.how.product == FUSED:
         pick_by_reach(&job, F32, FUSED)
     elif job.how.source == F32:

@@ -27,8 +27,8 @@ cdef struct PickedRow:
     int reach
 
 
-cdef inline int vectors_per_group(int source) noexcept nogil:
-    return picked_group(source) * lane_size(source) // BYTES
+cdef inline int vectors_per_group(int product) noexcept nogil:
+    return 1 if is_float(product) else 2
 
 
 cdef inline int load_size(int steps, int reach, int source, int product) noexcept nogil:
@@ -36,11 +36,11 @@ cdef inline int load_size(int steps, int reach, int source, int product) noexcep
     return steps * step_size(product) + BYTES * picks_twice(source, reach)
 
 
-cdef inline void start_lanes(Lanes *lanes, const PickedRow *row, Py_ssize_t x, int source) noexcept nogil:
+cdef inline void start_lanes(Lanes *lanes, const PickedRow *row, Py_ssize_t x, int source, int product) noexcept nogil:
     """For the group that starts at element x."""
     cdef Table table = row.table[0]
     cdef size_t k = 0, slot, parts = lane_size(source) // 4, size = size_of(source) // parts
-    cdef size_t per_window = FLOATS // window_count(least_reach(source)), vectors = vectors_per_group(source)
+    cdef size_t per_window = FLOATS // window_count(least_reach(source)), vectors = vectors_per_group(product)
     cdef Py_ssize_t j, i = quotient(x, row.channels), pixel = row.channels * size_of(source)
     cdef size_t part = (x - i * row.channels) * parts, count
     cdef int32_t place = 0, last_place = 0, weight, end
@@ -85,13 +85,13 @@ cdef inline vec below(vec a, vec b) noexcept nogil:
 
 
 cdef inline vec named(vec byte, int source) noexcept nogil:
-    """The indices that name the item at `byte` of a window."""
+    """The indices that name the item at `byte` of a window. The rest of a lane picks zero."""
     if least_reach(source):
         return v_shift_right(byte, 2, 4)
     if source == U8:
-        return v_or(byte, integers(NOTHING << 8))
-    if source == I16:
-        return v_add(v_multiply_low(byte, integers(0x0101), 4), integers(0x0100), 4)
+        return v_or(byte, integers(-0x100))
+    if size_of(source) == 2:
+        return v_add(v_multiply_low(byte, integers(0x0101), 4), integers(0x0100 - 0x10000), 4)
     return v_add(v_multiply_low(byte, integers(0x01010101), 4), integers(0x03020100), 4)
 
 
@@ -177,8 +177,8 @@ cdef inline Py_ssize_t pack_group_of(
     cdef int vector
     # Stores to the table could change what a pointer leads to, but not this copy.
     cdef PickedRow own = row[0]
-    start_lanes(&lanes, &own, x, source)
-    for vector in range(vectors_per_group(source)):
+    start_lanes(&lanes, &own, x, source, product)
+    for vector in range(vectors_per_group(product)):
         count, earlier, unfinished = <int32_t *>at.starts, loads, True
         at.starts += loads < room
         while unfinished:
@@ -197,6 +197,10 @@ cdef Py_ssize_t pack_group(const PickedRow *row, Py_ssize_t x, Picks *at, Py_ssi
         return pack_group_of(row, x, at, room, F32, FUSED)
     if row.how.source == F64:
         return pack_group_of(row, x, at, room, F64, FUSED)
+    if row.how.source == U16:
+        return pack_group_of(row, x, at, room, U16, FUSED)
+    if is_float(row.how.product):
+        return pack_group_of(row, x, at, room, U8, FUSED)
     if row.how.source == U8 and row.how.product == PAIRS:
         return pack_group_of(row, x, at, room, U8, PAIRS)
     if row.how.source == U8:
@@ -211,7 +215,8 @@ cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
     cdef int32_t[WINDOWS] starts
     cdef vec[MOST_STEPS_PER_LOAD * 3 + 1] steps
     cdef Picks trial = Picks(0, 0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
-    cdef Py_ssize_t k, loads = 0, group = picked_group(row.how.source), vectors = vectors_per_group(row.how.source)
+    cdef Py_ssize_t k, loads = 0, vectors = vectors_per_group(row.how.product)
+    cdef Py_ssize_t group = picked_group(row.how.source, row.how.product)
     cdef Py_ssize_t groups = divide_up(length_of(row.x) * row.channels, group)
     cdef Py_ssize_t samples = min(clamp(groups * vectors // 8, 4, 6) // vectors, groups)
     for k in range(samples):
@@ -221,9 +226,9 @@ cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
 
 cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double expected_loads) except *:
     cdef Picks picks = Picks(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.reach, False), at
-    cdef int group = picked_group(row.how.source)
+    cdef int group = picked_group(row.how.source, row.how.product)
     cdef Py_ssize_t g, used, groups = divide_up(picks.length, group)
-    cdef Py_ssize_t vectors = groups * vectors_per_group(row.how.source)
+    cdef Py_ssize_t vectors = groups * vectors_per_group(row.how.product)
     cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * vectors) + 4
     cdef Py_ssize_t size = load_size(steps_per_load, row.reach, row.how.source, row.how.product)
     # If the estimate was too low, the first round ends with the true number of loads.

@@ -27,6 +27,10 @@ cdef struct Rows:
     const char *lookup
 
 
+cdef inline bint has_stages(const Rows *rows) noexcept nogil:
+    return rows.stages.has_alpha or rows.stages.has_light or rows.stages.has_nodata
+
+
 cdef Rows rows_of(Job job, int stored, int working, Py_ssize_t channels, Strides strides, bint swapped, plan) except *:
     """With no `plan`, the rows are an intermediate array's, and have no stages."""
     cdef Rows rows
@@ -38,8 +42,7 @@ cdef Rows rows_of(Job job, int stored, int working, Py_ssize_t channels, Strides
         if rows.stages.has_alpha:
             rows.stages.opacity = opacity_of(channels, size_of(working))
         rows.rounding = Rounding(ROUNDINGS[plan.rounding], plan.saturate)
-    rows.is_plain = rows.is_dense and stored == working
-    rows.is_plain &= not (rows.stages.has_alpha or rows.stages.has_light or rows.stages.has_nodata)
+    rows.is_plain = rows.is_dense and stored == working and not has_stages(&rows)
     rows.piece_pixels = round_up(divide_up(PIECE, channels), BYTES) if channels < BYTES else divide_up(PIECE, channels)
     rows.raw = job.reserve(8 * rows.piece_pixels * channels)
     rows.spare = job.reserve(8 * rows.piece_pixels * channels)
@@ -117,7 +120,7 @@ cdef inline bint in_place(const Rows *rows, const char *row) noexcept nogil:
 cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil:
     cdef Py_ssize_t count
     cdef char *dense
-    if rows.stored == rows.working and not (rows.stages.has_alpha or rows.stages.has_light or rows.stages.has_nodata):
+    if rows.stored == rows.working and not has_stages(rows):
         gather(&rows.gather, source, target, pixels)
         return
     while pixels:

@@ -47,6 +47,8 @@ cdef class Separable(Pipeline):
         self.source = self.side(plan, geometry, first_kind, False, source_type is None)
         self.target = self.side(plan, geometry, kind, True, is_last)
         self.choose_blocks(&vertical_table)
+        if self.horizontal_first and converts_picks(self.horizontal.how.source, self.horizontal.how.product):
+            self.source = self.side(plan, geometry, self.source.stored, False, True)
         self.cut_tiles()
         if self.has_horizontal and self.tile_count == 1:
             self.widen_reads(plan.source_shape[geometry.columns[0]])
@@ -79,7 +81,7 @@ cdef class Separable(Pipeline):
         if self.has_horizontal:
             self.horizontal = plan_horizontal(
                 self.horizontal.table, self.horizontal.how, self.elements,
-                max(self.rows_across(), 1), self.planes, self.horizontal_first, self.joint,
+                max(self.rows_across(), 1), self.planes, self.horizontal_first, self.joint, self.unconverted(),
             )
             strip = self.horizontal.strip
         cdef Py_ssize_t row_size = self.columns.length * self.elements * size_of(self.target.working)
@@ -99,6 +101,13 @@ cdef class Separable(Pipeline):
         moved += self.rows.length * size_of(self.target.working)
         cdef double cycles = 0.1 * moved * self.elements + self.vertical_cycles(vertical) + self.horizontal_cycles()
         self.nanoseconds = self.planes * self.columns.length * cycles / CYCLES_PER_NANOSECOND
+
+    cdef int unconverted(self) noexcept:
+        """The source's own kind, if the horizontal pass comes first and could convert it. Otherwise that pass's."""
+        cdef bint is_next = self.horizontal_first and not self.has_depth and not has_stages(&self.source)
+        if UNROLLS and is_next and self.source.working == F32 and self.source.stored in (U8, U16):
+            return self.source.stored
+        return self.horizontal.how.source
 
     cdef int most_shared(self, int stored) noexcept:
         return most_outputs(stored, self.vertical.how.product, 3)

@@ -1,5 +1,10 @@
 # Packs a tap table for `weigh`.
 
+cdef enum:
+    # Outputs share their loads if they have more than this many taps for each of them: 2, or 1 with few registers.
+    LEAST_SHARED_TAPS = REGISTERS >> 4
+
+
 cdef struct Places:
     # Source sample j is at `slots[j - origin]`, or at `j * stride` if there are no slots.
     Py_ssize_t stride
@@ -38,14 +43,18 @@ cdef Py_ssize_t count_taps(const Table *table) noexcept:
 
 cdef int outputs_to_share(const Table *table, Arithmetic how, int outputs) noexcept:
     """How many neighbours have enough taps in common to pay for more loops, judged in the table's middle."""
-    cdef Py_ssize_t i, common
+    cdef Py_ssize_t i, taps, common
     if 0 < how.block < table.width or table.repeats_last:
         return 1
     while outputs > 1:
         i = (table.outputs - outputs) // 2
-        if outputs <= table.outputs and table.count[i] > (2 if REGISTERS > 16 else outputs):
-            common = table.first[i] + table.count[i] - table.first[i + outputs - 1]
-            if outputs * common >= table.count[i] - outputs:
+        if outputs <= table.outputs:
+            taps = table.count[i]
+            common = table.first[i] + taps - table.first[i + outputs - 1]
+            if taps > LEAST_SHARED_TAPS * outputs and outputs * common >= taps - outputs:
+                break
+            # Fewer taps must overlap more.
+            if taps > 2 and (outputs - 1) * common >= taps - 1:
                 break
         outputs //= 2
     return outputs
