@@ -9,7 +9,7 @@
 
 cdef enum:
     # Up to this size an array tends to be in the L3 cache, and fetching its rows measured slower than not.
-    PREFETCH_BYTES = 4 << 20
+    PREFETCH_BYTES = 8 << 20
     # And up to this size, in the L2 cache.
     CACHED_BYTES = 256 << 10
     # Fetches stay at least this far in front of the work. From 16 to 64 KB, times are the same.
@@ -50,6 +50,17 @@ cdef Ahead rows_ahead(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once, Py
         ahead.stride, ahead.size, ahead.lead = stride, size, max(at_once, divide_up(LEAD_BYTES, size))
         ahead.line_step = CACHE_LINE
         ahead.pace = <Py_ssize_t>(1.05 * size / calls) + 1
+    return ahead
+
+
+cdef inline Ahead strided_ahead(
+    const char *base, Py_ssize_t stride, Py_ssize_t size, Py_ssize_t count, Py_ssize_t calls
+) noexcept nogil:
+    """For just `count` rows, starting now, over so many `calls` to `fetch`."""
+    cdef Ahead ahead = idle
+    ahead.base, ahead.stride, ahead.size, ahead.stop = base, stride, size, count
+    ahead.line_step, ahead.pace = CACHE_LINE, round_up(size * count // calls + 1, CACHE_LINE)
+    next_row(&ahead)
     return ahead
 
 

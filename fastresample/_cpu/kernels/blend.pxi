@@ -3,8 +3,16 @@
 # Each output is made straight from its four source pixels. That repeats some arithmetic, but rows this
 # long would leave the L1 cache between two passes, which takes twice the time.
 
+from math import prod
+
+
+cdef struct Steps:
+    # To the next output row, and to what it will read: 0 if that need not be fetched.
+    Py_ssize_t target, source
+
+
 cdef inline void blend_vector(
-    const char *source, char *target, Py_ssize_t pitch, const Entry *inner, const Entry *outer, int rows, int taps
+    const char *source, char *target, Steps steps, const Entry *inner, const Entry *outer, int rows, int taps
 ) noexcept nogil:
     """The first pass's taps are `inner`, and each row has an `outer`. Both have so many `taps`, or any number for 0."""
     cdef vec samples, part
@@ -15,16 +23,18 @@ cdef inline void blend_vector(
         part = v_zero()
         for k in range(taps or inner.ends[0]):
             samples = v_load(source + outer.offsets[j] + inner.offsets[k])
+            if steps.source and (rows == 1 or j == k == 1):
+                prefetch_far(source + outer.offsets[j] + inner.offsets[k] + steps.source)
             part = v_fused(part, samples, v_splat(inner.weights + 4 * k, 4), 4)
         for k in range(rows):
             totals[k] = v_fused(totals[k], part, v_splat(outer[k].weights + 4 * j, 4), 4)
     for k in range(rows):
-        prefetch_far(target + k * pitch + LEAD_BYTES)
-        v_store(target + k * pitch, totals[k])
+        prefetch_far(target + k * steps.target + LEAD_BYTES)
+        v_store(target + k * steps.target, totals[k])
 
 
 cdef inline void blend_pixel(
-    const char *source, char *target, Py_ssize_t pitch, Py_ssize_t size, const Entry *inner, const Entry *outer,
+    const char *source, char *target, Steps steps, Py_ssize_t size, const Entry *inner, const Entry *outer,
     int rows, int taps,
 ) noexcept nogil:
     cdef Entry[3] entries
@@ -40,9 +50,9 @@ cdef inline void blend_pixel(
     if taps:
         inner, outer = &entries[0], &entries[1]
     while x < size - BYTES:
-        blend_vector(source + x, target + x, pitch, inner, outer, rows, taps)
+        blend_vector(source + x, target + x, steps, inner, outer, rows, taps)
         x += BYTES
-    blend_vector(source + size - BYTES, target + size - BYTES, pitch, inner, outer, rows, taps)
+    blend_vector(source + size - BYTES, target + size - BYTES, steps, inner, outer, rows, taps)
 
 
 @final
@@ -51,7 +61,7 @@ cdef class Blend(Job):
 
     cdef Entry *down
     cdef Entry *across
-    cdef bint across_first
+    cdef bint across_first, is_large
 
     def __init__(self, plan, geometry):
         self.take_geometry(geometry)
@@ -59,6 +69,7 @@ cdef class Blend(Job):
         self.across_first = first.axis == geometry.columns[0]
         self.across = self.pack(first if self.across_first else last, self.columns.source_stride)
         self.down = self.pack(last if self.across_first else first, self.rows.source_stride)
+        self.is_large = 4 * prod(plan.source_shape) > PREFETCH_BYTES
         self.units = self.planes * self.rows.length
         self.nanoseconds = self.units * self.columns.length * (5 + 0.3 * self.channels.length)
 
@@ -74,10 +85,10 @@ cdef class Blend(Job):
             plane, y = self.plane(source, target, begin // self.rows.length), begin % self.rows.length
             plane.target += y * self.rows.target_stride
             if begin + 1 < end and self.shares_with_next(y):
-                self.make_rows(plane, &self.down[y], 2)
+                self.make_rows(plane, y, 2)
                 begin += 1
             else:
-                self.make_rows(plane, &self.down[y], 1)
+                self.make_rows(plane, y, 1)
             begin += 1
 
     cdef bint shares_with_next(self, Py_ssize_t y) noexcept nogil:
@@ -87,15 +98,23 @@ cdef class Blend(Job):
             return False
         return down.offsets[0] == down[1].offsets[0] and down.offsets[1] == down[1].offsets[1]
 
-    cdef inline void make_rows(self, Plane at, const Entry *down, int rows) noexcept nogil:
-        cdef Py_ssize_t x, size = 4 * self.channels.length, pitch = self.rows.target_stride
+    cdef Py_ssize_t step_past(self, Py_ssize_t y, int rows) noexcept nogil:
+        """From row y's samples to those of the row so many further. After the last, it is a guess."""
+        if y + rows < self.rows.length and self.down[y].ends[0] and self.down[y + rows].ends[0]:
+            return self.down[y + rows].offsets[0] - self.down[y].offsets[0]
+        return 2 * self.rows.source_stride
+
+    cdef inline void make_rows(self, Plane at, Py_ssize_t y, int rows) noexcept nogil:
+        cdef const Entry *down = &self.down[y]
+        cdef Steps steps = Steps(self.rows.target_stride, self.step_past(y, rows) if self.is_large else 0)
+        cdef Py_ssize_t x, size = 4 * self.channels.length
         cdef const Entry *inner
         cdef const Entry *outer
         for x in range(self.columns.length):
             inner = &self.across[x] if self.across_first else down
             outer = down if self.across_first else &self.across[x]
             if inner.ends[0] == outer.ends[0] == 2:
-                blend_pixel(at.source, at.target, pitch, size, inner, outer, rows, 2)
+                blend_pixel(at.source, at.target, steps, size, inner, outer, rows, 2)
             else:
-                blend_pixel(at.source, at.target, pitch, size, inner, outer, rows, 0)
+                blend_pixel(at.source, at.target, steps, size, inner, outer, rows, 0)
             at.target += self.columns.target_stride

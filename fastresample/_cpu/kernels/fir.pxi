@@ -172,6 +172,7 @@ cdef class Fir2D(Job):
         cdef Py_ssize_t top = clamp(0, rows.start, rows.stop), count = clamp(self.source_height, top, rows.stop) - top
         cdef char *source
         cdef char *target
+        cdef Shuffling dealing
         memset(strands, 0, (top - rows.start) * pitch)
         strands += (top - rows.start) * pitch
         memset(strands + count * pitch, 0, (rows.stop - top - count) * pitch)
@@ -180,7 +181,8 @@ cdef class Fir2D(Job):
             source += (self.left + k + self.filled[k].start * self.strands) * self.columns.source_stride
             target = strands + k * self.inbox.pitch + self.filled[k].start * self.pixel_size
             if self.dealers:
-                shuffle_rows(&self.dealers[k], Shuffling(source, target, NULL, count, stride, pitch, &idle), False)
+                dealing = Shuffling(source, target, NULL, count, stride, pitch, &idle, &idle)
+                shuffle_rows(&self.dealers[k], dealing, False)
                 continue
             for y in range(count):
                 read_row(&self.source, source + y * stride, target + y * pitch, length_of(self.filled[k]), scratch)

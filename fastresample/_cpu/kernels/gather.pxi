@@ -172,7 +172,8 @@ cdef struct Shuffling:
     char *target
     const int32_t *index
     Py_ssize_t count, source_stride, target_stride
-    Ahead *ahead
+    Ahead *source_ahead
+    Ahead *target_ahead
 
 
 cdef inline void shuffle_rows_of(const Gather *g, Shuffling rows, bint indexed, int reach, int loads) noexcept nogil:
@@ -185,7 +186,8 @@ cdef inline void shuffle_rows_of(const Gather *g, Shuffling rows, bint indexed, 
     cdef vec picked
     cdef int k, w
     while True:
-        fetch(rows.ahead)
+        fetch(rows.source_ahead)
+        fetch(rows.target_ahead)
         # Local copies stay in registers.
         for k in range(min(loads, 3)):
             index[k] = v_load(indices + k * BYTES)
@@ -236,7 +238,8 @@ cdef void gather(const Gather *g, const char *source, char *target, Py_ssize_t p
         copy_items(g, source, target, pixels)
         return
     cdef Py_ssize_t repeats = quotient(pixels, g.pixels), x = 0
-    cdef Shuffling rows = Shuffling(NULL, NULL, NULL, 0, g.pixels * g.source.pixel, g.pixels * g.target.pixel, &idle)
+    cdef Py_ssize_t read = g.pixels * g.source.pixel, written = g.pixels * g.target.pixel
+    cdef Shuffling rows = Shuffling(NULL, NULL, NULL, 0, read, written, &idle, &idle)
     # What is left over steps back to end with the row.
     while True:
         rows.source, rows.target, rows.count = source + x * g.source.pixel, target + x * g.target.pixel, repeats

@@ -55,8 +55,11 @@ cdef inline void dealt_means(
 
 
 @final
-cdef class Halve(RowByRow):
-    """Pixels have no gaps, though the source's and their channels may run backwards. A row has at least BYTES."""
+cdef class Halve(Job):
+    """A unit is one output row, of at least BYTES.
+
+    Pixels have no gaps, though the source's and their channels may run backwards.
+    """
 
     cdef Gather every_other
     cdef int size
@@ -84,6 +87,15 @@ cdef class Halve(RowByRow):
             self.every_other = plain_gather(self.channels.length, size, strides, Strides(pixel, size), False)
             add_shuffles(self, &self.every_other, BYTES // (pixel & -pixel))
             self.reserve(2 * HALVED_PIXELS * pixel)
+
+    cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
+        cdef Py_ssize_t unit, y = begin % self.rows.length
+        cdef Plane plane = self.plane(source, target, begin // self.rows.length)
+        for unit in range(begin, end):
+            if y == self.rows.length:
+                plane, y = self.plane(source, target, unit // self.rows.length), 0
+            self.make_row(plane.source, plane.target + y * self.rows.target_stride, y, scratch)
+            y += 1
 
     cdef void make_row(self, const char *source, char *target, Py_ssize_t y, char *means) noexcept nogil:
         cdef Py_ssize_t x, count, done = 0, width = self.columns.length, pixel = self.columns.target_stride

@@ -256,7 +256,7 @@ cdef double horizontal_fetches(const Horizontal *plan, Py_ssize_t pixels) noexce
     """How often the pass calls `fetch` for each row of `pixels` outputs."""
     if plan.method == BY_SHUFFLE:
         groups = divide_up(pixels * plan.channels, picked_group(plan.how.source, plan.how.product))
-        return <double>groups / PICKED_ROWS if is_float(plan.how.product) else 0
+        return <double>groups / PICKED_ROWS
     return <double>fetches_in(&plan.sums, pixels, plan.channels * plan.strip) / plan.strip
 
 

@@ -158,22 +158,6 @@ cdef class Job:
             run_tasks(&task, 1, count)
 
 
-cdef class RowByRow(Job):
-    """A unit is one output row."""
-
-    cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        cdef Py_ssize_t unit, y = begin % self.rows.length
-        cdef Plane plane = self.plane(source, target, begin // self.rows.length)
-        for unit in range(begin, end):
-            if y == self.rows.length:
-                plane, y = self.plane(source, target, unit // self.rows.length), 0
-            self.make_row(plane.source, plane.target + y * self.rows.target_stride, y, scratch)
-            y += 1
-
-    cdef void make_row(self, const char *source, char *target, Py_ssize_t y, char *scratch) noexcept nogil:
-        """Fills `target`, which is row `y`, from the plane at `source`."""
-
-
 cdef struct Task:
     PyObject *job
     char *source

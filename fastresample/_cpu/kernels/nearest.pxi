@@ -2,7 +2,12 @@
 
 cdef enum:
     # Rows that share each vector of a shuffle table take up about this much.
-    SHUFFLED_BYTES = 16384
+    SHUFFLED_BYTES = 32768
+
+
+cdef inline Py_ssize_t samples_spanned(const int32_t *index, Py_ssize_t length) noexcept:
+    """From the source's first to the last that is taken, if the indices rise or fall."""
+    return max(index[0], index[length - 1], 0) + 1 if index else length
 
 
 @final
@@ -11,7 +16,7 @@ cdef class Nearest(Job):
 
     cdef Gather gather
     cdef Py_ssize_t block, blocks
-    cdef Ahead ahead
+    cdef Ahead source_ahead, target_ahead
 
     def __init__(self, plan, geometry):
         self.take_geometry(geometry)
@@ -33,11 +38,26 @@ cdef class Nearest(Job):
         self.block = clamp(SHUFFLED_BYTES // row_size, 4, 1024)
         self.blocks = divide_up(self.rows.length, self.block)
         self.units = self.planes * self.blocks
-        if is_dense(self.gather.target, self.gather.channels, self.gather.item_size):
-            block = min(self.block, self.rows.length)
-            calls = divide_up(row_size, BYTES) / <double>block
-            self.ahead = rows_ahead(self.rows.target_stride, row_size, block, all_rows, calls)
+        if g.loads:
+            self.plan_fetches(row_size)
         self.nanoseconds = all_rows * (row_size * 0.06 + (0 if g.loads or is_copy else self.columns.length * 0.5))
+
+    cdef void plan_fetches(self, Py_ssize_t written) noexcept:
+        """Shuffles go down a block's columns, where the CPU cannot see what comes next."""
+        cdef Py_ssize_t height = samples_spanned(self.rows.index, self.rows.length)
+        cdef Py_ssize_t width = samples_spanned(self.gather.index, self.columns.length)
+        cdef Py_ssize_t block = min(self.block, self.rows.length)
+        cdef double calls = divide_up(written, BYTES) / <double>block
+        self.target_ahead = rows_ahead(self.rows.target_stride, written, block, self.planes * self.rows.length, calls)
+        # Where few rows are skipped it fetches them all, and so runs on into the next plane.
+        cdef bint skips = self.rows.index and 2 * height > 3 * self.rows.length
+        cdef Py_ssize_t fetched = self.rows.length if skips else height
+        self.source_ahead = rows_ahead(
+            self.rows.source_stride, width * magnitude(self.columns.source_stride),
+            divide_up(block * fetched, self.rows.length), self.planes * fetched, calls * self.rows.length / fetched,
+        )
+        if skips:
+            self.source_ahead.index, self.source_ahead.indexed = self.rows.index, self.rows.length
 
     cdef const int32_t *own_index(self, plan, tuple axis) except? NULL:
         cdef cnp.ndarray index = plan.indices.get(axis[0])
@@ -47,23 +67,26 @@ cdef class Nearest(Job):
         return <int32_t *>memcpy(self.allocate(size), cnp.PyArray_DATA(index), size)
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        cdef Py_ssize_t unit, top
+        cdef Py_ssize_t unit, top, bottom
         cdef Plane plane
         cdef Axis rows
-        cdef Ahead ahead = self.ahead
+        cdef Ahead reads = self.source_ahead, writes = self.target_ahead
         for unit in range(begin, end):
             plane, rows = self.plane(source, target, unit // self.blocks), self.rows
             top = unit % self.blocks * self.block
             rows.length = min(self.block, rows.length - top)
+            bottom = top + rows.length
+            start_ahead(&reads, plane.source, self.columns.source_stride)
+            look_past(&reads, rows.index[bottom - 1] + 1 if rows.index and not reads.index else bottom)
+            start_ahead(&writes, plane.target, self.columns.target_stride)
+            look_past(&writes, bottom)
             if rows.index:
                 rows.index += top
             else:
                 plane.source += top * rows.source_stride
-            start_ahead(&ahead, plane.target, self.columns.target_stride)
-            look_past(&ahead, top + rows.length)
-            self.copy_rows(plane.source, rows, plane.target + top * rows.target_stride, &ahead)
+            self.copy_rows(plane.source, rows, plane.target + top * rows.target_stride, &reads, &writes)
 
-    cdef void copy_rows(self, const char *source, Axis rows, char *target, Ahead *ahead) noexcept nogil:
+    cdef void copy_rows(self, const char *source, Axis rows, char *target, Ahead *reads, Ahead *writes) noexcept nogil:
         cdef Gather *g = &self.gather
         cdef bint can_repeat = g.item_size < BYTES and is_dense(g.target, g.channels, g.item_size)
         can_repeat &= rows.index != NULL
@@ -71,7 +94,7 @@ cdef class Nearest(Job):
         cdef Shuffling shuffling
         if g.loads:
             shuffling = Shuffling(
-                source, target, rows.index, rows.length, rows.source_stride, rows.target_stride, ahead
+                source, target, rows.index, rows.length, rows.source_stride, rows.target_stride, reads, writes
             )
             if rows.index:
                 shuffle_rows(g, shuffling, True)

@@ -116,9 +116,9 @@ cdef inline void pick_rows(
         for r in range(PICKED_ROWS):
             prefetch_far(rows[r] + at.starts[1] + past_load)
         pick_vector(a, rows, &at, job.how, source, product, reach, steps, once)
-        if is_float(product):
-            # Integers take so long to pick that the CPU's own fetching keeps up.
+        if is_float(product) or not once:
             fetch(job.ahead)
+        if is_float(product):
             for r in range(PICKED_ROWS):
                 prefetch_far(outs[r] + x * lane_size(source) + past_store)
                 v_store(outs[r] + x * lane_size(source), a[r])
@@ -143,8 +143,10 @@ cdef inline void pick_rows(
 cdef inline void pick_sets(const Picking *job, int source, int product, int reach, int steps) noexcept nogil:
     cdef bint has_shortcut = UNROLLS and source != F64 and product != PLAIN and not converts_picks(source, product)
     cdef int top = 0
+    # The shortcut on integers leaves fetching to the CPU, which keeps up as long as no row is skipped.
+    cdef bint must_fetch = not is_float(product) and job.ahead.lead and job.ahead.index
     while top < job.count:
-        if has_shortcut and job.picks.loads_once:
+        if has_shortcut and job.picks.loads_once and not must_fetch:
             pick_rows(job, top, source, product, reach, steps, True)
         else:
             pick_rows(job, top, source, product, reach, steps, False)

@@ -47,6 +47,9 @@ cdef class Pipeline(Job):
     # Rows at a time: in a unit, out of the vertical pass, and into the ring.
     cdef int block, step, feed
     cdef Ahead source_ahead, target_ahead
+    # For the depth pass: the stride of its planes if it fetches ahead, and whether from later planes or later rows.
+    cdef Py_ssize_t fetched_stride
+    cdef bint fetches_later_planes
     cdef bint reads_directly, writes_directly, down_fetches_target
     cdef Buffer inbox, ring, middle, outbox
     cdef Staging staging
@@ -153,6 +156,7 @@ cdef class Pipeline(Job):
         cdef bint batches = self.reads_directly and entry.ends[0] <= MOST_BATCHED_TAPS
         cdef Py_ssize_t pitch
         cdef char *source
+        cdef Ahead ahead = self.planes_ahead(band, rows[0], count) if self.fetched_stride else idle
         sums.entries = entries
         for k in range(count):
             entries[k], offsets[k][0] = entry[0], 0
@@ -165,8 +169,21 @@ cdef class Pipeline(Job):
             while batches and stop < count and targets[stop] - targets[stop - 1] == pitch:
                 stop += 1
             source = rows[0 if batches else start]
-            self.weigh_source(band, &sums, start, stop - start, source, targets[start], pitch, &idle)
+            self.weigh_source(band, &sums, start, stop - start, source, targets[start], pitch, &ahead)
             start = stop
+
+    @final
+    cdef Ahead planes_ahead(self, const Band *band, const char *rows, int count) noexcept nogil:
+        """What to fetch while the depth pass takes `count` rows. Each plane's share counts as one long row."""
+        cdef const Entry *entry = &self.depth.entries[band.plane.last]
+        cdef Py_ssize_t taps = entry.ends[0], stride = self.fetched_stride, size = count * self.rows.source_stride
+        cdef Py_ssize_t calls = fetches_in(&self.depth, count, length_of(band.tile.reads) * self.elements)
+        cdef Py_ssize_t last = entry.offsets[taps - 1] if taps else 0, later = last + taps * stride
+        if not self.fetches_later_planes:
+            return strided_ahead(rows + last + max(size, LEAD_BYTES), -stride, size, taps, calls)
+        if band.plane.last + 1 < self.outer[self.rank - 1].length and entry[1].ends[0]:
+            later = entry[1].offsets[entry[1].ends[0] - 1]
+        return strided_ahead(rows + later, -stride, size, min(taps, (later - last) // stride), calls)
 
     @final
     cdef void make_rows(self, Band *band, Py_ssize_t y, int count, char *out, Py_ssize_t pitch) noexcept nogil:

@@ -234,6 +234,7 @@ cdef class Separable(Pipeline):
             stride = self.outer[self.rank - 1].source_stride
             self.depth = self.pack_on_source(depth, self.depth.how, stride, most_read, False)
             self.outer[self.rank - 1].source_stride = 0
+            self.plan_depth_fetches(depth, stride)
         if self.has_horizontal:
             pack_horizontal(self, &self.horizontal, self.tiles, self.tile_count)
         if self.horizontal_first and (self.has_depth or not self.reads_directly):
@@ -309,6 +310,14 @@ cdef class Separable(Pipeline):
                 bands * self.rows.length, (down if self.down_fetches_target else across) / self.rows.length,
             )
         self.fetch_by_offsets(size, written * self.columns.target_stride)
+
+    cdef void plan_depth_fetches(self, const Table *depth, Py_ssize_t stride) noexcept:
+        cdef double step = <double>length_of(source_span(depth, Span(0, depth.outputs))) / depth.outputs
+        cdef Py_ssize_t read = length_of(self.tiles[0].reads) * self.columns.source_stride
+        cdef bint is_one_run = 0 < read <= self.rows.source_stride < 2 * read and has_few_gaps(&self.source)
+        cdef double new_bytes = step * self.used * read
+        if self.reads_directly and is_one_run and self.skips_no_row() and new_bytes * self.planes > PREFETCH_BYTES:
+            self.fetched_stride, self.fetches_later_planes = stride, new_bytes <= MOST_LEAD_BYTES
 
     cdef void fetch_by_offsets(self, Py_ssize_t read, Py_ssize_t written) noexcept:
         """It is the cheaper way, where a kernel itself touches each line of the rows. Their sizes are in bytes."""
