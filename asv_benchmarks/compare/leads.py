@@ -20,8 +20,8 @@ def race(workload, seconds):
     x = workload.source()
     calls, expected = peers.calls_for(x, workload.options)
     ours = workload.call(x)
-    # Pillow rounds between passes, and once more when it weighs by opacity.
-    allowed = {"float32": 2e-4, "float16": 2e-3}.get(x.dtype.name, 3 if "alpha" in workload.options else 2)
+    # Pillow rounds between passes.
+    allowed = {"float32": 2e-4, "float16": 2e-3}.get(x.dtype.name, 2)
     np.testing.assert_allclose(_visible(ours(), workload), _visible(expected, workload), 0, allowed)
     times = best_ms(calls | {"ours": ours}, seconds, pause=0.03 if fr.get_num_threads() > 1 else 0)
     fastest = min(calls, key=times.get)

@@ -37,7 +37,20 @@ def calls_for(x, options):
     if "f" in options:
         return _convolutions(x, **options)
     family = {"opencv": _fixed_taps, "torch": _feature_maps}.get(options.get("like"), _antialiased)
-    return family(x, **{name: value for name, value in options.items() if name not in ("like", "alpha")})
+    calls, expected = family(x, **{name: value for name, value in options.items() if name not in ("like", "alpha")})
+    if "alpha" in options and "like" not in options:
+        expected = _weighed_in_floats(x, options["size"], options["method"])
+    return calls, expected
+
+
+def _weighed_in_floats(x, size, method):
+    """Pillow's float result. On bytes it rounds and clips colours times opacity, and can be 12 levels out."""
+    weighed = np.float32(x)
+    weighed[..., :-1] *= weighed[..., -1:]
+    kind = Image.Resampling[_PREFIXED[method].upper()]
+    result = np.dstack([Image.fromarray(plane).resize(size[::-1], kind) for plane in np.moveaxis(weighed, -1, 0)])
+    result[..., :-1] /= result[..., -1:]
+    return result.clip(0, 255)
 
 
 @cache
