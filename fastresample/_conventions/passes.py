@@ -33,7 +33,7 @@ def cheaper_order(
     """Outer axes first, then the last two in their cheaper order, had they been rows and columns.
 
     It follows from the lengths and each axis's most `taps` alone. Where the source `converts` to
-    floats, a pass along its columns must first convert whole rows.
+    floats, a first pass along its columns costs more for each source sample.
     """
     if len(axes) < 2:
         return axes
