@@ -191,6 +191,28 @@ def test_channels_last_feature_maps_follow_the_plan(seed):
         check_resize(rng, x, options | {"like": rng.choice([None, "torch"])})
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("shape", "size", "dtype", "method"),
+    [
+        ((12, 45, 70, 70), (20, 30, 30), "float32", "linear"),
+        ((3, 8, 500, 500), (5, 300, 300), "uint16", "cubic"),
+        ((8, 100, 100, 32), (70, 70), "float32", "linear"),
+        ((8, 100, 100, 32), (130, 130), "float32", "linear"),
+        ((8, 1000, 1000, 3), (380, 400), "uint8", "linear"),
+        ((8, 1000, 1000, 3), (400, 700), "uint8", "nearest"),
+        ((40, 250, 250), (200, 200), "float32", "nearest"),
+    ],
+)
+def test_batches_that_are_large_enough_to_fetch_ahead_equal_their_items(shape, size, dtype, method, order):
+    rng = np.random.default_rng(shape)
+    x = noise(rng, shape, dtype)[:, ::order]
+    options = {"size": size, "method": method, "antialias": False, "axes": tuple(range(1, 1 + len(size)))}
+    expected = np.concatenate([fr.resize(item[None], **options) for item in x])
+    for name, result in on_each_instruction_set(rng, fr.resize, x, options, expected):
+        assert_same_bytes(result, expected, name)
+
+
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_batches_of_small_planes_follow_the_plan(seed):
     rng = np.random.default_rng(seed)
