@@ -59,8 +59,8 @@ cdef inline void blend_pixel(
 cdef class Blend(Job):
     """A unit is one output row. A pixel has no gaps, and fills a vector."""
 
-    cdef Entry *down
-    cdef Entry *across
+    cdef const Entry *down
+    cdef const Entry *across
     cdef bint across_first, is_large
 
     def __init__(self, plan, geometry):
