@@ -48,6 +48,7 @@ cdef class Separable(Pipeline):
         self.target = self.side(plan, geometry, kind, True, is_last)
         self.choose_blocks(&vertical_table)
         if self.horizontal_first and converts_picks(self.horizontal.how.source, self.horizontal.how.product):
+            # That pass converts, so the rows stay in their own type until then.
             self.source = self.side(plan, geometry, self.source.stored, False, True)
         self.cut_tiles()
         if self.has_horizontal and self.tile_count == 1:
