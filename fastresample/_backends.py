@@ -31,6 +31,10 @@ def choose(name: str | None, device: str) -> Backend:
     return _for_device(device) if name is None else _named(name, device)
 
 
+def has_feature(name: str | None, device: str, feature: str) -> bool:
+    return feature in getattr(choose(name, device), "features", ())
+
+
 def backends() -> dict[str, str]:
     """Each backend's name and status: ``"available"``, or ``"unavailable: "`` and the reason.
 
@@ -61,6 +65,7 @@ def _named(name: str, device: str) -> Backend:
     return backend
 
 
+@cache
 def _for_device(device: str) -> Backend:
     reasons = []
     # The backend that is named after the device comes first, so the others are seldom imported.

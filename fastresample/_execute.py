@@ -47,7 +47,7 @@ def run(operation: Operation, x: Array, out: Array | None, threads: int | None, 
     if job is not None:
         if out is not None and _layout.overlap(x.view(None) if x.in_memory else read, written):
             raise ValueError("out overlaps x: give an out with memory of its own, or none")
-        job(read, written, threads)
+        job(read, written, threads, *getattr(operation, "addresses", ()))
     return target
 
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _axes
-from ._dtypes import FLOATS
+from . import _arrays, _axes, _backends
+from ._dtypes import FLOATS, ITEM_SIZES
 from ._frozen import freeze, freeze_option
 from ._limits import MAX_FACTOR, MAX_FILTER_TAPS, MAX_LENGTH
 from ._operation import Source
-from .plan import Fir
+from .plan import DeviceArray, DeviceFilter, Fir
 
 Pair = tuple[int, int]
 
@@ -69,7 +69,14 @@ def upfirdn2d(
         from . import _torch
 
         return _torch.upfirdn2d(x, f, options, out, threads, backend)
-    return _arrays.wrap(x).apply(parse(f, read_filter, *options), out, threads, backend)
+    array = _arrays.wrap(x)
+
+    def read(part: Any) -> Filter | ResidentFilter:
+        return (_arrays.is_instance(part, "cupy", "ndarray") and leave_filter(part, array, backend)) or read_filter(
+            part
+        )
+
+    return array.apply(parse(f, read, *options), out, threads, backend)
 
 
 def parse(
@@ -93,10 +100,20 @@ class Filter(NamedTuple):
         return np.frombuffer(self.content).reshape(self.shape)
 
 
+@dataclass(slots=True, unsafe_hash=True)
+class ResidentFilter:
+    """A filter in a device's memory. Those of one layout share a job, which is told the address on each call."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: str
+    address: int = field(compare=False)
+
+
 class Upfirdn(NamedTuple):
     """`upfirdn2d`'s options: one 2-D filter, or a 1-D filter for each axis."""
 
-    filters: tuple[Filter, ...]
+    filters: tuple[Filter | ResidentFilter, ...]
     up: Pair
     down: Pair
     padding: tuple[Pair, Pair]
@@ -104,6 +121,12 @@ class Upfirdn(NamedTuple):
     gain: float
     axes: Any
     dtype: None = None
+
+    @property
+    def addresses(self) -> list[int]:
+        """What a job is given after its threads."""
+        addresses = [f.address if isinstance(f, ResidentFilter) else 0 for f in self.filters]
+        return addresses if any(addresses) else []
 
     def resolve(self, source: Source) -> _Task:
         if source.dtype not in FLOATS:
@@ -149,13 +172,25 @@ class _Task:
     def plan(self) -> tuple[None, Fir]:
         options = self.options
         working: Any = np.float64 if self.dtype == "float64" else np.float32
-        filters = [f.taps if options.flip else np.flip(f.taps) for f in options.filters]
-        if len(filters) == 1:
-            filters = _factorize(filters[0], float(np.finfo(working).eps))
-        filters[0] = filters[0] * options.gain
-        taps = tuple(np.ascontiguousarray(f, working) for f in filters)
+        filters = [_as_correlation(f, options.flip) for f in options.filters]
+        if len(filters) == 1 and isinstance(filters[0], np.ndarray):
+            filters = [*_factorize(filters[0], float(np.finfo(working).eps))]
+        taps = tuple([_scaled(f, 1.0 if k else options.gain, working) for k, f in enumerate(filters)])
         before = options.padding[0][0], options.padding[1][0]
         return None, Fir(self.source.shape, self.shape, self.dtype, self.axes, taps, options.up, options.down, before)
+
+
+def _as_correlation(f: Filter | ResidentFilter, is_one: bool) -> NDArray[Any] | DeviceFilter:
+    if isinstance(f, Filter):
+        return f.taps if is_one else np.flip(f.taps)
+    if is_one:
+        return DeviceFilter(f.shape, f.strides, 0, f.dtype, 1.0)
+    last = sum([(length - 1) * stride for length, stride in zip(f.shape, f.strides, strict=True)])
+    return DeviceFilter(f.shape, tuple([-stride for stride in f.strides]), last, f.dtype, 1.0)
+
+
+def _scaled(f: NDArray[Any] | DeviceFilter, gain: float, working: Any) -> NDArray[Any] | DeviceFilter:
+    return replace(f, gain=gain) if isinstance(f, DeviceFilter) else np.ascontiguousarray(f * gain, working)
 
 
 def _factorize(f: NDArray[np.float64], epsilon: float) -> list[NDArray[np.float64]]:
@@ -186,6 +221,16 @@ def check_filter_shape(shape: Sequence[int]) -> None:
 def refuse_gradient(filter_requires_one: bool) -> None:
     if filter_requires_one:
         raise ValueError("f requires a gradient, but only x gets one: pass f.detach()")
+
+
+def leave_filter(f: Any, x: _arrays.Array, backend: str | None) -> ResidentFilter | None:
+    """`f` where it is, if the backend can read it there. Fetching it would wait for the device, and fail in a graph."""
+    taps = _arrays.wrap(f)
+    check_filter_shape(taps.shape)
+    is_beside_x = x.device != "cpu" and (taps.device, taps.ordinal) == (x.device, x.ordinal)
+    if not (is_beside_x and taps.dtype in ITEM_SIZES and _backends.has_feature(backend, x.device, "device_filters")):
+        return None
+    return ResidentFilter(taps.shape, taps.strides, taps.dtype, cast(DeviceArray, taps.view(None)).address)
 
 
 def read_filter(f: Any) -> Filter:

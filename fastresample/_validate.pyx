@@ -3,11 +3,13 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
 
+import math
+
 import numpy as np
 
 from ._dtypes import FLOATS, ITEM_SIZES
 from ._limits import MAX_FACTOR, MAX_FILTER_TAPS, MAX_LENGTH
-from .plan import Resample, Select
+from .plan import DeviceFilter, Resample, Select
 
 cnp.import_array()
 
@@ -136,9 +138,11 @@ cdef tuple _check_fir(plan, Shapes *shapes):
     _require(plan.dtype in FLOATS and len(plan.axes) == 2, "a filter needs two axes of floats")
     for axis in plan.axes:
         _name_axis(shapes, axis)
-    _require([f.ndim for f in plan.filters] in ([2], [1, 1]), "it needs one 2-D filter or two 1-D ones")
+    _require([len(f.shape) for f in plan.filters] in ([2], [1, 1]), "it needs one 2-D filter or two 1-D ones")
     working = _WEIGHT_TYPES["float64" if plan.dtype == "float64" else "float32"]
-    _require(all(f.dtype == working and 0 < f.size <= MAX_FILTER_TAPS for f in plan.filters), "bad filter")
+    for f in plan.filters:
+        has_known_type = f.dtype in ITEM_SIZES if isinstance(f, DeviceFilter) else f.dtype == working
+        _require(has_known_type and 0 < math.prod(f.shape) <= MAX_FILTER_TAPS, "bad filter")
     _require(all(1 <= factor <= MAX_FACTOR for factor in (*plan.up, *plan.down)), "a factor is out of range")
     _require(all(abs(pad) <= MAX_LENGTH for pad in plan.before), "the padding is out of range")
     return (ITEM_SIZES[plan.dtype],) * 2

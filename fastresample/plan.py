@@ -20,6 +20,7 @@ __all__ = [
     "Backend",
     "Data",
     "DeviceArray",
+    "DeviceFilter",
     "Fir",
     "Job",
     "Light",
@@ -185,6 +186,23 @@ class Select:
 
 
 @dataclass(slots=True, eq=False)
+class DeviceFilter:
+    """A filter that stays on the device, where its taps may change between calls.
+
+    Only a backend with the feature ``"device_filters"`` gets one. Its job is then called as
+    ``job(source, target, threads, *addresses)``, with an address for each of the plan's filters
+    (0 for a NumPy array). The first tap lies `offset` bytes past that. Each is multiplied by
+    `gain` in float64, and then rounded to the type of the sums.
+    """
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    dtype: str
+    gain: float
+
+
+@dataclass(slots=True, eq=False)
 class Fir:
     """upfirdn2d on `axes`, as a correlation. Per axis, with ``t = i * down + k - before``::
 
@@ -198,7 +216,8 @@ class Fir:
     shape: tuple[int, ...]
     dtype: str
     axes: tuple[int, int]
-    filters: tuple[NDArray[Any], ...]
+    #: NumPy arrays, or `DeviceFilter`s for a backend that asks for them.
+    filters: tuple[Any, ...]
     up: tuple[int, int]
     down: tuple[int, int]
     before: tuple[int, int]
@@ -226,7 +245,10 @@ Job: TypeAlias = Callable[[Any, Any, int | None], None]
 
 
 class Backend(Protocol):
-    """What an entry point in the group ``fastresample.backends`` names. A module will do."""
+    """What an entry point in the group ``fastresample.backends`` names. A module will do.
+
+    It may also have ``features``, a set that names what it can do beyond this contract.
+    """
 
     #: The `API_VERSION` that the backend was written for.
     api_version: int

@@ -17,6 +17,7 @@ def _forget():
     importlib.invalidate_caches()
     _backends._entry_points.cache_clear()
     _backends._load.cache_clear()
+    _backends._for_device.cache_clear()
     _calls.forget_calls()
 
 

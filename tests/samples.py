@@ -2,8 +2,13 @@
 
 import os
 
-import ml_dtypes
 import numpy as np
+
+try:
+    import ml_dtypes
+except ImportError:
+    # A GPU's machine may lack it. The plugin's tests have bfloat16 tensors there.
+    ml_dtypes = None
 
 # Raise this for a longer search.
 ROUNDS = int(os.environ.get("FASTRESAMPLE_TEST_ROUNDS", "1"))
@@ -12,7 +17,7 @@ FILTERS = ["linear", "cubic", "lanczos3", "lanczos4", "box", "hamming", "mks2013
 AVERAGING = ["area", *FILTERS]
 METHODS = ["nearest", "nearest-exact", *AVERAGING]
 INTEGERS = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"]
-FLOATS = ["float16", "bfloat16", "float32", "float64"]
+FLOATS = ["float16", *(["bfloat16"] if ml_dtypes else []), "float32", "float64"]
 TYPES = INTEGERS + FLOATS
 
 # Whole, half-whole and near-1 ratios, lone samples, and lengths at which float32 positions are coarse.
@@ -165,7 +170,7 @@ def random_like_call(rng, longest=300):
         ("megengine", "linear cubic lanczos4 area", "uint8 float32"),
         ("executorch", "linear", "uint8 int16 bfloat16 float32"),
     ][rng.integers(5)]
-    x, options = random_image(rng, str(rng.choice(types.split())), longest)
+    x, options = random_image(rng, str(rng.choice([name for name in types.split() if name in TYPES])), longest)
     return x, options | {"method": str(rng.choice(methods.split())), "like": like}
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import dataclasses
 import gc
 import sys
 import types
@@ -150,6 +151,9 @@ def cupy(monkeypatch):
             self.shape, self.strides, self.dtype, self.itemsize = host.shape, host.strides, host.dtype, host.itemsize
             self.data = types.SimpleNamespace(ptr=host.ctypes.data)
 
+        def tolist(self):
+            return self.host.tolist()
+
         def transpose(self, axes):
             return Array(self.host.transpose(axes), self.device.id)
 
@@ -183,3 +187,30 @@ def test_a_cupy_result_has_the_sources_device_stream_and_layout(cupy, runs):
 def test_swapped_bytes_are_refused_on_a_gpu(cupy):
     with pytest.raises(TypeError, match="swapped bytes"):
         fr.resize(cupy.ndarray(X, 0), (4, 5), dtype=np.dtype(np.uint16).newbyteorder())
+
+
+def test_a_filter_on_the_device_is_fetched_on_each_call_for_a_backend_that_cannot_read_it(cupy, runs):
+    x, f = X.astype(np.float32), np.array([1.0, 2.0])
+    for _ in range(2):
+        f *= 2
+        result = fr.upfirdn2d(cupy.ndarray(x, 0), cupy.ndarray(f, 0))
+        np.testing.assert_allclose(result.host, fr.upfirdn2d(x, f), rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*registered twice")
+def test_a_backend_with_device_filters_gets_one_job_and_each_calls_address(cupy, install):
+    source = """
+api_version, device, features, plans, given = 1, "cuda", {"device_filters"}, [], []
+def unavailable(): pass
+def prepare(plan, source, target):
+    plans.append(plan)
+    return lambda source, target, threads, *addresses: given.append(addresses)
+"""
+    name = install("cuda", source)
+    x, filters = cupy.ndarray(X.astype(np.float32), 0), [np.ones(3, np.float16) for _ in range(2)]
+    for f in filters:
+        fr.upfirdn2d(x, (cupy.ndarray(f, 0), [1, 2]), gain=3)
+    (plan,) = sys.modules[name].plans
+    assert dataclasses.astuple(plan.filters[0]) == ((3,), (-2,), 4, "float16", 3.0)
+    assert plan.filters[1].tolist() == [2, 1]
+    assert sys.modules[name].given == [(f.ctypes.data, 0) for f in filters]

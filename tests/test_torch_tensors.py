@@ -10,7 +10,6 @@ from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import fastresample as fr
-from fastresample._torch import filters
 
 
 @pytest.fixture
@@ -192,12 +191,6 @@ def test_a_filter_may_be_a_tensor(x, dtype):
 def test_a_parameter_may_be_a_filter_when_no_gradient_is_wanted(x):
     with torch.no_grad():
         assert torch.equal(blur(x, torch.nn.Parameter(torch.tensor([1.0, 2, 1]))), blur(x))
-
-
-def test_a_filter_on_an_accelerator_is_read_again_only_when_it_changes():
-    f = torch.tensor([1.0, 2.0])
-    assert filters.read_once(f) is filters.read_once(f)
-    assert filters.read_once(f.mul_(2)).taps.tolist() == [2, 4]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available() or "cuda" not in fr.backends(), reason="needs a GPU and its backend")

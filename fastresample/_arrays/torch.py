@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch._C._functorch import is_batchedtensor, is_legacy_batchedtensor
 from torch.autograd import forward_ad
 
@@ -36,18 +35,13 @@ class TorchTensor(Array):
         self.value = value
         # These bits change the values without changing the memory.
         self._memory = value.resolve_conj().resolve_neg() if value.is_neg() or value.is_conj() else value
-        self.dtype, self.item_size, self._typestr, self.device, self.ordinal = _traits(kind, device)
+        self.dtype, self.item_size, _, self.device, self.ordinal = _traits(kind, device)
         self.shape, steps = tuple(value.shape), self._memory.stride()
         self.strides = tuple([step * self.item_size for step in steps])
         self.layout = (self.shape, steps, kind, device)
 
     def view(self, region: Region) -> Data:
-        if self.device == "cpu":
-            array = _view(self._memory, self._address(), self.shape, self.strides, self._typestr)
-            return array if region is None else array[region]
-        stream = torch.cuda.current_stream(self.ordinal).cuda_stream if self.device == "cuda" else 0
-        data = DeviceArray(self._address(), self.shape, self.strides, self.item_size, self.ordinal, stream)
-        return data if region is None else _layout.device_region(data, region)
+        return _data(self._memory, self._address(), self.shape, self.strides, region)
 
     def _address(self) -> int:
         # Asking a fake tensor for its address warns, and the other wrappers raise.
@@ -82,30 +76,36 @@ class TorchTensor(Array):
 
 
 def repeat(operation: tuple[Any, ...], x: torch.Tensor) -> torch.Tensor | None:
-    """`operation` on an ordinary CPU tensor if its job is cached, else None. On a small one this halves the time."""
+    """`operation` on an ordinary tensor if its job is cached, else None. On a small one this halves the time."""
     check_dense(x)
-    shape, steps, kind, device = x.shape, x.stride(), x.dtype, x.device
+    shape, steps, kind = x.shape, x.stride(), x.dtype
     try:
-        call = cached_call((operation, shape, steps, kind, device))
+        call = cached_call((operation, shape, steps, kind, x.device))
     except TypeError:
         return None
-    if call is None or call.job is None or not x.is_cpu or x.is_quantized or x.is_neg() or x.is_conj():
+    if call is None or call.job is None or kind in _QUANTIZED or x.is_neg() or x.is_conj():
         return None
     if not (address := x.data_ptr()):
         return None
-    _, size, typestr, _, _ = _traits(kind, device)
-    source = _view(x, address, shape, tuple([step * size for step in steps]), typestr)
-    size = call.storage.itemsize
+    size = kind.itemsize
+    source = _data(x, address, shape, tuple([step * size for step in steps]), call.region)
+    size = torch_type(call.dtype).itemsize
     result = _allocate(x, call.shape, [stride // size for stride in call.strides], call.dtype)
-    target = _view(result, result.data_ptr(), call.shape, call.strides, call.storage.str)
-    call.job(source if call.region is None else source[call.region], target, None)
+    call.job(source, _data(result, result.data_ptr(), call.shape, call.strides, None), None)
     return result
 
 
-def _view(owner: torch.Tensor, address: int, shape: Any, strides: tuple[int, ...], typestr: str) -> NDArray[Any]:
-    """`Tensor.numpy` refuses bfloat16 and quantized types, and forbids any later ``resize_``."""
+def _data(owner: torch.Tensor, address: int, shape: tuple[int, ...], strides: tuple[int, ...], region: Region) -> Data:
+    _, size, typestr, device, ordinal = _traits(owner.dtype, owner.device)
+    if device != "cpu":
+        # torch.cuda.current_stream takes longer than a launch.
+        stream = torch._C._cuda_getCurrentRawStream(ordinal) if device == "cuda" else 0
+        data = DeviceArray(address, shape, strides, size, ordinal, stream)
+        return data if region is None else _layout.device_region(data, region)
+    # `Tensor.numpy` refuses bfloat16 and quantized types, and forbids any later `resize_`.
     interface = {"data": (address, False), "shape": shape, "strides": strides, "typestr": typestr, "version": 3}
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+    array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+    return array if region is None else array[region]
 
 
 def _allocate(x: torch.Tensor, shape: tuple[int, ...], steps: Sequence[int], dtype: str) -> torch.Tensor:

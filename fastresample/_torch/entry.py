@@ -26,7 +26,7 @@ def resize(x: torch.Tensor, size: Any, options: tuple[Any, ...], out: Any, threa
             return result
         operation = Resize(*frozen)
         if is_direct:
-            return Step(operation, threads, backend).run(x)
+            return TorchTensor(x).apply(operation, None, threads, backend)
     else:
         operation = Resize(_symbolic_lengths(size), *freeze_options((None, *_specialize(options)))[1:])
     if out is not None and operation.dtype is None:
@@ -42,7 +42,11 @@ def upfirdn2d(x: torch.Tensor, f: Any, options: tuple[Any, ...], out: Any, threa
             return _upfirdn.read_filter(part)
         filters.check(part)
         if is_plain and _is_plain(part):
-            return filters.read(part)
+            if part.is_cpu or x.is_cpu:
+                return filters.read(part)
+            if needs_derivative(x):
+                # The backward pass owes the taps that the filter has now.
+                return part.detach().clone()
         return part.detach() if part.requires_grad else part
 
     operation = _upfirdn.parse(f, read, *(options if is_plain else _specialize(options)))

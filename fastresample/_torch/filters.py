@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import torch
-from torch.utils.weak import WeakIdKeyDictionary
 
-from .._arrays.torch import needs_derivative
-from .._upfirdn import Filter, check_filter_shape, refuse_gradient
-
-# Reading an accelerator's memory waits for its queue, so each filter there is read once per version.
-_on_devices = WeakIdKeyDictionary()
+from .._arrays.torch import TorchTensor, needs_derivative
+from .._upfirdn import Filter, check_filter_shape, leave_filter, refuse_gradient
 
 
 def check(f: torch.Tensor) -> None:
@@ -21,17 +19,13 @@ def check(f: torch.Tensor) -> None:
 
 
 def read(f: torch.Tensor) -> Filter:
-    # An inference tensor counts no versions.
-    return _read(f) if f.is_cpu or f.is_inference() else read_once(f)
-
-
-def read_once(f: torch.Tensor) -> Filter:
-    state = f._version, f.data_ptr()
-    known: tuple[tuple[int, int], Filter] | None = _on_devices.get(f)  # type: ignore[no-untyped-call]
-    if known is None or known[0] != state:
-        known = _on_devices[f] = state, _read(f)
-    return known[1]
-
-
-def _read(f: torch.Tensor) -> Filter:
     return Filter(tuple(f.shape), np.array(f.tolist(), np.float64).tobytes())
+
+
+def settle(f: Any, x: TorchTensor, backend: str | None) -> Any:
+    """Any of an operation's filters, in a form that can be planned."""
+    if not isinstance(f, torch.Tensor):
+        return f
+    # The memory of these holds other numbers than their taps.
+    is_encoded = f.is_neg() or f.is_quantized
+    return (not (f.is_cpu or is_encoded) and leave_filter(f, x, backend)) or read(f)

@@ -23,11 +23,6 @@ from .._transpose import ResizeDerivative
 from .._upfirdn import Filter, Upfirdn
 from .step import Step
 
-# A graph capture would keep the addresses of tables that the plan cache may drop.
-_TAGS = tuple(
-    getattr(torch.Tag, name) for name in ("pt2_compliant_tag", "cudagraph_unsafe") if hasattr(torch.Tag, name)
-)
-
 
 def dispatch(x: torch.Tensor, step: Step) -> Any:
     """Runs `step` as an operator."""
@@ -120,7 +115,7 @@ def _define(name: str, schema: str, to_step: Callable[..., Step]) -> None:
         return dispatch(gradient, ctx.step), *[None] * (len(ctx.needs_input_grad) - 1)
 
     qualified = f"fastresample::{name}"
-    torch.library.define(qualified, schema, tags=_TAGS)
+    torch.library.define(qualified, schema, tags=(torch.Tag.pt2_compliant_tag,))
     torch.library.impl(qualified, "default", kernel)
     torch.library.register_fake(qualified, fake)
     torch.library.register_autograd(qualified, backward, setup_context=setup_context)

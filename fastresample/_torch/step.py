@@ -15,7 +15,7 @@ from . import filters
 
 
 class Step(NamedTuple):
-    """While a call is traced, its lengths may be symbolic and its filters may be tensors."""
+    """Its filters may be tensors, and while a call is traced its lengths may be symbolic."""
 
     operation: Resize | ResizeDerivative | Upfirdn
     threads: int | None
@@ -27,8 +27,9 @@ class Step(NamedTuple):
             # An empty window used no sample.
             return self.empty_result(x).zero_()
         if isinstance(operation, Upfirdn) and not type(operation.filters[0]) is type(operation.filters[-1]) is Filter:
-            taps = [filters.read(f) if isinstance(f, torch.Tensor) else f for f in operation.filters]
-            operation = operation._replace(filters=tuple(taps))
+            array = TorchTensor(x)
+            taps = [filters.settle(f, array, self.backend) for f in operation.filters]
+            return array.apply(operation._replace(filters=tuple(taps)), out, self.threads, self.backend)
         if out is None and self.threads is None and self.backend is None:
             result = repeat(operation, x)
             if result is not None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -17,7 +18,7 @@ ARCHITECTURES = ("75", "80", "90", "100", "120")
 COMPILER_WHEELS = [f"nvidia-{part}==13.0.*" for part in ("cuda-nvcc", "cuda-crt", "cuda-runtime", "cuda-cccl", "nvvm")]
 
 FLAGS = [
-    *("-std=c++17", "-O3", "--threads=0", "--shared", "--cudart=static"),
+    *("-std=c++17", "-O3", "--cudart=static"),
     # Results must not depend on what the compiler chooses to fuse.
     "--fmad=false",
     # The process may hold other copies of the CUDA runtime, such as torch's.
@@ -45,7 +46,8 @@ def targets(nvcc: str) -> list[str]:
         raise PlatformError(f"FASTRESAMPLE_CUDA_ARCHITECTURES holds {chosen}: give numbers, such as '80 90'")
     oldest = min(chosen, key=int)
     codes = [(number, f"sm_{number}") for number in chosen] + [(oldest, f"compute_{oldest}")]
-    return [f"--generate-code=arch=compute_{number},code={code}" for number, code in codes]
+    generated = [f"--generate-code=arch=compute_{number},code={code}" for number, code in codes]
+    return [*generated, f"-DOLDEST_ARCHITECTURE={oldest}"]
 
 
 class BuildWithNvcc(build_ext):
@@ -54,9 +56,17 @@ class BuildWithNvcc(build_ext):
         output = Path(self.get_ext_fullpath(extension.name))
         output.parent.mkdir(parents=True, exist_ok=True)
         nvcc = nvcc_command()
-        includes = ["-Icsrc", f"-I{sysconfig.get_path('include')}"]
-        sources = [*binding.sources, "csrc/program.cu"]
-        subprocess.run([*nvcc, *FLAGS, *targets(nvcc[0]), *includes, *sources, "-o", str(output)], check=True)
+        command = [*nvcc, *FLAGS, *targets(nvcc[0]), "-Icsrc", f"-I{sysconfig.get_path('include')}"]
+
+        def compiled(source: str | Path) -> str:
+            result = f"{self.build_temp}/{Path(source).name}.o"
+            subprocess.run([*command, "--compile", source, "-o", result], check=True)
+            return result
+
+        sources = [*sorted(Path("csrc").rglob("*.cu")), *binding.sources, *sorted(Path("csrc").rglob("*.cpp"))]
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            objects = list(pool.map(compiled, sources))
+        subprocess.run([*command, "--shared", *objects, "-o", output], check=True)
 
 
 if __name__ == "__main__":

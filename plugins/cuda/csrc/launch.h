@@ -1,12 +1,26 @@
-// All that a kernel is told. fastresample_cuda/_launch.py mirrors this file and fills it in.
+// All that a kernel is told. The files in planning/ fill it in.
 #pragma once
 
 #include <cstdint>
 
 namespace fastresample {
 
+constexpr int WARP = 32;
+// The most that a block has.
 constexpr int THREADS = 256;
 constexpr int MOST_DIMENSIONS = 32;
+
+// The outputs in a line that a thread of the WALK kernel owns.
+constexpr int WALK_ITEMS = 4;
+// The one shift of products that it is compiled for, which OpenCV's linear has.
+constexpr int WALK_PRODUCT_SHIFT = 16;
+// The rows whose loads a thread of the SELECT kernel has in flight.
+constexpr int SELECT_ROWS = 4;
+// The SHRINK kernel gathers this many rows for each pass across them. Their samples alternate a warp's worth at a
+// time, with one more for padding, so that taps a power of two apart lie in different banks.
+constexpr int SHRINK_ROWS = 4, SHRINK_PITCH = SHRINK_ROWS * WARP + 1;
+// The source samples that one of its threads owns. Sums in blocks need twice the registers, so they get half.
+constexpr int SHRINK_ITEMS = 8;
 
 // A tile spans the first four dimensions, innermost first. Passes run along COLUMNS and ROWS.
 enum Role { CHANNELS, COLUMNS, ROWS, PLANES, TILE_RANK };
@@ -15,7 +29,7 @@ enum Role { CHANNELS, COLUMNS, ROWS, PLANES, TILE_RANK };
 enum Type {
     UINT8, INT8, UINT16, INT16, UINT32, INT32, UINT64, INT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64, SAMPLES
 };
-enum Kernel { TILED, DIRECT, SELECT };
+enum Kernel { TILED, DIRECT, SELECT, WALK, SHRINK, FIR };
 enum Rounding { EVEN, AWAY, UP, ZERO };
 enum Summation { FUSED, PLAIN, JOINT, FILTER_2D };
 
@@ -53,13 +67,26 @@ struct Format {
     int32_t type;
 };
 
+// The source rows that are still to be read when an output of SHRINK is the next to be finished.
+struct alignas(8) Rows {
+    int32_t start, stop;
+};
+
+// What SHRINK keeps in shared memory of each output in a tile's line.
+struct ShrinkOutput {
+    int32_t samples;  // In bytes of a plain line: where its taps start, and above bit 16 how far they go.
+    int32_t weight;
+    int32_t target;  // In items.
+};
+
 struct Pass {
-    Table taps;  // A Taps for each output, or for SELECT an int32 index.
+    Table taps;  // For each output a Taps; or its first sample, for SELECT and WALK; or Rows, down SHRINK's rows.
     Table weights;
     int64_t weight_step, bias;
     Format result;
     int32_t role, block, shift, product_shift;
-    int32_t is_wide;  // The sum needs 64 bits.
+    int32_t least, most;  // Of a fixed-point result.
+    int32_t may_overflow;  // The sum needs 64 bits.
     int32_t wraps;
 };
 
@@ -78,15 +105,33 @@ struct NoData {
     double value, low, high, below, above;
 };
 
+// One axis of upfirdn2d.
+struct Filtering {
+    int32_t taps, up, down, before;
+};
+
+// A filter's taps, each of which is to be multiplied by `gain`.
+struct FilterView {
+    const char* address;
+    int64_t strides[2];
+    int32_t rows, columns, type;
+    double gain;
+};
+
 struct Launch {
-    int32_t kernel, working, blocks, shared_bytes;
+    int32_t kernel, working, blocks, threads, shared_bytes;
     int32_t rank, pass_count, summation, rounding;
     int32_t source_type;
-    int32_t item_size;                // What SELECT copies at once, or the size of a lookup's entries.
-    int32_t reads_quads, writes_quads;  // Four neighbours in a line make one aligned access.
+    int32_t item_size;                  // What a specialised kernel loads at once, or a lookup's entries.
+    int32_t reads_packs, writes_packs;  // Neighbours in a line make one aligned access.
+    int32_t width;       // The constant that WALK, SHRINK or FIR is compiled for: taps, or sums under way.
+    int32_t rows_ahead;  // How far ahead of its loads such a kernel asks for the source.
+    int32_t source_rows, source_columns;
+    int32_t lead;  // FIR's tiles start this many columns before the target does.
+    Filtering down, across;
     int32_t has_alpha, by_reciprocal, has_light, has_nodata;
     int32_t ends_in_int32, factor_count;
-    int32_t second_buffer;  // In samples, from the start of shared memory.
+    int32_t second_buffer;  // From the start of shared memory: in samples, or for SHRINK in bytes.
     Divisor channels;
     Box source, middle, target;
     Format format;

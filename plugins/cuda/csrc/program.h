@@ -1,52 +1,55 @@
 // What Python sees of CUDA. Failures are std::bad_alloc or std::runtime_error.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "launch.h"
+#include "planning/plan.h"
 
 struct CUevent_st;
 struct CUstream_st;
 
 namespace fastresample {
 
-// Why no kernel can run here, or "".
+// Why no kernel can run here and what to do about it, or "".
 std::string unavailable();
 
-// A chain of launches, each reading what the last one wrote, and their tables on the device.
+// The addresses and streams of one call.
+struct Operands {
+    uintptr_t source, target, stream, target_stream;
+    uintptr_t filters[2];
+};
+
+// A schedule, and the copies of its tables on the device.
 class Program {
 public:
-    Program(int ordinal, const std::string& tables);
+    Program(int ordinal, Schedule schedule) : schedule(std::move(schedule)), ordinal_(ordinal) {}
     ~Program();
 
-    // `scratch_bytes` is the size of the launch's result, or 0 for the last, which writes the target.
-    void append(const std::string& launch, size_t scratch_bytes);
+    // Queues the launches on the source's stream, in order with the work on the target's too.
+    void run(const Operands& operands);
 
-    // Queues the launches on `stream`, in order with the work on `target_stream` too.
-    void run(uintptr_t source, uintptr_t target, uintptr_t stream, uintptr_t target_stream);
+    const Schedule schedule;
 
 private:
-    struct Step {
-        Launch launch;
-        size_t scratch_bytes;
+    // Each stream uploads tables of its own, so that none waits for another.
+    struct Copy {
+        char* tables;
+        CUevent_st* last_use;
     };
 
-    void launch_all(const char* source, char* target, CUstream_st* stream) const;
-    void note_use(CUstream_st* stream);
-    void hand_over_uses();
+    void run_on_stream(const Operands& operands, CUstream_st* stream);
+    char* upload(CUstream_st* stream) const;
+    void launch_all(const Operands& operands, char* tables, CUstream_st* stream) const;
+    void free_copies();
 
     const int ordinal_;
-    char* tables_ = nullptr;
-    std::vector<Step> steps_;
     std::mutex mutex_;
-    // By stream id, an event behind the last launch that reads the tables.
-    std::map<unsigned long long, CUevent_st*> uses_;
-    bool is_in_graph_ = false;
+    // By stream id.
+    std::map<unsigned long long, Copy> copies_;
 };
 
 }  // namespace fastresample

@@ -1,36 +1,163 @@
 # distutils: language = c++
 # cython: language_level=3, auto_pickle=False
-"""csrc/program.h, for Python. `except +` turns its exceptions into MemoryError and RuntimeError."""
+"""Hands a plan to the planner in csrc/, and runs the programs that come of it."""
 
-from libc.stdint cimport uintptr_t
-from libcpp.string cimport string
+cimport cython
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libcpp.map cimport map
+from libcpp.memory cimport unique_ptr
+from libcpp.utility cimport pair
+
+from fastresample.plan import DeviceFilter, Resample, Select
 
 
-cdef extern from "program.h" nogil:
-    string find_fault "fastresample::unavailable"() except +
+cdef dict numbered(str names):
+    return {name: number for number, name in enumerate(names.split())}
 
-    cdef cppclass DeviceProgram "fastresample::Program":
-        DeviceProgram(int ordinal, const string& tables) except +
-        void append(const string& launch, size_t scratch_bytes) except +
-        void run(uintptr_t source, uintptr_t target, uintptr_t stream, uintptr_t target_stream) except +
+
+# In the order of the enums in launch.h.
+cdef dict TYPES = numbered("uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 bfloat16 float32 float64")
+cdef dict ROUNDINGS = numbered("even away up zero"), SUMMATIONS = numbered("fused plain joint")
+cdef list KERNELS = "tiled direct select walk shrink fir".split()
+cdef Hardware LARGE_GPU
 
 
 def unavailable():
     return find_fault().decode() or None
 
 
-cdef class Program:
-    cdef DeviceProgram* program
+@cython.final
+cdef class Job:
+    """Arrays of one layout may differ in alignment, and so in how wide an access can be: each gets a program."""
 
-    def __cinit__(self, int ordinal, string tables, launches):
+    cdef Plan plan
+    cdef View source, target
+    cdef Hardware hardware
+    cdef int ordinal
+    cdef map[pair[int, int], unique_ptr[Program]] programs
+    # What `plan` points into.
+    cdef list arrays
+    cdef readonly Py_ssize_t nbytes
+
+    def __cinit__(self, plan, source, target, **hardware):
+        self.arrays, self.ordinal = [], source.ordinal
+        self.hardware = {**<object>LARGE_GPU, **hardware} if hardware else LARGE_GPU
+        describe(source, self.source)
+        describe(target, self.target)
+        if isinstance(plan, Resample):
+            self.read_resample(plan)
+        elif isinstance(plan, Select):
+            self.read_select(plan)
+        else:
+            self.read_fir(plan)
+        self.program_for(source.address, target.address)
+
+    def __call__(self, source, target, threads, *filters):
+        cdef Operands operands
+        operands.source, operands.target = source.address, target.address
+        operands.stream, operands.target_stream = source.stream, target.stream
+        for k in range(self.plan.filters.size()):
+            if self.plan.filters[k].is_on_device:
+                operands.filters[k] = filters[k]
+                operands.filters[k] += <uintptr_t>self.plan.filters[k].view.address
+        cdef Program *program = self.program_for(operands.source, operands.target)
         with nogil:
-            self.program = new DeviceProgram(ordinal, tables)
-        for launch, scratch_bytes in launches:
-            self.program.append(launch, scratch_bytes)
+            program.run(operands)
 
-    def __dealloc__(self):
-        del self.program
+    def launches(self, source, target):
+        """What a call would queue, for tests and tuning."""
+        cdef Program *program = self.program_for(source.address, target.address)
+        cdef list described = [program.schedule.steps[k].launch for k in range(program.schedule.steps.size())]
+        return [launch | {"kernel": KERNELS[launch["kernel"]]} for launch in described]
 
-    def run(self, uintptr_t source, uintptr_t target, uintptr_t stream, uintptr_t target_stream):
-        with nogil:
-            self.program.run(source, target, stream, target_stream)
+    cdef Program *program_for(self, uintptr_t source, uintptr_t target) except NULL:
+        self.source.alignment, self.target.alignment = alignment_of(source), alignment_of(target)
+        cdef unique_ptr[Program] *slot = &self.programs[pair[int, int](self.source.alignment, self.target.alignment)]
+        if not slot.get():
+            slot.reset(new Program(self.ordinal, schedule_for(self.plan, self.source, self.target, self.hardware)))
+            self.nbytes += slot.get().schedule.tables.bytes.size()
+        return slot.get()
+
+    cdef FilterView hold(self, array) except *:
+        """Where an array of one or two axes lies."""
+        cdef Py_buffer buffer
+        cdef FilterView view
+        PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES)
+        view.address, view.rows, view.strides[0] = <char *>buffer.buf, buffer.shape[0], buffer.strides[0]
+        view.columns, view.strides[1] = buffer.shape[1] if buffer.ndim > 1 else 1, buffer.strides[buffer.ndim - 1]
+        PyBuffer_Release(&buffer)
+        self.arrays.append(array)
+        return view
+
+    cdef Sweep *add_sweep(self, int axis, first) except NULL:
+        self.plan.sweeps.resize(self.plan.sweeps.size() + 1)
+        cdef Sweep *sweep = &self.plan.sweeps.back()
+        sweep.axis, sweep.outputs = axis, self.target.shape[axis]
+        sweep.first = <const int32_t *>self.hold(first).address
+        return sweep
+
+    cdef int read_select(self, plan) except -1:
+        self.plan.kind = NEAREST
+        for axis, index in plan.indices.items():
+            self.add_sweep(axis, index)
+        return 0
+
+    cdef int read_resample(self, plan) except -1:
+        cdef Plan *own = &self.plan
+        own.kind, own.source_type, own.type = RESAMPLE, TYPES[plan.source_dtype], TYPES[plan.dtype]
+        own.working, own.summation = TYPES[plan.working], SUMMATIONS[plan.summation]
+        own.rounding, own.saturates, own.factors = ROUNDINGS[plan.rounding], plan.saturate, plan.factors
+        for step in plan.passes:
+            taps = step.taps
+            sweep, weights = self.add_sweep(step.axis, taps.first), self.hold(taps.weights)
+            sweep.count = <const int32_t *>self.hold(taps.count).address
+            sweep.weights, sweep.pitch, sweep.repeats_last = weights.address, weights.columns, step.repeats_last
+            sweep.arithmetic.result.type, sweep.arithmetic.block = TYPES[step.result], step.block
+            sweep.arithmetic.bias, sweep.arithmetic.shift = step.bias, step.shift
+            sweep.arithmetic.product_shift = step.product_shift
+        if plan.channel_axis is not None:
+            own.channel_axis = plan.channel_axis
+        if alpha := plan.alpha:
+            own.has_alpha, own.least_opacity, own.by_reciprocal = True, alpha.least, alpha.by_reciprocal
+        if light := plan.light:
+            own.has_light, own.light.full, own.light.skips_opacity = True, light.full, light.opacity
+            own.decode, own.encode = light.decode, light.encode
+        if nodata := plan.nodata:
+            own.has_nodata, own.nodata = True, NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above)
+        if plan.lookup is not None:
+            own.lookup, own.lookup_item_size = self.hold(plan.lookup.tobytes()).address, plan.lookup.itemsize
+        return 0
+
+    cdef int read_fir(self, plan) except -1:
+        cdef Plan *own = &self.plan
+        cdef Filter f
+        own.kind, own.source_type, own.type = UPFIRDN, TYPES[plan.dtype], TYPES[plan.dtype]
+        own.working = TYPES["float64" if plan.dtype == "float64" else "float32"]
+        own.summation = FILTER_2D if len(plan.filters) == 1 else FUSED
+        for given in plan.filters:
+            f.is_on_device = isinstance(given, DeviceFilter)
+            f.view = view_of(given) if f.is_on_device else self.hold(given)
+            own.filters.push_back(f)
+        for k, taps in enumerate([length for given in plan.filters for length in given.shape]):
+            own.filtered_axes[k] = plan.axes[k]
+            own.filtering[k] = Filtering(taps, plan.up[k], plan.down[k], plan.before[k])
+        return 0
+
+
+cdef FilterView view_of(f) except *:
+    """Its address counts from the one that each call brings."""
+    cdef FilterView view
+    view.address, view.type, view.gain = <const char *><int64_t>f.offset, TYPES[f.dtype], f.gain
+    view.rows, view.columns = (*f.shape, 1)[:2]
+    view.strides[0], view.strides[1] = (*f.strides, 0)[:2]
+    return view
+
+
+cdef int describe(array, View &view) except -1:
+    view.shape, view.strides, view.itemsize = array.shape, array.strides, array.itemsize
+    return 0
+
+
+cdef int alignment_of(uintptr_t address) noexcept:
+    address |= WIDEST_ACCESS
+    return address & -address

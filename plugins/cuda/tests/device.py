@@ -7,7 +7,9 @@ import pytest
 from fastresample_cuda import _backend, _runtime
 from guarded import guarded, only_wrote_to
 from installed_backends import in_place_of_the_cpu
+from samples import assert_same_bytes, one_nan, relaid
 
+import fastresample as fr
 from fastresample._arguments import Resize
 from fastresample._operation import Source
 from fastresample.plan import DeviceArray
@@ -16,6 +18,15 @@ library = ctypes.CDLL(_runtime.__file__)
 IS_EMULATED = hasattr(library, "emulated_calls")
 needs_emulator = pytest.mark.skipif(not IS_EMULATED, reason="it looks inside the emulator")
 needs_gpu = pytest.mark.skipif(IS_EMULATED, reason="it needs a GPU: see check_on_gpu.sh")
+
+#: The order of upfirdn2d's sums is free. Where no result passes 1, this is a few roundings, or one of a half type.
+FILTERING_ERROR = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 1e-6, "float64": 1e-14}
+#: The kernel of each launch that `run_plan` has made.
+kernels_run = []
+
+
+def variable(name):
+    return ctypes.c_int.in_dll(library, f"emulated_{name}")
 
 
 def described(array, address=None, ordinal=0, stream=0):
@@ -48,7 +59,9 @@ class Mirror:
 
 def run_plan(plan, source, target, at_end=True):
     read, written = Mirror(source, at_end), Mirror(target, at_end)
-    _backend.prepare(plan, read.data, written.data)(read.data, written.data, None)
+    job = _backend.prepare(plan, read.data, written.data)
+    job(read.data, written.data, None)
+    kernels_run.extend(launch["kernel"] for launch in job.launches(read.data, written.data))
     target[...] = written.read()
     assert only_wrote_to(written.array, written.memory)
     assert read.read().tobytes() == source.tobytes()
@@ -67,3 +80,17 @@ def on_device(function, x, options, at_end=True):
         result = function(x, **options)
     assert plans
     return result
+
+
+def both(rng, function, x, options):
+    """The device's result and the CPU's, now and then with the source or the target laid out oddly."""
+    x = relaid(rng, x) if rng.random() < 0.25 else x
+    expected = function(x, **options)
+    if rng.random() < 0.2:
+        options = options | {"out": relaid(rng, np.zeros_like(expected))}
+    return on_device(function, x, options, at_end=rng.random() < 0.7), expected
+
+
+def check_resize(rng, x, options, function=fr.resize):
+    result, expected = both(rng, function, x, options)
+    assert_same_bytes(one_nan(result), one_nan(expected), (x.shape, x.dtype, options))

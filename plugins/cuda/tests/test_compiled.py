@@ -30,7 +30,8 @@ def test_a_gpu_array_gets_the_reason():
 
 
 def test_the_runtimes_own_errors_become_exceptions():
-    result = run_without_gpu("from fastresample_cuda._runtime import Program\nProgram(0, bytes(16), [])")
+    job = "a = described(np.ones(2))\n_backend.prepare(plan_of((2,), 'float64', size=(2,)), a, a)(a, a, None)"
+    result = run_without_gpu(f"from device import _backend, described, plan_of\n{job}")
     assert "RuntimeError: CUDA error: " in result.stderr
 
 

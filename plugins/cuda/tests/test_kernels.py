@@ -1,68 +1,32 @@
 """The kernels and their launch planning, against the CPU backend."""
 
-import mmap
+import ctypes
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from device import described, needs_emulator, on_device, plan_of, run_plan
-from fastresample_cuda import _backend, _launch, _resample, _select, _tiling
-from fastresample_cuda._geometry import View
+from counting import reserved
+from device import FILTERING_ERROR, both, check_resize, described, library, needs_emulator, plan_of, run_plan
+from fastresample_cuda import _backend
 from samples import (
     FLOATS,
     METHODS,
-    ROUNDS,
     TYPES,
     assert_same_bytes,
     noise,
-    one_nan,
     random_call,
     random_filtering,
     random_length,
     random_like_call,
-    relaid,
 )
 
 import fastresample as fr
-from fastresample import _cpu
+from fastresample import _cpu, _layout
 from fastresample._arguments import Resize
 from fastresample._arrays import wrap
 from fastresample._operation import Source
 from fastresample._transpose import ResizeDerivative
-
-# A small array would always get the same kernel, so the planner is also told other things about the GPU.
-HARDWARE = {
-    "as it is": {},
-    "large tiles": {"WAVE": 1, "GLOBAL_TAP_TIME": 1e9},
-    "small tiles": {"WAVE": 1, "GLOBAL_TAP_TIME": 1e9, "SHARED_BYTES": 4096},
-    "no shared memory": {"WAVE": 1, "SHARED_BYTES": 0},
-}
-
-
-@pytest.fixture(params=HARDWARE)
-def hardware(request, monkeypatch):
-    for name, value in HARDWARE[request.param].items():
-        monkeypatch.setattr(_tiling, name, value)
-    return request.param
-
-
-@pytest.fixture(params=range(ROUNDS))
-def rng(request):
-    return np.random.default_rng(list(request.node.name.encode()))
-
-
-def both(rng, function, x, options):
-    """The device's result and the CPU's, now and then with the source or the target laid out oddly."""
-    x = relaid(rng, x) if rng.random() < 0.25 else x
-    expected = function(x, **options)
-    if rng.random() < 0.2:
-        options = options | {"out": relaid(rng, np.zeros_like(expected))}
-    return on_device(function, x, options, at_end=rng.random() < 0.7), expected
-
-
-def check_resize(rng, x, options):
-    result, expected = both(rng, fr.resize, x, options)
-    assert_same_bytes(one_nan(result), one_nan(expected), (x.shape, x.dtype, options))
+from fastresample.plan import DeviceArray
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -134,8 +98,7 @@ def test_a_lookup_is_applied_by_channel(entry, hardware, rng):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_upfirdn2d_agrees_with_the_cpu(dtype, hardware, rng):
-    # The order of the sums is free. No result passes 1, so this is a few roundings, or one of a half type.
-    allowed = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 1e-6, "float64": 1e-14}[dtype]
+    allowed = FILTERING_ERROR[dtype]
     for _ in range(16):
         x, options = random_filtering(rng, dtype, longest=40)
         result, expected = both(rng, fr.upfirdn2d, x, options)
@@ -158,8 +121,7 @@ def test_offsets_past_32_bits(method, far_axis, hardware, rng):
     def spread(array):
         strides = list(array.strides)
         strides[far_axis] = 2**31 + 4096
-        # Linux's MAP_NORESERVE: only the pages that are touched take memory.
-        memory = mmap.mmap(-1, array.shape[far_axis] * strides[far_axis], mmap.MAP_PRIVATE | 0x4000)
+        memory = reserved(array.shape[far_axis] * strides[far_axis])
         far = np.ndarray(array.shape, array.dtype, memory, 0, strides)
         far[...] = array
         return far
@@ -173,47 +135,46 @@ def test_offsets_past_32_bits(method, far_axis, hardware, rng):
 
 
 def launches(shape, dtype, **options):
-    plan, itemsize = plan_of(shape, dtype, **options), np.dtype(dtype).itemsize
-    source, target = (
-        View(lengths, tuple(itemsize * int(np.prod(lengths[k + 1 :])) for k in range(len(lengths))), itemsize, 16)
+    plan, size = plan_of(shape, dtype, **options), np.dtype(dtype).itemsize
+    arrays = [
+        DeviceArray(0, lengths, _layout.dense_strides(lengths, tuple(range(len(shape))), size), size, 0, 0)
         for lengths in (shape, plan.shape)
-    )
-    if options["method"] == "nearest":
-        return [_select.launch_for(plan, source, target, _launch.Tables())]
-    return [launch for launch, _ in _resample.launches_for(plan, source, target, _launch.Tables())]
+    ]
+    return _backend.prepare(plan, *arrays).launches(*arrays)
 
 
 @pytest.mark.parametrize(
-    ("shape", "dtype", "size", "method", "axes"),
+    ("shape", "dtype", "size", "options"),
     [
-        ((32, 3, 512, 512), "float32", (1024, 1024), "linear", "NCHW"),
-        ((32, 3, 512, 512), "float16", (256, 256), "cubic", "NCHW"),
-        ((32, 64, 64, 256), "float16", (128, 128), "linear", "NHWC"),
-        ((8, 2160, 3840, 3), "uint8", (1080, 1920), "lanczos3", "NHWC"),
-        ((1, 24000, 24000, 4), "uint8", (48000, 48000), "linear", "NHWC"),
+        ((32, 3, 512, 512), "float64", (1024, 1024), {"method": "linear", "axes": "NCHW"}),
+        ((32, 3, 512, 512), "uint16", (256, 256), {"method": "cubic", "axes": "NCHW"}),
+        ((8, 2160, 3840, 3), "uint8", (1080, 1920), {"method": "lanczos3", "axes": "NHWC", "like": "pillow"}),
     ],
 )
-def test_common_calls_are_one_tiled_launch_with_vector_accesses(shape, dtype, size, method, axes):
-    (launch,) = launches(shape, dtype, size=size, method=method, axes=axes)
-    assert (launch.kernel, launch.pass_count) == (_launch.TILED, 2)
-    assert launch.reads_quads and launch.writes_quads
-    assert 16 << 10 < launch.shared_bytes <= 48 << 10
+def test_other_common_calls_are_one_tiled_launch_with_vector_accesses(shape, dtype, size, options):
+    (launch,) = launches(shape, dtype, size=size, **options)
+    assert launch["kernel"] == "tiled" and launch["reads_packs"] and launch["writes_packs"]
+    assert 16 << 10 < launch["shared_bytes"] <= 48 << 10
 
 
 def test_long_filters_get_a_launch_each_and_sparse_ones_no_tile():
     shrunk = {"size": (64, 64), "axes": "NCHW"}
-    assert len(launches((8, 3, 4096, 4096), "float32", method="lanczos3", **shrunk)) == 2
-    (sparse,) = launches((8, 3, 4096, 4096), "float32", method="linear", antialias=False, **shrunk)
-    assert sparse.kernel == _launch.DIRECT
+    assert len(launches((8, 3, 4096, 4096), "uint16", method="lanczos3", **shrunk)) == 2
+    (sparse,) = launches((8, 3, 4096, 4096), "float64", method="linear", antialias=False, **shrunk)
+    assert sparse["kernel"] == "direct"
 
 
 def test_nearest_moves_an_rgba_pixel_at_once():
     (launch,) = launches((1080, 1920, 4), "uint8", size=(2160, 3840), method="nearest")
-    assert launch.item_size == 4 and launch.writes_quads
+    assert launch["item_size"] == 4 and launch["writes_packs"]
 
 
+@needs_emulator
 def test_division_by_multiplication_is_exact(rng):
+    divisor_of = library._ZN12fastresample10divisor_ofEl
+    fields = [(name, ctypes.c_uint32) for name in ("value", "magic", "shift")]
+    divisor_of.restype = type("Divisor", (ctypes.Structure,), {"_fields_": fields})
     for value in (1, 2, 3, 7, 641, 2**16 + 1, 2**30, 2**31 - 1, *rng.integers(1, 2**31, 50).tolist()):
-        divisor, last = _launch.divisor(value), (2**31 - 1) // value * value
+        divisor, last = divisor_of(ctypes.c_int64(value)), (2**31 - 1) // value * value
         for n in (0, value - 1, value, last - 1, last, 2**31 - 1):
             assert (((n * divisor.magic >> 32) + n) % 2**32) >> divisor.shift == n // value

@@ -92,12 +92,68 @@ def test_stream_capture_replays():
     assert_right(result)
 
 
+def test_a_new_shape_does_not_make_the_host_wait():
+    """Its tables are longer than the driver takes in one piece."""
+    x = torch.rand((2, 9000), device="cuda")
+    fr.resize(x, (5, 30001), "cubic")
+    torch.cuda.synchronize()
+    torch.cuda._sleep(10**9)
+    result = fr.resize(x, (5, 30000), "cubic")
+    assert not torch.cuda.current_stream().query()
+    assert torch.equal(result.cpu(), fr.resize(x.cpu(), (5, 30000), "cubic"))
+
+
+def blur(x, f):
+    return fr.upfirdn2d(x, f, up=2, padding=2, axes="NCHW")
+
+
+def test_a_graph_may_capture_a_new_shape_and_sees_changes_to_the_filter():
+    x, f, graph = torch.rand((2, 3, 21, 23), device="cuda"), torch.rand((4, 3), device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = resize(blur(x, f))
+    for _ in range(2):
+        f.data.mul_(2)
+        graph.replay()
+        expected = resize(blur(x.cpu(), f.cpu()))
+        torch.testing.assert_close(result.cpu(), expected)
+        torch.testing.assert_close(resize(blur(x, f)).cpu(), expected)
+
+
+def test_a_gradient_uses_the_taps_that_the_forward_pass_had():
+    gradients = []
+    for device in ("cpu", "cuda"):
+        x, f = torch.ones((1, 2, 9, 9), device=device, requires_grad=True), torch.arange(4.0, device=device)
+        result = blur(x, f)
+        f.mul_(3)
+        gradients.append(torch.autograd.grad(result.sum(), x)[0].cpu())
+    torch.testing.assert_close(*gradients)
+
+
+def test_a_compiled_model_runs_as_a_cuda_graph():
+    from torch._dynamo.utils import counters
+
+    f = torch.rand((4, 4), device="cuda")
+    model = torch.compile(lambda x: resize(blur(x, f)), backend="cudagraphs", fullgraph=True)
+    for _ in range(4):
+        x = torch.rand((2, 3, 21, 23), device="cuda")
+        torch.testing.assert_close(model(x), resize(blur(x, f)))
+    assert not counters["inductor"]["cudagraph_skips"]
+
+
+@pytest.mark.parametrize("size", [(150, 200), (30, 40)])
+def test_bfloat16_tensors_get_the_cpus_bytes(size):
+    x = torch.from_numpy(X).to(torch.bfloat16)
+    assert torch.equal(fr.resize(x.cuda(), size, axes="NCHW").cpu(), fr.resize(x, size, axes="NCHW"))
+
+
 def test_stream_of_cupy_is_used():
     cupy = pytest.importorskip("cupy")
     with cupy.cuda.Stream(non_blocking=True):
         result = resize(cupy.asarray(X))
         assert isinstance(result, cupy.ndarray)
         assert_same_bytes(result.get(), resize(X))
+        x, f = X.astype(np.float32), np.array([1, 3, 2])
+        np.testing.assert_allclose(blur(cupy.asarray(x), cupy.asarray(f)).get(), blur(x, f), rtol=1e-6)
 
 
 @pytest.mark.parametrize("method", ["nearest", "linear"])

@@ -1,12 +1,13 @@
 """The plugin as fastresample finds it, and what it asks of the CUDA runtime."""
 
 import ctypes
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from device import described, library, needs_emulator, plan_of
-from fastresample_cuda import _backend, _tiling
+from device import IS_EMULATED, described, library, needs_emulator, plan_of, variable
+from fastresample_cuda import _backend
 from host_as_device import Exported
 from samples import assert_same_bytes, noise
 
@@ -17,10 +18,7 @@ pytestmark = needs_emulator
 
 X = noise(np.random.default_rng(0), (12, 16, 4), "uint8")
 EXPECTED = fr.resize(X, (20, 8))
-
-
-def variable(name):
-    return ctypes.c_int.in_dll(library, f"emulated_{name}")
+CAPABILITIES = (ctypes.c_int * 3).in_dll(library, "emulated_capabilities") if IS_EMULATED else None
 
 
 def calls():
@@ -35,6 +33,7 @@ def fresh_runtime():
     yield
     for name in ("allocation_status", "launch_status", "capture"):
         variable(name).value = 0
+    variable("driver").value, variable("pools").value, CAPABILITIES[:] = 13000, 1, [90] * 3
 
 
 def prepared(x=X, size=(20, 8), ordinal=0):
@@ -58,8 +57,7 @@ def test_the_entry_point_serves_arrays_on_cuda():
     assert calls()[-2:] == ["launch 1 on 0", "synchronize 1"]
 
 
-def test_a_cached_job_is_right_at_any_alignment(monkeypatch):
-    monkeypatch.setattr(_tiling, "GLOBAL_TAP_TIME", 1e9)
+def test_a_cached_job_is_right_at_any_alignment(hardware):
     for method in ("nearest", "cubic"):
         expected = fr.resize(X, (20, 8), method)
         for offsets in [(0, 0), (1, 0), (0, 2), (4, 4), (0, 0)]:
@@ -80,17 +78,24 @@ def test_misaligned_floats_are_refused():
 
 def test_a_call_is_one_launch_on_the_callers_stream_and_device():
     run = prepared(ordinal=1)
-    assert calls() == ["synchronize own"]
     assert_same_bytes(run(stream=77), EXPECTED)
+    assert calls() == ["upload 77", "launch 77 on 1"]
+    run(stream=77)
     assert calls() == ["launch 77 on 1"]
     assert variable("device").value == 0
 
 
+def test_large_tables_do_not_make_the_host_wait():
+    x = np.arange(9000, dtype=np.float32)
+    run = prepared(x, (20000,))
+    assert_same_bytes(run(77), fr.resize(x, 20000))
+    assert set(calls()) == {"upload 77", "launch 77 on 0"}
+
+
 def test_two_streams_wait_for_each_other():
     run = prepared()
-    calls()
     run(stream=77, out_stream=88)
-    assert calls() == ["wait 77 for 88", "launch 77 on 0", "wait 88 for 77"]
+    assert calls() == ["wait 77 for 88", "upload 77", "launch 77 on 0", "wait 88 for 77"]
 
 
 def test_tables_are_freed_behind_every_stream_that_used_them():
@@ -107,32 +112,60 @@ def test_tables_are_freed_behind_every_stream_that_used_them():
 
 def test_scratch_is_freed_behind_the_launch_that_reads_it():
     run = prepared(X, (5, 6, 7))
+    run(77)
+    assert calls() == ["upload 77", "launch 77 on 0", "launch 77 on 0", "free 77"]
+
+
+def test_tables_that_a_graph_captured_last_as_long_as_it_does():
+    other = prepared()
+    other()
+    before, run = variable("allocations").value, prepared()
     calls()
-    run(77)
-    assert calls() == ["launch 77 on 0", "launch 77 on 0", "free 77"]
-
-
-def test_tables_that_a_graph_captured_are_kept():
-    run = prepared()
     variable("capture").value = 1
-    run(77)
+    assert_same_bytes(run(77), EXPECTED)
+    variable("capture").value = 0
+    assert calls() == ["upload own", "synchronize own", "launch 77 on 0"]
     del run
-    assert "free own" not in calls()
+    other()
+    assert variable("allocations").value == before + 1
+    library.emulated_destroy_graphs()
+    other()
+    assert variable("allocations").value == before
 
 
 def test_cuda_errors_become_exceptions_and_leak_nothing():
-    run = prepared(X, (5, 6, 7))
-    allocations = variable("allocations").value
+    before = variable("allocations").value, variable("events").value
     variable("launch_status").value = 719
     with pytest.raises(RuntimeError, match="cudaErrorLaunchFailure"):
-        run()
+        prepared(X, (5, 6, 7))()
     variable("allocation_status").value = 2
-    for fails in (run, prepared):
-        with pytest.raises(MemoryError, match="the GPU has no memory left"):
-            fails()
+    with pytest.raises(MemoryError, match="the GPU has no memory left"):
+        prepared()()
     with pytest.raises(RuntimeError, match="cudaErrorInvalidDevice"):
-        prepared(ordinal=5)
-    assert variable("allocations").value == allocations
+        prepared(ordinal=5)()
+    assert (variable("allocations").value, variable("events").value) == before
+
+
+@pytest.mark.parametrize(
+    ("driver", "capability", "pools", "reason"),
+    [
+        (0, 90, 1, "install NVIDIA's driver"),
+        (11080, 90, 1, "supports CUDA 11.8, but the plugin was built with 13.0: update the driver$"),
+        (12040, 90, 1, "supports CUDA 12.4, .* or build the plugin with an nvcc of that major version"),
+        (13000, 70, 1, "capability 7.0, but .* for 7.5 and later: .* FASTRESAMPLE_CUDA_ARCHITECTURES=70 and CUDA 12"),
+        (13000, 90, 0, "GPU 0 has no memory pools.*enable unified memory"),
+    ],
+)
+def test_a_machine_that_cannot_run_it_gets_the_cause_and_the_cure(driver, capability, pools, reason):
+    variable("driver").value, variable("pools").value, CAPABILITIES[:] = driver, pools, [capability] * 3
+    assert re.search(reason, _backend.unavailable())
+
+
+def test_an_old_gpu_beside_a_new_one_is_refused_when_it_is_used():
+    CAPABILITIES[2] = 61
+    assert _backend.unavailable() is None
+    with pytest.raises(RuntimeError, match=r"GPU 2 has compute capability 6\.1"):
+        prepared(ordinal=2)()
 
 
 def test_threads_share_a_job():

@@ -3,10 +3,15 @@
 
 #include <math.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 
+#include "counters.h"
+
+#define CUDART_VERSION 13000
 #define __device__
 #define __global__
 #define __grid_constant__
@@ -22,8 +27,11 @@ struct dim3 {
     dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 
-extern dim3 threadIdx, blockIdx;
+using std::max, std::min;
+extern dim3 threadIdx, blockIdx, blockDim;
 void __syncthreads();
+// The kernels reach it with all of a block's warps.
+inline void __syncwarp() { __syncthreads(); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
@@ -37,20 +45,29 @@ enum cudaError_t {
 };
 enum cudaStreamCaptureMode { cudaStreamCaptureModeRelaxed };
 enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
+enum cudaDeviceAttr {
+    cudaDevAttrComputeCapabilityMajor,
+    cudaDevAttrComputeCapabilityMinor,
+    cudaDevAttrMemoryPoolsSupported,
+};
 enum {
     cudaEnableDefault,
     cudaEventDisableTiming,
+    cudaGraphUserObjectMove,
     cudaMemAllocationTypePinned,
     cudaMemcpyHostToDevice,
     cudaMemLocationTypeDevice,
     cudaMemPoolAttrReleaseThreshold,
     cudaMemPoolReuseAllowInternalDependencies,
     cudaStreamNonBlocking,
+    cudaUserObjectNoDestructorSync,
 };
 
 using cudaStream_t = struct CUstream_st*;
 using cudaEvent_t = struct CUevent_st*;
 using cudaMemPool_t = void*;
+using cudaGraph_t = void*;
+using cudaUserObject_t = std::function<void()>*;
 #define cudaStreamLegacy (reinterpret_cast<cudaStream_t>(1))
 
 struct cudaMemPoolProps {
@@ -69,6 +86,8 @@ struct cudaLaunchConfig_t {
 const char* cudaGetErrorName(cudaError_t status);
 inline const char* cudaGetErrorString(cudaError_t) { return "emulated failure"; }
 cudaError_t cudaGetDeviceCount(int* count);
+cudaError_t cudaDriverGetVersion(int* version);
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int ordinal);
 cudaError_t cudaSetDevice(int ordinal);
 cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned, int, void*);
 
@@ -81,17 +100,20 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, int, cudaS
 inline cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, int);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status);
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t, cudaStreamCaptureStatus* status, void*, cudaGraph_t* graph);
 cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, int);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 
-cudaError_t emulate_launch(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* object, void* data, void (*destroy)(void*), int, int);
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t, cudaUserObject_t object, int, int);
+
+cudaError_t emulate_launch(const cudaLaunchConfig_t& config, void* symbol, const std::function<void()>& kernel);
 
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...), Arguments&&... given) {
     static_assert((sizeof(Parameters) + ...) <= 4096, "a kernel's parameters are limited to 4 KB");
-    return emulate_launch(*config, [&] { kernel(given...); });
+    return emulate_launch(*config, reinterpret_cast<void*>(kernel), [&] { kernel(given...); });
 }

@@ -9,15 +9,18 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "cuda_runtime.h"
 
-dim3 threadIdx, blockIdx;
+dim3 threadIdx, blockIdx, blockDim;
 char shared_memory[];
 
 // Tests read and set these through ctypes.
 extern "C" {
 int emulated_allocations, emulated_events, emulated_device, emulated_capture;
+int emulated_driver = CUDART_VERSION, emulated_capabilities[] = {90, 90, 90}, emulated_pools = 1;
 cudaError_t emulated_allocation_status, emulated_launch_status;
 }
 
@@ -28,8 +31,8 @@ struct CUevent_st {
 namespace {
 
 constexpr unsigned MOST_THREADS = 1024, MOST_BLOCKS = 0x7FFFFFFF;
-constexpr size_t MOST_SHARED_BYTES = 48 << 10, STACK_BYTES = 64 << 10;
-constexpr int DEVICES = 2;
+constexpr size_t MOST_SHARED_BYTES = 48 << 10, STACK_BYTES = 64 << 10, MOST_QUEUED_BYTES = 64 << 10;
+constexpr int DEVICES = 3;
 const auto OWN_STREAM = reinterpret_cast<cudaStream_t>(-1);
 
 std::recursive_mutex mutex;
@@ -63,6 +66,7 @@ private:
 };
 
 std::map<void*, Guarded*> allocations;
+std::vector<cudaUserObject_t> owned_by_graphs;
 
 // swapcontext makes a system call, so it only starts a fiber. After that, _longjmp switches.
 struct Fiber {
@@ -119,7 +123,11 @@ int set_context(void* context) {
 
 }  // namespace
 
-// The launches, waits and synchronisations since the last time, one to a line.
+extern "C" void emulated_destroy_graphs() {
+    for (const cudaUserObject_t destroy : std::exchange(owned_by_graphs, {})) (*destroy)(), delete destroy;
+}
+
+// The launches, uploads, waits and synchronisations since the last time, one to a line.
 extern "C" const char* emulated_calls() {
     static std::string taken;
     taken = std::move(calls);
@@ -131,7 +139,7 @@ void __syncthreads() {
     if (!_setjmp(fibers[threadIdx.x].place)) _longjmp(scheduler, 1);
 }
 
-cudaError_t emulate_launch(const cudaLaunchConfig_t& config, const std::function<void()>& kernel) {
+cudaError_t emulate_launch(const cudaLaunchConfig_t& config, void* symbol, const std::function<void()>& kernel) {
     const std::lock_guard lock(mutex);
     const unsigned blocks = config.gridDim.x, threads = config.blockDim.x;
     if (!blocks || blocks > MOST_BLOCKS || !threads || threads > MOST_THREADS) return cudaErrorInvalidConfiguration;
@@ -141,7 +149,10 @@ cudaError_t emulate_launch(const cudaLaunchConfig_t& config, const std::function
     Guarded shared(config.dynamicSmemBytes);
     emulated_shared_memory = reinterpret_cast<char(*)[]>(shared.start);
     running = &kernel;
+    blockDim = config.blockDim;
+    Counters counters(symbol, blocks, threads, shared.start, config.dynamicSmemBytes);
     for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
+        if (!counters.starts_block(blockIdx.x)) continue;
         shared.poison();
         // A missing barrier shows in one order or the other.
         if (!run_block(threads, blockIdx.x % 2)) return cudaErrorLaunchFailure;
@@ -156,6 +167,17 @@ const char* cudaGetErrorName(cudaError_t status) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
     *count = DEVICES;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+    *version = emulated_driver;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int ordinal) {
+    const int values[] = {emulated_capabilities[ordinal] / 10, emulated_capabilities[ordinal] % 10, emulated_pools};
+    *value = values[attribute];
     return cudaSuccess;
 }
 
@@ -188,7 +210,9 @@ cudaError_t cudaFreeAsync(void* address, cudaStream_t stream) {
     return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, int, cudaStream_t) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, int, cudaStream_t stream) {
+    note("upload", stream);
+    if (bytes > MOST_QUEUED_BYTES) note("synchronize", stream);
     std::memcpy(to, from, bytes);
     return cudaSuccess;
 }
@@ -203,7 +227,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return cudaSuccess;
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t, cudaStreamCaptureStatus* status, void*, cudaGraph_t* graph) {
+    *graph = nullptr;
     *status = emulated_capture ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
     return cudaSuccess;
 }
@@ -232,5 +257,15 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
     delete event;
     --emulated_events;
+    return cudaSuccess;
+}
+
+cudaError_t cudaUserObjectCreate(cudaUserObject_t* object, void* data, void (*destroy)(void*), int, int) {
+    *object = new std::function<void()>([=] { destroy(data); });
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t, cudaUserObject_t object, int, int) {
+    owned_by_graphs.push_back(object);
     return cudaSuccess;
 }

@@ -1,10 +1,8 @@
-// The main kernel: a block loads a tile into shared memory, runs one or two passes there, and stores it.
+// The general kernel: a block loads a tile into shared memory, runs one or two passes there, and stores it.
 #pragma once
 
 #include "samples.cuh"
 #include "sums.cuh"
-
-extern __shared__ __align__(16) char shared_memory[];
 
 namespace fastresample {
 
@@ -23,13 +21,13 @@ struct Buffer {
 template <int N, class Work, int K>
 INLINE Pack<Work, N * K> gather(const Pack<Work, K>* samples, int step) {
     Pack<Work, N * K> lanes;
-    UNROLLED for (int i = 0; i < N * K; ++i) lanes[i] = samples[i / K * step][i % K];
+    UNROLLED for (int i = 0; i < N * K; ++i) lanes[i] = load<Work>(&samples[i / K * step][i % K]);
     return lanes;
 }
 
 template <int N, class Work, int K>
 INLINE void scatter(Pack<Work, K>* samples, int step, const Pack<Work, N * K>& lanes) {
-    UNROLLED for (int i = 0; i < N * K; ++i) samples[i / K * step][i % K] = lanes[i];
+    UNROLLED for (int i = 0; i < N * K; ++i) store(&samples[i / K * step][i % K], lanes[i]);
 }
 
 // A thread takes N neighbours from each of four rows, to have four loads in flight.
@@ -58,7 +56,7 @@ INLINE void load_values(const Tile& tile, const Buffer<Work, 1>& to) {
 template <class Work, int K>
 INLINE void load_tile(const Tile& tile, const Buffer<Work, K>& to) {
     if constexpr (K == 1) {
-        tile.launch.reads_quads ? load_values<4>(tile, to) : load_values<1>(tile, to);
+        tile.launch.reads_packs ? load_values<4>(tile, to) : load_values<1>(tile, to);
     } else {
         tile.for_each<1, 1>(to.box, tile.size.plane, [&](const Point& point, int x) {
             if (!point.within(tile.source_size)) return;
@@ -125,7 +123,7 @@ INLINE void pass_jointly(const Tile& tile, const Buffer<Work, K>& from, const Bu
 }
 
 template <class Work, int K>
-__global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS(sizeof(Work) * K))
+__global__ void GENERAL_BOUNDS(sizeof(Work) * K)
     tiled(const __grid_constant__ Launch launch, const char* tables, const char* source, char* target) {
     const Tile tile(launch, tables, source, target);
     auto* const first = reinterpret_cast<Pack<Work, K>*>(shared_memory);
@@ -149,7 +147,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS(sizeof(Work) * K))
     }
     const Buffer<Work, K> result = {steps == 2 ? first : second, launch.target};
     if constexpr (K == 1) {
-        if (launch.writes_quads) return store_tile<4>(tile, result);
+        if (launch.writes_packs) return store_tile<4>(tile, result);
     }
     store_tile<1>(tile, result);
 }

@@ -143,11 +143,7 @@ INLINE void write_values(const Tile& tile, const Point& point, const Pack<Work, 
     if (N == 1 && tile.launch.lookup) {
         return write_from_lookup(tile, address, tile.channel_at(point) * 256 + int(values[0]));
     }
-    with_type<Work>(tile.launch.format.type, [&](auto type) {
-        Pack<decltype(type), N> items;
-        UNROLLED for (int i = 0; i < N; ++i) items[i] = narrow<decltype(type)>(values[i]);
-        store(address, items);
-    });
+    with_type<Work>(tile.launch.format.type, [&](auto type) { store(address, narrow_all<decltype(type)>(values)); });
 }
 
 // Writes N neighbouring samples of K parts. One of N and K is 1.

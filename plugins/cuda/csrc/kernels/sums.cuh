@@ -17,8 +17,8 @@ INLINE Pack<Work, L> float_sum(const Tile& tile, const Pass& pass, const Taps& t
     int k = 0;
     do {
         Pack<Work, L> run = {};
-        ROLLED for (int used = 0; k < taps.count && used != block; ++k, weights += pass.weight_step) {
-            const Work weight = *weights;
+        ROLLED for (int used = 0; STEADY(k < taps.count && used != block); ++k, weights += pass.weight_step) {
+            const Work weight = load<Work>(weights);
             const Pack<Work, L> samples = fetch(k < taps.last ? k : taps.last);
             if (weight == 0) continue;
             UNROLLED for (int i = 0; i < L; ++i) run[i] = add(weight, samples[i], run[i]);
@@ -36,17 +36,15 @@ INLINE Pack<int, L> fixed_sum(const Tile& tile, const Pass& pass, const Taps& ta
     const int* weights = tile.table<int>(pass.weights) + taps.weight;
     Sum total[L];
     UNROLLED for (int i = 0; i < L; ++i) total[i] = Sum(pass.bias);
-    ROLLED for (int k = 0; k < taps.count; ++k, weights += pass.weight_step) {
-        const Sum weight = *weights;
+    ROLLED for (int k = 0; STEADY(k < taps.count); ++k, weights += pass.weight_step) {
+        const Sum weight = load<int>(weights);
         const Pack<int, L> samples = fetch(k < taps.last ? k : taps.last);
         UNROLLED for (int i = 0; i < L; ++i) total[i] += (weight * samples[i]) >> (is_wide ? pass.product_shift : 0);
     }
-    const int least = int(pass.result.least), most = int(pass.result.above);
     Pack<int, L> result;
     UNROLLED for (int i = 0; i < L; ++i) {
         using Signed = std::make_signed_t<Sum>;
-        const Signed value = (pass.wraps ? int(total[i]) : Signed(total[i])) >> pass.shift;
-        result[i] = value < least ? least : value > most ? most : int(value);
+        result[i] = shift_and_clamp<Signed>(pass.wraps ? int(total[i]) : Signed(total[i]), pass);
     }
     return result;
 }
@@ -55,7 +53,9 @@ INLINE Pack<int, L> fixed_sum(const Tile& tile, const Pass& pass, const Taps& ta
 template <int L, class Work, bool SPECIALISED, class Fetch>
 INLINE Pack<Work, L> weigh(const Tile& tile, const Pass& pass, const Taps& taps, Fetch fetch) {
     if constexpr (is_fixed<Work>) {
-        if (SPECIALISED && !pass.is_wide) return fixed_sum<L, uint32_t>(tile, pass, taps, fetch);
+        if (SPECIALISED && !pass.may_overflow && !pass.product_shift) {
+            return fixed_sum<L, uint32_t>(tile, pass, taps, fetch);
+        }
         return fixed_sum<L, int64_t>(tile, pass, taps, fetch);
     } else {
         const bool is_fused = tile.launch.summation == FUSED;

@@ -3,21 +3,30 @@
 
 #include <cuda_runtime.h>
 
-#include "launch.h"
+#include "../launch.h"
 
 #define INLINE __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
+// The emulator defines these, to count a loop's trips and the memory that is touched.
+#ifndef STEADY
+#define STEADY(condition) (condition)
+#define OBSERVE(address, bytes, is_store)
+#endif
+
+extern __shared__ __align__(16) char shared_memory[];
+
 namespace fastresample {
 
-// Blocks that a multiprocessor should hold, which bounds a thread's registers. Compute capability 9.0 has the shared
-// memory for four, and its code fits the 64 registers that this leaves. Other targets would spill.
+// Blocks that a multiprocessor should hold, which bounds a thread's registers. The first count is what the code for
+// compute capability 9.0 fits. Other targets would spill.
 #if __CUDA_ARCH__ == 900
-#define RESIDENT_BLOCKS(sample_bytes) (sample_bytes == 4 ? 4 : 2)
+#define BOUNDS(blocks, elsewhere) __launch_bounds__(THREADS, blocks)
 #else
-#define RESIDENT_BLOCKS(sample_bytes) (sample_bytes == 4 ? 3 : 2)
+#define BOUNDS(blocks, elsewhere) __launch_bounds__(THREADS, elsewhere)
 #endif
+#define GENERAL_BOUNDS(sample_bytes) BOUNDS(sample_bytes == 4 ? 4 : 2, sample_bytes == 4 ? 3 : 2)
 
 // Neighbours that are loaded and stored as vectors.
 template <class T, int N>
@@ -29,12 +38,36 @@ struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Pack {
 
 template <class T>
 INLINE T load(const void* address) {
+    OBSERVE(address, sizeof(T), false);
     return *static_cast<const T*>(address);
 }
 
 template <class T>
 INLINE void store(void* address, const T& value) {
+    OBSERVE(address, sizeof(T), true);
     *static_cast<T*>(address) = value;
+}
+
+// Starts to bring memory into the L2 cache, without holding a register for it.
+INLINE void prefetch(const void* address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+// `base + index * stride` in one instruction. Written in any plainer way, it becomes two or three.
+template <class Byte>
+INLINE Byte* step(Byte* base, int index, int stride) {
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .u32 low, high; mov.b64 {low, high}, %0;"
+        "mad.lo.cc.s32 low, %1, %2, low; madc.hi.s32 high, %1, %2, high; mov.b64 %0, {low, high}; }"
+        : "+l"(base)
+        : "r"(index), "r"(stride));
+    __builtin_assume(__isGlobal(base));
+    return base;
+#else
+    return base + int64_t(index) * stride;
+#endif
 }
 
 // Returns the remainder, and leaves the quotient in `number`.
@@ -83,15 +116,33 @@ struct Tile {
         return reinterpret_cast<const T*>(tables + offset);
     }
 
+    template <class T>
+    INLINE T entry(Table offset, int index) const {
+        return load<T>(step(tables + offset, index, sizeof(T)));
+    }
+
+    // The `item`th sample of a row of `box`, whose planes follow each other.
+    INLINE Point point_at(const Box& box, int item) const {
+        Point point = {};
+        point.plane = item;
+        point.column = split(point.plane, box.line);
+        point.channel = split(point.column, launch.channels);
+        return point;
+    }
+
     // The taps of the output at `point`, counted from `source`.
     INLINE Taps taps(const Pass& pass, const Point& point) const {
-        Taps taps = table<Taps>(pass.taps)[start.along(pass.role) + point.along(pass.role)];
+        Taps taps = entry<Taps>(pass.taps, start.along(pass.role) + point.along(pass.role));
         taps.first -= source_start.along(pass.role);
         return taps;
     }
 
     INLINE const char* source_at(const Point& point) const { return source + dot<&Dimension::source_stride>(point); }
     INLINE char* target_at(const Point& point) const { return target + dot<&Dimension::target_stride>(point); }
+
+    // The same in fewer instructions, for a point in the first row of a tile whose offsets fit an int.
+    INLINE const char* source_near(const Point& point) const { return source + near<&Dimension::source_stride>(point); }
+    INLINE char* target_near(const Point& point) const { return target + near<&Dimension::target_stride>(point); }
 
     // The index on the plan's channel axis, which may be any dimension.
     INLINE int64_t channel_at(const Point& point) const { return first_channel + dot<&Dimension::is_channel>(point); }
@@ -133,6 +184,13 @@ private:
         source += in_source * dimension.source_stride;
         target += in_target * dimension.target_stride;
         if (dimension.is_channel) first_channel = in_target;
+    }
+
+    template <auto step>
+    INLINE int near(const Point& point) const {
+        const Dimension* d = launch.dimensions;
+        return point.channel * int(d[CHANNELS].*step) + point.column * int(d[COLUMNS].*step) +
+               point.plane * int(d[PLANES].*step);
     }
 
     template <auto step>

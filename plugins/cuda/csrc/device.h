@@ -50,7 +50,11 @@ private:
     template <class Function>
     static Function* driver_function(const char* name) {
         void* address = nullptr;
+#if CUDART_VERSION >= 12050
         check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault, nullptr));
+#else
+        check(cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, nullptr));
+#endif
         if (!address) throw std::runtime_error(std::string("the CUDA driver lacks ") + name);
         return reinterpret_cast<Function*>(address);
     }
@@ -60,10 +64,13 @@ private:
     cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
+// Why the kernels cannot run on a device and what to do about it, or "".
+std::string device_fault(int ordinal);
+
 // What is kept on a device for the life of the process.
 struct Device {
     cudaMemPool_t pool;
-    // Frees wait for the caller's kernels, and uploads must not, so each has a stream.
+    // Frees wait for the caller's kernels, and the uploads for graphs must not, so each has a stream.
     cudaStream_t uploads, frees;
 
     // The device must be current.
@@ -76,6 +83,7 @@ struct Device {
     }
 
     explicit Device(int ordinal) {
+        if (const std::string fault = device_fault(ordinal); !fault.empty()) throw std::runtime_error(fault);
         cudaMemPoolProps properties = {};
         properties.allocType = cudaMemAllocationTypePinned;
         properties.location.type = cudaMemLocationTypeDevice;

@@ -1,4 +1,4 @@
-// The general kernel: a thread makes an output straight from global memory.
+// The last resort: a thread makes an output straight from global memory.
 //
 // It serves taps too long for shared memory, and taps so far apart that most of a tile would go unused.
 #pragma once
@@ -35,7 +35,7 @@ INLINE Pack<Work, K> output_at(const Tile& tile, const Point& point) {
 }
 
 template <class Work, int K>
-__global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS(sizeof(Work) * K))
+__global__ void GENERAL_BOUNDS(sizeof(Work) * K)
     direct(const __grid_constant__ Launch launch, const char* tables, const char* source, char* target) {
     const Tile tile(launch, tables, source, target);
     tile.for_each<1, 1>(launch.target, tile.size.plane, [&](const Point& point, int) {

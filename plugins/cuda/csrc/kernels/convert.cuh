@@ -13,6 +13,10 @@ namespace fastresample {
 template <class Work>
 constexpr bool is_fixed = std::is_same_v<Work, int>;
 
+// What the specialised kernels sum an element type in.
+template <class Item>
+using WorkOf = std::conditional_t<std::is_same_v<Item, uint8_t>, int, float>;
+
 // Calls `use` with a value of the C++ type for `type`. All threads take the same branch.
 template <class Work, class Use>
 INLINE void with_type(int type, Use use) {
@@ -63,6 +67,38 @@ INLINE T narrow(Work value) {
     } else {
         return T(value);
     }
+}
+
+template <class T, class Work, int N>
+INLINE Pack<T, N> narrow_all(const Pack<Work, N>& values) {
+    Pack<T, N> items;
+    UNROLLED for (int i = 0; i < N; ++i) items[i] = narrow<T>(values[i]);
+    return items;
+}
+
+// One predicated instruction. Given an `if`, the compiler moves the work for `value` behind a branch as well.
+template <class T>
+INLINE void store_if(uint32_t is_wanted, char* address, const T& value) {
+#ifdef __CUDA_ARCH__
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof(T));
+#define STORE_IF(type) \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global." type " [%1], %2; }" ::"r"(is_wanted), \
+                 "l"(address), "r"(bits) \
+                 : "memory")
+    if constexpr (sizeof(T) == 4) STORE_IF("b32");
+    else if constexpr (sizeof(T) == 2) STORE_IF("b16");
+    else STORE_IF("b8");
+#else
+    if (is_wanted) store(address, value);
+#endif
+}
+
+// What a fixed-point pass makes of a sum that has its bias.
+template <class Sum>
+INLINE int shift_and_clamp(Sum sum, const Pass& pass) {
+    const Sum value = sum >> pass.shift, least = pass.least, most = pass.most;
+    return int(min(max(value, least), most));
 }
 
 template <class Work>
