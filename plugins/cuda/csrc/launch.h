@@ -74,7 +74,7 @@ struct alignas(8) Rows {
 
 // What SHRINK keeps in shared memory of each output in a tile's line.
 struct ShrinkOutput {
-    int32_t samples;  // In bytes of a plain line: where its taps start, and above bit 16 how far they go.
+    int32_t samples;  // In a plain line: where its taps start (11 bits), how far they go (12), and their spacing.
     int32_t weight;
     int32_t target;  // In items.
 };

@@ -16,7 +16,7 @@ from fastresample._operation import Source
 from fastresample._transpose import ResizeDerivative
 from fastresample.plan import DeviceArray
 
-SAMPLED_BLOCKS = 6
+SAMPLED_BLOCKS = 8
 ORDERS = {"NCHW": (0, 1, 2, 3), "NHWC": (0, 2, 3, 1)}
 # Linux's: only the pages that are touched take memory.
 MAP_NORESERVE = 0x4000

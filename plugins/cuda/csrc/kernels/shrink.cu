@@ -80,7 +80,7 @@ INLINE int list_outputs(const Tile& tile) {
         const int column = taps.count ? taps.first - tile.source_start.column : 0;
         const int first = point.plane * launch.source.line.value + column * channels + point.channel;
         ShrinkOutput* const output = output_at(launch, end);
-        store(&output->samples, 4 * first | 4 * taps.count * channels << 16);
+        store(&output->samples, first | taps.count * channels << 11 | channels << 23);
         store(&output->weight, taps.weight);
         store(&output->target, int(tile.target_near(point) - tile.target) >> launch.item_size / 2);
         end += blockDim.x;
@@ -90,14 +90,13 @@ INLINE int list_outputs(const Tile& tile) {
 
 // The sum of `weigh` in fewer instructions, where it needs no blocks.
 template <class Work>
-INLINE Pack<Work, SHRINK_ROWS> lean_sum(const Tile& tile, int weight_index, int offset, int end) {
+INLINE Pack<Work, SHRINK_ROWS> lean_sum(const Tile& tile, int weight_index, int offset, int end, int stride) {
     const Pass& pass = tile.launch.passes[1];
-    const char* weights = step(tile.tables + pass.weights, weight_index - int(pass.weight_step), sizeof(Work));
+    const char* weights = step(tile.tables + pass.weights, weight_index, sizeof(Work));
     Pack<Work, SHRINK_ROWS> sums;
     UNROLLED for (int r = 0; r < SHRINK_ROWS; ++r) sums[r] = is_fixed<Work> ? Work(pass.bias) : 0;
-    ROLLED for (; STEADY(offset < end); offset += 4 * tile.launch.channels.value) {
-        weights = step(weights, int(pass.weight_step), sizeof(Work));
-        const Work weight = load<Work>(weights);
+    ROLLED for (int k = 0; STEADY(offset < end); offset += stride, ++k) {
+        const Work weight = load<Work>(step(weights, k, WARP * sizeof(Work)));
         const Pack<Work, SHRINK_ROWS> samples = finished_column<Work>(offset);
         UNROLLED for (int r = 0; r < SHRINK_ROWS; ++r) {
             if constexpr (is_fixed<Work>) sums[r] += uint32_t(weight) * samples[r];
@@ -119,17 +118,17 @@ INLINE void write_rows(const Tile& tile, int outputs_end, int row, int count) {
     char* const line = step(tile.target, row, stride);
     ROLLED for (int item = threadIdx.x; STEADY(item < outputs_end); item += blockDim.x) {
         const ShrinkOutput* const output = output_at(launch, item);
-        const int samples = load<int>(&output->samples), offset = samples & 0xFFFF, length = samples >> 16;
+        const int samples = load<int>(&output->samples), offset = 4 * (samples & 0x7FF), length = samples >> 11 & 0xFFF;
         const int weight = load<int>(&output->weight);
         Pack<Work, SHRINK_ROWS> sums;
         if constexpr (IN_BLOCKS) {
-            int taps = length / 4;
+            int taps = length;
             split(taps, launch.channels);
             const auto fetch = [&](int k) { return finished_column<Work>(offset + 4 * launch.channels.value * k); };
             const auto fused = [](Work weight, Work sample, Work sum) { return fma(weight, sample, sum); };
             sums = float_sum<SHRINK_ROWS, Work>(tile, launch.passes[1], {0, taps, weight, INT32_MAX}, fetch, fused);
         } else {
-            sums = lean_sum<Work>(tile, weight, offset, offset + length);
+            sums = lean_sum<Work>(tile, weight, offset, offset + 4 * length, 4 * (samples >> 23));
         }
         char* to = step(line, load<int>(&output->target), launch.item_size);
         UNROLLED for (int r = 0; r < SHRINK_ROWS; ++r) {

@@ -11,6 +11,9 @@
 namespace fastresample {
 namespace {
 
+// The SHRINK kernel, which counts on the padding, has no room for more.
+constexpr int MOST_PADDED_TAPS = THREADS * SHRINK_ITEMS;
+
 // The most that an output's weights add up to, whatever their signs.
 int64_t gain_of(const Sweep& sweep) {
     const auto* weights = reinterpret_cast<const int32_t*>(sweep.weights);
@@ -23,23 +26,30 @@ int64_t gain_of(const Sweep& sweep) {
     return most;
 }
 
-// So that neighbouring threads read neighbouring weights.
+// A few outputs with very long taps must not be padded to a whole warp.
+int lanes_of(const Sweep& sweep) { return sweep.width > MOST_PADDED_TAPS ? std::min(sweep.outputs, WARP) : WARP; }
+
+int first_weight(const Sweep& sweep, int output) { return (output & -WARP) * sweep.width + (output & (WARP - 1)); }
+
+// A warp's worth of outputs at a time, tap by tap, so that neighbouring threads read neighbouring weights.
 template <class Word>
 Table add_transposed(const Sweep& sweep, Tables& tables) {
-    Table table;
-    Word* to = tables.add<Word>(table, size_t(sweep.outputs) * sweep.width);
-    const auto* from = reinterpret_cast<const Word*>(sweep.weights);
     const size_t outputs = sweep.outputs, width = sweep.width, pitch = sweep.pitch;
+    Table table;
+    Word* const start = tables.add<Word>(table, round_up(outputs, lanes_of(sweep)) * width);
+    const auto* from = reinterpret_cast<const Word*>(sweep.weights);
+    const size_t lanes = lanes_of(sweep);
     // Four outputs at a time make one vector store.
     size_t i = 0;
     for (; i + 4 <= outputs; i += 4, from += 4 * pitch) {
+        Word* const to = start + first_weight(sweep, int(i));
         for (size_t k = 0; k < width; ++k) {
             const Word four[] = {from[k], from[pitch + k], from[2 * pitch + k], from[3 * pitch + k]};
-            std::memcpy(to + k * outputs + i, four, sizeof four);
+            std::memcpy(to + k * lanes, four, sizeof four);
         }
     }
     for (; i < outputs; ++i, from += pitch) {
-        for (size_t k = 0; k < width; ++k) to[k * outputs + i] = from[k];
+        for (size_t k = 0; k < width; ++k) start[first_weight(sweep, int(i)) + k * lanes] = from[k];
     }
     return table;
 }
@@ -121,12 +131,12 @@ Pass general_pass(const Sweep& sweep, Role role, int weight_bytes, Tables& table
     Taps* taps = tables.add<Taps>(pass.taps, sweep.outputs);
     for (int i = 0; i < sweep.outputs; ++i) {
         const int count = sweep.count[i];
-        taps[i] = {sweep.first[i], sweep.repeats_last ? sweep.width : count, sweep.starts ? sweep.starts[i] : i,
-                   count - 1};
+        const int weight = sweep.starts ? sweep.starts[i] : first_weight(sweep, i);
+        taps[i] = {sweep.first[i], sweep.repeats_last ? sweep.width : count, weight, count - 1};
     }
     if (sweep.weights) {
         pass.weights = (weight_bytes == 8 ? add_transposed<double> : add_transposed<uint32_t>)(sweep, tables);
-        pass.weight_step = sweep.outputs;
+        pass.weight_step = lanes_of(sweep);
     }
     return pass;
 }
