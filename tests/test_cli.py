@@ -5,45 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import command
 import cv2
 import numpy as np
 import pytest
 import tifffile
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin
+from command import DEEP, NOISE, PHOTO, PROFILE, files, load
+from PIL import ExifTags, Image, PngImagePlugin
 
-from fastresample._cli import main
-
-NOISE = np.random.default_rng(0).integers(0, 256, (40, 60, 4), np.uint8)
-PHOTO = Image.fromarray(NOISE[:4, :6, :3].copy()).resize((60, 40), Image.BICUBIC)
-DEEP = np.random.default_rng(1).integers(0, 65536, (40, 60), np.uint16)
-PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command line in an empty folder, checks its status, and returns all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, *more, status=0):
-        try:
-            returned = main([*line.split(), *more])
-        except SystemExit as stop:
-            returned = stop.code
-        printed = "".join(capsys.readouterr())
-        assert returned == status, printed
-        return printed
-
-    return run
-
-
-def load(path):
-    with Image.open(path) as image:
-        image.load()
-        return image
-
-
-def files(folder="."):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+run = command.run
 
 
 def as_saved(image, name):
@@ -150,12 +120,13 @@ def test_nearest_keeps_a_transparent_colour_or_says_that_it_cannot(run, mode, ke
     assert load(f"b.{suffix}").convert("RGBA").getpixel((0, 0)) == ((255,) * 4 if suffix == "jpg" else (0,) * 4)
 
 
-def test_only_png_keeps_a_transparent_16_bit_level(run):
+def test_a_transparent_16_bit_level_stays_transparent(run):
     Image.fromarray(np.full((8, 8), 257 * 7, np.uint16)).save("a.png", transparency=7)
     run("resize a.png -o b.png --scale 2 --method nearest")
     assert load("b.png").info["transparency"] == 7
-    assert "made opaque" in run("resize a.png -o b.gif --scale 2 --method nearest")
-    assert load("b.gif").convert("RGBA").getpixel((0, 0)) == (7, 7, 7, 255)
+    Image.fromarray(np.array([[7, 60000]], np.uint16)).save("a.png", transparency=7)
+    run("resize a.png -o c.png --size 1")
+    assert cv2.imread("c.png", cv2.IMREAD_UNCHANGED).tolist() == [[[60000, 60000, 60000, 32768]]]
 
 
 def test_linear_light_keeps_a_checkerboard_bright(run):
@@ -180,8 +151,10 @@ def test_a_camera_photo_keeps_its_settings_and_converts_to_tiff(run):
     run("resize a.jpg -o b.jpg --scale 0.5")
     details = load("b.jpg").getexif().get_ifd(ExifTags.IFD.Exif)
     assert (details[ExifTags.Base.ISOSpeedRatings], details[ExifTags.Base.ExifImageWidth]) == (400, 30)
-    assert "camera settings" in run("resize a.jpg -o b.tif --scale 0.5")
-    assert load("b.tif").tag_v2[ExifTags.Base.Make] == "Camera"
+    assert "note" not in run("resize a.jpg -o b.tif --scale 0.5")
+    with tifffile.TiffFile("b.tif") as tiff:
+        tags = tiff.pages[0].tags
+        assert (tags["Make"].value, tags["ExifTag"].value["ISOSpeedRatings"]) == ("Camera", 400)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
@@ -207,12 +180,8 @@ def test_a_200_megapixel_photo_is_opened_and_a_gigapixel_one_is_refused(run):
 
 
 def test_each_loss_is_told(run):
-    for name in ("colour.png", "colour.tif", "colour.ppm"):
-        cv2.imwrite(name, np.dstack([DEEP] * 3))
-        assert "16-bit channels are read as 8-bit" in run(f"resize {name} -o out --scale 0.5")
-    for name in ("frames.gif", "frames.tif", "frames.webp", "frames.png"):
-        PHOTO.save(name, save_all=True, append_images=[PHOTO.rotate(180)])
-        assert "first of its 2 frames" in run(f"resize {name} -o out --scale 0.5")
+    PHOTO.save("frames.gif", save_all=True, append_images=[PHOTO.rotate(180)])
+    assert "first of its 2 frames" in run("resize frames.gif -o still.jpg --scale 0.5")
     Image.new("RGBA", (8, 8)).save("clear.png", icc_profile=PROFILE)
     assert "put on white" in run("resize clear.png -o clear.jpg --scale 0.5")
     assert load("clear.jpg").getpixel((0, 0)) == (255, 255, 255)
@@ -332,7 +301,7 @@ def test_info_describes_files(run):
     assert "gone.png: error" in run("info gone.png a.png", status=1)
 
 
-@pytest.mark.parametrize("missing", ["PIL", "tqdm"])
+@pytest.mark.parametrize("missing", ["PIL", "imagecodecs", "tqdm"])
 def test_without_the_extra_it_says_how_to_install_it(missing):
     script = (
         f"import runpy, sys; sys.modules['{missing}'] = None; runpy.run_module('fastresample', run_name='__main__')"
@@ -342,3 +311,55 @@ def test_without_the_extra_it_says_how_to_install_it(missing):
     refused = subprocess.run([*command, "identify", "a", "b"], capture_output=True, text=True)
     assert refused.returncode == 1
     assert 'pip install "fastresample[cli]"' in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "size"),
+    [
+        ("--size 100 --fit", (60, 40)),
+        ("--size 30 --fit", (30, 20)),
+        ("--size 100x20", (60, 20)),
+        ("--size 50x50 --cover", (50, 40)),
+        ("--size 20x20 --cover", (20, 20)),
+        ("--size x80", (60, 40)),
+        ("--scale 2", (60, 40)),
+    ],
+)
+def test_no_enlarge_never_adds_pixels(run, options, size):
+    PHOTO.save("a.png")
+    run(f"resize a.png -o b.png --no-enlarge {options}")
+    assert load("b.png").size == size
+
+
+def test_skip_existing_finishes_an_earlier_run(run):
+    Path("out").mkdir()
+    Path("out/a.png").write_bytes(b"earlier")
+    PHOTO.save("a.png")
+    PHOTO.save("b.png")
+    assert "1 written to out, 1 skipped" in run("resize a.png b.png -o out --scale 0.5 --skip-existing")
+    assert (Path("out/a.png").read_bytes(), load("out/b.png").size) == (b"earlier", (30, 20))
+
+
+def test_what_a_search_passes_over_is_named(run):
+    for folder in ("in", "elsewhere"):
+        Path(folder).mkdir()
+        PHOTO.save(f"{folder}/a.png")
+    Path("in/linked").symlink_to("../elsewhere")
+    Path("in/a.CR3").touch()
+    printed = run("resize in -o out --scale 0.5")
+    assert "in/linked: note: a link to a folder" in printed and ".cr3 (1)" in printed
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can a file be written with no name")
+@pytest.mark.parametrize(("signal", "left"), [("SIGKILL", []), ("SIGTERM", ["a.png"]), ("SIGINT", ["a.png"])])
+def test_an_interrupted_run_leaves_no_stray_file(run, signal, left):
+    PHOTO.save("a.png")
+    script = f"""
+import os, signal, time
+from fastresample._cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+os.fsync = lambda file: (time.sleep(0.2), os.kill(os.getpid(), signal.{signal}), time.sleep(0.2))
+raise SystemExit(main("resize a.png -o out --scale 0.5".split()))
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode in (-9, 130)
+    assert files("out") == left

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 from collections.abc import Sequence
+from threading import current_thread, main_thread
 
 from .._config import show_config
 from .arguments import parse
@@ -20,12 +22,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         show_config()
         return 0
     try:
-        from . import identify, info, resize
+        from . import files, identify, info, resize
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in ("PIL", "tqdm"):
+        if (error.name or "").partition(".")[0] not in ("PIL", "imagecodecs", "tqdm"):
             raise
-        print('fastresample: this command needs Pillow and tqdm: pip install "fastresample[cli]"', file=sys.stderr)
+        print('fastresample: this command needs its codecs: pip install "fastresample[cli]"', file=sys.stderr)
         return 1
+    files.quieten_codecs()
+    # Asked to end, it finishes the files in hand, as it does for Ctrl-C.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler) if current_thread() is main_thread() else None
     try:
         return {"resize": resize.run, "identify": identify.run, "info": info.run}[arguments.command](arguments)
     except (OSError, ValueError, TypeError, MemoryError) as error:
@@ -33,3 +38,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGTERM, previous)

@@ -57,6 +57,7 @@ def _add_resize(parser: argparse.ArgumentParser) -> None:
     shape = parser.add_mutually_exclusive_group().add_argument
     shape("--fit", action="store_true", help="keep the proportions, and fit inside the size")
     shape("--cover", action="store_true", help="keep the proportions, fill the size, and cut off the rest")
+    add("--no-enlarge", action="store_true", help="leave smaller images at their size")
     methods = ", ".join(_conventions.find(None).methods)
     add("--method", default="linear", help=f"{methods}\n(default: linear)")
     likes = [name for name in _conventions.BY_NAME if name]
@@ -65,8 +66,16 @@ def _add_resize(parser: argparse.ArgumentParser) -> None:
     add("--align-corners", action="store_true", help="keep the first and last pixels in their places")
     add("--linear-light", action="store_true", help="average sRGB values as light, so fine detail keeps its brightness")
     add("--format", metavar="SUFFIX", help="convert, such as to webp (default: each file keeps its format)")
-    add("--quality", type=_quality, default=95, metavar="1-100", help="of JPEG, WebP and AVIF (default: 95)")
-    add("--overwrite", action="store_true", help="replace files that exist")
+    add("--quality", type=_quality, metavar="1-100", help="of JPEG, WebP and AVIF (default: 95; lossless stays so)")
+    add(
+        "--metadata",
+        choices=("safe", "all", "none"),
+        help="safe leaves out position, maker notes, serial numbers and previews\n"
+        "(default: safe, but all for a result that replaces its source)",
+    )
+    existing = parser.add_mutually_exclusive_group().add_argument
+    existing("--overwrite", action="store_true", help="replace files that exist")
+    existing("--skip-existing", action="store_true", help="pass over images whose result exists")
     add("-j", "--jobs", type=_count, metavar="N", help="files to work on at once (default: one for each core)")
     add("-q", "--quiet", action="store_true", help="show no progress bar and no summary")
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
+from .. import _files
 from .._identify import Match, identify
 from .._resize import resize
-from . import reading, writing
+from . import files
 
 # The least difference is a clear blue, and the largest is yellow. Equal pixels are black.
 _HEAT = {"black": (40, 70, 255), "mid": (255, 40, 40), "white": (255, 255, 120), "blackpoint": 1}
@@ -19,16 +22,17 @@ _HEAT = {"black": (40, 70, 255), "mid": (255, 40, 40), "white": (255, 255, 120),
 
 def run(arguments: Namespace) -> int:
     if arguments.diff:
-        writing.check_free(arguments.diff, arguments.overwrite)
+        _files.check_free(arguments.diff, arguments.overwrite)
+        if (kind := _files.format_of(arguments.diff.suffix)) is None:
+            raise ValueError(f"{arguments.diff} has no suffix of a format that can be written: use one such as .png")
     source, result = _alike(_read(arguments.source), _read(arguments.result))
-    print(f"{source.width}x{source.height} to {result.width}x{result.height}, {source.mode}")
-    matches = identify(source, result)
-    if source.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        # Some programs turn a photo upright before they resize it, and some do not.
-        upright = ImageOps.exif_transpose(source)
-        if (turned := identify(upright, result))[0].mean_error < matches[0].mean_error:
-            source, matches = upright, turned
-            print("The source was first turned upright, as its EXIF orientation says.")
+    print("{1}x{0} to {3}x{2}, {4}".format(*source.size, *result.size, source.mode))
+    matches = _matches(source, result)
+    # Some programs turn a photo upright before they resize it, and some do not.
+    upright = _files.upright(source)
+    if upright is not source and (turned := _matches(upright, result))[0].mean_error < matches[0].mean_error:
+        source, matches = upright, turned
+        print("The source was first turned upright, as its EXIF orientation says.")
 
     print(f"{'max error':>10}  {'mean error':>10}  options")
     for match in matches[: arguments.top]:
@@ -40,34 +44,52 @@ def run(arguments: Namespace) -> int:
     else:
         print(f"None of {len(matches)} calls matches exactly. Lossy compression, a crop or sharpening would do that.")
     if arguments.diff:
-        writing.write(_differences(source, result, matches[0]), arguments.diff, arguments.overwrite)
+        assert kind is not None
+        drawn = _files.Picture("PNG", [_differences(source, result, matches[0])])
+        _files.publish(_files.encode(drawn, kind, None, []), arguments.diff, arguments.overwrite)
         print(f"Wrote {arguments.diff}: black is equal, and blue to yellow is up to {matches[0].max_error:.4g}.")
     return 0
 
 
-def _read(path: Path) -> Image.Image:
+def _read(path: Path) -> _files.Frame:
     try:
-        image, notes = reading.read(path, upright=False)
+        picture = files.read(path)
     except OSError as error:
-        raise OSError(f"{path}: {reading.reason(error)}") from None
-    for note in notes:
+        raise OSError(f"{path}: {files.reason(error)}") from None
+    others = [f"only the first of its {len(picture.frames)} frames is used"] * (len(picture.frames) > 1)
+    for note in picture.losses + others:
         print(f"{path}: note: {note}", file=sys.stderr)
-    return reading.continuous(image)
+    frame = _files.continuous(picture.frames[0])
+    return _files.with_colours(frame, frame.mode) if frame.is_inverted else frame
 
 
-def _alike(source: Image.Image, result: Image.Image) -> tuple[Image.Image, Image.Image]:
+def _alike(source: _files.Frame, result: _files.Frame) -> tuple[_files.Frame, _files.Frame]:
     """Programs often convert an image as they load it, so the source is given the result's mode."""
-    is_deep = [image.mode.startswith(("I", "F")) for image in (source, result)]
-    if source.mode == result.mode or all(is_deep):
-        return source, result
-    if any(is_deep):
-        raise ValueError(f"the source has mode {source.mode} and the result {result.mode}: give both one bit depth")
-    return source.convert(result.mode), result
+    if source.bits == 16 and result.bits == 8 and source.pixels.shape[2] > 1:
+        # Pillow and OpenCV both keep the high byte of deep colour.
+        source = replace(source, pixels=(source.pixels >> 8).astype(np.uint8))
+    if (source.bits > 8) != (result.bits > 8):
+        raise ValueError(f"the source has {source.bits} bits and the result {result.bits}: give both one bit depth")
+    if source.mode != result.mode and result.colours not in ("L", "RGB"):
+        raise ValueError(f"the source has mode {source.mode} and the result {result.mode}: give both one mode")
+    return source if source.mode == result.mode else _files.with_colours(source, result.mode), result
 
 
-def _differences(source: Image.Image, result: Image.Image, best: Match) -> Image.Image:
-    made = resize(source, (result.height, result.width), **best.options)
-    errors = np.atleast_3d(np.abs(np.asarray(made, np.float64) - np.asarray(result))).max(axis=2)
+def _matches(source: _files.Frame, result: _files.Frame) -> list[Match]:
+    return identify(_samples(source), _samples(result))
+
+
+def _samples(frame: _files.Frame) -> Any:
+    """An image's mode tells `resize` of its opacity."""
+    if frame.mode in ("LA", "RGBA") and frame.bits == 8 and not frame.other_bands:
+        return Image.fromarray(np.ascontiguousarray(frame.pixels))
+    return frame.pixels[..., 0] if frame.pixels.shape[2] == 1 else frame.pixels
+
+
+def _differences(source: _files.Frame, result: _files.Frame, best: Match) -> _files.Frame:
+    options: dict[str, Any] = {"axes": (0, 1)} | best.options
+    made = np.asarray(resize(_samples(source), result.size, **options), np.float64)
+    errors = np.abs(np.atleast_3d(made) - result.pixels).max(axis=2)
     levels = np.ceil(np.nan_to_num(errors / (best.max_error or 1)) * 255).astype(np.uint8)
     heat = np.asarray(ImageOps.colorize(Image.fromarray(levels), **_HEAT))  # type: ignore[arg-type]
-    return Image.fromarray(heat * (levels > 0)[..., None])
+    return _files.Frame(heat * (levels > 0)[..., None], "RGB", _files.Metadata())

@@ -5,20 +5,35 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from . import reading
+from .. import _files
+from . import files
 
 
 def run(arguments: Namespace) -> int:
     status = 0
     for path in arguments.files:
         try:
-            image, notes = reading.read(path)
+            picture = files.read(path)
         except OSError as error:
-            print(f"{path}: error: {reading.reason(error)}", file=sys.stderr)
+            print(f"{path}: error: {files.reason(error)}", file=sys.stderr)
             status = 1
             continue
-        facts = [f"{image.width}x{image.height}", str(image.format), image.mode]
-        facts += ["transparency"] * image.has_transparency_data
-        facts += ["colour profile"] * bool(image.info.get("icc_profile"))
-        print(f"{path}: {', '.join(facts)}", *notes, sep="; ")
+        print(f"{path}: {', '.join(_facts(picture))}", *files.notes_on(picture), sep="; ")
     return status
+
+
+def _facts(picture: _files.Picture) -> list[str]:
+    frame = _files.upright(picture.frames[0])
+    (height, width), dtype = frame.size, frame.pixels.dtype
+    facts = {
+        f"{width}x{height}": True,
+        picture.format: True,
+        "1" if frame.is_bilevel else frame.mode: True,
+        f"{frame.bits}-bit" if dtype.kind == "u" else dtype.name: frame.bits != 8 or dtype.kind != "u",
+        f"{frame.pixels.shape[2]} bands": frame.other_bands,
+        f"{len(picture.frames)} frames": len(picture.frames) > 1,
+        "transparency": frame.has_transparency,
+        "colour profile": frame.metadata.profile,
+        f"missing value {frame.nodata}": frame.nodata is not None,
+    }
+    return [fact for fact, is_true in facts.items() if is_true]

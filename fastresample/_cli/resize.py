@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import Any
 
-from PIL import Image
 from tqdm import tqdm
 
 from .._config import get_num_threads
-from .._resize import resize
-from . import reading, targets, writing
-from .arguments import resize_options
+from . import files, targets
+from .converting import convert
 
 
 def run(arguments: Namespace) -> int:
-    pairs, failures = targets.pair(arguments.inputs, arguments.output, arguments.format)
+    pairs, failures, passed_over = targets.pair(arguments.inputs, arguments.output, arguments.format)
+    for path, note in passed_over.items():
+        _say(f"{path}: note: {note}")
+    skipped = [source for source, target in pairs.items() if arguments.skip_existing and os.path.lexists(target)]
+    for source in skipped:
+        del pairs[source]
     for source, fault in failures.items():
         _say(f"{source}: error: {fault}")
     failed, written = len(failures), 0
@@ -26,7 +29,7 @@ def run(arguments: Namespace) -> int:
     # Codecs and kernels release the GIL, so threads will do.
     pool = ThreadPoolExecutor(jobs)
     try:
-        futures = {pool.submit(_convert, *pair, arguments, 1 if jobs > 1 else None): pair[0] for pair in pairs.items()}
+        futures = {pool.submit(convert, *pair, arguments, 1 if jobs > 1 else None): pair[0] for pair in pairs.items()}
         for future in tqdm(as_completed(futures), total=len(futures), unit="file", disable=arguments.quiet or None):
             try:
                 notes = future.result()
@@ -41,9 +44,8 @@ def run(arguments: Namespace) -> int:
     finally:
         pool.shutdown(cancel_futures=True)
     if not arguments.quiet:
-        _say(
-            f"{written} written" + (f" to {arguments.output}" if written else "") + f", {failed} failed" * bool(failed)
-        )
+        others = [f", {count} {what}" for count, what in ((len(skipped), "skipped"), (failed, "failed")) if count]
+        _say(f"{written} written" + (f" to {arguments.output}" if written else "") + "".join(others))
     return 1 if failed else 0
 
 
@@ -53,34 +55,4 @@ def _say(line: str) -> None:
 
 def _reason(error: Exception, source: Path) -> str:
     other = getattr(error, "filename2", None) or getattr(error, "filename", None)
-    return reading.reason(error) + (f": {other}" if other and Path(other) != source else "")
-
-
-def _convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str]:
-    writing.check_free(target, arguments.overwrite)
-    image, notes = reading.read(source)
-    exif = image.getexif()
-    if not arguments.method.lower().startswith("nearest") or writing.loses_transparent_colour(image, target):
-        image = reading.continuous(image)
-        if image.info.pop("transparency", None) is not None:
-            notes.append("its transparent grey level is made opaque: Pillow has no 16-bit opacity")
-    if arguments.linear_light and image.mode in ("CMYK", "LAB", "I", "F"):
-        raise ValueError(f"--linear-light is for sRGB, and this image has mode {image.mode}: leave the option out")
-    resized = resize(image, threads=threads, **resize_options(arguments), **_extent(image, arguments))
-    return notes + writing.write(resized, target, arguments.overwrite, arguments.quality, exif)
-
-
-def _extent(image: Image.Image, arguments: Namespace) -> dict[str, Any]:
-    """The size and window to ask for."""
-    if arguments.scale is not None:
-        return {"scale": arguments.scale}
-    if None not in arguments.size and not (arguments.fit or arguments.cover):
-        return {"size": arguments.size}
-    lengths = image.height, image.width
-    ratios = [wanted / length for wanted, length in zip(arguments.size, lengths, strict=True) if wanted]
-    ratio = max(ratios) if arguments.cover else min(ratios)
-    size = [max(round(length * ratio), 1) for length in lengths]
-    if not arguments.cover:
-        return {"size": size}
-    sides = zip(size, arguments.size, strict=True)
-    return {"size": size, "window": [slice((whole - kept) // 2, (whole + kept) // 2) for whole, kept in sides]}
+    return files.reason(error) + (f": {other}" if other and Path(other) != source else "")

@@ -3,45 +3,42 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from PIL import Image
+from .._files import format_of, readable_suffixes
 
-from .writing import format_of
-
-# Pillow lists these, but they are documents, video or data that it does not decode by itself.
-_NOT_PICTURES = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "PDF", "WMF")
-# Pictures that need a plugin. They are tried, so that they are named as failures and not passed over.
-_OTHER_PICTURES = (".avif", ".heic", ".heif", ".jxl")
+BySource = dict[Path, str]
 
 
-def pair(inputs: Sequence[Path], output: str, suffix: str | None) -> tuple[dict[Path, Path], dict[Path, str]]:
-    """The target of each source, and what is wrong with each input that has none."""
+def pair(inputs: Sequence[Path], output: str, suffix: str | None) -> tuple[dict[Path, Path], BySource, BySource]:
+    """The target of each source, what is wrong with each input that has none, and notes on what is passed over."""
     if suffix is not None:
         suffix = "." + suffix.lstrip(".")
         if format_of(suffix) is None:
-            raise ValueError(f"--format {suffix[1:]} is not one that Pillow writes: use png, jpg, webp, tiff, ...")
+            raise ValueError(f"--format {suffix[1:]} is not one that can be written: use png, jpg, webp, tiff, ...")
     destination = Path(output)
     if _names_a_file(output, inputs):
         if len(inputs) > 1 or inputs[0].is_dir():
             raise ValueError(f"-o {output} names one file: for a folder or several images, give a folder")
         if suffix is not None and format_of(suffix) != format_of(destination.suffix):
             raise ValueError(f"-o {output} and --format {suffix[1:]} disagree: drop one of them")
-        return {inputs[0]: destination}, {}
+        return {inputs[0]: destination}, {}, {}
 
     targets: dict[Path, Path] = {}
-    failures: dict[Path, str] = {}
+    failures: BySource = {}
+    notes: BySource = {}
     for given in inputs:
         if given.is_dir():
-            found = {path: path.relative_to(given) for path in _pictures(given, destination, failures)}
+            found = {path: path.relative_to(given) for path in _pictures(given, destination, failures, notes)}
         else:
             found = {given: Path(given.name)}
         if not found:
             failures.setdefault(given, "there are no images in this folder")
         for source, name in found.items():
             targets.setdefault(source, destination / (name.with_suffix(suffix) if suffix else name))
-    return _without_clashes(targets, failures), failures
+    return _without_clashes(targets, failures), failures, notes
 
 
 def _names_a_file(output: str, inputs: Sequence[Path]) -> bool:
@@ -53,23 +50,29 @@ def _names_a_file(output: str, inputs: Sequence[Path]) -> bool:
     return path.exists() or format_of(path.suffix) is not None or (is_lone and path.suffix[1:].isalpha())
 
 
-def _pictures(folder: Path, destination: Path, failures: dict[Path, str]) -> Iterator[Path]:
+def _pictures(folder: Path, destination: Path, failures: BySource, notes: BySource) -> Iterator[Path]:
     """The image files at any depth, apart from hidden ones and earlier results."""
-    known = Image.registered_extensions()
-    suffixes = {suffix for suffix, name in known.items() if name not in _NOT_PICTURES}.union(_OTHER_PICTURES)
-    results = destination.resolve()
+    suffixes, results, others = readable_suffixes(), destination.resolve(), Counter[str]()
 
     def unreadable(error: OSError) -> None:
         failures[Path(error.filename)] = str(error.strerror)
 
     for parent, folders, files in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name).resolve() != results)
-        for name in sorted(files):
-            if name[0] != "." and Path(name).suffix.lower() in suffixes:
-                yield Path(parent, name)
+        # Following one could replace files that lie outside the folder.
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            notes[link] = "a link to a folder is not followed: give it as an input of its own"
+        for path in (Path(parent, name) for name in sorted(files) if name[0] != "."):
+            if path.suffix.lower() in suffixes and not path.is_fifo():
+                yield path
+            else:
+                others[path.suffix.lower() or "none"] += 1
+    if others:
+        counts = ", ".join(f"{suffix} ({count})" for suffix, count in sorted(others.items()))
+        notes[folder] = f"files with these suffixes are passed over: {counts}"
 
 
-def _without_clashes(targets: dict[Path, Path], failures: dict[Path, str]) -> dict[Path, Path]:
+def _without_clashes(targets: dict[Path, Path], failures: BySource) -> dict[Path, Path]:
     """Even --overwrite does not let one result replace another, or an input that may not have been read yet."""
     sources = {os.path.realpath(source): source for source in targets}
     writers: dict[str, Path] = {}

@@ -1,0 +1,135 @@
+"""Resizes one file into another."""
+
+from __future__ import annotations
+
+import math
+import os
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _files
+from .._arguments import Resize
+from .._frozen import freeze
+from .._operation import Source
+from .._resize import resize
+from . import files
+from .arguments import resize_options
+
+
+def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str]:
+    """Returns a note for each thing that is lost."""
+    _files.check_free(target, arguments.overwrite)
+    if (kind := _files.format_of(target.suffix)) is None:
+        raise ValueError(f"{target} has no suffix of a format that can be written: use one such as .png")
+    picture = files.read(source)
+    is_in_place = target.exists() and os.path.samefile(source, target)
+    wanted = arguments.metadata or ("all" if is_in_place else "safe")
+    frames = [_files.upright(frame) for frame in picture.frames]
+    extents = [_extent(frame, arguments) for frame in frames]
+    changes = [_change(frame, extent, arguments) for frame, extent in zip(frames, extents, strict=True)]
+    pixels = [math.prod(change.size) for change in changes]
+    nbytes = sum(count * frame.pixels[0, 0].nbytes for count, frame in zip(pixels, frames, strict=True))
+    _files.check_size(sum(pixels), nbytes, "the result")
+
+    notes: list[str] = []
+    for index, (frame, extent, change) in enumerate(zip(frames, extents, changes, strict=True)):
+        if index == 0 or picture.frames[index].metadata is not picture.frames[index - 1].metadata:
+            metadata = _files.revised(_files.selected(frame.metadata, wanted), change, notes)
+            notes += metadata.faults
+        frames[index] = replace(_resized(frame, arguments, extent | {"threads": threads}), metadata=metadata)
+    content = _files.encode(replace(picture, frames=frames), kind, arguments.quality, notes)
+    notes = list(dict.fromkeys(picture.losses + notes))
+    if is_in_place:
+        _check_replacement(picture.format, kind, notes)
+    _files.publish(content, target, arguments.overwrite)
+    return notes
+
+
+def _check_replacement(stored: str, kind: _files.Format, notes: list[str]) -> None:
+    if stored != kind.name and {stored, kind.name} != {"JPEG", "MPO"}:
+        notes = [f"it is a {stored} file, but its suffix says {kind}"]
+    elif not kind.is_understood:
+        notes = [f"a {kind} file may hold more than can be read of it"]
+    if notes:
+        raise ValueError(
+            f"it is left as it is, since replacing it would lose something ({'; '.join(notes)}): choose another -o"
+        )
+
+
+def _extent(frame: _files.Frame, arguments: Namespace) -> dict[str, Any]:
+    """The size and window to ask for."""
+    most = 1 if arguments.no_enlarge else math.inf
+    if arguments.scale is not None:
+        return {"scale": min(arguments.scale, most)}
+    if None not in arguments.size and not (arguments.fit or arguments.cover):
+        return {"size": [min(wanted, length * most) for wanted, length in zip(arguments.size, frame.size, strict=True)]}
+    ratios = [wanted / length for wanted, length in zip(arguments.size, frame.size, strict=True) if wanted]
+    ratio = min(max(ratios) if arguments.cover else min(ratios), most)
+    size = [max(round(length * ratio), 1) for length in frame.size]
+    if not arguments.cover:
+        return {"size": size}
+    sides = [(whole, min(kept, whole)) for whole, kept in zip(size, arguments.size, strict=True)]
+    return {"size": size, "window": [slice((whole - kept) // 2, (whole + kept) // 2) for whole, kept in sides]}
+
+
+def _change(frame: _files.Frame, extent: dict[str, Any], arguments: Namespace) -> _files.Change:
+    options = {name: freeze(value) for name, value in ({"size": None} | extent | resize_options(arguments)).items()}
+    request = Resize(**options).resolve(Source(frame.size, "uint8", 1, (0, 1)))
+    steps, origins = [], []
+    for axis in request.axes:
+        # Under these two, the factor itself sets the coordinates.
+        step = 1 / axis.scale if axis.scale and arguments.like in ("opencv", "torch") else axis.n / axis.m
+        if arguments.align_corners and axis.m > 1 and axis.n > 1:
+            step = (axis.n - 1) / (axis.m - 1)
+        steps.append(step)
+        origins.append(axis.start * step + (0.5 - step / 2) * arguments.align_corners)
+    height, width = request.shape
+    is_cropped = any(axis.stop - axis.start < axis.m for axis in request.axes)
+    adds_bands = frame.palette is not None and not _copies(arguments)
+    step_pair, origin_pair = (steps[0], steps[1]), (origins[0], origins[1])
+    return _files.Change(frame.size, (height, width), step_pair, origin_pair, is_cropped, adds_bands)
+
+
+def _copies(arguments: Namespace) -> bool:
+    return bool(arguments.method.lower().startswith("nearest"))
+
+
+def _resized(frame: _files.Frame, arguments: Namespace, options: dict[str, Any]) -> _files.Frame:
+    options = options | resize_options(arguments) | {"axes": "HWC"}
+    if _copies(arguments):
+        return replace(frame, pixels=resize(frame.pixels, **options))
+    frame = _files.continuous(frame)
+    pixels, band = frame.pixels, frame.opacity_band
+    is_straight = band is not None and not frame.is_premultiplied
+    if frame.nodata is not None or (pixels.dtype.kind == "f" and not arguments.like and np.isnan(pixels).any()):
+        options["nodata"] = math.nan if frame.nodata is None else frame.nodata
+    elif is_straight and (not arguments.like or (arguments.like.startswith("pillow") and pixels.itemsize == 1)):
+        options["alpha"] = "straight"
+    if arguments.linear_light:
+        _check_is_srgb(frame)
+    # The library takes the last band for opacity.
+    order = sorted(range(pixels.shape[2]), key=lambda other: other == band)
+    is_moved = "alpha" in options and order[-1] != len(order) - 1
+    result = _within_range(pixels[..., order] if is_moved else pixels, frame.most, options)
+    return replace(frame, pixels=result[..., np.argsort(order)] if is_moved else result)
+
+
+def _within_range(pixels: NDArray[Any], most: int | None, options: dict[str, Any]) -> NDArray[Any]:
+    """Samples of 10 or 12 bits must not overshoot, and their white is not their type's."""
+    result: NDArray[Any]
+    if most and options["linear_light"]:
+        result = np.rint(resize(pixels / np.float32(most), **options) * most)
+    else:
+        result = resize(pixels, **options)
+    return np.asarray(result.clip(0, most), pixels.dtype) if most else result
+
+
+def _check_is_srgb(frame: _files.Frame) -> None:
+    kind = frame.colours if frame.pixels.dtype.kind == "u" else frame.pixels.dtype.name
+    if kind not in ("L", "RGB") or frame.other_bands or frame.is_inverted or frame.is_premultiplied:
+        raise ValueError(f"--linear-light is for sRGB, and this {kind} image has other samples: leave the option out")

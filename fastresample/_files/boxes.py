@@ -1,0 +1,30 @@
+"""The boxes that AVIF and JPEG 2000 files are made of, for the metadata that their codecs pass over."""
+
+from __future__ import annotations
+
+import struct
+
+Box = tuple[bytes, bytes]
+
+
+def split(content: bytes) -> list[Box]:
+    """Each box's type and content."""
+    boxes, start = [], 0
+    while start + 8 <= len(content):
+        length, kind = struct.unpack_from(">I4s", content, start)
+        head = 16 if length == 1 else 8
+        if length == 1:
+            length = int.from_bytes(content[start + 8 : start + 16], "big")
+        end = start + max(length, head) if length else len(content)
+        boxes.append((kind, content[start + head : end]))
+        start = end
+    return boxes
+
+
+def join(boxes: list[Box]) -> bytes:
+    return b"".join(struct.pack(">I4s", 8 + len(content), kind) + content for kind, content in boxes)
+
+
+def find(content: bytes, kind: bytes) -> bytes:
+    """The content of the first box of that type, or nothing."""
+    return next((found for other, found in split(content) if other == kind), b"")

@@ -1,0 +1,142 @@
+"""Keeps a TIFF's pixels tied to the world through a resize: GeoTIFF's ground, and a microscope's lengths."""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from PIL import TiffTags
+from PIL.ExifTags import Base
+
+from . import exif, xmp
+from .formats import Format
+from .picture import Tag, Tags
+
+PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, GEO_KEYS, GDAL_METADATA, RPC = 33550, 33922, 34264, 34735, 42112, 50844
+GEO_TAGS = (PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, GEO_KEYS, 34736, 34737, RPC)
+TAG_NAMES = {**dict.fromkeys(GEO_TAGS, "GeoTIFF"), GDAL_METADATA: "GDAL", 285: "PageName", 297: "PageNumber"}
+_RASTER_TYPE, _PIXEL_IS_POINT = 1025, 2
+_RPC_OFFSETS, _RPC_SCALES = slice(2, 4), slice(7, 9)
+
+
+class Change(NamedTuple):
+    """A resize. Place ``p`` in the result, counted from its edge, was at ``origin + p * step``. Rows come first."""
+
+    old_size: tuple[int, int]
+    size: tuple[int, int]
+    step: tuple[float, float]
+    origin: tuple[float, float]
+    is_cropped: bool
+    #: Whether a palette becomes colours.
+    adds_bands: bool
+
+
+def xml_description(tags: Tags) -> bytes:
+    """OME's, or nothing."""
+    description = _description(tags)
+    return description if description.rstrip().endswith(b"OME>") and xmp.is_readable(description) else b""
+
+
+def describes_layout(tags: Tags) -> bool:
+    """Whether the description is for programs, which then expect the pages back to back."""
+    return bool(xml_description(tags)) or _description(tags).startswith((b"ImageJ=", b'{"shape"'))
+
+
+def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
+    if change.adds_bands and describes_layout(tags):
+        notes += ["its description gives the old bands, so that is left out"] * bool(xml_description(tags))
+        tags = {code: tag for code, tag in tags.items() if code != Base.ImageDescription}
+    if change.old_size == change.size and not change.is_cropped:
+        return tags
+    try:
+        tags = tags | _ground(tags, change)
+    except (ValueError, TypeError, IndexError):
+        notes.append("its place on the ground cannot be parsed, so that is left out")
+        tags = {code: tag for code, tag in tags.items() if code not in GEO_TAGS}
+    if GDAL_METADATA in tags and isinstance(items := tags[GDAL_METADATA].value, bytes):
+        tags[GDAL_METADATA] = Tag(TiffTags.ASCII, re.sub(rb'\s*<Item name="STATISTICS_[^<]*</Item>', b"", items))
+    description = _description(tags)
+    if xml_description(tags) or re.match(rb"ImageJ=.*\nunit=", description, re.DOTALL):
+        # These count pixels in a length of the specimen, and not in an inch of paper.
+        for code, step in zip((Base.YResolution, Base.XResolution), change.step, strict=True):
+            if code in tags and tags[code].type == TiffTags.RATIONAL and exif.first(tags[code].value) > 0:
+                tags[code] = Tag(TiffTags.RATIONAL, exif.rational(float(exif.first(tags[code].value)) / step))
+    if (new := _revised_description(tags, change)) is None:
+        notes.append("its description gives the old size, so that is left out")
+        del tags[Base.ImageDescription]
+    elif new != description:
+        tags[Base.ImageDescription] = Tag(TiffTags.ASCII, new)
+    return tags
+
+
+def outside_tiff(tags: Tags, target: Format, notes: list[str]) -> Tags:
+    """Those that mean something in another format."""
+    if tags.keys() & GEO_TAGS:
+        notes.append(f"{target} holds no place on the ground, so that is left out")
+    dropped = {*TAG_NAMES, *exif.RESOLUTION, *[Base.ImageDescription] * describes_layout(tags)}
+    return {code: tag for code, tag in tags.items() if code not in dropped}
+
+
+def _description(tags: Tags) -> bytes:
+    description = tags[Base.ImageDescription].value if Base.ImageDescription in tags else b""
+    return description.rstrip(b"\0") if isinstance(description, bytes) else b""
+
+
+def _ground(tags: Tags, change: Change) -> Tags:
+    """GeoTIFF has columns first."""
+    values = {
+        code: np.array(tags[code].value, float)
+        for code in (PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, RPC)
+        if code in tags
+    }
+    keys = np.reshape(tags[GEO_KEYS].value, (-1, 4))[1:] if GEO_KEYS in tags else ()
+    step, origin = np.array(change.step[::-1]), np.array(change.origin[::-1])
+    from_centres = origin + (step - 1) / 2
+    if any(key[0] == _RASTER_TYPE and key[3] == _PIXEL_IS_POINT for key in keys):
+        origin = from_centres
+    if TIEPOINTS in values:
+        points = values[TIEPOINTS].reshape(-1, 6)
+        if PIXEL_SCALE in values:
+            points[:, 3:5] += (origin - points[:, :2]) * values[PIXEL_SCALE][:2] * (1, -1)
+        points[:, :2] = 0 if PIXEL_SCALE in values else (points[:, :2] - origin) / step
+    if PIXEL_SCALE in values:
+        values[PIXEL_SCALE][:2] *= step
+    if TRANSFORMATION in values:
+        matrix = values[TRANSFORMATION].reshape(4, 4)
+        matrix[:, 3] += matrix[:, :2] @ origin
+        matrix[:, :2] *= step
+    if RPC in values:
+        values[RPC][_RPC_OFFSETS] = (values[RPC][_RPC_OFFSETS] - from_centres[::-1]) / change.step
+        values[RPC][_RPC_SCALES] /= change.step
+    return {code: Tag(TiffTags.DOUBLE, tuple(numbers.tolist())) for code, numbers in values.items()}
+
+
+def _revised_description(tags: Tags, change: Change) -> bytes | None:
+    """None if it cannot be made true."""
+    description, (height, width) = _description(tags), change.old_size
+    if xml_description(tags):
+        sizes = {int(length) for length in re.findall(rb"\bSize[XY]=.(\d+)", description)}
+        return xmp.edited(description, partial(_ome, change)) if sizes == {height, width} else None
+    if shaped := re.match(rb'\{"shape": (\[[\d, ]*\])', description):
+        shape = [int(length) for length in re.findall(rb"\d+", shaped[1])]
+        # Samples may follow the rows and columns, and so may axes of one.
+        places = [k for k in range(len(shape) - 1) if shape[k : k + 2] in ([height, width], [width, height])]
+        if not places:
+            return None
+        shape[places[-1] : places[-1] + 2] = change.size
+        rest = description[shaped.end() :].replace(b', "truncated": true', b"")
+        return b'{"shape": ' + json.dumps(shape).encode() + rest
+    sides = "|".join(rf"{a}\s*[x,*]\s*{b}" for a, b in ((height, width), (width, height)))
+    return None if re.search(rf"(?<!\d)({sides})(?!\d)".encode(), description) else description
+
+
+def _ome(change: Change, name: str, text: str) -> str | None:
+    name = name.rpartition(":")[2]
+    if name in ("SizeX", "SizeY"):
+        return str(change.size[name == "SizeX"])
+    if name in ("PhysicalSizeX", "PhysicalSizeY"):
+        return repr(float(text) * change.step[name == "PhysicalSizeX"])
+    return None if name in ("ROI", "ROIRef") else text

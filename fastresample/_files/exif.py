@@ -1,0 +1,130 @@
+"""Directories of tags, as EXIF blocks and TIFF files have them. Each tag keeps its type and its very bytes."""
+
+from __future__ import annotations
+
+import io
+import math
+import struct
+from fractions import Fraction
+from typing import IO, Any
+
+from PIL import TiffTags
+from PIL.ExifTags import IFD, Base
+from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2
+
+from .picture import Density, Metadata, Tag, Tags
+
+PREFIX = b"Exif\0\0"
+NESTED = (IFD.Exif, IFD.GPSInfo, IFD.Interop)
+RESOLUTION = (Base.XResolution, Base.YResolution, Base.ResolutionUnit)
+_INCHES_IN_UNIT = {2: 1, 3: 1 / 2.54}
+# These say how the old file stored its pixels, or point into it.
+_STORAGE = {
+    *(*range(254, 269), 273, *range(277, 282), 284, 288, 289, 292, 293, 317, *range(320, 333), 338, 339, 340, 341),
+    *(347, 400, *range(512, 533), 32995, 32996, 32997, 32998, 50674),
+}
+_HEADER = b"MM\0*\0\0\0\x08"
+
+
+def add_block(metadata: Metadata, block: bytes) -> None:
+    while block.startswith(PREFIX):
+        block = block.removeprefix(PREFIX)
+    if block:
+        metadata.exif = block
+        add_directory(metadata, io.BytesIO(block), block[:8])
+
+
+def add_directory(metadata: Metadata, file: IO[bytes], header: bytes, offset: int | None = None) -> None:
+    """By default the first directory that `header` names."""
+    unread: list[int] = []
+    metadata.tags = _read(file, header, offset, None, unread)
+    if unread:
+        metadata.faults.append("some of its EXIF data cannot be parsed, so that is left out")
+    metadata.density = metadata.density or _density(metadata.tags)
+
+
+def _read(file: IO[bytes], header: bytes, offset: int | None, group: int | None, unread: list[int]) -> Tags:
+    tags: Tags = {}
+    try:
+        # Pillow knows a BigTIFF only by its little-endian header.
+        is_big = len(header) > 8
+        directory = ImageFileDirectory_v2(b"II+\0" + header[4:] if is_big else header, header[:2], group)
+        file.seek(start := directory.next if offset is None else offset)
+        count = int.from_bytes(file.read(8 if is_big else 2), "little" if header.startswith(b"II") else "big")
+        file.seek(start)
+        directory.next = -1
+        directory.load(file)
+    except Exception:
+        unread.append(group or 0)
+        return tags
+    # Pillow stops at a bad entry, short of the link to the next directory.
+    if directory.next < 0 and len(directory) < count:
+        unread.append(group or 0)
+    for code in sorted(directory.keys() - (_STORAGE if group is None else set())):
+        try:
+            kind, value = directory.tagtype[code], directory[code]
+            if code not in NESTED:
+                tags[code] = Tag(kind, value.encode("latin-1") if isinstance(value, str) else value)
+                # What cannot be written again shows now.
+                serialised({code: tags[code]}, _HEADER, len(_HEADER), group)
+            elif group == (IFD.Exif if code == IFD.Interop else None):
+                tags[code] = Tag(TiffTags.LONG, _read(file, header, first(value), code, unread))
+        except Exception:
+            tags.pop(code, None)
+            unread.append(code)
+    return tags
+
+
+def first(value: Any) -> Any:
+    """Pillow gives a lone value in a tuple if it does not know the tag."""
+    return value[0] if isinstance(value, tuple) and value else value
+
+
+def _density(tags: Tags) -> Density | None:
+    across, down, unit = (first(tags[code].value) if code in tags else None for code in RESOLUTION)
+    try:
+        inches = _INCHES_IN_UNIT.get(unit or 2)
+        density = Density(float(across or 0) / (inches or 1), float(down or across or 0) / (inches or 1), bool(inches))
+    except (TypeError, ValueError):
+        return None
+    is_real = 0 < density.across < math.inf and 0 < density.down < math.inf
+    return density if is_real and (inches or density.across != density.down) else None
+
+
+def serialised(tags: Tags, header: bytes, offset: int, group: int | None = None) -> bytes:
+    """A directory with its values, for a place `offset` bytes into a file. Its nested directories come after it."""
+    directory = ImageFileDirectory_v2(header, group=group)
+    for code, (kind, value) in tags.items():
+        directory.tagtype[code] = kind
+        directory[code] = 0 if code in NESTED else value
+    rest, length = b"", len(directory.tobytes(offset))
+    for code in [code for code in NESTED if code in tags]:
+        directory[code] = offset + length + len(rest)
+        rest += serialised(tags[code].value, header, directory[code], code)
+    return directory.tobytes(offset) + rest
+
+
+def block_of(metadata: Metadata) -> bytes:
+    """With no prefix, and empty if there are no tags."""
+    if not metadata.tags:
+        return b""
+    is_little = metadata.exif.startswith(b"II")
+    header = b"II*\0\x08\0\0\0" if is_little else _HEADER
+    body = serialised(metadata.tags, header, len(header))
+    note = metadata.tags[IFD.Exif].value.get(Base.MakerNote) if IFD.Exif in metadata.tags else None
+    if note and isinstance(note.value, bytes) and (place := metadata.exif.find(note.value)) > 0:
+        # Its own offsets count from the start of the block, so it must stay where it was.
+        gap = place - len(header) - body.find(note.value)
+        if gap > 0:
+            header = header[:4] + struct.pack("<I" if is_little else ">I", len(header) + gap)
+            return header + bytes(gap) + serialised(metadata.tags, header, len(header) + gap)
+    return header + body
+
+
+def resolution_tags(density: Density) -> Tags:
+    across, down = (Tag(TiffTags.RATIONAL, rational(value)) for value in density[:2])
+    return dict(zip(RESOLUTION, (across, down, Tag(TiffTags.SHORT, 2 if density.is_per_inch else 1)), strict=True))
+
+
+def rational(value: float) -> IFDRational:
+    return IFDRational(Fraction(value).limit_denominator(max(int(2**31 / max(value, 1)), 1)))

@@ -1,0 +1,137 @@
+"""Which metadata goes into a result: what is wanted, what is still true, and what the format has a place for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from PIL import ExifTags, TiffTags
+from PIL.ExifTags import IFD, Base
+
+from . import calibration, exif, iptc, xmp
+from .calibration import Change
+from .formats import Format
+from .picture import Density, Metadata, Tag, Tags
+
+__all__ = ["Change", "held", "revised", "selected", "turned"]
+
+# These match the names of tags, of XMP properties and of PNG texts alike.
+_PRIVATE = re.compile(
+    r"gps|latitude|longitude|altitude|serial|maker.?note|privatedata|uniqueid|thumbnail|preview|^drone-"
+    r"|^G(Image|Depth|Audio):|(^|:)((sub)?location.*|city|state|provincestate|country(code|name)?)$",
+    re.IGNORECASE,
+)
+_ALWAYS_STALE = re.compile(
+    r"(^|:)(Orientation|Pixel[XY]Dimension|(Exif)?Image(Width|Length|Height)|Subject(Area|Location)|Thumbnails"
+    r"|FocalPlane[XY]Resolution|HasExtendedXMP|Native?Digest)$|^Thumb::"
+    # What these announce lies after the picture in the old file.
+    r"|^(hdrgm|HDRGainMap|G?Container|GImage|GDepth|GAudio):|MotionPhoto|MicroVideo"
+)
+_STALE_IF_MOVED = re.compile(r"^(mwg-rs|MP|GPano):|:ImageRegion$|^tiff:[XY]Resolution$")
+_PANORAMA_PIXELS = re.compile(r"^GPano:\w+?(?:(Height|Top)|Width|Left)Pixels$")
+_TAG_NAMES = {**ExifTags.TAGS, **calibration.TAG_NAMES}
+# Where a format lacks the place that a credit came from, it goes to these tags.
+_CREDITS = {
+    Base.Artist: ("Author", iptc.BYLINE),
+    Base.Copyright: ("Copyright", iptc.COPYRIGHT),
+    Base.ImageDescription: ("Description", iptc.CAPTION),
+    Base.DocumentName: ("Title", None),
+    Base.Software: ("Software", None),
+}
+_NAMES = {"density": "resolution", "tags": "EXIF data", "xmp": "XMP", "iptc": "IPTC data"}
+
+
+def selected(metadata: Metadata, which: str) -> Metadata:
+    """`which` is "all", "safe" or "none"."""
+    if which == "all":
+        return metadata
+    if which == "none":
+        density = metadata.density if metadata.density and metadata.density.across != metadata.density.down else None
+        return Metadata(metadata.profile, metadata.colour_chunks, density)
+    tags = _without(metadata.tags, _PRIVATE, keeps_unknown=False)
+    if description := calibration.xml_description(tags):
+        tags[Base.ImageDescription] = Tag(TiffTags.ASCII, xmp.edited(description, _removing(_PRIVATE)))
+    return replace(
+        _without_named(metadata, _PRIVATE), tags=tags, iptc=iptc.without_private(metadata.iptc), opaque=[], exif=b""
+    )
+
+
+def turned(metadata: Metadata, swaps_axes: bool) -> Metadata:
+    """For pixels that have been turned or mirrored."""
+    metadata = _without_named(metadata, _STALE_IF_MOVED)
+    if not swaps_axes:
+        return metadata
+    other: dict[int, int] = {Base.XResolution: Base.YResolution, Base.YResolution: Base.XResolution}
+    tags = {other.get(code, code): tag for code, tag in metadata.tags.items()}
+    density = metadata.density and Density(metadata.density.down, metadata.density.across, metadata.density.is_per_inch)
+    return replace(metadata, tags=tags, density=density)
+
+
+def revised(metadata: Metadata, change: Change, notes: list[str]) -> Metadata:
+    """For pixels that have been resized."""
+
+    def scaled(name: str, text: str) -> str:
+        found = _PANORAMA_PIXELS.match(name)
+        return str(round(int(text) / change.step[0 if found[1] else 1])) if found and text.isdecimal() else text
+
+    metadata = _without_named(metadata, _ALWAYS_STALE)
+    if change.is_cropped:
+        metadata = _without_named(metadata, _STALE_IF_MOVED)
+    tags = calibration.revised(_without(metadata.tags, _ALWAYS_STALE), change, notes)
+    if IFD.Exif in tags:
+        sides = zip((Base.ExifImageHeight, Base.ExifImageWidth), change.size, strict=True)
+        tags[IFD.Exif] = Tag(TiffTags.LONG, tags[IFD.Exif].value | {code: Tag(TiffTags.LONG, n) for code, n in sides})
+    is_calibrated = any(tags.get(code) != metadata.tags.get(code) for code in exif.RESOLUTION)
+    density = None if is_calibrated else metadata.density
+    return replace(metadata, tags=tags, density=density, xmp=xmp.edited(metadata.xmp, scaled))
+
+
+def held(metadata: Metadata, source: str, target: Format, notes: list[str]) -> Metadata:
+    """What `target` has a place for. Colours have been seen to already."""
+    holds, tags, text = target.metadata, dict(metadata.tags), dict(metadata.text)
+    if source == "TIFF" != target.name:
+        tags = calibration.outside_tiff(tags, target, notes)
+    if "tags" in holds:
+        records = dict(iptc.datasets(metadata.iptc)) if target.name not in (source, "JPEG", "TIFF") else {}
+        for code, (keyword, dataset) in _CREDITS.items():
+            if "text" not in holds and keyword in text and code not in tags:
+                tags[code] = Tag(TiffTags.ASCII, text.pop(keyword).encode())
+            elif dataset in records:
+                tags.setdefault(code, Tag(TiffTags.ASCII, records[dataset]))
+    elif "Comment" in holds and "Comment" not in text:
+        credits = [tags[code].value for code in (Base.Artist, Base.Copyright) if code in tags]
+        lines = [line.decode(errors="replace") for line in credits if isinstance(line, bytes)]
+        if lines := lines + [text[keyword] for keyword in ("Author", "Copyright") if keyword in text]:
+            text["Comment"] = "\n".join(lines)
+    if "text" not in holds:
+        kept = {"Comment": text.pop("Comment")} if "Comment" in holds and "Comment" in text else {}
+        if text:
+            notes.append(f"{target} holds no text under {', '.join(text)}, so that is left out")
+        text = kept
+    opaque = metadata.opaque if "opaque" in holds and (source == "PNG") == (target.name == "PNG") else []
+    if opaque != metadata.opaque:
+        notes.append(f"{target} holds none of its private data, so that is left out")
+    result = replace(metadata, tags=tags, text=text, opaque=opaque)
+    if (density := metadata.density) and "density" not in holds and "tags" in holds:
+        result.tags, result.density = exif.resolution_tags(density) | tags, None
+    if lost := [name for name in _NAMES if getattr(result, name) and name not in holds]:
+        result = replace(result, **{name: getattr(Metadata(), name) for name in lost})
+        notes.append(f"{target} holds no {' or '.join(_NAMES[name] for name in lost)}, so that is left out")
+    return result
+
+
+def _removing(pattern: re.Pattern[str]) -> xmp.Edit:
+    return lambda name, text: None if pattern.search(name) else text
+
+
+def _without_named(metadata: Metadata, pattern: re.Pattern[str]) -> Metadata:
+    text = {keyword: value for keyword, value in metadata.text.items() if not pattern.search(keyword)}
+    return replace(metadata, text=text, xmp=xmp.edited(metadata.xmp, _removing(pattern)))
+
+
+def _without(tags: Tags, pattern: re.Pattern[str], keeps_unknown: bool = True) -> Tags:
+    kept = {}
+    for code, tag in tags.items():
+        if not pattern.search(_TAG_NAMES[code]) if code in _TAG_NAMES else keeps_unknown:
+            kept[code] = Tag(tag.type, _without(tag.value, pattern, keeps_unknown)) if code == IFD.Exif else tag
+    return kept
