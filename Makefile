@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 COMPILED := setup.py pyproject.toml $(shell find fastresample -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint bench bench-check compare sanitize test-cpus test-builds clean
+.PHONY: demo test lint bench bench-check compare sanitize test-cpus test-builds test-floors clean
 
 demo: $(VENV)/examples.ready
 	python examples/demo.py
@@ -40,6 +40,9 @@ test-cpus: $(VENV)/tests.ready
 
 test-builds: $(VENV)/tests.ready
 	tests/platforms/builds.sh
+
+test-floors: $(VENV)/tests.ready
+	tests/platforms/floors.sh
 
 clean:
 	rm -rf build dist $(VENV) *.egg-info

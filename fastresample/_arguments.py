@@ -15,6 +15,8 @@ from ._request import Convention, Request
 
 _ALIASES = {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic", "lanczos": "lanczos3"}
 _COPYING = ("nearest", "nearest-exact")
+# A few of float32's last places.
+_BOX_SLACK = 2.5e-7
 
 
 class _Checked(NamedTuple):
@@ -59,12 +61,16 @@ class Resize(NamedTuple):
             checked = _CHECKED[key] = self._check(source)
         convention, dtype, places, choices = checked
         if self.axes is None:
-            _axes.refuse_channels_first(source.shape, len(places))
+            self.refuse_ambiguous(source.shape)
         shape, axes = list(source.shape), []
         for index, place in places:
             axes.append(axis := self._axis(convention, index, place, shape[index], len(places)))
             shape[index] = axis.stop - axis.start
         return Request(convention, source, tuple(shape), dtype, tuple(axes), *choices)
+
+    def refuse_ambiguous(self, shape: tuple[int, ...]) -> None:
+        given = self.size or self.scale
+        _axes.refuse_ambiguous(shape, len(given) if isinstance(given, tuple) else None)
 
     def _check(self, source: Source) -> _Checked:
         convention = _conventions.find(self.like)
@@ -187,9 +193,11 @@ def _scale(scale: Any, n: int) -> float:
 def _box(pair: Any, n: int) -> tuple[float, float]:
     if type(pair) is not tuple or len(pair) != 2 or not all(isinstance(edge, numbers.Real) for edge in pair):
         raise ValueError(f"box has {pair!r} for an axis: give a (start, stop) pair of numbers for each")
-    if not 0 <= pair[0] < pair[1] <= n:
+    # An edge that was worked out from a scale may be a rounding error outside.
+    slack, start, stop = n * _BOX_SLACK, max(float(pair[0]), 0.0), min(float(pair[1]), n)
+    if not (-slack <= pair[0] and start < stop and pair[1] <= n + slack):
         raise ValueError(f"box has {pair!r} for an axis of length {n}: it needs 0 <= start < stop <= {n}")
-    return float(pair[0]), float(pair[1])
+    return start, float(stop)
 
 
 def _window(span: Any, m: int) -> tuple[int, int]:
@@ -204,10 +212,9 @@ def _window(span: Any, m: int) -> tuple[int, int]:
 
 
 def _nodata(value: Any, source: str, result: str) -> float:
-    """`value` as the source holds it, once it is known to fit both types."""
+    """`value`, once it is known to fit both types."""
     if not isinstance(value, (int, float)):
         raise TypeError(f"nodata={value!r} must be a number, such as -9999 or float('nan')")
-    held = value
     for dtype in (source, result):
         if dtype in _dtypes.INTEGERS:
             low, high = _dtypes.INTEGERS[dtype]
@@ -218,10 +225,9 @@ def _nodata(value: Any, source: str, result: str) -> float:
             fits = math.isclose(rounded, value, rel_tol=1e-7) and (
                 rounded == value or not abs(value) <= 2**31 or value % 1 != 0
             )
-            held = rounded if dtype == source else held
         else:
             fits = True
         if not fits:
             raise ValueError(f"nodata={value!r} does not fit {dtype}: use a value that both x and the result can hold")
     # -0.0 equals 0.0, so the two share a cached call.
-    return float(held) + 0.0
+    return value + 0

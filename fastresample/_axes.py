@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import enum
 import operator
 from typing import Any
 
 _SPATIAL = "DHW"
-_MOST_CHANNELS = 4
+# Past the first, a last axis is not clearly channels. Past the second, it is not even likely to be.
+_MOST_CHANNELS, _MOST_BANDS = 4, 32
+
+
+class Default(enum.Enum):
+    #: As None, but never refused as ambiguous: a saved torch program was checked when it was traced.
+    LEADING = enum.auto()
 
 
 def resolve(axes: Any, shape: tuple[int, ...], count: int | None, given: str) -> tuple[tuple[int, ...], int | None]:
@@ -15,7 +22,7 @@ def resolve(axes: Any, shape: tuple[int, ...], count: int | None, given: str) ->
     Of `shape`, only the rank decides. `count` is how many values the caller gave, or None for one
     value that serves every axis. `given` starts a sentence about them, such as "size has 2 lengths".
     """
-    if axes is None:
+    if axes is None or axes is Default.LEADING:
         resized = _default(shape, min(len(shape), 2) if count is None else count, given)
     elif isinstance(axes, str):
         resized = _from_layout(axes, shape)
@@ -40,10 +47,21 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
     return tuple(range(count))
 
 
-def refuse_channels_first(shape: tuple[int, ...], count: int) -> None:
-    """For a call that resizes `count` axes and names none."""
-    if count == 2 and len(shape) == 3 and shape[0] <= _MOST_CHANNELS < shape[2]:
-        raise ValueError(f'x has shape {shape}, which looks channels-first: say axes="CHW", or axes="HWC" if it is not')
+def is_ambiguous(shape: tuple[int, ...], count: int | None) -> bool:
+    """Whether the last of three axes may not be channels, given `count` lengths, or None for a lone factor."""
+    if len(shape) != 3 or count not in (2, None) or shape[2] <= _MOST_CHANNELS:
+        return False
+    return shape[0] <= _MOST_CHANNELS or shape[0] < min(shape[1:]) or (count is None and shape[2] > _MOST_BANDS)
+
+
+def refuse_ambiguous(shape: tuple[int, ...], count: int | None) -> None:
+    """For a call that names no axes."""
+    if is_ambiguous(shape, count):
+        volume = ', axes="DHW" to scale a volume' * (count is None)
+        raise ValueError(
+            f'x has shape {shape}, which may be channels-first or a stack: say axes="CHW" if it is{volume}, '
+            'or axes="HWC" if its last axis is channels'
+        )
 
 
 def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[int, ...]:

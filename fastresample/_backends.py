@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from . import _cpu
-from .plan import API_VERSION, Backend
+from .plan import API_VERSION, Backend, Plan, Resample
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -33,6 +33,14 @@ def choose(name: str | None, device: str) -> Backend:
 
 def has_feature(name: str | None, device: str, feature: str) -> bool:
     return feature in getattr(choose(name, device), "features", ())
+
+
+def check_features(backend: Backend, plan: Plan) -> None:
+    nodata = plan.nodata if isinstance(plan, Resample) else None
+    if nodata and nodata.exact is not None and "exact_nodata" not in getattr(backend, "features", ()):
+        raise ValueError(
+            f"the backend lacks exact_nodata, which nodata={nodata.exact} needs: give nodata={nodata.value}"
+        )
 
 
 def backends() -> dict[str, str]:

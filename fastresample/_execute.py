@@ -40,6 +40,7 @@ def run(operation: Operation, x: Array, out: Array | None, threads: int | None, 
             region, plan = task.plan()
             read = x.view(region)
             check_plan(plan, read, written)
+            _backends.check_features(runner, plan)
             job = runner.prepare(plan, read, written)
         call = Call(job, region, task.shape, task.dtype, written.strides, getattr(written, "dtype", None))
         # One warm-up must be enough before a CUDA graph is captured.

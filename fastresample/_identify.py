@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _conventions
+from . import _arrays, _axes, _conventions
 from ._request import Convention
 from ._resize import resize
 
@@ -55,7 +55,12 @@ def identify(source: Any, result: Any) -> list[Match]:
     lengths = [(given.shape[axis], wanted.shape[axis]) for axis in axes]
     size = [m for _, m in lengths]
     common: dict[str, Any] = {}
-    if axes != tuple(range(len(axes))) or given.ndim > len(axes) + 1 or given.shape[0] <= _MOST_CHANNELS:
+    if (
+        axes != tuple(range(len(axes)))
+        or given.ndim > len(axes) + 1
+        or given.shape[0] <= _MOST_CHANNELS
+        or _axes.is_ambiguous(given.shape, None)
+    ):
         common["axes"] = axes
     if wanted_type != given_type:
         common["dtype"] = getattr(result, "dtype", wanted_type)

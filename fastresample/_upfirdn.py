@@ -152,9 +152,16 @@ class Upfirdn(NamedTuple):
             padding.append((before, (source_shape[axis] - 1) * up + width - shape[axis] * down - before))
         return Upfirdn(self.filters, self.down, self.up, (padding[0], padding[1]), not self.flip, self.gain, axes)
 
+    def refuse_ambiguous(self, shape: tuple[int, ...]) -> None:
+        _axes.refuse_ambiguous(shape, 2)
+
     def _axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if len(shape) < 2:
+            raise ValueError(
+                f"upfirdn2d works on 2 axes, but x has shape {shape}: for a signal give x[None] and f=([1], f)"
+            )
         if self.axes is None:
-            _axes.refuse_channels_first(shape, 2)
+            self.refuse_ambiguous(shape)
         return _axes.resolve(self.axes, shape, 2, "upfirdn2d works on 2 axes")[0]
 
     def _widths(self) -> list[int]:

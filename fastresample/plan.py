@@ -118,6 +118,9 @@ class NoData:
     missing. An output is ``v = sum / weight`` where ``weight >= 0.5 - 1e-6``, else `value`. A valid
     ``v`` in ``[low, high]`` would be stored as `value`, so it becomes `below` if ``v < value``, else
     `above`. All of this is in the working type.
+
+    `exact` is set if the result has an 8-byte type, and is to hold a number other than `value` where
+    it is missing. Only a backend with the feature ``"exact_nodata"`` gets such a plan.
     """
 
     value: float
@@ -125,6 +128,7 @@ class NoData:
     high: float
     below: float
     above: float
+    exact: float | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -1,6 +1,8 @@
 """A dask array gives a lazy dask array with the bytes of the unchunked result."""
 
 import pickle
+import subprocess
+import sys
 
 import dask
 import dask.array as da
@@ -235,3 +237,15 @@ def test_zarr_to_zarr_on_two_worker_processes(tmp_path):
         lazy.store(target, lock=False, scheduler=client)
         assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
     assert_same_bytes(target[...], fr.resize(x, (20, 45, 51)))
+
+
+def test_it_works_under_query_planning():
+    script = """
+import dask; dask.config.set({"array.query-planning": True})
+import dask.array as da, numpy as np, fastresample as fr
+x = np.random.default_rng(0).random((40, 50))
+lazy = fr.resize(fr.resize(da.from_array(x, chunks=16)[2:] * 2 + 1, (20, 70)), scale=0.5) - 1
+assert isinstance(lazy, da.Array)
+assert np.array_equal(lazy[1:].compute(), fr.resize(fr.resize(x[2:] * 2 + 1, (20, 70)), scale=0.5)[1:] - 1)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

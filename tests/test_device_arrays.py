@@ -15,8 +15,10 @@ import pytest
 import torch
 from host_as_device import Exported
 from samples import TYPES, assert_same_bytes, noise
+from torch._subclasses import FakeTensorMode
 
 import fastresample as fr
+from fastresample._arrays.torch import TorchTensor, _traits
 
 install = installed_backends.install
 
@@ -214,3 +216,11 @@ def prepare(plan, source, target):
     assert dataclasses.astuple(plan.filters[0]) == ((3,), (-2,), 4, "float16", 3.0)
     assert plan.filters[1].tolist() == [2, 1]
     assert sys.modules[name].given == [(f.ctypes.data, 0) for f in filters]
+
+
+def test_a_tensor_on_an_amd_gpu_is_on_rocm(monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    _traits.cache_clear()
+    with FakeTensorMode():
+        assert TorchTensor(torch.empty(2, device="cuda")).device == "rocm"
+    _traits.cache_clear()

@@ -89,7 +89,7 @@ def test_labels_never_pass_through_floats(values):
 def test_each_of_600_channels_is_resized_as_if_alone(dtype, method):
     x = noise(np.random.default_rng(0), (8, 9, 600), dtype)
     alone = [fr.resize(x[..., channel].copy(), (5, 13), method) for channel in range(600)]
-    assert_same_bytes(fr.resize(x, (5, 13), method), np.dstack(alone))
+    assert_same_bytes(fr.resize(x, (5, 13), method, axes="HWC"), np.dstack(alone))
 
 
 def test_the_other_byte_order():

@@ -4,6 +4,7 @@ import gc
 import io
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from pillow_samples import assert_same_image, noise_image, small_blocks
@@ -104,7 +105,7 @@ def test_strips_of_a_large_image_join_up(like, monkeypatch):
 @pytest.mark.parametrize("mode", ["P", "LA", "RGB", "I;16B", "F"])
 def test_a_pillow_that_exports_nothing_gives_the_same_image(mode, monkeypatch):
     expected = fr.resize(noise_image(mode), (9, 14))
-    monkeypatch.delattr(Image.Image, "__arrow_c_array__")
+    monkeypatch.setattr(pillow_memory, "_EXPORTS", False)
     assert_same_image(fr.resize(noise_image(mode), (9, 14)), expected)
 
 
@@ -197,3 +198,12 @@ def test_an_empty_window_gives_an_empty_image():
 def test_what_an_image_cannot_hold_is_refused(mode, options, error, words):
     with pytest.raises(error, match=words):
         fr.resize(noise_image(mode), **{"size": (9, 14)} | options)
+
+
+def test_images_are_freed():
+    process = psutil.Process()
+    for count in range(150):
+        fr.resize(Image.new("RGB", (700, 700), "red"), (600, 600))
+        if count == 10:
+            before = process.memory_info().rss
+    assert process.memory_info().rss - before < 50 << 20

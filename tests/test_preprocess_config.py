@@ -9,6 +9,7 @@ import huggingface_hub
 import numpy as np
 import pytest
 import skimage.data
+import torch
 import transformers
 from PIL import Image
 from transformers.image_transforms import get_size_with_aspect_ratio
@@ -110,6 +111,7 @@ def test_a_bare_number_as_size_means_what_it_does_to_each_processor(name, photos
         ("ViT", {"size": 30, "do_rescale": False, "image_mean": 127.5, "image_std": 127.5}),
         ("ViT", {"size": {"max_height": 50, "max_width": 61}, "do_pad": True, "pad_size": {"height": 64, "width": 64}}),
         ("CLIP", {"size": 33, "crop_size": {"height": 40, "width": 44}, "rescale_factor": 0.0078}),
+        ("ViT", {"size": 30, "do_normalize": None, "do_rescale": None}),
         ("ConvNext", {"size": 50, "crop_pct": 0.9}),
         ("Detr", {"size": 60, "max_size": 100, "pad_and_return_pixel_mask": True}),
         ("Qwen2VL", {"min_pixels": 3136, "max_pixels": 20000}),
@@ -121,6 +123,42 @@ def test_a_bare_number_as_size_means_what_it_does_to_each_processor(name, photos
 def test_settings_are_honoured(name, settings, photos):
     preprocess = fr.Preprocessor.from_config({"image_processor_type": f"{name}ImageProcessor", **settings})
     assert_same_batch(preprocess, their_class(name)(**settings), photos[: 1 if name == "Qwen2VL" else 3])
+
+
+@pytest.mark.parametrize("name", sorted(DEFAULTS.keys() - {"Qwen2VL"}))
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"do_resize": None, "do_center_crop": None},
+        {"do_pad": True, "pad_size": {"height": 500, "width": 500}},
+        {"do_center_crop": True, "crop_size": 30, "do_resize": False},
+        {"size": 33, "default_to_square": True},
+        {"auto_map": {"AutoProcessor": "a.B"}, "image_seq_length": 256, "do_thumbnail": False},
+    ],
+    ids=str,
+)
+def test_a_setting_means_what_it_does_to_each_processor(name, settings, photos):
+    size = {side: 40 + 4 * k for k, side in enumerate(DEFAULTS[name]["size"])}
+    settings = {"size": size, "crop_size": 32} | settings
+    if name == "ConvNext" and settings["size"] == 33:
+        settings["default_to_square"] = False
+    preprocess = fr.Preprocessor.from_config({"image_processor_type": f"{name}ImageProcessor", **settings})
+    assert_same_batch(preprocess, their_class(name).from_dict(settings), photos[:1])
+
+
+def test_like_torch_antialiases_as_a_fast_processor_does(photos):
+    config = {"image_processor_type": "ViTImageProcessorFast", "size": 50, "do_normalize": False, "do_rescale": False}
+    x = torch.from_numpy(np.array(photos[0])).permute(2, 0, 1)[None]
+    for resample, options in ((0, {"mode": "nearest-exact"}), (3, {"mode": "bicubic", "antialias": True})):
+        batch = fr.Preprocessor.from_config(config | {"resample": resample}, like="torch")(photos[0])
+        np.testing.assert_array_equal(batch, torch.nn.functional.interpolate(x, (50, 50), **options))
+
+
+def test_a_later_name_for_a_processor_is_known():
+    named = [
+        fr.Preprocessor.from_config({"image_processor_type": f"{n}ImageProcessor"}) for n in ("Qwen2VL", "Qwen2_5_VL")
+    ]
+    assert repr(named[0]) == repr(named[1])
 
 
 def test_grey_palette_and_transparent_images_are_converted_as_transformers_does(photos):

@@ -9,6 +9,7 @@ from samples import (
     FLOATS,
     INTEGERS,
     METHODS,
+    ROUNDS,
     TYPES,
     assert_accurate,
     assert_same_bytes,
@@ -19,6 +20,8 @@ from samples import (
 )
 
 import fastresample as fr
+from fastresample._arguments import Resize
+from fastresample._operation import Source
 
 NARROW_INTEGERS = INTEGERS[:6]
 
@@ -143,7 +146,7 @@ def test_the_same_size_gives_a_copy(method):
     for dtype in TYPES:
         x = np.random.default_rng(0).integers(0, 256, (5, 6, 32), np.uint8).view(dtype)
         for options in ({}, {"alpha": "straight", "linear_light": True}, {"box": ((0, 5), (0, 6))}):
-            result = fr.resize(x, (5, 6), method, **options)
+            result = fr.resize(x, (5, 6), method, axes="HWC", **options)
             assert result.tobytes() == x.tobytes()
             assert not np.shares_memory(result, x)
 
@@ -180,3 +183,42 @@ def test_nan_and_infinity_reach_only_outputs_that_weigh_them(method):
             x.flat[rng.integers(x.size, size=3)] = np.nan, np.inf, -np.inf
             reached = reference.apply(weighed, 1.0 - np.isfinite(x)) > 0
             np.testing.assert_array_equal(~np.isfinite(fr.resize(x, **options)), reached, str((shape, dtype, options)))
+
+
+def worst_fixed_point_error(shape, size, method, align_corners):
+    """Over every 8-bit image of that shape, from the tables: what rounded weights, rows and products can add up to."""
+    source = Source(shape, "uint8", 1, (0, 1))
+    _, plan = Resize(size, method, align_corners=align_corners).resolve(source).plan()
+    rounded, exact, unit, rounding = [], [], 1, 0
+    for step in plan.passes:
+        first, weights = step.taps.first[:, None], step.taps.weights
+        true = reference.weights(shape[step.axis], size[step.axis], method, align_corners=align_corners)
+        exact.append(
+            np.take_along_axis(np.pad(true, ((0, 0), (0, weights.shape[1]))), first + np.arange(weights.shape[1]), 1)
+        )
+        rounded.append(weights / weights[0].sum())
+        unit *= weights[0].sum() / 2**step.product_shift
+        floors = (step.taps.count.max() - 1) / 2 / unit if step.product_shift else 0
+        unit /= 2**step.shift
+        rounding = rounding * np.abs(rounded[-1]).sum(1) + floors + 0.5 / unit
+        rounding = rounding if step is plan.passes[-1] else rounding.max()
+    difference = np.einsum("ik,jl->ijkl", *rounded) - np.einsum("ik,jl->ijkl", *exact)
+    # The differences add up to zero, so the worst image is white where they are positive.
+    return (255 * difference.clip(0).sum((2, 3)) + rounding).max()
+
+
+@pytest.mark.parametrize(
+    ("method", "align_corners"), [("area", False), *[(m, a) for m in FILTERS for a in (False, True)]]
+)
+def test_no_8_bit_image_can_break_the_first_promise(method, align_corners):
+    rng = np.random.default_rng(0)
+    for size in [(21, 21), *rng.integers(3, 40, (25 * ROUNDS, 2)).tolist(), (47, 53)]:
+        shape = (40, 40) if size == (21, 21) else tuple(int(m * rng.uniform(0.5, 4.5)) | 1 for m in size)
+        if all(n != m for n, m in zip(shape, size, strict=True)):
+            assert worst_fixed_point_error(shape, tuple(size), method, align_corners) <= 0.6, (shape, size)
+
+
+@pytest.mark.parametrize("method", AVERAGING)
+def test_float32_keeps_the_first_promise_up_to_the_stated_magnitude(method):
+    x = np.where(np.indices((9, 9, 9)).sum(0) % 2, np.float32(1e37), np.float32(-1e37))
+    assert_accurate(fr.resize(x, (20, 20, 20), method), reference.resize(x, (20, 20, 20), method), x)

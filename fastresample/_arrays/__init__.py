@@ -9,11 +9,18 @@ import numpy as np
 
 from .._quantized import Quantized
 from .base import Array
-from .numpy import NumpyArray
+from .numpy import NumpyArray, converted
 
 __all__ = ["Array", "is_instance", "wrap"]
 
 _DLPACK_HOST_MEMORY = (1, 3, 11)  # kDLCPU, kDLCUDAHost and kDLROCMHost
+_STORED = (
+    ("zarr", "Array"),
+    ("h5py", "Dataset"),
+    ("netCDF4", "Variable"),
+    ("xarray", "DataArray"),
+    ("xarray", "Variable"),
+)
 
 
 def wrap(x: Any) -> Array:
@@ -35,7 +42,7 @@ def wrap(x: Any) -> Array:
         from .dask import DaskArray
 
         return DaskArray(x)
-    if is_instance(x, "zarr", "Array") or is_instance(x, "h5py", "Dataset"):
+    if any(is_instance(x, *kind) for kind in _STORED):
         from .stored import StoredArray
 
         return StoredArray(x)
@@ -49,7 +56,7 @@ def wrap(x: Any) -> Array:
         from .dlpack import DLPackArray
 
         return DLPackArray(x)
-    return NumpyArray(np.from_dlpack(x) if hasattr(x, "__dlpack__") and not hasattr(x, "__array__") else np.asarray(x))
+    return NumpyArray(np.from_dlpack(x) if hasattr(x, "__dlpack__") and not hasattr(x, "__array__") else converted(x))
 
 
 def is_instance(x: Any, module: str, name: str) -> bool:

@@ -11,6 +11,7 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
+from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph, Layer, MaterializedLayer
 from dask.task_spec import Task, TaskRef
 from dask.utils import parse_bytes
@@ -57,8 +58,20 @@ class DaskArray(StoredArray):
         # dask already runs a task on each core.
         tiler = Tiler(operation, request.source, x.dtype, meta.dtype, threads or 1, backend)
         name = "resize-" + tokenize(x.name, repr(operation), request.source.quantized, limit, threads, backend)
-        graph = HighLevelGraph.from_collections(name, _ResizeLayer(name, x.name, grid, tiler), dependencies=[x])
+        layer = _ResizeLayer(name, x.name, grid, tiler)
+        if hasattr(x, "expr"):
+            return _as_expression(x, layer, meta)
+        graph = HighLevelGraph.from_collections(name, layer, dependencies=[x])
         return da.Array(graph, name, grid.chunks, meta=meta)  # type: ignore[no-untyped-call,unused-ignore]
+
+
+def _as_expression(x: Any, layer: _ResizeLayer, meta: Any) -> Any:
+    """With dask's query planning, an array is an expression. The one that takes a graph needs all of its tasks."""
+    from dask.array._array_expr._collection import from_graph
+
+    layer.source_name = next(flatten(x.__dask_keys__()))[0]  # type: ignore[no-untyped-call]
+    tasks, keys = {**x.__dask_graph__(), **layer}, sorted(layer.get_output_keys())
+    return from_graph(tasks, meta, layer.grid.chunks, keys, layer.name)  # type: ignore[no-untyped-call]
 
 
 class _ResizeLayer(Layer):

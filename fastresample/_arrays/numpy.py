@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any, NoReturn
 
@@ -13,13 +14,15 @@ from .._dtypes import name_of
 from .._operation import Region
 from .base import Array
 
+_LOST_MASK = "a masked array would lose its mask: give np.ma.filled(x, value), with nodata=value"
+
 
 class NumpyArray(Array):
     def __init__(self, value: NDArray[Any]) -> None:
         if value.dtype.hasobject:
             refuse_objects(value)
         if type(value) is not np.ndarray and isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-            raise TypeError("a masked array would lose its mask: give x.filled(value), with nodata=value")
+            raise TypeError(_LOST_MASK)
         self.value = value
         self.shape, self.strides, self.item_size = value.shape, value.strides, value.itemsize
         self.dtype = name_of(value.dtype)
@@ -33,6 +36,35 @@ class NumpyArray(Array):
         storage = self.value.dtype if requested is None else numpy_type(requested, dtype)
         order = _layout.memory_order(self.shape, self.strides)
         return NumpyArray(np.ndarray(shape, storage, None, 0, _layout.dense_strides(shape, order, storage.itemsize)))
+
+
+def unmasked(value: NDArray[Any], nodata: Any = None) -> NDArray[Any]:
+    """What some libraries hand over as a masked array, with `nodata` in any samples that are masked."""
+    if not _has_masked(value):
+        return np.asarray(value)
+    if nodata is None:
+        raise TypeError(_LOST_MASK)
+    return np.ma.filled(value, nodata)
+
+
+def converted(x: Any) -> NDArray[Any]:
+    """Anything that NumPy can make an array of. It would drop the masks of a list's rows."""
+    if isinstance(x, (bytes, os.PathLike)):
+        opened = "io.BytesIO(x)" if isinstance(x, bytes) else "x"
+        raise TypeError(
+            f"x is {type(x).__name__}, and not pixels: decode it first, such as by PIL.Image.open({opened})"
+        )
+    if _has_masked(x):
+        raise TypeError(_LOST_MASK)
+    return unmasked(np.asanyarray(x))
+
+
+def _has_masked(x: Any) -> bool:
+    if "numpy.ma" not in sys.modules:
+        return False
+    if isinstance(x, (list, tuple)):
+        return not set(map(type, x)) <= {int, float} and any(map(_has_masked, x))
+    return isinstance(x, np.ma.MaskedArray) and bool(np.ma.is_masked(x))
 
 
 def refuse_objects(value: NDArray[Any]) -> NoReturn:

@@ -43,8 +43,11 @@ _STORAGE = {
 # For each pixel size, a mode that `frombuffer` maps instead of copying.
 _MAPPED_MODES = {1: "L", 2: "I;16", 4: "RGBA"}
 
+_VERSION = tuple(map(int, PIL.__version__.split(".")[:2]))
+# 11.2 has the export too, but never frees an image that it has exported.
+_EXPORTS = _VERSION >= (11, 3)
 # Before 13, the export took for granted that rows lie back to back in memory of Pillow's own.
-_EXPORT_CHECKS_ROWS = int(PIL.__version__.partition(".")[0]) >= 13
+_EXPORT_CHECKS_ROWS = _VERSION >= (13, 0)
 
 
 def storage_of(mode: str) -> Storage:
@@ -59,7 +62,7 @@ def shared(image: Image.Image) -> NDArray[Any] | None:
     It does not if the rows are apart, as they normally are in an image of over 16 MB.
     """
     width, height = image.size
-    if not width or not height or not hasattr(image, "__arrow_c_array__"):
+    if not width or not height or not _EXPORTS:
         return None
     if not _EXPORT_CHECKS_ROWS and (image.readonly or _imaging.get_alignment() != 1):
         return None
@@ -82,7 +85,7 @@ def shared_for_writing(image: Image.Image) -> NDArray[Any] | None:
 
 def new_core(mode: str, width: int, height: int) -> Any:
     """Zeroed memory for an image, in one block if Pillow can, so that `shared` gives it."""
-    if width * height * storage_of(mode).pixel_size < 2**31:
+    if _EXPORTS and width * height * storage_of(mode).pixel_size < 2**31:
         return _imaging.new_block(mode, (width, height))
     # Pillow would take an absurd size a block at a time, and never refuse it. NumPy does at once.
     allocate(mode, height, width)

@@ -1,4 +1,4 @@
-"""zarr arrays and h5py datasets. Only the region that a call needs is read."""
+"""Arrays of zarr, h5py, netCDF4 and xarray, which may have a fill value. Only the region that a call needs is read."""
 
 from __future__ import annotations
 
@@ -8,24 +8,59 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _layout
+from .._arguments import Resize
+from .._frozen import freeze
 from .._operation import Region
 from .base import Array
-from .numpy import NumpyArray
+from .numpy import NumpyArray, unmasked
+
+# The attributes by which the CF conventions, and rasterio, name a missing value.
+_FILL_NAMES = ("_FillValue", "missing_value", "nodata")
 
 
 class StoredArray(Array):
     in_memory = False
+    #: What the call takes for missing.
+    nodata: Any = None
 
     def __init__(self, value: Any) -> None:
         self.value, self.shape = value, tuple(value.shape)
-        self.sample = NumpyArray(np.empty((0,) * len(self.shape), value.dtype))
+        # netCDF4 unpacks integers to floats as it reads, and has its attributes in place of a dict.
+        is_netcdf = hasattr(type(value), "ncattrs")
+        attributes = vars(value) if is_netcdf else getattr(value, "attrs", {})
+        dtype = value[(slice(0),) * len(self.shape)].dtype if is_netcdf else value.dtype
+        self.sample = NumpyArray(np.empty((0,) * len(self.shape), dtype))
         self.dtype, self.item_size = self.sample.dtype, self.sample.item_size
         self.strides = _layout.dense_strides(self.shape, tuple(range(len(self.shape))), self.item_size)
         # A region arrives with no gaps, so a job made for a view of a NumPy array would not fit it.
-        self.layout = (self.shape, value.dtype, "stored")
+        self.layout = (self.shape, dtype, "stored")
+        fills = [fill for name in _FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
+        self.fills = [fill for fill in fills if _can_hold(np.dtype(dtype), fill)]
+
+    def resize(self, options: Resize, out: Any, threads: int | None, backend: str | None) -> Any:
+        can_skip = options.like is None and options.alpha is None and not options.linear_light
+        if self.fills and options.nodata is None and can_skip and out is None and options.dtype is None:
+            options = options._replace(nodata=freeze(self.fills[0]))
+        self.nodata = options.nodata
+        if str(options.method).lower().startswith("nearest"):
+            # A copy mixes nothing.
+            self.fills = []
+        return super().resize(options, out, threads, backend)
 
     def view(self, region: Region) -> NDArray[Any]:
-        return np.ascontiguousarray(self.value[... if region is None else region], self.value.dtype)
+        part = unmasked(np.asanyarray(self.value[... if region is None else region]), self.nodata)
+        for fill in self.fills:
+            if fill != self.nodata and (is_fill := part == fill).any():
+                if self.nodata is None:
+                    raise ValueError(f"x holds its fill value, {fill}, which would be mixed in: give nodata={fill}")
+                part = np.where(is_fill, part.dtype.type(self.nodata), part)
+        return np.ascontiguousarray(part, self.sample.value.dtype)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NumpyArray:
         return self.sample.empty(shape, dtype, requested)
+
+
+def _can_hold(dtype: np.dtype[Any], fill: Any) -> bool:
+    if not isinstance(fill, (int, float)) or dtype.kind not in "iuf":
+        return False
+    return dtype.kind == "f" or (np.iinfo(dtype).min <= fill <= np.iinfo(dtype).max and fill == int(fill))

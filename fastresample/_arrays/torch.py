@@ -99,7 +99,7 @@ def _data(owner: torch.Tensor, address: int, shape: tuple[int, ...], strides: tu
     _, size, typestr, device, ordinal = _traits(owner.dtype, owner.device)
     if device != "cpu":
         # torch.cuda.current_stream takes longer than a launch.
-        stream = torch._C._cuda_getCurrentRawStream(ordinal) if device == "cuda" else 0
+        stream = torch._C._cuda_getCurrentRawStream(ordinal) if device in ("cuda", "rocm") else 0
         data = DeviceArray(address, shape, strides, size, ordinal, stream)
         return data if region is None else _layout.device_region(data, region)
     # `Tensor.numpy` refuses bfloat16 and quantized types, and forbids any later `resize_`.
@@ -150,7 +150,9 @@ def _traits(kind: torch.dtype, device: torch.device) -> tuple[str, int, str, str
     stored = _QUANTIZED.get(kind, kind)
     name, size = str(stored).removeprefix("torch."), stored.itemsize
     typestr = np.dtype(name if name in _NUMPY_TYPES else f"u{size}").str
-    return name, size, typestr, device.type, device.index or 0
+    # torch calls AMD's GPUs "cuda" too.
+    place = "rocm" if device.type == "cuda" and torch.version.hip else device.type
+    return name, size, typestr, place, device.index or 0
 
 
 def torch_type(name: str) -> torch.dtype:

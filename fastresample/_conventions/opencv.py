@@ -86,6 +86,9 @@ def _enlarging_area_positions(axis: Axis) -> NDArray[Any]:
 
 def _uses_ipp(request: Request, method: str) -> bool:
     types, shortest = _IPP.get(method, ((), 0))
+    # Where the factor is not the ratio of the lengths, IPP warps, which needs less of a source.
+    if any(abs(axis.m / axis.n - _zoom(axis)) > 1e-10 * _zoom(axis) for axis in request.axes):
+        shortest = min(shortest, 2)
     large_enough = all(axis.n >= shortest for axis in request.axes)
     return request.dtype in types and request.channels in _COMMON_CHANNELS and large_enough
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from .. import _tables, _taps
 from .._axis import Axis, remembered
 from .._request import Convention, Request, working_type
-from ..plan import Pass, Plan, Taps
+from ..plan import Pass, Plan, Resample, Taps
 from . import stages
 from .passes import INTEGER_COST, SHORT_PRODUCTS_COST, cheaper_order
 
@@ -21,6 +22,9 @@ _FRACTION_BITS = 6
 # A later pass sums such samples in an int32, which leaves 16 bits for its weights. Past this many
 # taps their rounding errors would add up to too much, and the pass pays for wide weights.
 _NARROW_BITS, _NARROW_TAPS = 16, 48
+# So it does for filters of at least this radius, if all passes' taps, each times its weights' last place, add up to
+# more than this. tests/test_promises.py bounds the errors that result.
+_LIMITS, _ALIGNED_LIMITS = (4, 16 / 2**14), (3, 15 / 2**14)
 _WIDE_BITS = 22
 _MOST_SHORT_TAPS = 4
 # Past this many taps on all axes together, neither 22-bit weights nor float32 sums stay within 0.1.
@@ -37,7 +41,9 @@ def plan(request: Request) -> Plan:
     """Every choice here follows from the whole axes' lengths, so a window changes no byte."""
     axes = [axis for axis in request.axes if not axis.unchanged]
     if not axes or request.copies:
-        return request.select({axis.index: _nearest(axis) for axis in axes})
+        copy = request.select({axis.index: _nearest(axis) for axis in axes})
+        # A change of type could turn a valid sample into the missing value, or that into another.
+        return replace(copy, **stages.missing(request)) if isinstance(copy, Resample) else copy
     kind = _Filter(request.method, request.antialias, request.align_corners)
     widths = {axis.index: _tap_count(axis, kind) for axis in axes}
     is_long = sum(widths.values()) > _MOST_SINGLE_TAPS
@@ -102,14 +108,21 @@ def _fixed_passes(kind: _Filter, axes: list[Axis], widths: dict[int, int]) -> Se
     first, last = order[0], order[-1]
     if is_short and last is axes[0]:
         return _short_first_pass(first, kind, widths[last.index]), _short_last_pass(last, kind)
-    return [_fixed_pass(axis, kind, widths[axis.index], axis is first, axis is last) for axis in order]
+    bits = [_weight_bits(kind, axis) for axis in order]
+    bits[1:] = [min(count, _NARROW_BITS) for count in bits[1:]]
+    rounding = sum([widths[axis.index] / 2**count for axis, count in zip(order, bits, strict=True)])
+    # The longest filters, and those that aligned corners cut in half, also amplify errors the most.
+    least_radius, most_rounding = _ALIGNED_LIMITS if kind.align_corners else _LIMITS
+    is_coarse = rounding > most_rounding and _taps.RADII.get(kind.method, 1) >= least_radius
+    for k in range(1, len(order)):
+        bits[k] = _WIDE_BITS if is_coarse or widths[order[k].index] > _NARROW_TAPS else bits[k]
+    return [
+        _fixed_pass(axis, kind, count, axis is first, axis is last) for axis, count in zip(order, bits, strict=True)
+    ]
 
 
 @remembered
-def _fixed_pass(axis: Axis, kind: _Filter, width: int, is_first: bool, is_last: bool) -> Pass:
-    bits = _weight_bits(kind, axis)
-    if not is_first:
-        bits = min(bits, _NARROW_BITS) if width <= _NARROW_TAPS else _WIDE_BITS
+def _fixed_pass(axis: Axis, kind: _Filter, bits: int, is_first: bool, is_last: bool) -> Pass:
     shift = bits + (0 if is_first else _FRACTION_BITS) - (0 if is_last else _FRACTION_BITS)
     taps = _taps.quantize_to_unit_sum(_weights(kind, axis), bits)
     return Pass(axis.index, taps, "uint8" if is_last else "int16", shift, 1 << (shift - 1))

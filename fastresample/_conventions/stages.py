@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from .. import _dtypes, _taps
@@ -23,9 +24,13 @@ def choose(request: Request) -> dict[str, Any]:
         stages |= {"alpha": alpha, "channel_axis": request.channel_axis}
     if request.linear_light:
         stages |= {"light": _light(request), "channel_axis": request.channel_axis if request.alpha else None}
-    if request.nodata is not None:
-        stages["nodata"] = _nodata(request.nodata, request.dtype)
-    return stages
+    return stages | missing(request)
+
+
+def missing(request: Request) -> dict[str, Any]:
+    if request.nodata is None:
+        return {}
+    return {"nodata": _exact_nodata(request.nodata, request.source.dtype, request.dtype)}
 
 
 def needs_float64(request: Request) -> bool:
@@ -57,6 +62,16 @@ def _light(request: Request) -> Light:
     full = _dtypes.INTEGERS.get(request.source.dtype, (0, 1))[1]
     curves = (_DECODE_8_BIT, _ENCODE_8_BIT) if _is_8_bit(request) else ()
     return Light(float(full), request.alpha is not None, *curves)
+
+
+def _exact_nodata(given: float, source: str, dtype: str) -> NoData:
+    """The passes know the value as the source holds it, and as a float. The result gets the one that was given."""
+    value = float(given)
+    if source in _dtypes.FLOATS and math.isfinite(value):
+        value = _dtypes.stored(value, source)
+    exact = int(given) if dtype in ("int64", "uint64") else float(given)
+    is_changed = dtype in ("int64", "uint64", "float64") and math.isfinite(value) and exact != value
+    return replace(_nodata(value, dtype), exact=exact if is_changed else None)
 
 
 def _nodata(value: float, dtype: str) -> NoData:

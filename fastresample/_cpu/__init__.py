@@ -5,12 +5,14 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._dtypes import ITEM_SIZES
-from ..plan import API_VERSION, Fir, Job, Plan, Resample, Select
+from ..plan import API_VERSION, Fir, Job, NoData, Plan, Resample, Select
 from . import polyphase, small_planes
 from .chain import Chain, can_fuse
 from .features import instruction_sets
@@ -21,6 +23,7 @@ __all__ = ["instruction_sets"]
 
 api_version = API_VERSION
 device = "cpu"
+features = frozenset({"exact_nodata"})
 
 _RANKS = {"portable": 0, "neon": 1, "avx2": 1, "avx512bw": 2, "avx512": 3}
 if TYPE_CHECKING:
@@ -51,6 +54,8 @@ def prepare(plan: Plan, source: NDArray[Any], target: NDArray[Any]) -> Job:
     read, written = source.dtype, target.dtype
     if read != written and (read.kind in "cU" or read.names or written.names):
         return _prepare_with_parts(plan, source, target)
+    if isinstance(plan, Resample) and plan.nodata and plan.nodata.exact is not None:
+        return _prepare_with_exact_nodata(plan, plan.nodata, source, target)
     layout = layout_of(source, target, plan.channel_axis if isinstance(plan, Resample) else None)
     if isinstance(plan, Select):
         geometry = arrange(layout, [axis for axis in layout.order if axis in plan.indices])
@@ -71,6 +76,18 @@ def _prepare_with_parts(plan: Plan, source: NDArray[Any], target: NDArray[Any]) 
     def job(source: NDArray[Any], target: NDArray[Any], threads: int | None) -> None:
         copy(source, target, threads)
         target.byteswap(inplace=True)
+
+    return job
+
+
+def _prepare_with_exact_nodata(plan: Resample, nodata: NoData, source: NDArray[Any], target: NDArray[Any]) -> Job:
+    """No valid result equals the value that the kernels store, so that can be replaced afterwards."""
+    resample = prepare(replace(plan, nodata=replace(nodata, exact=None)), source, target)
+    stored = nodata.value if target.dtype.kind == "f" else min(int(nodata.value), np.iinfo(target.dtype).max)
+
+    def job(source: NDArray[Any], target: NDArray[Any], threads: int | None) -> None:
+        resample(source, target, threads)
+        target[target == stored] = nodata.exact
 
     return job
 

@@ -11,31 +11,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .processors import BY_MODEL_TYPE, DEFAULTS
+from .processors import ALIASES, BY_MODEL_TYPE, DEFAULTS, IGNORED
 
 _FILE_NAMES = ("preprocessor_config.json", "processor_config.json")
 _TYPE_KEYS = ("image_processor_type", "feature_extractor_type")
 _OLD_SPELLINGS = {"pad_and_return_pixel_mask": "do_pad"}
-# These are about labels, containers and bookkeeping. None of them changes a pixel.
-_NOT_ABOUT_PIXELS = frozenset(
-    (
-        *_TYPE_KEYS,
-        "_processor_class",
-        "_valid_processor_keys",
-        "device",
-        "disable_grouping",
-        "do_convert_annotations",
-        "do_reduce_labels",
-        "format",
-        "processor_class",
-        "reduce_labels",
-        "return_segmentation_masks",
-        "return_tensors",
-        "transformers_version",
-    )
+# A key that a class does not take is refused if it sounds like a step that its authors meant to run.
+_ABOUT_PIXELS = re.compile(
+    r"^do_|^use_|size|crop|pad|resampl|resiz|scale|mean|std|norm|patch|pixel|tile|grid|ratio|channel|colou?r|edge"
+    r"|interpol|antialias|.format"
 )
+_ABOUT_LABELS = ("do_convert_annotations", "do_reduce_labels")
 # Settings that can be honoured only where they have this value.
-_FIXED = {"data_format": "channels_first", "use_square_size": False}
+_FIXED = {"data_format": "channels_first"}
 # In the order of Pillow's filter numbers.
 _METHODS = ("nearest", "lanczos3", "linear", "cubic", "box", "hamming")
 # ConvNeXt and ResNet stretch from this size up, and crop below it.
@@ -47,9 +35,12 @@ def keywords(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str, An
     config, folder = (source, None) if isinstance(source, Mapping) else _read(source)
     if isinstance(config.get("image_processor"), Mapping):
         config = config["image_processor"]
+    # A step whose flag is null is off. Any other null is as if it were not there.
+    nulls = {key: False for key, value in config.items() if value is None and key.startswith("do_")}
     config = {_OLD_SPELLINGS.get(key, key): value for key, value in config.items() if value is not None}
     processor = _processor(config, folder)
-    settings = DEFAULTS[processor] | config
+    settings = DEFAULTS[processor] | nulls | config
+    settings |= dict.fromkeys(IGNORED.get(processor, ()), False)
     for key, value in config.items():
         _check_setting(key, value, processor)
 
@@ -98,6 +89,7 @@ def _processor(config: Mapping[str, Any], folder: Path | None) -> str:
     for key in _TYPE_KEYS:
         if key in config:
             name = re.sub("(ImageProcessor|FeatureExtractor)(Fast|Pil)?$", "", str(config[key]))
+            name = ALIASES.get(name, name)
             if name not in DEFAULTS:
                 raise ValueError(f"the config's {key}={config[key]!r} cannot be honoured: {advice}")
             return name
@@ -121,7 +113,7 @@ def _check_setting(key: str, value: Any, processor: str) -> None:
     if key in defaults:
         if isinstance(defaults[key], bool) and value not in (True, False):
             raise ValueError(f"the config's {key}={value!r} must be true or false")
-    elif key not in _NOT_ABOUT_PIXELS and value != _FIXED.get(key):
+    elif _ABOUT_PIXELS.search(key) and key not in _ABOUT_LABELS and value not in (False, _FIXED.get(key)):
         raise ValueError(
             f"the config's {key}={value!r} cannot be honoured for a {processor}ImageProcessor: "
             "if it does not matter to you, remove it and pass the rest as a dict"

@@ -103,7 +103,8 @@ class Preprocessor:
         """The recipe ``imagenet``, ``clip``, ``dinov2``, ``vit``, ``detr`` or ``yolo``.
 
         Keywords replace the preset's. A size rule replaces its size rule, and ``dtype="uint8"``
-        leaves its normalisation out.
+        leaves its normalisation out. ``channels="BGR"`` reverses it, and ``like="torch"`` antialiases
+        where Pillow does.
         """
         if not isinstance(name, str) or name.lower() not in PRESETS:
             raise ValueError(f"name={name!r} is not a preset: use one of {', '.join(PRESETS)}")
@@ -166,4 +167,13 @@ def _overridden(keywords: Mapping[str, Any], overrides: Mapping[str, Any]) -> di
         dropped.add("pad_value")
     if name_of(overrides.get("dtype", "float32")) == "uint8":
         dropped |= {"rescale", "mean", "std"}
-    return {name: value for name, value in keywords.items() if name not in dropped} | dict(overrides)
+    kept = {name: value for name, value in keywords.items() if name not in dropped}
+    if overrides.get("channels") == "BGR":
+        kept |= {name: kept[name][::-1] for name in ("mean", "std") if isinstance(kept.get(name), tuple)}
+    if str(overrides.get("like")).lower() == "torch" and kept.get("like", "pillow") == "pillow":
+        # What torchvision, and with it transformers, puts in place of Pillow's filters.
+        if (method := overrides.get("method", kept.get("method", "linear"))) == "nearest":
+            kept["method"] = "nearest-exact"
+        elif method in ("linear", "bilinear", "cubic", "bicubic", "lanczos3", "lanczos"):
+            kept["antialias"] = True
+    return kept | dict(overrides)

@@ -69,6 +69,19 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "ViT": _defaults(_square(224), _LINEAR, HALVES),
 }
 
+#: Settings that these classes take and then pass over.
+IGNORED = {
+    **dict.fromkeys(("Beit", "ConvNext", "MobileNetV2"), ("do_pad",)),
+    **dict.fromkeys(
+        ("ConditionalDetr", "DeformableDetr", "Detr", "GroundingDino"), ("default_to_square", "do_center_crop")
+    ),
+    **dict.fromkeys(("Qwen2VL", "Segformer"), ("do_center_crop", "do_pad")),
+    "RTDetr": ("do_center_crop",),
+}
+
+#: Names in published configs that transformers reads as another class's.
+ALIASES = {"Qwen2_5_VL": "Qwen2VL"}
+
 #: The processor for a `model_type` in config.json, where the two are not named alike.
 BY_MODEL_TYPE = {
     "convnextv2": "ConvNext",

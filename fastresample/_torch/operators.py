@@ -15,6 +15,7 @@ from typing import Any
 import torch
 
 from .._arguments import Resize
+from .._axes import Default
 from .._dtypes import ITEM_SIZES, name_of
 from .._execute import check_threads
 from .._frozen import Span, freeze
@@ -28,6 +29,8 @@ def dispatch(x: torch.Tensor, step: Step) -> Any:
     """Runs `step` as an operator."""
     operation, operators = step.operation, torch.ops.fastresample
     check_threads(step.threads)
+    if isinstance(operation, (Resize, Upfirdn)) and operation.axes is None:
+        operation.refuse_ambiguous(tuple(x.shape))
     if isinstance(operation, Upfirdn):
         filters = [torch.tensor(f.taps) if isinstance(f, Filter) else f for f in operation.filters]
         f, horizontal = filters if len(filters) == 2 else (filters[0], None)
@@ -51,7 +54,9 @@ def _chosen(options: Resize) -> dict[str, Any]:
 
 def _dump(step: Step, options: dict[str, Any]) -> str:
     options |= {"threads": freeze(step.threads), "backend": step.backend}
-    return json.dumps({name: _to_json(name, value) for name, value in options.items() if value is not None})
+    return json.dumps(
+        {name: _to_json(name, value) for name, value in options.items() if value not in (None, Default.LEADING)}
+    )
 
 
 def _to_json(name: str, value: Any) -> Any:
@@ -69,7 +74,7 @@ def _to_json(name: str, value: Any) -> Any:
 @lru_cache(maxsize=256)
 def _load(text: str) -> tuple[dict[str, Any], int | None, str | None]:
     loaded = json.loads(text, object_hook=lambda value: slice(*value["slice"]) if "slice" in value else value)
-    options = {name: freeze(value) for name, value in loaded.items()}
+    options: dict[str, Any] = {"axes": Default.LEADING} | {name: freeze(value) for name, value in loaded.items()}
     return options, options.pop("threads", None), options.pop("backend", None)
 
 
@@ -90,7 +95,7 @@ def _resize_derivative(size: Sequence[int] | None, source_shape: Sequence[int], 
 def _upfirdn2d(f: Any, horizontal: Any, padding: Sequence[int], text: str) -> Step:
     options, threads, backend = _load(text)
     top, bottom, left, right = padding
-    fields: dict[str, Any] = {"axes": None, "padding": ((top, bottom), (left, right))} | options
+    fields: dict[str, Any] = {"padding": ((top, bottom), (left, right))} | options
     return Step(Upfirdn((f,) if horizontal is None else (f, horizontal), **fields), threads, backend)
 
 

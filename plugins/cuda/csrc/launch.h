@@ -103,6 +103,8 @@ struct Light {
 
 struct NoData {
     double value, low, high, below, above;
+    uint64_t exact_bits;  // What a missing output gets, if `has_exact`.
+    int32_t has_exact;
 };
 
 // One axis of upfirdn2d.

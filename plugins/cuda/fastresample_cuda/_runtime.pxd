@@ -1,6 +1,6 @@
 """What _runtime.pyx uses of csrc/. `except +` turns C++ exceptions into ValueError, MemoryError and RuntimeError."""
 
-from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
@@ -23,6 +23,8 @@ cdef extern from "launch.h" namespace "fastresample" nogil:
 
     ctypedef struct NoData:
         double value, low, high, below, above
+        uint64_t exact_bits
+        bint has_exact
 
     ctypedef struct Filtering:
         int taps, up, down, before

@@ -8,6 +8,8 @@ from libcpp.map cimport map
 from libcpp.memory cimport unique_ptr
 from libcpp.utility cimport pair
 
+import numpy as np
+
 from fastresample.plan import DeviceFilter, Resample, Select
 
 
@@ -123,7 +125,10 @@ cdef class Job:
             own.has_light, own.light.full, own.light.skips_opacity = True, light.full, light.opacity
             own.decode, own.encode = light.decode, light.encode
         if nodata := plan.nodata:
-            own.has_nodata, own.nodata = True, NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above)
+            own.has_nodata = True
+            own.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, 0, False)
+            if nodata.exact is not None:
+                own.nodata.has_exact, own.nodata.exact_bits = True, np.array(nodata.exact, plan.dtype).view("u8").item()
         if plan.lookup is not None:
             own.lookup, own.lookup_item_size = self.hold(plan.lookup.tobytes()).address, plan.lookup.itemsize
         return 0

@@ -72,6 +72,8 @@ def on_device(function, x, options, at_end=True):
     plans = []
 
     class StandIn:
+        features = _backend.features
+
         def prepare(self, plan, source, target):
             plans.append(plan)
             return lambda source, target, threads: run_plan(plan, source, target, at_end)

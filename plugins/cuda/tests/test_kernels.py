@@ -63,6 +63,14 @@ def test_rarer_plans_give_the_cpus_bytes(shape, size, options, hardware, rng):
     check_resize(rng, noise(rng, shape, "uint8"), {"size": size, **options})
 
 
+@pytest.mark.parametrize(
+    ("source", "result", "value"), [("int64", "int64", 2 - 2**63), ("float32", "float64", -9999.9)]
+)
+def test_a_missing_value_is_stored_exactly(source, result, value, rng):
+    x = np.where(rng.random((9, 12)) < 0.5, np.array(value, source), np.array(5, source))
+    check_resize(rng, x, {"size": (4, 7), "nodata": value, "dtype": result})
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_vector_accesses_give_the_cpus_bytes(dtype, hardware, rng):
     """Lines of whole quads, which random lengths seldom give."""

@@ -156,6 +156,9 @@ INLINE void write_samples(const Tile& tile, const Point& point, Pack<Work, N * K
     } else {
         // Fixed point divides one uint8 by another, so it rounds first.
         if constexpr (is_fixed<Work>) scale_and_round(tile, samples);
+        if (tile.launch.nodata.has_exact && !(samples[1] >= Work(0.5 - 1e-6))) {
+            return store(tile.target_at(point), tile.launch.nodata.exact_bits);
+        }
         Pack<Work, 1> value = {unstage(tile, samples, tile.channel_at(point))};
         if constexpr (!is_fixed<Work>) scale_and_round(tile, value);
         write_values(tile, point, value);
