@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import dask
 import dask.array as da
@@ -239,6 +240,7 @@ def test_zarr_to_zarr_on_two_worker_processes(tmp_path):
     assert_same_bytes(target[...], fr.resize(x, (20, 45, 51)))
 
 
+@pytest.mark.skipif(not find_spec("dask.array._array_expr"), reason="this dask plans no queries on arrays")
 def test_it_works_under_query_planning():
     script = """
 import dask; dask.config.set({"array.query-planning": True})

@@ -282,7 +282,7 @@ def test_compiles_as_one_graph(backend):
 
 def test_one_compilation_serves_every_shape():
     compiled, f = torch.compile(model, fullgraph=True, dynamic=True, backend="aot_eager"), noise(4)
-    with torch._dynamo.config.patch(recompile_limit=1):
+    with torch._dynamo.config.patch(cache_size_limit=1):
         for shape in ((2, 3, 6, 7), (5, 2, 11, 9)):
             expected = gradient_of(lambda x: model(x, f), noise(*shape))
             torch.testing.assert_close(gradient_of(lambda x: compiled(x, f), noise(*shape)), expected)

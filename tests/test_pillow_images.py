@@ -33,6 +33,7 @@ def test_pixels_are_what_getpixel_gives(mode):
     np.testing.assert_array_equal(pixels(image), values(image), strict=True)
 
 
+@pytest.mark.skipif(not pillow_memory._EXPORTS, reason="Pillow shares its memory from 11.3 on")
 def test_pixels_share_the_images_memory_and_outlive_it():
     image = Image.new("RGB", (300, 200), (1, 2, 3))
     view = pixels(image)
@@ -45,6 +46,7 @@ def test_pixels_share_the_images_memory_and_outlive_it():
     assert (view[1:] == (1, 2, 3)).all()
 
 
+@pytest.mark.skipif(not pillow_memory._EXPORTS, reason="Pillow shares its memory from 11.3 on")
 def test_dropping_the_view_frees_the_image():
     gc.collect()
     view = pixels(Image.new("RGB", (30, 20)))

@@ -47,7 +47,7 @@ def test_every_type_is_accurate_on_noise(method):
 @pytest.mark.parametrize("source", TYPES)
 def test_another_result_type_converts_and_never_rescales(source):
     rng = np.random.default_rng(TYPES.index(source))
-    x = np.clip(rng.uniform(-100, 120, (13, 17, 3)), 0 if source[0] == "u" else None, None).astype(source)
+    x = np.clip(rng.uniform(-100, 120, (13, 17, 3)), 0 if source[0] == "u" else -100, None).astype(source)
     for method, size in [("cubic", (20, 9)), ("nearest", (20, 9)), ("linear", (13, 17))]:
         exact = reference.resize(x, size, method).astype(float)
         for dtype in TYPES:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from numpy.typing import NDArray
@@ -168,6 +169,8 @@ class NewImage(PillowImage):
 def blank_like(image: Image.Image, mode: str, size: tuple[int, int]) -> Image.Image:
     """A black image with the palette and `info` of `image`."""
     blank = image._new(pillow_memory.new_core(mode, *size))
+    # Older versions of Pillow share its lists.
+    blank.info = {key: copy.copy(value) for key, value in image.info.items()}
     _copy_palette(image, blank)
     return blank
 

@@ -103,6 +103,8 @@ def _data(owner: torch.Tensor, address: int, shape: tuple[int, ...], strides: tu
         data = DeviceArray(address, shape, strides, size, ordinal, stream)
         return data if region is None else _layout.device_region(data, region)
     # `Tensor.numpy` refuses bfloat16 and quantized types, and forbids any later `resize_`.
+    if not address:
+        return np.empty(shape, typestr)
     interface = {"data": (address, False), "shape": shape, "strides": strides, "typestr": typestr, "version": 3}
     array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
     return array if region is None else array[region]

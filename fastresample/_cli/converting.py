@@ -106,6 +106,11 @@ def _resized(frame: _files.Frame, arguments: Namespace, options: dict[str, Any])
     frame = _files.continuous(frame)
     pixels, band = frame.pixels, frame.opacity_band
     is_straight = band is not None and not frame.is_premultiplied
+    if frame.nodata is not None and (arguments.like or arguments.linear_light):
+        option = "--like" if arguments.like else "--linear-light"
+        raise ValueError(f"{option} would mix in its missing value, {frame.nodata:g}: leave the option out")
+    if frame.nodata is not None and band is not None:
+        return _resized_where_valid(frame, band, arguments, options)
     if frame.nodata is not None or (pixels.dtype.kind == "f" and not arguments.like and np.isnan(pixels).any()):
         options["nodata"] = math.nan if frame.nodata is None else frame.nodata
     elif is_straight and (not arguments.like or (arguments.like.startswith("pillow") and pixels.itemsize == 1)):
@@ -117,6 +122,15 @@ def _resized(frame: _files.Frame, arguments: Namespace, options: dict[str, Any])
     is_moved = "alpha" in options and order[-1] != len(order) - 1
     result = _within_range(pixels[..., order] if is_moved else pixels, frame.most, options)
     return replace(frame, pixels=result[..., np.argsort(order)] if is_moved else result)
+
+
+def _resized_where_valid(frame: _files.Frame, band: int, arguments: Namespace, options: dict[str, Any]) -> _files.Frame:
+    """Beside opacity, a missing value marks pixels that are transparent too."""
+    is_missing = (frame.pixels == frame.nodata) | (frame.pixels != frame.pixels)
+    pixels = np.where(np.delete(is_missing, band, 2).all(2, keepdims=True), 0, frame.pixels)
+    result = _resized(replace(frame, pixels=pixels, nodata=None), arguments, options).pixels
+    result[(result[..., band, None] == 0) & (np.arange(result.shape[2]) != band)] = frame.nodata
+    return replace(frame, pixels=result)
 
 
 def _within_range(pixels: NDArray[Any], most: int | None, options: dict[str, Any]) -> NDArray[Any]:
@@ -133,3 +147,5 @@ def _check_is_srgb(frame: _files.Frame) -> None:
     kind = frame.colours if frame.pixels.dtype.kind == "u" else frame.pixels.dtype.name
     if kind not in ("L", "RGB") or frame.other_bands or frame.is_inverted or frame.is_premultiplied:
         raise ValueError(f"--linear-light is for sRGB, and this {kind} image has other samples: leave the option out")
+    if not _files.has_srgb_curve(frame):
+        raise ValueError("--linear-light is for sRGB, and this image has another tone curve: leave the option out")

@@ -1,5 +1,6 @@
 """Image files: their frames of pixels and what those mean, read and written back. It needs the extra ``cli``."""
 
+from .colour import has_srgb_curve
 from .fitting import continuous, with_colours
 from .formats import Format, format_of, readable_suffixes
 from .metadata import Change, revised, selected
@@ -20,6 +21,7 @@ __all__ = [
     "continuous",
     "encode",
     "format_of",
+    "has_srgb_curve",
     "publish",
     "read",
     "readable_suffixes",

@@ -41,13 +41,42 @@ def read(image: Image.Image, content: bytes) -> Picture:
         picture.frames = [
             replace(new, milliseconds=old.milliseconds) for new, old in zip(deep, picture.frames, strict=True)
         ]
+    if aperture := dict(properties).get(b"clap"):
+        picture.frames = [replace(frame, pixels=frame.pixels[_kept(aperture, frame.size)]) for frame in picture.frames]
+    if (spacings := dict(properties).get(b"pasp", b""))[:4] != spacings[4:]:
+        picture.losses.append("the shape of its pixels is left out")
+    picture.plays = _plays(boxes.find(boxes.find(content, b"moov"), b"trak"))
     picture.frames[0].coding["is_lossless"] = matrix == _IDENTITY
     if b"tmap" in boxes.find(meta, b"iinf"):
         picture.losses.append("its gain map is left out")
     return picture
 
 
-def encode(frames: list[Frame], quality: int, notes: list[str]) -> bytes:
+def _kept(aperture: bytes, size: tuple[int, int]) -> tuple[slice, slice]:
+    """A clean aperture is four fractions: its width and height, and how far its centre is from the picture's."""
+    width, height, across, down = (top / bottom for top, bottom in struct.iter_unpack(">iI", aperture))
+    top, left = max(round((size[0] - height) / 2 + down), 0), max(round((size[1] - width) / 2 + across), 0)
+    return np.s_[top : top + round(height), left : left + round(width)]
+
+
+def _plays(track: bytes) -> int:
+    """If a track's edit list repeats, it does so for the track's duration. Version 1 has times of 8 bytes."""
+    header, edits = boxes.find(track, b"tkhd"), boxes.find(boxes.find(track, b"edts"), b"elst")
+    if not edits or not edits[3] & 1:
+        return int(bool(edits))
+    whole, once = header[28:36] if header[0] else header[20:24], edits[8 : 16 if edits[0] else 12]
+    return 0 if min(whole) == 0xFF else round(int.from_bytes(whole, "big") / max(int.from_bytes(once, "big"), 1))
+
+
+def _with_plays(head: bytes, plays: int) -> bytes:
+    """libavif writes version 1, and repeats for ever."""
+    if not plays or not (edits := re.search(rb"elst\x01.{7}(.{8})", head, re.DOTALL)):
+        return head
+    whole = (plays * int.from_bytes(edits[1], "big")).to_bytes(8, "big")
+    return re.sub(rb"(?s)(tkhd\x01.{27}|mvhd\x01.{23})\xff{8}", lambda found: found[1] + whole, head)
+
+
+def encode(frames: list[Frame], plays: int, quality: int, notes: list[str]) -> bytes:
     first, metadata = frames[0], frames[0].metadata
     unsaid = (_UNSPECIFIED, _UNSPECIFIED) if metadata.profile else _SRGB
     primaries, transfer = metadata.colour_chunks.get(b"cICP", unsaid)[:2]
@@ -56,10 +85,12 @@ def encode(frames: list[Frame], quality: int, notes: list[str]) -> bytes:
         if quality >= 90 and first.colours == "RGB":
             # Halving the colour resolution would undo what a high quality asks for.
             options["subsampling"] = "4:4:4"
+        if quality == 100:
+            notes.append("an AVIF animation is not written losslessly, so its colours may be off by a level or two")
         content = pillow.saved(list(map(pillow.image_of, frames)), "AVIF", quality=quality, **options)
         head, mark, rest = content.partition(b"mdat")
         # Pillow says sRGB, whatever the colours are.
-        parts = head.split(b"colrnclx")
+        parts = _with_plays(head, plays).split(b"colrnclx")
         parts[1:] = [struct.pack(">HH", primaries, transfer) + part[4:] for part in parts[1:]]
         return b"colrnclx".join(parts) + mark + rest
     coding: dict[str, Any] = {"bitspersample": first.bits, "primaries": primaries, "transfer": transfer}

@@ -18,6 +18,7 @@ from .picture import Tag, Tags
 PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, GEO_KEYS, GDAL_METADATA, RPC = 33550, 33922, 34264, 34735, 42112, 50844
 GEO_TAGS = (PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, GEO_KEYS, 34736, 34737, RPC)
 TAG_NAMES = {**dict.fromkeys(GEO_TAGS, "GeoTIFF"), GDAL_METADATA: "GDAL", 285: "PageName", 297: "PageNumber"}
+_ITEM = re.compile(rb'\s*<Item name="([^"]*)"[^<]*</Item>')
 _RASTER_TYPE, _PIXEL_IS_POINT = 1025, 2
 _RPC_OFFSETS, _RPC_SCALES = slice(2, 4), slice(7, 9)
 
@@ -56,8 +57,7 @@ def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
     except (ValueError, TypeError, IndexError):
         notes.append("its place on the ground cannot be parsed, so that is left out")
         tags = {code: tag for code, tag in tags.items() if code not in GEO_TAGS}
-    if GDAL_METADATA in tags and isinstance(items := tags[GDAL_METADATA].value, bytes):
-        tags[GDAL_METADATA] = Tag(TiffTags.ASCII, re.sub(rb'\s*<Item name="STATISTICS_[^<]*</Item>', b"", items))
+    tags = without_items(tags, re.compile("^STATISTICS_"))
     description = _description(tags)
     if xml_description(tags) or re.match(rb"ImageJ=.*\nunit=", description, re.DOTALL):
         # These count pixels in a length of the specimen, and not in an inch of paper.
@@ -72,10 +72,25 @@ def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
     return tags
 
 
+def without_items(tags: Tags, names: re.Pattern[str]) -> Tags:
+    """GDAL lists its metadata in one tag, with a copy of any EXIF data."""
+    if not (items := _items(tags)):
+        return tags
+    kept = _ITEM.sub(lambda item: b"" if names.search(item[1].decode("latin-1")) else item[0], items)
+    return tags | {GDAL_METADATA: Tag(TiffTags.ASCII, kept)}
+
+
+def _items(tags: Tags) -> bytes:
+    items = tags[GDAL_METADATA].value if GDAL_METADATA in tags else b""
+    return items if isinstance(items, bytes) else b""
+
+
 def outside_tiff(tags: Tags, target: Format, notes: list[str]) -> Tags:
     """Those that mean something in another format."""
     if tags.keys() & GEO_TAGS:
         notes.append(f"{target} holds no place on the ground, so that is left out")
+    if re.search(rb'role="(scale|offset)"', _items(tags)):
+        notes.append(f"{target} holds no scale and offset for its values, so those are left out")
     dropped = {*TAG_NAMES, *exif.RESOLUTION, *[Base.ImageDescription] * describes_layout(tags)}
     return {code: tag for code, tag in tags.items() if code not in dropped}
 

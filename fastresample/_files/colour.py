@@ -62,6 +62,17 @@ def profile_of(metadata: Metadata, is_grey: bool) -> bytes:
     return bytes(imagecodecs.cms_profile("rgb", whitepoint=xyy[:3], primaries=xyy[3:], transferfunction=curve))
 
 
+def has_srgb_curve(frame: Frame) -> bool:
+    """Whether its middle grey is near sRGB's, as that of a gamma of 2.2 is."""
+    if not (profile := profile_of(frame.metadata, frame.colours == "L")):
+        return True
+    grey = Frame(np.full((2, 2, COLOUR_BANDS[frame.colours]), 128, np.uint8), frame.colours, frame.metadata)
+    try:
+        return abs(int(in_srgb(grey, profile).pixels.max()) - 128) <= 4
+    except ValueError:
+        return True
+
+
 def _light(levels: NDArray[Any], transfer: int) -> NDArray[Any]:
     """Diffuse white is 1, and the highlights of HDR are rolled off to fit under it."""
     if transfer == _PQ:

@@ -57,9 +57,14 @@ def fitted(picture: Picture, target: Format, notes: list[str]) -> list[Frame]:
         frames = frames[:1]
     if target.frames == "pages" and len(frames) > 1 and frames[0].milliseconds:
         notes.append(f"{target} holds no timing, so its frames become pages")
+    spaces = {(frame.metadata.profile, *frame.metadata.colour_chunks.items()) for frame in frames}
+    if len(spaces) > 1 and target.name != "TIFF":
+        mixed = replace(target, metadata=(), variant=f"{target} from frames in different colour spaces")
+        frames = [_with_meaning(_plain(frame, notes, target), mixed, notes) for frame in frames]
     frames = [_fitted(frame, picture.format, target, notes) for frame in frames]
     if target.frames == "animation" and target.name != "GIF" and len({_kind(frame) for frame in frames}) > 1:
-        mode = "RGBA" if any(frame.has_transparency for frame in frames) else "RGB"
+        mode = "L" if all(frame.colours == "L" for frame in frames) else "RGB"
+        mode += "A" * any(frame.has_transparency for frame in frames)
         full = max(255 if frame.colours == "P" else frame.full for frame in frames)
         frames = [_in_range(with_colours(continuous(frame), mode), full) for frame in frames]
     return frames
@@ -72,6 +77,8 @@ def _kind(frame: Frame) -> tuple[Any, ...]:
 def _fitted(frame: Frame, source: str, target: Format, notes: list[str]) -> Frame:
     holds_any = "any" in target.types
     if not _holds_indices(frame, target):
+        if frame.palette is not None and frame.opacity_band is not None:
+            notes.append("a palette cannot be written beside a band of opacity, so its indices become colours")
         frame = continuous(frame)
     if not holds_any:
         frame = _in_type(_plain(frame, notes, target), target, notes)
@@ -101,7 +108,9 @@ def _holds_indices(frame: Frame, target: Format) -> bool:
     if frame.palette is None:
         return target.name == "PNG" or (target.name == "GIF" and frame.colours == "L" and frame.bits == 8)
     if target.name == "TIFF":
-        return frame.opacity_band is not None or not frame.has_transparency or frame.nodata is not None
+        if frame.opacity_band is not None:
+            return bool(frame.coding.get("has_mask"))
+        return not frame.has_transparency or frame.nodata is not None
     if "P" not in target.modes or frame.pixels.shape[2] > 1 or frame.pixels.dtype != np.uint8:
         return False
     opacities = frame.palette[:, 3][frame.palette[:, 3] < np.iinfo(frame.palette.dtype).max].tolist()

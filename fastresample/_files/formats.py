@@ -31,8 +31,8 @@ class Format:
 
 
 _GREY_AND_COLOUR = ("L", "LA", "RGB", "RGBA")
-_BLOCKS = ("profile", "tags", "xmp")
-_JPEG = Format("JPEG", ("L", "RGB", "CMYK"), metadata=(*_BLOCKS, "density", "iptc", "Comment", "opaque"))
+_BLOCKS, _IPTC = ("profile", "tags", "xmp"), ("iptc", "rights")
+_JPEG = Format("JPEG", ("L", "RGB", "CMYK"), metadata=(*_BLOCKS, "density", *_IPTC, "Comment", "opaque"))
 _JPEG2000 = Format("JPEG2000", (*_GREY_AND_COLOUR, "CMYK"), (*range(9, 25),), ("int8", "int16"), None, _BLOCKS)
 _NETPBM = Format("PPM", ("1", "L", "RGB"), (*range(9, 17),), metadata=("Comment",))
 _BY_NAME = {
@@ -58,14 +58,19 @@ _BY_NAME = {
             ("1", "P", *_GREY_AND_COLOUR),
             (16,),
             frames="animation",
-            metadata=(*_BLOCKS, "colour_chunks", "density", "iptc", "text", "opaque"),
+            metadata=(*_BLOCKS, "colour_chunks", "density", *_IPTC, "text", "opaque"),
         ),
         _NETPBM,
         Format("QOI", ("RGB", "RGBA")),
         Format("SGI", ("L", "RGB", "RGBA")),
         Format("TGA", ("P", *_GREY_AND_COLOUR), metadata=("Comment",)),
         Format(
-            "TIFF", ("1", "P", *_GREY_AND_COLOUR, "CMYK", "LAB"), (), ("any",), "pages", (*_BLOCKS, "density", "iptc")
+            "TIFF",
+            ("1", "P", *_GREY_AND_COLOUR, "CMYK", "LAB"),
+            (),
+            ("any",),
+            "pages",
+            (*_BLOCKS, "density", *_IPTC, "settings"),
         ),
         Format("WEBP", ("RGB", "RGBA"), frames="animation", metadata=_BLOCKS),
         Format("XBM", ("1",)),

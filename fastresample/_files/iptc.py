@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Iterator
 
-RESOURCE = 1028
+from .picture import Metadata
+
+_RECORDS, _RIGHTS, _PATHS = 1028, (1034, 1035), range(2000, 2999)
 BYLINE, COPYRIGHT, CAPTION = (2, 80), (2, 116), (2, 120)
 # Places, and a preview.
 _PRIVATE = {(2, number) for number in (26, 27, 90, 92, 95, 100, 101, 200, 201, 202)}
@@ -29,13 +30,38 @@ def without_private(block: bytes) -> bytes:
     return b"".join(struct.pack(">BBBH", 0x1C, *name, len(value)) + value for name, value in kept)
 
 
-def as_resource(block: bytes) -> bytes:
-    return b"8BIM" + struct.pack(">HHI", RESOURCE, 0, len(block)) + block + bytes(len(block) % 2)
+def text_of(block: bytes, name: tuple[int, int] | None) -> str:
+    """All values of one dataset. Old programs write Latin-1, and seldom say so."""
+    joined = b"; ".join(value for other, value in datasets(block) if other == name)
+    try:
+        return joined.decode()
+    except UnicodeDecodeError:
+        return joined.decode("latin-1")
 
 
-def from_resources(resources: bytes) -> bytes:
-    """ImageMagick stores the records bare, or as a resource among others."""
-    found = re.search(rb"8BIM\x04\x04(?:\0\0|[^\0].{0,255}?)(\0\0..)(?=\x1c)", resources, re.DOTALL)
-    if found:
-        return resources[found.end() : found.end() + int.from_bytes(found[1], "big")]
-    return resources if resources.startswith(b"\x1c") else b""
+def resources_in(block: bytes) -> dict[int, bytes]:
+    """ImageMagick may store the records bare."""
+    resources, start = {_RECORDS: block} if block.startswith(b"\x1c") else {}, max(block.find(b"8BIM"), 0)
+    while block.startswith(b"8BIM", start) and len(block) >= start + 12:
+        code, name_length = struct.unpack_from(">HB", block, start + 4)
+        start += 10 + (name_length + 2) // 2 * 2
+        length = int.from_bytes(block[start - 4 : start], "big")
+        resources.setdefault(code, block[start : start + length])
+        start += length + length % 2
+    return resources
+
+
+def add_resources(metadata: Metadata, resources: dict[int, bytes]) -> None:
+    metadata.iptc = resources.get(_RECORDS, metadata.iptc)
+    metadata.rights |= {code: resources[code] for code in _RIGHTS if any(resources.get(code, b""))}
+    if any(code in _PATHS for code in resources):
+        metadata.faults.append("its Photoshop paths are left out")
+
+
+def as_resources(metadata: Metadata) -> bytes:
+    blocks = {_RECORDS: metadata.iptc} | metadata.rights
+    return b"".join(
+        struct.pack(">4sHHI", b"8BIM", code, 0, len(block)) + block + bytes(len(block) % 2)
+        for code, block in blocks.items()
+        if block
+    )

@@ -14,7 +14,6 @@ _XMP, _PHOTOSHOP = b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/"
 # Segments that are read, that are previews, or that tell of the old file's bytes.
 _KNOWN = (b"JFIF", b"JFXX", b"Exif\0", b"ICC_PROFILE", b"Adobe", b"MPF", b"FPXR", b"JP", b"urn:iso", b"AMPF")
-_PATHS = range(2000, 2999)
 _MP_ENTRIES = 0xB002
 _INCHES_IN_UNIT = {1: 1, 2: 1 / 2.54}
 
@@ -57,10 +56,6 @@ def _metadata(image: Any) -> Metadata:
     inches = _INCHES_IN_UNIT.get(info.get("jfif_unit"))
     if across and down and (inches or (across != down and not metadata.density)):
         metadata.density = Density(across / (inches or 1), down / (inches or 1), bool(inches))
-    resources = info.get("photoshop", {})
-    metadata.iptc = resources.get(iptc.RESOURCE, b"")
-    if any(code in _PATHS for code in resources):
-        metadata.faults.append("its Photoshop paths are left out")
     for name, segment in image.applist:
         if segment.startswith(_EXTENDED_XMP):
             metadata.faults.append("its extended XMP is left out")
@@ -81,8 +76,8 @@ def encode(frames: list[Frame], quality: int, notes: list[str]) -> bytes:
     options = pillow.blocks_of(metadata)
     options |= {"exif": fitting("EXIF data", options["exif"]), "xmp": fitting("XMP", options["xmp"], _XMP)}
     options["comment"] = fitting("comment", pillow.comment_of(metadata))
-    resource = fitting("IPTC data", metadata.iptc and _PHOTOSHOP + iptc.as_resource(metadata.iptc))
-    segments = [*metadata.opaque, (b"\xed", resource)]
+    resources = iptc.as_resources(metadata)
+    segments = [*metadata.opaque, (b"\xed", fitting("IPTC data", resources and _PHOTOSHOP + resources))]
     options["extra"] = b"".join(
         b"\xff" + name + struct.pack(">H", 2 + len(part)) + part for name, part in segments if part
     )

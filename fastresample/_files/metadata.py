@@ -18,6 +18,7 @@ __all__ = ["Change", "held", "revised", "selected", "turned"]
 # These match the names of tags, of XMP properties and of PNG texts alike.
 _PRIVATE = re.compile(
     r"gps|latitude|longitude|altitude|serial|maker.?note|privatedata|uniqueid|thumbnail|preview|^drone-"
+    r"|:CiAdr|^dc:coverage"
     r"|^G(Image|Depth|Audio):|(^|:)((sub)?location.*|city|state|provincestate|country(code|name)?)$",
     re.IGNORECASE,
 )
@@ -38,7 +39,14 @@ _CREDITS = {
     Base.DocumentName: ("Title", None),
     Base.Software: ("Software", None),
 }
-_NAMES = {"density": "resolution", "tags": "EXIF data", "xmp": "XMP", "iptc": "IPTC data"}
+_NAMES = {
+    "density": "resolution",
+    "tags": "EXIF data",
+    "xmp": "XMP",
+    "iptc": "IPTC data",
+    "rights": "copyright flag or address",
+    "settings": "ImageJ info",
+}
 
 
 def selected(metadata: Metadata, which: str) -> Metadata:
@@ -51,9 +59,10 @@ def selected(metadata: Metadata, which: str) -> Metadata:
     tags = _without(metadata.tags, _PRIVATE, keeps_unknown=False)
     if description := calibration.xml_description(tags):
         tags[Base.ImageDescription] = Tag(TiffTags.ASCII, xmp.edited(description, _removing(_PRIVATE)))
-    return replace(
-        _without_named(metadata, _PRIVATE), tags=tags, iptc=iptc.without_private(metadata.iptc), opaque=[], exif=b""
-    )
+    tags = calibration.without_items(tags, _PRIVATE)
+    lines = [line for line in metadata.settings.split("\n") if not _PRIVATE.search(line.partition("=")[0].strip())]
+    metadata = replace(metadata, tags=tags, iptc=iptc.without_private(metadata.iptc), settings="\n".join(lines))
+    return replace(_without_named(metadata, _PRIVATE), opaque=[], exif=b"")
 
 
 def turned(metadata: Metadata, swaps_axes: bool) -> Metadata:
@@ -92,17 +101,19 @@ def held(metadata: Metadata, source: str, target: Format, notes: list[str]) -> M
     if source == "TIFF" != target.name:
         tags = calibration.outside_tiff(tags, target, notes)
     if "tags" in holds:
-        records = dict(iptc.datasets(metadata.iptc)) if target.name not in (source, "JPEG", "TIFF") else {}
+        records = metadata.iptc if target.name not in (source, "JPEG", "TIFF") else b""
         for code, (keyword, dataset) in _CREDITS.items():
             if "text" not in holds and keyword in text and code not in tags:
                 tags[code] = Tag(TiffTags.ASCII, text.pop(keyword).encode())
-            elif dataset in records:
-                tags.setdefault(code, Tag(TiffTags.ASCII, records[dataset]))
-    elif "Comment" in holds and "Comment" not in text:
+            elif credit := iptc.text_of(records, dataset):
+                tags.setdefault(code, Tag(TiffTags.ASCII, credit.encode()))
+    elif "Comment" in holds:
         credits = [tags[code].value for code in (Base.Artist, Base.Copyright) if code in tags]
         lines = [line.decode(errors="replace") for line in credits if isinstance(line, bytes)]
-        if lines := lines + [text[keyword] for keyword in ("Author", "Copyright") if keyword in text]:
-            text["Comment"] = "\n".join(lines)
+        lines += [text.get(keyword, "") for keyword in ("Author", "Copyright")]
+        lines += [iptc.text_of(metadata.iptc, dataset) for dataset in (iptc.BYLINE, iptc.COPYRIGHT)]
+        if any(lines):
+            text["Comment"] = "\n".join(filter(None, dict.fromkeys([text.get("Comment", ""), *lines])))
     if "text" not in holds:
         kept = {"Comment": text.pop("Comment")} if "Comment" in holds and "Comment" in text else {}
         if text:

@@ -44,6 +44,10 @@ class Metadata:
     exif: bytes = b""
     xmp: bytes = b""
     iptc: bytes = b""
+    #: Photoshop's copyright flag and address, by the numbers of their resources.
+    rights: dict[int, bytes] = field(default_factory=dict)
+    #: ImageJ's "Info", where microscopes list their settings.
+    settings: str = ""
     #: PNG's keywords. Other formats' comments are under "Comment".
     text: dict[str, str] = field(default_factory=dict)
     #: Segments or chunks of unknown meaning, by their names, which only the same format can hold.

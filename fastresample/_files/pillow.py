@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from .._arrays.pillow import pixels
-from . import exif, xmp
+from . import exif, iptc, xmp
 from .picture import COLOUR_BANDS, METRES_IN_INCH, Density, Frame, Metadata, Picture, check_size
 
 # Other formats' further "frames" are layers or smaller copies.
@@ -23,6 +23,8 @@ _LONGEST_ICON = 256
 _LONGEST_TGA_COMMENT = 255
 #: For a frame that has no time of its own.
 DEFAULT_MILLISECONDS = 100
+STILL_LEFT_OUT = "its still picture, for programs that show no animation, is left out"
+_PSD_EXIF, _PSD_XMP = 1058, 1060
 
 
 def opened(file: IO[bytes]) -> Image.Image:
@@ -42,11 +44,15 @@ def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -
         picture.losses.append("its 16-bit channels are read as 8-bit, which is all that Pillow decodes")
     if len(image.info.get("sizes", ())) > 1:
         picture.losses.append("only the largest of its sizes is used")
+    if image.format == "PSD" and getattr(image, "n_frames", 0) > 1:
+        picture.losses.append("its Photoshop layers are left out")
+    if start:
+        picture.losses.append(STILL_LEFT_OUT)
     picture.plays = image.info.get("loop", 0)
     for index in range(start, count):
         if count > 1:
             image.seek(index)
-        # A frame of a GIF may be larger than the file said.
+        # A frame may be larger than the first.
         check_size(total := total + image.width * image.height)
         image.load()
         metadata = metadata or metadata_of(image)
@@ -84,8 +90,10 @@ def metadata_of(image: Image.Image) -> Metadata:
     # For a JPEG that has no resolution, Pillow makes one up.
     if min(info.get("dpi", (0,))) > 0 and image.format not in ("JPEG", "MPO"):
         metadata.density = Density(float(info["dpi"][0]), float(info["dpi"][1]))
-    exif.add_block(metadata, info.get("exif") or b"")
-    add_xmp(metadata, info.get("xmp") or b"")
+    resources = info.get("photoshop") or {code: data for code, _, data in getattr(image, "resources", ())}
+    exif.add_block(metadata, info.get("exif") or resources.get(_PSD_EXIF, b""))
+    add_xmp(metadata, info.get("xmp") or resources.get(_PSD_XMP, b""))
+    iptc.add_resources(metadata, resources)
     if comment := info.get("comment") or info.get("id_section"):
         metadata.text["Comment"] = comment if isinstance(comment, str) else comment.decode(errors="surrogateescape")
     return metadata

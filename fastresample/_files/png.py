@@ -57,7 +57,7 @@ def read(content: bytes) -> Picture:
     frames = [Frame.of(pixels, metadata) for pixels in planes]
     if len(frames) > 1:
         frames = [replace(frame, milliseconds=time) for frame, time in zip(frames, times, strict=True)]
-    return Picture("PNG", frames, image.info.get("loop", 0))
+    return Picture("PNG", frames, image.info.get("loop", 0), [pillow.STILL_LEFT_OUT] * start)
 
 
 def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
@@ -95,7 +95,7 @@ def _add_text(metadata: Metadata, keyword: str, text: str) -> None:
         elif name in ("exif", "app1"):
             exif.add_block(metadata, block)
         elif name in ("iptc", "8bim"):
-            metadata.iptc = iptc.from_resources(block) or metadata.iptc
+            iptc.add_resources(metadata, iptc.resources_in(block))
         elif name in ("icc", "icm"):
             metadata.profile = block
         else:
@@ -149,9 +149,8 @@ def _chunks_of(metadata: Metadata) -> list[Chunk]:
         texts.add_text(keyword, text if text.isprintable() else text.encode(errors="replace").decode())
     if metadata.xmp:
         texts.add_itxt(_XMP_KEYWORD, metadata.xmp)
-    if metadata.iptc:
-        resource = iptc.as_resource(metadata.iptc)
-        texts.add_text(_RAW + "iptc", f"\niptc\n{len(resource):8}\n{resource.hex()}\n", zip=True)
+    if resources := iptc.as_resources(metadata):
+        texts.add_text(_RAW + "iptc", f"\niptc\n{len(resources):8}\n{resources.hex()}\n", zip=True)
     return [*chunks, *[(kind, data) for kind, data, *_ in texts.chunks], *metadata.opaque]
 
 

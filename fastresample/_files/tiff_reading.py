@@ -16,8 +16,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from . import exif, iptc, pillow
 from .picture import COLOUR_BANDS, Frame, Metadata, Picture, check_size
 
-XMP, IPTC, PROFILE, NODATA = 700, 33723, 34675, 42113
-_PHOTOSHOP, _LAYERS, _IMAGEJ = 34377, 37724, (50838, 50839)
+XMP, IPTC, PHOTOSHOP, PROFILE, NODATA = 700, 33723, 34377, 34675, 42113
+_LAYERS, _IMAGEJ = 37724, (50838, 50839)
 _COLOURS = {
     **dict.fromkeys((PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE), "L"),
     **dict.fromkeys((PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR), "RGB"),
@@ -42,7 +42,16 @@ def read(file: IO[bytes]) -> Picture:
                 picture.frames.append(frame if mask is None else _masked(frame, mask.asarray()))
         if tiff.is_imagej:
             _add_imagej(picture.frames[0], tiff)
+        if _has_lost_pages(tiff, len(picture.frames)):
+            picture.losses.append(f"it is damaged or cut short, so what follows page {len(picture.frames)} is left out")
         return picture
+
+
+def _has_lost_pages(tiff: tifffile.TiffFile, frames: int) -> bool:
+    """tifffile stops where a link leads to no page."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    link = tiff.filehandle.read(tiff.tiff.offsetsize)
+    return any(link) or (tiff.imagej_metadata or {}).get("images", 0) > frames * tiff.pages.first.samplesperpixel
 
 
 def _pictures(tiff: tifffile.TiffFile) -> list[tuple[Any, Any]]:
@@ -56,6 +65,8 @@ def _pictures(tiff: tifffile.TiffFile) -> list[tuple[Any, Any]]:
                 pixels, nbytes = pixels + math.prod(page.shaped[1:4]), nbytes + page.nbytes
                 check_size(pixels, nbytes)
     pictures = [page for page in pages if not (page.is_reduced or page.is_mask)]
+    if not pages:
+        raise ValueError("it is damaged or cut short before its first page")
     if not pictures:
         pictures = [max(pages, key=lambda page: page.size)]
         check_size(math.prod(pictures[0].shaped[1:4]), pictures[0].nbytes)
@@ -91,8 +102,8 @@ def _frame(page: Any, pixels: NDArray[Any], metadata: Metadata) -> Frame:
         # Some programs store 8-bit entries.
         entries[:, :3] *= 257 if entries[:, :3].max() < 256 else 1
         frame.pixels, frame.palette = pixels.astype(np.uint8) if bits < 8 else pixels, entries
-    elif bits < 8:
-        frame.pixels, frame.is_bilevel = (pixels * (255 / (2**bits - 1))).round().astype(np.uint8), bits == 1
+    elif bits == 1:
+        frame.pixels, frame.is_bilevel = pixels * np.uint8(255), True
     elif pixels.dtype.kind == "u" and bits < 8 * pixels.itemsize:
         frame.most = 2**bits - 1
     if page.photometric == PHOTOMETRIC.YCBCR and (page.compression not in _JPEGS or page.planarconfig != 1):
@@ -105,6 +116,8 @@ def _frame(page: Any, pixels: NDArray[Any], metadata: Metadata) -> Frame:
         if kind != EXTRASAMPLE.UNSPECIFIED and frame.opacity_band is None and band < pixels.shape[2]:
             frame.opacity_band, frame.is_premultiplied = band, kind == EXTRASAMPLE.ASSOCALPHA
     frame.nodata = _nodata(page, frame)
+    if frame.is_bilevel and frame.nodata is not None:
+        frame.pixels, frame.is_bilevel, frame.most = pixels.astype(np.uint8), False, 1
     if frame.palette is not None and frame.nodata is not None and frame.nodata < len(frame.palette):
         frame.palette[int(frame.nodata), 3] = 0
     return frame
@@ -152,19 +165,20 @@ def _metadata(page: Any, file: IO[bytes]) -> Metadata:
         file.seek(page.tags[code].valueoffset)
         return file.read(page.tags[code].valuebytecount)
 
-    metadata = Metadata(profile=block(PROFILE), iptc=block(IPTC) or iptc.from_resources(block(_PHOTOSHOP)))
+    metadata = Metadata(profile=block(PROFILE))
+    iptc.add_resources(metadata, iptc.resources_in(block(PHOTOSHOP)))
+    metadata.iptc = block(IPTC) or metadata.iptc
     pillow.add_xmp(metadata, block(XMP))
     file.seek(0)
     exif.add_directory(metadata, file, file.read(16 if page.parent.is_bigtiff else 8), page.offset)
-    for code in (XMP, IPTC, PROFILE, NODATA, _PHOTOSHOP, _LAYERS, *_IMAGEJ):
+    for code in (XMP, IPTC, PROFILE, NODATA, PHOTOSHOP, _LAYERS, *_IMAGEJ):
         metadata.tags.pop(code, None)
     return metadata
 
 
 def _add_imagej(frame: Frame, tiff: tifffile.TiffFile) -> None:
     described = tiff.imagej_metadata or {}
-    frame.coding["imagej"] = {
-        name: described[name] for name in ("Info", "Labels", "Ranges", "LUTs") if name in described
-    }
+    frame.coding["imagej"] = {name: described[name] for name in ("Labels", "Ranges", "LUTs") if name in described}
+    frame.metadata.settings = described.get("Info", "")
     if described.keys() & {"ROI", "Overlays"}:
         frame.metadata.faults.append("its ImageJ selections are left out")

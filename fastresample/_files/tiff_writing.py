@@ -12,9 +12,9 @@ from PIL import TiffTags
 from PIL.ExifTags import IFD
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
-from . import calibration, exif
+from . import calibration, exif, iptc
 from .picture import COLOUR_BANDS, Frame, Tags
-from .tiff_reading import IPTC, NODATA, XMP, with_signs_swapped
+from .tiff_reading import IPTC, NODATA, PHOTOSHOP, XMP, with_signs_swapped
 
 _PHOTOMETRIC = {"L": "minisblack", "P": "palette", "RGB": "rgb", "CMYK": "separated", "LAB": "cielab"}
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
@@ -44,7 +44,7 @@ def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
         pixels = with_signs_swapped(pixels)
     if has_mask:
         pixels, mask = pixels[..., :-1], pixels[..., -1] >= frame.full / 2
-    if frame.is_bilevel:
+    if frame.is_bilevel or frame.most == 1:
         pixels = pixels > 0
     opacity = EXTRASAMPLE.ASSOCALPHA if frame.is_premultiplied else EXTRASAMPLE.UNASSALPHA
     others = range(COLOUR_BANDS[frame.colours], pixels.shape[2])
@@ -100,8 +100,11 @@ def _tag_options(frame: Frame) -> dict[str, Any]:
     nodata = b"" if frame.nodata is None else repr(frame.nodata).encode()
     blocks = (XMP, TiffTags.BYTE, metadata.xmp), (IPTC, TiffTags.LONG, tuple(records)), (NODATA, TiffTags.ASCII, nodata)
     entries += [_entry(*block) for block in blocks if block[2]]
-    if frame.coding.get("imagej") and calibration.describes_layout(tags):
-        entries += tifffile.imagej_metadata_tag(frame.coding["imagej"], "<")
+    if metadata.rights:
+        entries.append(_entry(PHOTOSHOP, TiffTags.BYTE, iptc.as_resources(metadata)))
+    imagej = frame.coding.get("imagej", {}) | ({"Info": metadata.settings} if metadata.settings else {})
+    if imagej and calibration.describes_layout(tags):
+        entries += tifffile.imagej_metadata_tag(imagej, "<")
     return options | {"extratags": entries}
 
 

@@ -25,7 +25,7 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
         frames[index] = replace(frames[index], metadata=held(frames[index].metadata, picture.format, target, notes))
     match target.name:
         case "AVIF":
-            return avif.encode(frames, quality, notes)
+            return avif.encode(frames, picture.plays, quality, notes)
         case "GIF":
             return gif.encode(frames, picture.plays)
         case "JPEG" | "MPO":

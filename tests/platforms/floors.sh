@@ -21,7 +21,7 @@ passes() {
     PYTHONPATH=$root "$python" -m pytest --quiet "$@"
 }
 
-passes floors "core pillow dask torch" "h5py hypothesis expecttest opencv-python-headless<4.12" \
+passes floors "core pillow dask torch" "scipy h5py hypothesis expecttest opencv-python-headless<4.12" \
     tests/test_{promises,properties,stages,window,upfirdn,pillow_images,dask,gradients,torch_tensors}.py
 # imagecodecs needs NumPy 2.
-passes floors-cli cli opencv-python-headless tests/test_{cli,files_pixels,files_metadata}.py
+passes floors-cli cli opencv-python-headless tests/test_{cli,files_pixels,files_metadata,files_odd}.py
