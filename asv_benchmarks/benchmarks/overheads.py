@@ -1,10 +1,14 @@
 """What is not the kernels: importing, planning and sharing work among threads."""
 
+import itertools
+
 import numpy as np
 
 import fastresample as fr
 
 from .workloads import IMAGENET, WORKLOADS
+
+_CROPS = itertools.count()
 
 
 def timeraw_import():
@@ -12,19 +16,18 @@ def timeraw_import():
 
 
 class NewGeometry:
-    """More crops than the cache holds, so that each call is planned afresh."""
+    """No shape comes twice, in a run or from one to the next, so each call is planned."""
 
     params = ((None, "pillow", "opencv", "torch"),)
     param_names = ("like",)
 
     def setup(self, like):
         fr.set_num_threads(1)
-        photo = np.ones((*IMAGENET, 3), np.uint8)
-        self.crops = [photo[: 200 + k % 151, : 300 + k % 157] for k in range(500)]
+        self.photo = np.ones((*IMAGENET, 3), np.uint8)
 
     def time_500_crops(self, like):
-        for crop in self.crops:
-            fr.resize(crop, (224, 224), like=like)
+        for k in itertools.islice(_CROPS, 500):
+            fr.resize(self.photo[: 200 + k % 151, : 300 + k % 157], (210 + k % 29, 224), like=like)
 
 
 class Threads:

@@ -33,11 +33,17 @@ def calls():
         yield fr.resize, noise(rng, (6, before), "float32"), {"size": (5, after), "method": METHODS[k % len(METHODS)]}
 
 
-if __name__ == "__main__":
-    assert _cpu.instruction_set() == sys.argv[1], _cpu.instruction_set()
+def digests():
+    """Each result's digest, and the call in words."""
     for function, x, options in calls():
         result = function(x, **options)
         # A NaN's sign is the CPU's choice.
         result[result != result] = 7
         described = {name: value for name, value in options.items() if name != "f"}
-        print(hashlib.sha256(result.tobytes()).hexdigest()[:16], x.dtype, x.shape, described)
+        yield hashlib.sha256(result.tobytes()).hexdigest()[:16], f"{x.dtype} {x.shape} {described}"
+
+
+if __name__ == "__main__":
+    assert _cpu.instruction_set() == sys.argv[1], _cpu.instruction_set()
+    for line in digests():
+        print(*line)

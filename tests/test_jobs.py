@@ -1,0 +1,53 @@
+"""Each kind of work gets the job that was written for it. Results alone cannot tell: the general job gives the same."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from installed_backends import in_place_of_the_cpu
+
+import fastresample as fr
+from fastresample import _cpu
+
+
+def job_of(function, *arguments, **options):
+    jobs = []
+
+    def prepare(*arguments):
+        jobs.append(_cpu.prepare(*arguments))
+        return jobs[-1]
+
+    with in_place_of_the_cpu(SimpleNamespace(prepare=prepare)):
+        function(*arguments, **options)
+    (job,) = jobs
+    return job
+
+
+@pytest.fixture(params=_cpu.instruction_sets())
+def instruction_set(request):
+    current = _cpu.instruction_set()
+    _cpu.use_instruction_set(request.param)
+    yield request.param
+    _cpu.use_instruction_set(current)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "dtype", "size", "options"),
+    [
+        ("Separable", (90, 140, 3), "uint8", (50, 70), {}),
+        ("Nearest", (90, 140, 3), "uint8", (50, 70), {"method": "nearest"}),
+        ("Halve", (90, 140, 3), "uint8", (45, 70), {"method": "area"}),
+        ("Halve", (90, 140), "uint16", (45, 70), {"method": "area", "like": "opencv"}),
+        ("Blend", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC"}),
+        ("Blend", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC", "like": "torch"}),
+        ("SideBySide", (256, 3, 3), "float32", (4, 4), {"axes": "CHW"}),
+        ("Chain", (6, 7, 8, 9), "float32", (5, 9, 4, 20), {}),
+    ],
+)
+def test_resizes(instruction_set, name, shape, dtype, size, options):
+    assert type(job_of(fr.resize, np.zeros(shape, dtype), size, **options)).__name__ == name
+
+
+@pytest.mark.parametrize(("name", "f"), [("Separable", np.outer([1, 2], [3, 1])), ("Fir2D", np.eye(3))])
+def test_filters(instruction_set, name, f):
+    assert type(job_of(fr.upfirdn2d, np.zeros((90, 140), np.float32), f)).__name__ == name
