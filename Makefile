@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 COMPILED := setup.py pyproject.toml $(shell find fastresample -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+COMPILED += $(wildcard $(patsubst %.pxd,%.py,$(filter %.pxd,$(COMPILED))))
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test lint bench bench-check compare sanitize test-cpus test-builds test-floors clean
@@ -31,6 +32,7 @@ bench-check: $(VENV)/tests.ready
 
 compare: $(VENV)/asv_benchmarks.ready
 	python -m asv_benchmarks.compare.leads --chart docs/speed.svg
+	python -m asv_benchmarks.compare.streams
 
 sanitize: $(VENV)/tests.ready
 	tests/platforms/sanitize.sh

@@ -28,7 +28,10 @@ FLAGS = ["-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-
 # GCC gives only 100 loops in a function registers of their own, and the kernels have more: a tenth of their speed.
 FLAGS += ["--param=ira-max-loops-num=3000"]
 FLAGS += ["-Wno-unused-function", *([] if "-O" in os.environ.get("CFLAGS", "") else ["-O3"])]
-DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True, "auto_pickle": False}
+# Cython's direct calls to an inner function ignore the type that it returns, which GCC 14 refuses.
+DIRECTIVES = {"language_level": 3, "auto_pickle": False, "optimize.inline_defnode_calls": False}
+# Python modules keep Python's meaning.
+C_DIRECTIVES = {"boundscheck": False, "wraparound": False, "cdivision": True}
 
 
 def extensions() -> list[Extension]:
@@ -36,16 +39,20 @@ def extensions() -> list[Extension]:
     # The checks in tests/platforms rebuild one variant, over a copy of the others.
     variants = {name: variants[name] for name in os.environ.get("_FASTRESAMPLE_VARIANTS", "").split()} or variants
     modules = []
-    for source in sorted(PACKAGE.rglob("*.pyx")):
+    # A Python module is compiled too if it has a .pxd, which names the types that its annotations may use.
+    typed = [path.with_suffix(".py") for path in PACKAGE.rglob("*.pxd") if path.with_suffix(".py").exists()]
+    for source in sorted([*PACKAGE.rglob("*.pyx"), *typed]):
         macros: list[tuple[str, str | None]] = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
-        flags, headers = list(FLAGS), []
+        # Those only call Python's API, so more optimising would only take longer to build.
+        flags, headers = [*FLAGS, *["-O1"] * (source in typed)], []
+        if source.parent.name in ("variants", "_tables"):
+            # Kernels are specialised by constant arguments, which only works if they are inlined.
+            macros += [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
         if source.parent.name == "variants":
             if source.stem not in variants:
                 continue
             flags += variants[source.stem]
             headers = [str(header) for header in SIMD.glob("*.h")]
-            # Kernels are specialised by constant arguments, which only works if they are inlined.
-            macros += [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
             macros += [("SIMD_HEADER", f'"{source.stem.removesuffix("bw")}.h"')]
         name = ".".join(source.with_suffix("").parts)
         includes = [numpy.get_include(), str(SIMD)]
@@ -59,7 +66,7 @@ class BuildWithOpenMP(build_ext):
     def build_extensions(self) -> None:
         if os.environ.get("FASTRESAMPLE_OPENMP") != "0" and self.has_openmp():
             for extension in self.extensions:
-                if "._cpu." in extension.name:
+                if "._cpu.variants." in extension.name or extension.name.endswith(".features"):
                     extension.extra_compile_args.append("-fopenmp")
                     extension.extra_link_args.append("-fopenmp")
         self.parallel = self.parallel or os.cpu_count()
@@ -79,6 +86,9 @@ class BuildWithOpenMP(build_ext):
 
 
 if __name__ == "__main__":
-    options = {"build_dir": "build/cython", "include_path": [str(SIMD)], "compiler_directives": DIRECTIVES}
-    modules = cythonize(extensions(), nthreads=os.cpu_count(), **options)
+    options = {"build_dir": "build/cython", "include_path": [str(SIMD)], "nthreads": os.cpu_count()}
+    modules = []
+    for suffix, directives in ((".pyx", DIRECTIVES | C_DIRECTIVES), (".py", DIRECTIVES)):
+        group = [module for module in extensions() if module.sources[0].endswith(suffix)]
+        modules += cythonize(group, compiler_directives=directives, **options)
     setup(ext_modules=modules, cmdclass={"build_ext": BuildWithOpenMP})

@@ -1,13 +1,13 @@
 """Fast, accurate resampling of images, tensors and volumes."""
 
 from . import plan
-from ._backends import backends
-from ._config import get_num_threads, set_num_threads, show_config
-from ._identify import identify
+from ._api.config import get_num_threads, set_num_threads, show_config
+from ._api.identify import identify
+from ._api.resize import resize
+from ._api.upfirdn import upfirdn2d
 from ._preprocess import Preprocessor
 from ._quantized import Quantized
-from ._resize import resize
-from ._upfirdn import upfirdn2d
+from ._run.backends import backends
 from ._version import __version__
 
 __all__ = [

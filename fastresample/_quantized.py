@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._dtypes import INTEGERS, name_of
+from ._core.dtypes import INTEGERS, name_of
 
 _TYPES = ("int8", "uint8", "int32")
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from fastresample import _backends, _calls
+from fastresample._run import backends, cache
 
 _PREFIX = "test_plugin_"
 _numbers = itertools.count()
@@ -15,22 +15,22 @@ _numbers = itertools.count()
 
 def _forget():
     importlib.invalidate_caches()
-    _backends._entry_points.cache_clear()
-    _backends._load.cache_clear()
-    _backends._for_device.cache_clear()
-    _calls.forget_calls()
+    backends._entry_points.cache_clear()
+    backends._load.cache_clear()
+    backends._for_device.cache_clear()
+    cache.forget_calls()
 
 
 @contextmanager
 def in_place_of_the_cpu(backend):
     """`backend` gets every call on the CPU. No cached job crosses in or out."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backends, "_CPU", backend)
-        _calls.forget_calls()
+        patch.setattr(backends, "_CPU", backend)
+        cache.forget_calls()
         try:
             yield
         finally:
-            _calls.forget_calls()
+            cache.forget_calls()
 
 
 @pytest.fixture

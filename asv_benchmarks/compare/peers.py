@@ -43,6 +43,19 @@ def calls_for(x, options):
     return calls, expected
 
 
+def plain_calls(x, size, method, antialias):
+    """The quickest peers' calls that plan for themselves, as they must on a new shape. The reference comes first."""
+    if not antialias:
+        return {"OpenCV": partial(cv2.resize, x, size[::-1], interpolation=getattr(cv2, f"INTER_{method.upper()}"))}
+    name, pillows = _PREFIXED[method], {"Pillow": Image, "Pillow-SIMD": _pillow_simd()}
+    calls = {
+        library: partial(module.fromarray(x).resize, size[::-1], getattr(module, name.upper()))
+        for library, module in pillows.items()
+        if module
+    }
+    return calls | {"torch": partial(functional.interpolate, _channels_last(x), size, mode=name, antialias=True)}
+
+
 def _weighed_in_floats(x, size, method):
     """Pillow's float result. On bytes it rounds and clips colours times opacity, and can be 12 levels out."""
     weighed = np.float32(x)

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from fastresample._arguments import Resize
-from fastresample._operation import Source
+from fastresample._core.operation import Source
+from fastresample._ops.resize.options import Resize
 
 from .timing import best_ms
 
-# About 500x375 to 224x224, in more pairs of lengths than there are tables kept.
+# About 500x375 to 224x224.
 GEOMETRIES = [((n, n + 125, 3), (m, m)) for n in range(360, 390) for m in range(210, 240)]
 CALLS = [
     ("pillow", "linear", None),

@@ -9,9 +9,10 @@ import numpy as np
 
 from .._quantized import Quantized
 from .base import Array
-from .numpy import NumpyArray, converted
+from .ndarray import NumpyArray
+from .numpy import converted
 
-__all__ = ["Array", "is_instance", "wrap"]
+__all__ = ["Array", "is_instance", "wrap", "wrap_out"]
 
 _DLPACK_HOST_MEMORY = (1, 3, 11)  # kDLCPU, kDLCUDAHost and kDLROCMHost
 _STORED = (
@@ -57,6 +58,16 @@ def wrap(x: Any) -> Array:
 
         return DLPackArray(x)
     return NumpyArray(np.from_dlpack(x) if hasattr(x, "__dlpack__") and not hasattr(x, "__array__") else converted(x))
+
+
+def wrap_out(out: Any) -> Array | None:
+    if out is None:
+        return None
+    array = wrap(out)
+    # Wrapping a list or an image makes a copy, and the result would be lost with it.
+    if array.value is not out or not array.in_memory:
+        raise TypeError(f"out is a {type(out).__name__}: give a NumPy array, or a tensor on the device of x")
+    return array
 
 
 def is_instance(x: Any, module: str, name: str) -> bool:

@@ -6,9 +6,9 @@ from typing import Any
 
 import cupy  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
-from .. import _layout
-from .._dtypes import name_of
-from .._operation import Region
+from .._core.dtypes import name_of
+from .._core.layout import device_region, memory_order
+from .._core.operation import Region
 from ..plan import DeviceArray
 from .base import Array
 from .numpy import numpy_type
@@ -29,11 +29,11 @@ class CupyArray(Array):
         with cupy.cuda.Device(self.ordinal):
             stream = cupy.cuda.get_current_stream().ptr
         data = DeviceArray(self.value.data.ptr, self.shape, self.strides, self.item_size, self.ordinal, stream)
-        return data if region is None else _layout.device_region(data, region)
+        return data if region is None else device_region(data, region)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> CupyArray:
         storage = self.value.dtype if requested is None else numpy_type(requested, dtype)
-        order = _layout.memory_order(self.shape, self.strides)
+        order = memory_order(self.shape, self.strides)
         with cupy.cuda.Device(self.ordinal):
             dense = cupy.empty([shape[axis] for axis in order], storage)
         return CupyArray(dense.transpose([order.index(axis) for axis in range(len(shape))]))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ctypes
 from typing import Any, NoReturn
 
-from .. import _backends, _layout
-from .._operation import Region
+from .._core.layout import dense_strides, device_region
+from .._core.operation import Region
+from .._run import backends
 from ..plan import DeviceArray
 from .base import Array
 
@@ -74,16 +75,16 @@ class DLPackArray(Array):
         if tensor.strides:
             self.strides = tuple(tensor.strides[axis] * self.item_size for axis in range(tensor.ndim))
         else:
-            self.strides = _layout.dense_strides(self.shape, tuple(range(tensor.ndim)), self.item_size)
+            self.strides = dense_strides(self.shape, tuple(range(tensor.ndim)), self.item_size)
         self.layout = (self.shape, self.strides, self.dtype, (self.device, self.ordinal))
 
     def view(self, region: Region) -> DeviceArray:
         data = DeviceArray(self._address, self.shape, self.strides, self.item_size, self.ordinal, self._stream or 0)
-        return data if region is None else _layout.device_region(data, region)
+        return data if region is None else device_region(data, region)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NoReturn:
         # If there is no backend either, that is the first thing to mend.
-        _backends.choose(None, self.device)
+        backends.choose(None, self.device)
         raise TypeError(
             f"x is a {type(self.value).__name__} on {self.device}, and DLPack cannot allocate another: "
             f"pass out=, of shape {shape} and type {dtype}, or make x a torch or CuPy array"

@@ -1,4 +1,4 @@
-"""NumPy arrays, and whatever NumPy can view."""
+"""What NumPy would convert, or hold, with a loss."""
 
 from __future__ import annotations
 
@@ -9,33 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _layout
-from .._dtypes import name_of
-from .._operation import Region
-from .base import Array
-
 _LOST_MASK = "a masked array would lose its mask: give np.ma.filled(x, value), with nodata=value"
-
-
-class NumpyArray(Array):
-    def __init__(self, value: NDArray[Any]) -> None:
-        if value.dtype.hasobject:
-            refuse_objects(value)
-        if type(value) is not np.ndarray and isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-            raise TypeError(_LOST_MASK)
-        self.value = value
-        self.shape, self.strides, self.item_size = value.shape, value.strides, value.itemsize
-        self.dtype = name_of(value.dtype)
-        self.layout = (self.shape, self.strides, value.dtype)
-        self.writable = value.flags.writeable
-
-    def view(self, region: Region) -> NDArray[Any]:
-        return np.asarray(self.value if region is None else self.value[region])
-
-    def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NumpyArray:
-        storage = self.value.dtype if requested is None else numpy_type(requested, dtype)
-        order = _layout.memory_order(self.shape, self.strides)
-        return NumpyArray(np.ndarray(shape, storage, None, 0, _layout.dense_strides(shape, order, storage.itemsize)))
 
 
 def unmasked(value: NDArray[Any], nodata: Any = None) -> NDArray[Any]:
@@ -65,6 +39,11 @@ def _has_masked(x: Any) -> bool:
     if isinstance(x, (list, tuple)):
         return not set(map(type, x)) <= {int, float} and any(map(_has_masked, x))
     return isinstance(x, np.ma.MaskedArray) and bool(np.ma.is_masked(x))
+
+
+def refuse_mask(value: NDArray[Any]) -> None:
+    if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+        raise TypeError(_LOST_MASK)
 
 
 def refuse_objects(value: NDArray[Any]) -> NoReturn:

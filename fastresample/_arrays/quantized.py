@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .._operation import Operation, Region
+from .._core.operation import Region
 from .._quantized import Quantized
 from ..plan import Data
 from .base import Array
@@ -16,18 +16,12 @@ class QuantizedArray(Array):
         self.values, self.value = values, value
         self.shape, self.strides, self.item_size = values.shape, values.strides, values.item_size
         self.dtype, self.device, self.ordinal = values.dtype, values.device, values.ordinal
-        self.writable, self.in_memory = values.writable, values.in_memory
+        self.writable, self.in_memory, self.lazy = values.writable, values.in_memory, values.lazy
         self.layout = (*values.layout, "quantized")
         self.quantization = value.scale, value.zero_point
 
     def view(self, region: Region) -> Data:
         return self.values.view(region)
-
-    def apply(self, operation: Operation, out: Any, threads: int | None, backend: str | None) -> Any:
-        if not self.values.lazy:
-            return super().apply(operation, out, threads, backend)
-        self.values.quantization = self.quantization
-        return replace(self.value, values=self.values.apply(operation, out, threads, backend))
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> QuantizedArray:
         values = self.values.empty(shape, dtype, requested)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _layout
-from .._arguments import Resize
-from .._frozen import freeze
-from .._operation import Region
+from .._core.layout import dense_strides
+from .._core.operation import Region
 from .base import Array
-from .numpy import NumpyArray, unmasked
+from .ndarray import NumpyArray
+from .numpy import unmasked
 
 # The attributes by which the CF conventions, and rasterio, name a missing value.
 _FILL_NAMES = ("_FillValue", "missing_value", "nodata")
@@ -31,21 +30,11 @@ class StoredArray(Array):
         dtype = value[(slice(0),) * len(self.shape)].dtype if is_netcdf else value.dtype
         self.sample = NumpyArray(np.empty((0,) * len(self.shape), dtype))
         self.dtype, self.item_size = self.sample.dtype, self.sample.item_size
-        self.strides = _layout.dense_strides(self.shape, tuple(range(len(self.shape))), self.item_size)
+        self.strides = dense_strides(self.shape, tuple(range(len(self.shape))), self.item_size)
         # A region arrives with no gaps, so a job made for a view of a NumPy array would not fit it.
         self.layout = (self.shape, dtype, "stored")
         fills = [fill for name in _FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
         self.fills = [fill for fill in fills if _can_hold(np.dtype(dtype), fill)]
-
-    def resize(self, options: Resize, out: Any, threads: int | None, backend: str | None) -> Any:
-        can_skip = options.like is None and options.alpha is None and not options.linear_light
-        if self.fills and options.nodata is None and can_skip and out is None and options.dtype is None:
-            options = options._replace(nodata=freeze(self.fills[0]))
-        self.nodata = options.nodata
-        if str(options.method).lower().startswith("nearest"):
-            # A copy mixes nothing.
-            self.fills = []
-        return super().resize(options, out, threads, backend)
 
     def view(self, region: Region) -> NDArray[Any]:
         part = unmasked(np.asanyarray(self.value[... if region is None else region]), self.nodata)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from threading import current_thread, main_thread
 
-from .._config import show_config
+from .._api.config import show_config
 from .arguments import parse
 
 __all__ = ["main"]

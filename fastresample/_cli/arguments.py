@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import _conventions
-from .._arguments import Resize
-from .._operation import Source
+from .._core.operation import Source
+from .._ops.resize import conventions
+from .._ops.resize.options import Resize
 from .._version import __version__
 
 _LIBRARY_OPTIONS = ("method", "like", "antialias", "align_corners", "linear_light")
@@ -58,9 +58,9 @@ def _add_resize(parser: argparse.ArgumentParser) -> None:
     shape("--fit", action="store_true", help="keep the proportions, and fit inside the size")
     shape("--cover", action="store_true", help="keep the proportions, fill the size, and cut off the rest")
     add("--no-enlarge", action="store_true", help="leave smaller images at their size")
-    methods = ", ".join(_conventions.find(None).methods)
+    methods = ", ".join(conventions.find(None).methods)
     add("--method", default="linear", help=f"{methods}\n(default: linear)")
-    likes = [name for name in _conventions.BY_NAME if name]
+    likes = [name for name in conventions.BY_NAME if name]
     add("--like", type=str.lower, choices=likes, metavar="LIBRARY", help=f"compute as it would: {', '.join(likes)}")
     add("--antialias", action=argparse.BooleanOptionalAction, help="default: on, or as the library has it")
     add("--align-corners", action="store_true", help="keep the first and last pixels in their places")

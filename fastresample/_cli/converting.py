@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _files
-from .._arguments import Resize
-from .._frozen import freeze
-from .._operation import Source
-from .._resize import resize
+from .._api.resize import resize
+from .._core.frozen import freeze
+from .._core.operation import Source
+from .._ops.resize.options import Resize
 from . import files
 from .arguments import resize_options
 

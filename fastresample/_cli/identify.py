@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from .. import _files
-from .._identify import Match, identify
-from .._resize import resize
+from .._api.identify import Match, identify
+from .._api.resize import resize
 from . import files
 
 # The least difference is a clear blue, and the largest is yellow. Equal pixels are black.

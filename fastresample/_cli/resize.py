@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from .._config import get_num_threads
+from .._api.config import get_num_threads
 from . import files, targets
 from .converting import convert
 

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _layout, _tables
-from .._dtypes import ITEM_SIZES
+from .._core.dtypes import ITEM_SIZES
+from .._core.layout import dense_strides
+from .._tables import edits
 from ..plan import Resample
 from .geometry import Geometry, Layout, arrange
 
@@ -45,8 +46,8 @@ class Chain:
         for start in range(0, length, step):
             stop = min(start + step, length)
             shape = (*plan.shape[: last.axis], stop - start, *plan.shape[last.axis + 1 :])
-            passes = (*earlier, replace(last, taps=_tables.part(last.taps, start, stop)))
-            region, slab = _tables.crop(replace(plan, shape=shape, passes=passes), {})
+            passes = (*map(replace, earlier), replace(last, taps=edits.part(last.taps, start, stop)))
+            region, slab = edits.crop(replace(plan, shape=shape, passes=passes), {})
             self._slabs.append((region, slice(start, stop), _links(engine, slab, layout)))
         self.nbytes = sum(job.nbytes for _, _, links in self._slabs for job, _ in links)
 
@@ -77,7 +78,7 @@ def _links(engine: ModuleType, plan: Resample, layout: Layout) -> list[tuple[Any
             result = tuple(plan.shape[axis] if axis in resized else n for axis, n in enumerate(shape))
             kind = group[-1].result if plan.working == "uint8" else plan.working
             item_size = ITEM_SIZES[kind] * (2 if plan.nodata else 1)
-            dense = _layout.dense_strides(result, layout.order, item_size)
+            dense = dense_strides(result, layout.order, item_size)
             written = layout.target_strides if is_last else dense
             swaps = (layout.swaps[0] and not links, layout.swaps[1] and is_last)
             geometry = arrange(Layout(result, strides, written, layout.order, layout.channel_axis, swaps), resized)

@@ -6,7 +6,7 @@ A dimension is a tuple: the plan's axis (COPIED for any that is only copied), th
 cimport cython
 cimport numpy as cnp
 
-from .._layout import memory_order
+from .._core.layout cimport MOST_AXES, order_axes
 
 cnp.import_array()
 
@@ -22,21 +22,12 @@ cdef enum:
 
 @cython.final
 cdef class Geometry:
-    cdef readonly list outer
-    cdef readonly tuple rows, columns, channels
-    # Whether the source's bytes, and the target's, are in the other order.
-    cdef readonly tuple swaps
-
     def __cinit__(self, list outer, tuple rows, tuple columns, tuple channels, tuple swaps):
         self.outer, self.rows, self.columns, self.channels, self.swaps = outer, rows, columns, channels, swaps
 
 
 @cython.final
 cdef class Layout:
-    cdef readonly object shape, source_strides, target_strides, channel_axis, swaps
-    # The axes from outermost to innermost. A channel axis that stages work along is last.
-    cdef readonly tuple order
-
     def __cinit__(self, shape, source_strides, target_strides, tuple order, channel_axis, tuple swaps):
         self.shape, self.source_strides, self.target_strides = shape, source_strides, target_strides
         self.order, self.channel_axis, self.swaps = order, channel_axis, swaps
@@ -45,13 +36,13 @@ cdef class Layout:
 def layout_of(cnp.ndarray source not None, cnp.ndarray target not None, channel_axis):
     shape, read, written = (<object>target).shape, (<object>source).strides, (<object>target).strides
     # Where the two layouts differ, the smaller array is the one that is walked with strides.
-    if cnp.PyArray_SIZE(source) >= cnp.PyArray_SIZE(target):
-        order = memory_order((<object>source).shape, read)
-    else:
-        order = memory_order(shape, written)
+    cdef cnp.ndarray larger = source if cnp.PyArray_SIZE(source) >= cnp.PyArray_SIZE(target) else target
+    cdef cnp.npy_intp[MOST_AXES] axes
+    order_axes(larger.ndim, larger.shape, larger.strides, axes)
+    order = tuple([axes[k] for k in range(larger.ndim)])
     if channel_axis is not None:
         order = (*[axis for axis in order if axis != channel_axis], channel_axis)
-    swaps = not source.descr.isnative, not target.descr.isnative
+    swaps = not cnp.PyArray_ISNOTSWAPPED(source), not cnp.PyArray_ISNOTSWAPPED(target)
     return Layout(shape, read, written, order, channel_axis, swaps)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _layout
+from .._core.layout import dense_strides
 from ..plan import Fir, Plan, Select
 from .geometry import COPIED, Geometry, Layout
 
@@ -45,6 +45,8 @@ def as_lanes(plan: Plan, layout: Layout, resized: Collection[int], sizes: tuple[
     first = min(map(order.index, resized))
     batch, plane = order[:first], order[first:]
     planes = math.prod([plan.shape[axis] for axis in batch])
+    if planes * _ITEMS_PER_ROW < lanes // 8:
+        return None
     row = order[max(map(order.index, resized)) :]
     shortest, longest = sorted(math.prod([shape[axis] for axis in row]) for shape in (plan.source_shape, plan.shape))
     size = min(sizes)
@@ -56,7 +58,7 @@ def as_lanes(plan: Plan, layout: Layout, resized: Collection[int], sizes: tuple[
     sides, inner_strides = [], []
     arrays = (plan.source_shape, layout.source_strides), (plan.shape, layout.target_strides)
     for (shape, strides), size in zip(arrays, sizes, strict=True):
-        dense = _layout.dense_strides(shape, order, size)
+        dense = dense_strides(shape, order, size)
         has_gaps = any(n > 1 and stride != plain for n, stride, plain in zip(shape, strides, dense, strict=True))
         length = math.prod([shape[axis] for axis in plane])
         if has_gaps:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _arrays, _calls, _cpu, _layout, _tables
-from .._arguments import Resize
-from .._arrays.base import wrap_out
-from .._arrays.numpy import NumpyArray, numpy_type
-from .._dtypes import name_of
-from .._frozen import freeze
-from .._validate import check_plan
+from .. import _arrays
+from .._arrays.ndarray import NumpyArray
+from .._arrays.numpy import numpy_type
+from .._core.dtypes import name_of
+from .._core.frozen import Span
+from .._core.layout import overlap
+from .._core.operation import Region, Source
+from .._ops.resize.options import Resize
+from .._ops.resize.request import Request
+from .._run.executor import run_batch
+from .._tables import edits
 from ..plan import Pass, Plan, Resample, Select
 from .geometry import Placement
 from .images import Pixels, colours
@@ -39,7 +42,8 @@ class Filler:
         self.padding = (
             np.zeros_like(self.black) if recipe.pad_value is None else self.lookup[range(len(table)), recipe.pad_value]
         )
-        self.key = (recipe.method, recipe.like, recipe.antialias, table.tobytes(), table.itemsize)
+        #: For channels in their own order, and reversed.
+        self.tables = (None, None) if self.dtype == "uint8" else (table.tobytes(), table[::-1].tobytes())
 
     def run(self, images: Sequence[Any], canvas: Size, placements: Sequence[Placement], out: Any) -> Any:
         sources = [
@@ -60,62 +64,62 @@ class Filler:
             batch = batch.transpose(0, 2, 3, 1)
 
         work = [self._work(*sources[index], batch[index], placement) for index, placement in enumerate(placements)]
+        run_batch(work, self.recipe.threads)
         for index, (rows, columns) in enumerate(placements):
             if work[index][2].shape[:2] != canvas:
                 _fill_around(batch[index], rows.content, columns.content, rows.frame, columns.frame, self.black)
                 _fill_around(batch[index], rows.frame, columns.frame, slice(None), slice(None), self.padding)
-        _cpu.run_batch(work, self.recipe.threads)
         return out
 
     def _checked(self, out: Any, shape: tuple[int, ...], sources: Sequence[Pixels]) -> NDArray[Any]:
-        target = wrap_out(out)
+        target = cast(_arrays.Array, _arrays.wrap_out(out))
         target.check_as_out(NumpyArray(sources[0]), shape, self.dtype)
         batch = np.asarray(target.view(None))
         if not batch.dtype.isnative:
             raise TypeError(f"out has type {batch.dtype}: give one in this machine's byte order")
-        if any(_layout.overlap(source, batch) for source in sources):
+        if any(overlap(source, batch) for source in sources):
             raise ValueError("out overlaps an image: give an out with memory of its own, or none")
         return batch
 
     def _work(self, source: Pixels, is_reversed: bool, slot: NDArray[Any], placement: Placement) -> tuple[Any, ...]:
-        """The job for one image, what it reads and what it writes. Flips and channel order are strides."""
+        """The operation for one image, what it reads and what it writes. Flips and channel order are strides."""
         rows, columns = placement
         target = slot[rows.content, columns.content]
         if columns.flipped or is_reversed:
             target = target[:, :: -1 if columns.flipped else 1, :: -1 if is_reversed else 1]
-        window = (rows.length, columns.length, rows.window.start, columns.window.start)
-        key = (self.key, is_reversed, window, source.shape, source.strides, target.shape, target.strides)
-        call = _calls.cached_call(key)
-        if call is None:
-            call = self._prepare(source, is_reversed, target, placement)
-            _calls.remember(key, call)
-        return call.job, source if call.region is None else source[call.region], target
-
-    def _prepare(self, source: Pixels, is_reversed: bool, target: NDArray[Any], placement: Placement) -> _calls.Call:
-        rows, columns = placement
-        options = Resize(
-            (rows.length, columns.length),
-            self.recipe.method,
-            axes="HWC",
-            like=self.recipe.like,
-            antialias=self.recipe.antialias,
-            window=freeze((rows.window, columns.window)),
-        )
-        region, plan = options.resolve(NumpyArray(source).describe()).plan()
-        if self.dtype != "uint8":
-            plan = _with_lookup(plan, self.lookup[::-1].copy() if is_reversed else self.lookup)
-        read = source if region is None else source[region]
-        check_plan(plan, read, target)
-        job = _cpu.prepare(plan, read, target)
-        return _calls.Call(job, region, target.shape, self.dtype, target.strides, target.dtype)
+        recipe, size = self.recipe, (rows.length, columns.length)
+        window = Span(rows.window.start, rows.window.stop, None), Span(columns.window.start, columns.window.stop, None)
+        options = Resize(size, recipe.method, None, "HWC", recipe.like, recipe.antialias, False, None, window)
+        written, table = NumpyArray(target), self.tables[is_reversed]
+        return _Normalised(options, table, written.dtype) if table else options, NumpyArray(source), written
 
 
-def _with_lookup(plan: Plan, lookup: NDArray[Any]) -> Resample:
-    if isinstance(plan, Select):
-        copies = tuple(Pass(axis, _tables.unit(index, np.int32), "uint8") for axis, index in plan.indices.items())
-        plan = Resample(plan.source_shape, plan.shape, "uint8", "uint8", "uint8", copies)
-    assert isinstance(plan, Resample)
-    return replace(plan, lookup=lookup, channel_axis=_CHANNEL_AXIS)
+class _Normalised(NamedTuple):
+    """A resize of uint8 whose results go through a table of `dtype` for each channel."""
+
+    options: Resize
+    table: bytes
+    dtype: str
+
+    def resolve(self, source: Source) -> _Task:
+        request = self.options.resolve(source)
+        return _Task(request, np.frombuffer(self.table, self.dtype).reshape(-1, 256), request.shape, self.dtype)
+
+
+class _Task(NamedTuple):
+    request: Request
+    lookup: NDArray[Any]
+    shape: tuple[int, ...]
+    dtype: str
+
+    def plan(self) -> tuple[Region, Plan]:
+        region, plan = self.request.plan()
+        if isinstance(plan, Select):
+            copies = tuple(Pass(axis, edits.unit(index, np.int32), "uint8") for axis, index in plan.indices.items())
+            plan = Resample(plan.source_shape, plan.shape, "uint8", "uint8", "uint8", copies)
+        assert isinstance(plan, Resample)
+        plan.lookup, plan.channel_axis = self.lookup, _CHANNEL_AXIS
+        return region, plan
 
 
 def _fill_around(

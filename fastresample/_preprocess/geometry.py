@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._frozen import freeze
+from .._core.frozen import freeze
 from .recipe import Recipe, Size
 from .sizes import resized
 

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
-from .._dtypes import name_of
+from .._core.dtypes import name_of
 from . import geometry, recipe
 from .batch import Filler
 from .images import gather, size_of

@@ -11,12 +11,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arguments import Resize
-from .._dtypes import name_of, round_to_bfloat16
-from .._execute import check_threads
-from .._frozen import freeze
-from .._limits import MAX_LENGTH
-from .._operation import Source
+from .._core.dtypes import name_of, round_to_bfloat16
+from .._core.frozen import freeze
+from .._core.limits import MAX_LENGTH
+from .._core.operation import Source
+from .._ops.resize.options import Resize
+from .._run.executor import check_threads
 
 Size = tuple[int, int]
 

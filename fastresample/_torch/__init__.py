@@ -16,15 +16,13 @@ from . import entry
 __all__ = ["resize", "upfirdn2d"]
 
 
-def resize(
-    x: torch.Tensor, size: Any, options: tuple[Any, ...], out: Any, threads: int | None, backend: str | None
-) -> Any:
-    """`options` are the fields of `Resize` that follow `size`, as the caller gave them."""
+def resize(x: torch.Tensor, options: tuple[Any, ...], out: Any, threads: int | None, backend: str | None) -> Any:
+    """`options` are the fields of `Resize`, as the caller gave them."""
     if is_dynamo_compiling():
         from . import in_graph
 
-        return in_graph.resize(x, size, options, out, threads, backend)
-    return entry.resize(x, size, options, out, threads, backend)
+        return in_graph.resize(x, tuple(options), out, threads, backend)
+    return entry.resize(x, options, out, threads, backend)
 
 
 def upfirdn2d(

@@ -8,10 +8,12 @@ import torch
 from torch._C import _are_functorch_transforms_active, _dispatch_isTensorSubclassLike, _is_tracing
 from torch.compiler import is_dynamo_compiling
 
-from .. import _arrays, _upfirdn
-from .._arguments import Resize
-from .._arrays.torch import TorchTensor, check_dense, has_tangent, needs_derivative, repeat
-from .._frozen import freeze, freeze_options, lengths
+from .. import _arrays
+from .._arrays.torch import TorchTensor, check_dense, has_tangent, needs_derivative
+from .._core.frozen import freeze, lengths
+from .._ops import upfirdn as _upfirdn
+from .._ops.resize.options import frozen
+from .._run.executor import run
 from . import filters, operators
 from .step import Step
 
@@ -19,16 +21,13 @@ _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _SYMBOLIC_TYPES: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
 
-def resize(x: torch.Tensor, size: Any, options: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
+def resize(x: torch.Tensor, options: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
     if _is_plain(x):
-        frozen, is_direct = freeze_options((size, *options)), out is None and not needs_derivative(x)
-        if is_direct and threads is None and backend is None and (result := repeat(frozen, x)) is not None:
-            return result
-        operation = Resize(*frozen)
-        if is_direct:
-            return TorchTensor(x).apply(operation, None, threads, backend)
+        operation = frozen(options)
+        if out is None and not needs_derivative(x):
+            return run(operation, TorchTensor(x), None, threads, backend)
     else:
-        operation = Resize(_symbolic_lengths(size), *freeze_options((None, *_specialize(options)))[1:])
+        operation = frozen((None, *_specialize(options[1:])))._replace(size=_symbolic_lengths(options[0]))
     if out is not None and operation.dtype is None:
         operation = operation._replace(dtype=_arrays.wrap(out).dtype)
     return _apply_into(x, Step(operation, threads, backend), out)
@@ -125,7 +124,7 @@ class _Recorded(torch.autograd.Function):
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
         if is_dynamo_compiling():
             # A compiled function called backward() on a graph that was recorded outside it.
-            from .in_graph import untraced
+            from .untraced import untraced
 
             return untraced(_apply, gradients[0], ctx.steps.transposed), None
         return _apply(gradients[0], ctx.steps.transposed), None

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._arrays.filters import leave_filter
 from .._arrays.torch import TorchTensor, needs_derivative
-from .._upfirdn import Filter, check_filter_shape, leave_filter, refuse_gradient
+from .._ops.upfirdn import Filter, check_filter_shape, refuse_gradient
 
 
 def check(f: torch.Tensor) -> None:
@@ -28,4 +29,4 @@ def settle(f: Any, x: TorchTensor, backend: str | None) -> Any:
         return f
     # The memory of these holds other numbers than their taps.
     is_encoded = f.is_neg() or f.is_quantized
-    return (not (f.is_cpu or is_encoded) and leave_filter(f, x, backend)) or read(f)
+    return (not (f.is_cpu or is_encoded) and leave_filter(TorchTensor(f), x, backend)) or read(f)

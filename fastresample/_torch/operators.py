@@ -14,14 +14,14 @@ from typing import Any
 
 import torch
 
-from .._arguments import Resize
-from .._axes import Default
-from .._dtypes import ITEM_SIZES, name_of
-from .._execute import check_threads
-from .._frozen import Span, freeze
-from .._operation import Source
-from .._transpose import ResizeDerivative
-from .._upfirdn import Filter, Upfirdn
+from .._core.dtypes import ITEM_SIZES, name_of
+from .._core.frozen import Span, freeze
+from .._core.operation import Source
+from .._ops.axes import Default
+from .._ops.resize.gradient import ResizeDerivative
+from .._ops.resize.options import Resize
+from .._ops.upfirdn import Filter, Upfirdn
+from .._run.executor import check_threads
 from .step import Step
 
 

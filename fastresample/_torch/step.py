@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._arguments import Resize
-from .._arrays.torch import TorchTensor, repeat, result_order, torch_type
-from .._dtypes import name_of
-from .._transpose import ResizeDerivative, check_linear
-from .._upfirdn import Filter, Upfirdn, refuse_gradient
+from .._arrays import wrap_out
+from .._arrays.torch import TorchTensor, result_order, torch_type
+from .._core.dtypes import name_of
+from .._ops.resize.gradient import ResizeDerivative, check_linear
+from .._ops.resize.options import Resize
+from .._ops.upfirdn import Filter, Upfirdn, refuse_gradient
+from .._run import executor
 from . import filters
 
 
@@ -26,15 +28,11 @@ class Step(NamedTuple):
         if isinstance(operation, ResizeDerivative) and x.numel() == 0:
             # An empty window used no sample.
             return self.empty_result(x).zero_()
+        array = TorchTensor(x)
         if isinstance(operation, Upfirdn) and not type(operation.filters[0]) is type(operation.filters[-1]) is Filter:
-            array = TorchTensor(x)
             taps = [filters.settle(f, array, self.backend) for f in operation.filters]
-            return array.apply(operation._replace(filters=tuple(taps)), out, self.threads, self.backend)
-        if out is None and self.threads is None and self.backend is None:
-            result = repeat(operation, x)
-            if result is not None:
-                return result
-        return TorchTensor(x).apply(operation, out, self.threads, self.backend)
+            operation = operation._replace(filters=tuple(taps))
+        return executor.run(operation, array, wrap_out(out), self.threads, self.backend)
 
     def empty_result(self, x: torch.Tensor) -> torch.Tensor:
         """A tensor with the shape, type and strides that `run` would give. `x` needs no memory."""

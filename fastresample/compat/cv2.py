@@ -7,7 +7,7 @@ import typing as _typing
 
 import numpy as _np
 
-from .._resize import resize as _resize
+from .._api.resize import resize as _resize
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Sequence

@@ -7,9 +7,10 @@ import typing as _typing
 
 import numpy as _np
 
-from .. import _arrays, _dtypes
-from .._calls import cached_call as _cached_call
-from .._conventions import onnx as _onnx
+from .. import _arrays
+from .._core import dtypes as _dtypes
+from .._ops.resize.conventions import onnx as _onnx
+from .._run.executor import run as _run
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -62,10 +63,10 @@ def resize(
     )
     x = _np.asarray(X)
     try:
-        call = _cached_call((node, x.shape, x.strides, x.dtype))
+        hash(node)
     except TypeError:
-        call = None
-    result = _np.asarray(call.on_ndarray(x) if call else _arrays.wrap(x).apply(node, None, None, None), order="C")
+        raise TypeError(f"the attributes must be numbers and names, but they are {node[5:]}") from None
+    result = _np.asarray(_run(node, _arrays.wrap(x), None, None, None), order="C")
     if node.crops and result.size:
         fill = _as_stored(_number("extrapolation_value", extrapolation_value), result.dtype)
         for axis in node.changed_axes(x.shape):

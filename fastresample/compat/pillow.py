@@ -9,10 +9,10 @@ import typing as _typing
 import numpy as _np
 from PIL import Image as _Image
 
-from .. import _taps
+from .._api.resize import resize as _resize
 from .._arrays import pillow as _images
-from .._conventions import pillow_reduce as _pillow_reduce
-from .._resize import resize as _resize
+from .._tables.filters import RADII as _RADII
+from . import _reduce as _pillow_reduce
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Sequence
@@ -133,7 +133,7 @@ def _reduce_and_resize(
     region, reduced_spans = [], []
     for (start, stop), n, m, block in zip(spans, source.shape, size, blocks, strict=False):
         # Only the part that the filter will read is reduced, so the blocks start at its corner.
-        margin = (_taps.RADII[method] - 0.5) * ((stop - start) / m)
+        margin = (_RADII[method] - 0.5) * ((stop - start) / m)
         low, high = max(0, int(start - margin)), min(n, _math.ceil(stop + margin))
         if low >= high:
             raise ValueError(f"box can't be empty with reducing_gap, but it runs from {start} to {stop} on one axis")

@@ -9,6 +9,7 @@ import torch
 
 from .. import _torch
 from .._arrays.torch import is_channels_last
+from .._ops.resize.options import Resize
 
 __all__ = ["interpolate"]
 
@@ -26,8 +27,6 @@ _RANKS = {
 # Unlike `int`, this keeps a compiler's symbolic lengths symbolic.
 _truncate: Callable[[float], int] = torch.sym_int
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
-#: The options of `resize` from `box` on, spelled out so that a call matches its cache key as it is.
-_UNUSED = (None, None, None, False, None, None)
 
 
 def interpolate(
@@ -64,8 +63,8 @@ def interpolate(
         elif antialias:
             # torch has this on a GPU only, where it also sums in float32.
             input, dtype = input.float(), input.dtype
-    options = (mode, scale_factor, _LAYOUTS[input.ndim], "torch", bool(antialias), bool(align_corners), *_UNUSED)
-    result: torch.Tensor = _torch.resize(input, size, options, None, None, None)
+    options = Resize(size, mode, scale_factor, _LAYOUTS[input.ndim], "torch", bool(antialias), bool(align_corners))
+    result: torch.Tensor = _torch.resize(input, options, None, None, None)
     if dtype is not None:
         result = result.to(dtype)
     # The result follows the input's order in memory, whatever that is, but callers of torch's may `view` it.

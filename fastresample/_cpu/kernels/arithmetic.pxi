@@ -46,6 +46,9 @@ cdef struct Table:
     const int32_t *count
     const char *weights
     bint repeats_last
+    # Of all outputs together: the source samples that they may read, and their taps.
+    Span reads
+    Py_ssize_t taps
 
 
 cdef struct Range:
@@ -165,13 +168,31 @@ cdef inline bint is_zero(const char *weight, int source) noexcept nogil:
     return (<const float *>weight)[0] == 0 if source == F32 else (<const int32_t *>weight)[0] == 0
 
 
+cdef Span source_span(const Table *table, Span x) noexcept:
+    """The source samples that outputs `x` may read. It is empty only if none has a tap."""
+    cdef const int32_t *first = table.first
+    cdef const int32_t *count = table.count
+    cdef int32_t none, start = INT32_MAX, stop = 0
+    cdef Py_ssize_t i
+    for i in range(x.start, x.stop):
+        none = -<int32_t>(count[i] == 0)
+        start, stop = min(start, first[i] | (none & INT32_MAX)), max(stop, (first[i] + count[i]) & ~none)
+    return Span(start, stop) if stop else Span(0, 0)
+
+
 cdef Table table_of(taps, bint repeats_last) except *:
     cdef cnp.ndarray weights = taps.weights
-    return Table(
-        cnp.PyArray_DIM(weights, 0), cnp.PyArray_DIM(weights, 1),
-        <int32_t *>cnp.PyArray_DATA(taps.first), <int32_t *>cnp.PyArray_DATA(taps.count), cnp.PyArray_BYTES(weights),
-        repeats_last,
+    cdef const int32_t *count = <int32_t *>cnp.PyArray_DATA(taps.count)
+    cdef Py_ssize_t outputs = cnp.PyArray_DIM(weights, 0), width = cnp.PyArray_DIM(weights, 1)
+    cdef Table table = Table(
+        outputs, width, <int32_t *>cnp.PyArray_DATA(taps.first), count, cnp.PyArray_BYTES(weights), repeats_last,
+        Span(0, 0), 0,
     )
+    cdef Py_ssize_t i, total = 0
+    for i in range(outputs):
+        total += count[i]
+    table.reads, table.taps = source_span(&table, Span(0, outputs)), outputs * width if repeats_last else total
+    return table
 
 
 cdef Range range_of(int kind) noexcept:
@@ -229,21 +250,43 @@ cdef struct FixedSums:
     int64_t largest_weight
 
 
+cdef inline Range row_sums(const int32_t *weights, Py_ssize_t outputs, int width) noexcept:
+    """The extremes of each output's negative weights together, and of its positive ones. No sum may overflow."""
+    cdef int32_t negative, positive, least = 0, most = 0
+    cdef Py_ssize_t i, k
+    for i in range(outputs):
+        negative = positive = 0
+        for k in range(width):
+            negative += min(weights[i * width + k], 0)
+            positive += max(weights[i * width + k], 0)
+        least, most = min(least, negative), max(most, positive)
+    return Range(least, most)
+
+
 cdef FixedSums measure(const Table *table, Range samples) noexcept:
     """Weights past an output's count are zero, so whole rows will do."""
     cdef const int32_t *weight = <const int32_t *>table.weights
-    cdef int64_t total, absolute, positive = 0, negative = 0
+    cdef int64_t negative, positive
     cdef int32_t least = 0, most = 0
-    cdef Py_ssize_t k
-    for k in range(table.outputs * table.width):
+    cdef Py_ssize_t k, width = table.width
+    cdef Range gains = Range(0, 0)
+    for k in range(table.outputs * width):
         least, most = min(least, weight[k]), max(most, weight[k])
-    for _ in range(table.outputs):
-        total = absolute = 0
-        for k in range(table.width):
-            total += weight[0]
-            absolute += magnitude(weight[0])
-            weight = <const int32_t *>opaque(weight + 1)
-        positive, negative = max(positive, total + absolute), min(negative, total - absolute)
-    cdef double low = min(samples.low, 0) / 2, high = max(samples.high, 0) / 2
-    cdef Range sums = Range(positive * low + negative * high, positive * high + negative * low)
-    return FixedSums(sums, max(<int64_t>most, -<int64_t>least))
+    cdef int64_t largest = max(<int64_t>most, -<int64_t>least)
+    # At a constant width the outputs become lanes.
+    if width > 4 or largest > INT32_MAX // 4:
+        for _ in range(table.outputs):
+            negative = positive = 0
+            for k in range(width):
+                negative += min(weight[0], 0)
+                positive += weight[0]
+                weight = <const int32_t *>opaque(weight + 1)
+            gains = Range(min(gains.low, <double>negative), max(gains.high, <double>(positive - negative)))
+    elif width == 2:
+        gains = row_sums(weight, table.outputs, 2)
+    elif width == 3:
+        gains = row_sums(weight, table.outputs, 3)
+    else:
+        gains = row_sums(weight, table.outputs, 4) if width == 4 else Range(least, most)
+    cdef double low = min(samples.low, 0), high = max(samples.high, 0)
+    return FixedSums(Range(gains.high * low + gains.low * high, gains.high * high + gains.low * low), largest)

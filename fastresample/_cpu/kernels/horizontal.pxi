@@ -83,8 +83,8 @@ cdef Horizontal plan_horizontal(
     cdef Horizontal plan
     memset(&plan, 0, sizeof(Horizontal))
     plan.table, plan.how, plan.channels = table, how, channels
-    cdef Span reads = source_span(&table, Span(0, table.outputs))
-    cdef double taps = <double>count_taps(&table) / table.outputs, ratio = <double>length_of(reads) / table.outputs
+    cdef Span reads = table.reads
+    cdef double taps = <double>table.taps / table.outputs, ratio = <double>length_of(reads) / table.outputs
     cdef Py_ssize_t chunk = least_row(how.source) * (4 if is_float(how.product) else 1)
 
     # A lone vector waits for each sum in turn, so it is no quicker than four.
@@ -144,16 +144,6 @@ cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double was
             # Fewer steps are quicker only if few outputs would then need a second load.
             if loads == 1 and (steps == 1 or taps > (steps - 0.9) * taps_per_step(how.product)):
                 return
-
-
-cdef Span source_span(const Table *table, Span x) noexcept:
-    """The source samples that outputs `x` may read. It is empty only if none has a tap."""
-    cdef Span span = Span(INT32_MAX, 0)
-    cdef Py_ssize_t i
-    for i in range(x.start, x.stop):
-        if table.count[i]:
-            span.start, span.stop = min(span.start, table.first[i]), max(span.stop, table.first[i] + table.count[i])
-    return span if span.stop else Span(0, 0)
 
 
 cdef double horizontal_footprint(const Horizontal *plan, double ratio) noexcept:

@@ -60,6 +60,7 @@ cdef inline void start_lanes(Lanes *lanes, const PickedRow *row, Py_ssize_t x, i
         while part < count:
             # The vectors of a group take its windows by turns.
             slot = k // per_window % vectors * FLOATS + k // per_window // vectors * per_window + k % per_window
+            slot = k if per_window == FLOATS else slot
             lanes.place[slot], lanes.last_place[slot] = place + part * size, last_place + part * size
             lanes.weight[slot], lanes.end[slot] = weight + part % parts, end
             k, part = k + 1, part + 1
@@ -98,10 +99,13 @@ cdef inline vec named(vec byte, int source) noexcept nogil:
 cdef inline void pack_step(
     Lanes *lanes, int first, const PickedRow *row, vec starts, char *step, int source, int product
 ) noexcept nogil:
-    """Each lane from `first` takes its next tap, or pair of them, if that lies in its window."""
-    cdef const float *weights = <const float *>row.table.weights
+    """Each lane from `first` takes its next tap, or pair of them, if that lies in its window.
+
+    With no `step`, the lanes only move on.
+    """
+    cdef const int32_t *weights = <const int32_t *>row.table.weights
     cdef vec place = v_load(lanes.place + first), weight = v_load(lanes.weight + first)
-    cdef vec byte, takes, bits, index = v_zero(), taken = v_zero()
+    cdef vec byte, takes, bits, whole, part, index = v_zero(), taken = v_zero(), low = v_zero(), high = v_zero()
     cdef int32_t[FLOATS] chosen
     cdef int k, tap, window = window_size(row.reach) if least_reach(source) else WINDOW
     cdef double no_weight = -0.0
@@ -109,31 +113,40 @@ cdef inline void pack_step(
     for tap in range(taps_per_step(product)):
         byte = v_subtract(place, starts, 4)
         takes = v_and(below(byte, integers(window)), below(weight, v_load(lanes.end + first)))
-        v_store(chosen, v_and(weight, takes))
-        for k in range(FLOATS):
-            put_weight(step + BYTES + 4 * k, step + 2 * BYTES + 4 * k, <char *>&weights[chosen[k]], tap, F32, product)
-        bits = takes if is_float(product) else v_and(takes, integers(-0x10000 if tap else 0xFFFF))
-        byte = v_shift_left_16(named(byte, source)) if tap else named(byte, source)
-        index, taken = v_or(index, v_and(byte, bits)), v_or(taken, bits)
+        if step:
+            v_store(chosen, v_and(weight, takes))
+            for k in range(FLOATS):
+                chosen[k] = weights[chosen[k]]
+            whole = part = v_load(chosen)
+            bits = takes if is_float(product) else v_and(takes, integers(-0x10000 if tap else 0xFFFF))
+            if product == SPLIT_PAIRS:
+                # As `put_weight` splits it.
+                whole = v_shift_right(v_add(whole, integers(1 << SPLIT_BITS - 1), 4), SPLIT_BITS, 4)
+                part = v_subtract(part, v_shift_right(v_shift_left_16(whole), 16 - SPLIT_BITS, 4), 4)
+                high = v_or(high, v_and(v_shift_left_16(whole) if tap else whole, bits))
+            low = v_or(low, v_and(v_shift_left_16(part) if tap else part, bits))
+            byte = v_shift_left_16(named(byte, source)) if tap else named(byte, source)
+            index, taken = v_or(index, v_and(byte, bits)), v_or(taken, bits)
         weight = v_add(weight, v_and(takes, integers(lane_size(source) // 4)), 4)
         takes = v_and(takes, below(place, v_load(lanes.last_place + first)))
         place = v_add(place, v_and(takes, integers(row.channels * size_of(source))), 4)
     v_store(lanes.place + first, place)
     v_store(lanes.weight + first, weight)
-    # An index of all ones picks zero. Its weight is -0.0, which changes no sum, not even one that is -0.0.
-    bits = v_xor(taken, integers(-1))
-    v_store(step, v_or(index, bits))
-    bits = v_and(bits, v_splat(&no_weight, 8) if source == F64 else v_splat(&no_single_weight, 4))
-    for k in range(1, step_size(product) // BYTES):
-        weight = v_and(v_load(step + k * BYTES), taken)
-        v_store(step + k * BYTES, v_or(weight, bits) if is_float(product) else weight)
+    if step:
+        # An index of all ones picks zero. Its weight is -0.0, which changes no sum, not even one that is -0.0.
+        bits = v_xor(taken, integers(-1))
+        v_store(step, v_or(index, bits))
+        bits = v_and(bits, v_splat(&no_weight, 8) if source == F64 else v_splat(&no_single_weight, 4))
+        v_store(step + BYTES, v_or(low, bits) if is_float(product) else low)
+        if product == SPLIT_PAIRS:
+            v_store(step + 2 * BYTES, high)
 
 
 cdef inline bint pack_load(
-    Lanes *lanes, int first, const PickedRow *row, Picks at, int source, int product
+    Lanes *lanes, int first, const PickedRow *row, Picks at, bint writes, int source, int product
 ) noexcept nogil:
-    """Writes one load and its steps. Returns whether any lane has taps left."""
-    cdef int k, w, step, windows = window_count(least_reach(source)), per_window = FLOATS // windows
+    """One load and its steps, if it `writes` those. Returns whether any lane has taps left."""
+    cdef int k, w, windows = window_count(least_reach(source)), per_window = FLOATS // windows
     cdef int32_t last_start = max(length_of(row.reads) * row.channels * size_of(source) - window_size(row.reach), 0)
     cdef uint32_t[FLOATS] each
     cdef uint32_t start, base = last_start
@@ -158,8 +171,9 @@ cdef inline bint pack_load(
         for k in range(per_window):
             each[w * per_window + k] = start
     at.steps += BYTES * picks_twice(source, row.reach)
-    for step in range(at.steps_per_load):
-        pack_step(lanes, first, row, v_load(each), <char *>at.steps + step * step_size(product), source, product)
+    for _ in range(at.steps_per_load):
+        pack_step(lanes, first, row, v_load(each), <char *>at.steps if writes else NULL, source, product)
+        at.steps += step_size(product)
         if is_float(product) and lanes.has_zeros:
             skip_zero_weights(lanes, first, row)
     for k in range(FLOATS):
@@ -182,7 +196,7 @@ cdef inline Py_ssize_t pack_group_of(
         count, earlier, unfinished = <int32_t *>at.starts, loads, True
         at.starts += loads < room
         while unfinished:
-            unfinished = pack_load(&lanes, vector * FLOATS, &own, at[0], source, product)
+            unfinished = pack_load(&lanes, vector * FLOATS, &own, at[0], loads < room, source, product)
             loads += 1
             if loads <= room:
                 at.starts += window_count(own.reach)

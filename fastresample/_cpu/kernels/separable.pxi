@@ -38,7 +38,7 @@ cdef class Separable(Pipeline):
                 # Only shuffles run a joint sum, and their tables count a row's bytes in int32.
                 if self.joint and plan.source_shape[step.axis] * self.elements * size_of(kind) > INT32_MAX // 2:
                     raise ValueError("x has rows of over 1 GiB as floats, too long for a joint sum: drop like=")
-                self.ratio = <double>length_of(source_span(&table, Span(0, table.outputs))) / table.outputs
+                self.ratio = <double>length_of(table.reads) / table.outputs
             elif step.axis == geometry.rows[0]:
                 self.has_vertical, vertical_table, self.vertical.how = True, table, how
             else:
@@ -128,12 +128,17 @@ cdef class Separable(Pipeline):
 
     cdef Py_ssize_t list_used_rows(self, const Table *vertical) except -1:
         """Lists the rows that have a tap. Shrinking without antialiasing skips most."""
-        cdef Span reads = source_span(vertical, Span(0, vertical.outputs))
+        cdef Span reads = vertical.reads
         cdef Py_ssize_t i, j, used = 0
         cdef Span span, marked = Span(0, 0)
         cdef Table table = vertical[0]
         cdef int source = self.vertical.how.source
         self.used_rows = <int32_t *>self.allocate(length_of(reads) * sizeof(int32_t))
+        # If a middle output weighs as many rows as it moves on by, too few are skipped to look for them.
+        if length_of(nonzero_span(&table, table.outputs // 2, source)) * table.outputs >= length_of(reads):
+            for j in range(length_of(reads)):
+                self.used_rows[j] = reads.start + j
+            return length_of(reads)
         memset(self.used_rows, 0, length_of(reads) * sizeof(int32_t))
         for i in range(table.outputs):
             span = nonzero_span(&table, i, source)
@@ -257,7 +262,7 @@ cdef class Separable(Pipeline):
             self.vertical = self.pack_on_source(table, how, self.rows.source_stride, pixels, True)
             return
         self.ring = self.buffer(self.ring_rows, pixels, how.source)
-        cdef Span reads = source_span(table, Span(0, table.outputs))
+        cdef Span reads = table.reads
         cdef Py_ssize_t *slots = <Py_ssize_t *>self.allocate(length_of(reads) * sizeof(Py_ssize_t))
         cdef Py_ssize_t slot = 0
         for k in range(self.used):
@@ -313,7 +318,7 @@ cdef class Separable(Pipeline):
         self.fetch_by_offsets(size, written * self.columns.target_stride)
 
     cdef void plan_depth_fetches(self, const Table *depth, Py_ssize_t stride) noexcept:
-        cdef double step = <double>length_of(source_span(depth, Span(0, depth.outputs))) / depth.outputs
+        cdef double step = <double>length_of(depth.reads) / depth.outputs
         cdef Py_ssize_t read = length_of(self.tiles[0].reads) * self.columns.source_stride
         cdef bint is_one_run = 0 < read <= self.rows.source_stride < 2 * read and has_few_gaps(&self.source)
         cdef double new_bytes = step * self.used * read

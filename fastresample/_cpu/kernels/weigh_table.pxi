@@ -34,13 +34,6 @@ cdef inline bint weighs(const Table *table, Py_ssize_t i, Py_ssize_t j, int sour
     return 0 <= j - table.first[i] < taps_of(table, i) and not is_zero(weight_at(table, i, j, source), source)
 
 
-cdef Py_ssize_t count_taps(const Table *table) noexcept:
-    cdef Py_ssize_t i, taps = 0
-    for i in range(table.outputs):
-        taps += taps_of(table, i)
-    return taps
-
-
 cdef int outputs_to_share(const Table *table, Arithmetic how, int outputs) noexcept:
     """How many neighbours have enough taps in common to pay for more loops, judged in the table's middle."""
     cdef Py_ssize_t i, taps, common
@@ -65,22 +58,24 @@ cdef Sums pack_sums(Job job, const Table *table, Arithmetic how, Places places, 
         how.product = BYTE_PAIRS
     cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how, most_shared), how.source, 0)
     # Pairs may add two zero weights to an output.
-    cdef Py_ssize_t i = 0, room = count_taps(table) + 2 * table.outputs + 1
+    cdef Py_ssize_t room = table.taps + 2 * table.outputs + 1
     cdef Py_ssize_t weight_bytes = room * weight_size(how.source, how.product) // taps_per_step(how.product)
     cdef Packer packer = Packer(table, how, places, NULL, <char *>job.allocate(weight_bytes))
-    cdef int outputs
     memset(packer.weights, 0, weight_bytes)
     packer.offsets = <Py_ssize_t *>job.allocate(room * sizeof(Py_ssize_t))
     sums.entries = <Entry *>job.allocate(table.outputs * sizeof(Entry))
-    if sums.outputs == 1:
-        pack_lone(&packer, Span(0, table.outputs), sums.entries)
-    while i < table.outputs and sums.outputs > 1:
-        outputs = sums.outputs
-        while outputs > 1 and not pack_shared(&packer, i, outputs, sums.entries + i):
-            outputs //= 2
-        if outputs == 1:
-            pack_lone(&packer, Span(i, i + 1), sums.entries)
-        i += outputs
+    if how.product == PAIRS:
+        pack_entries(&packer, sums, I16, PAIRS)
+    elif how.product == SPLIT_PAIRS:
+        pack_entries(&packer, sums, I16, SPLIT_PAIRS)
+    elif how.product == BYTE_PAIRS:
+        pack_entries(&packer, sums, U8, BYTE_PAIRS)
+    elif how.product == TRUNCATED:
+        pack_entries(&packer, sums, I16, TRUNCATED)
+    elif how.source == F32:
+        pack_entries(&packer, sums, F32, FUSED)
+    else:
+        pack_entries(&packer, sums, how.source, FUSED)
     packer.offsets[0] = 0
     return sums
 
@@ -89,105 +84,108 @@ cdef inline Py_ssize_t offset_of(Places places, Py_ssize_t sample) noexcept nogi
     return places.slots[sample - places.origin] if places.slots else sample * places.stride
 
 
-cdef void pack_lone(Packer *packer, Span x, Entry *entries) noexcept:
-    """An entry for each of outputs `x`. Random crops pack such a table for every call."""
-    if packer.how.product == PAIRS:
-        pack_lone_of(packer, x, entries, I16, PAIRS)
-    elif packer.how.product == SPLIT_PAIRS:
-        pack_lone_of(packer, x, entries, I16, SPLIT_PAIRS)
-    elif packer.how.product == BYTE_PAIRS:
-        pack_lone_of(packer, x, entries, U8, BYTE_PAIRS)
-    elif packer.how.product == TRUNCATED:
-        pack_lone_of(packer, x, entries, I16, TRUNCATED)
-    else:
-        pack_lone_of(packer, x, entries, packer.how.source, FUSED)
-
-
-cdef inline void pack_lone_of(Packer *packer, Span x, Entry *entries, int source, int product) noexcept:
+cdef inline void pack_entries(Packer *packer, Sums sums, int source, int product) noexcept:
+    # Stores to the entries could change what a pointer leads to, but not these copies.
     cdef Table table = packer.table[0]
     cdef Packer at = packer[0]
-    cdef size_t taps, per_step = taps_per_step(product), size = weight_size(source, product)
-    cdef Py_ssize_t i, j, last
-    cdef const char *weight
+    cdef Py_ssize_t i = 0
+    cdef int outputs
+    at.table = &table
+    while i < table.outputs:
+        outputs = sums.outputs
+        while outputs > 1 and not pack_shared(&at, i, outputs, sums.entries + i, source, product):
+            outputs //= 2
+        if outputs == 1:
+            pack_lone(&at, i, sums.entries + i, source, product)
+        i += outputs
+    packer.offsets = at.offsets
+
+
+cdef inline void pack_lone(Packer *at, Py_ssize_t i, Entry *entry, int source, int product) noexcept:
+    cdef size_t taps = 0, per_step = taps_per_step(product), size = weight_size(source, product)
+    cdef Py_ssize_t j = at.table.first[i], last = j + at.table.count[i] - 1
+    cdef const char *weight = weight_at(at.table, i, j, source)
     cdef char *lane
-    for i in range(x.start, x.stop):
-        taps, j, last = 0, table.first[i], table.first[i] + table.count[i] - 1
-        weight = weight_at(&table, i, j, source)
-        for _ in range(taps_of(&table, i)):
-            if not is_zero(weight, source):
-                lane = at.weights + taps // per_step * size
-                put_weight(lane, lane + 4, weight, taps % per_step, source, product)
-                at.offsets[taps] = offset_of(at.places, min(j, last))
-                taps += 1
-            weight, j = weight + lane_size(source), j + 1
-        if taps % per_step:
-            at.offsets[taps] = at.offsets[taps - 1]
+    for _ in range(taps_of(at.table, i)):
+        if not is_zero(weight, source):
+            lane = at.weights + taps // per_step * size
+            put_weight(lane, lane + 4, weight, taps % per_step, source, product)
+            at.offsets[taps] = offset_of(at.places, min(j, last))
             taps += 1
-        entries[i].offsets, entries[i].weights, entries[i].ends[0], entries[i].outputs = at.offsets, at.weights, taps, 1
-        at.offsets, at.weights = at.offsets + taps, at.weights + taps // per_step * size
-    packer[0] = at
+        weight, j = weight + lane_size(source), j + 1
+    if taps % per_step:
+        at.offsets[taps] = at.offsets[taps - 1]
+        taps += 1
+    entry.offsets, entry.weights, entry.ends[0], entry.outputs = at.offsets, at.weights, taps, 1
+    at.offsets, at.weights = at.offsets + taps, at.weights + taps // per_step * size
 
 
-cdef bint pack_shared(Packer *packer, Py_ssize_t i, int outputs, Entry *entry) noexcept:
+cdef struct Output:
+    # Its nonzero span, and where its weight for sample 0 would be.
+    Span span
+    const char *weights
+
+
+cdef inline bint takes(const Output *output, Py_ssize_t j, int source) noexcept:
+    return output.span.start <= j < output.span.stop and not is_zero(output.weights + j * lane_size(source), source)
+
+
+cdef inline bint pack_shared(Packer *at, Py_ssize_t i, int outputs, Entry *entry, int source, int product) noexcept:
     """Packs outputs from i on into one entry, if their place and their taps allow."""
     # Where each run starts: the outputs' first taps, and then their ends.
     cdef Py_ssize_t[2 * MOST_OUTPUTS] edges
-    cdef int k, run, first, stop, source = packer.how.source
+    cdef Output[MOST_OUTPUTS] each
+    cdef int k, run, first, stop
     cdef Span span
-    if i & (outputs - 1) or i + outputs > packer.table.outputs:
+    if i & (outputs - 1) or i + outputs > at.table.outputs:
         return False
     for k in range(outputs):
-        span = nonzero_span(packer.table, i + k, source)
-        if taps_per_step(packer.how.product) == 2:
+        span = nonzero_span(at.table, i + k, source)
+        each[k] = Output(span, weight_at(at.table, i + k, 0, source))
+        if taps_per_step(product) == 2:
             # Whole pairs: an integer may be given a zero weight.
             span.start -= (span.start - edges[0]) & 1 if k else 0
             span.stop += (span.stop - span.start) & 1
         edges[k], edges[outputs + k] = span.start, span.stop
     for run in range(2 * outputs - 1):
-        first, stop = max(run + 1 - outputs, 0), min(run + 1, outputs)
-        span = Span(edges[run], edges[run + 1])
-        if span.start > span.stop or not weigh_alike(packer, i + first, stop - first, span):
+        first, stop, span = max(run + 1 - outputs, 0), min(run + 1, outputs), Span(edges[run], edges[run + 1])
+        if span.start > span.stop or not weigh_alike(each + first, stop - first, span, source, product):
             return False
-    entry.offsets, entry.weights, entry.outputs = packer.offsets, packer.weights, outputs
+    entry.offsets, entry.weights, entry.outputs = at.offsets, at.weights, outputs
     for run in range(2 * outputs - 1):
-        first, stop = max(run + 1 - outputs, 0), min(run + 1, outputs)
-        pack_steps(packer, i + first, stop - first, Span(edges[run], edges[run + 1]))
-        entry.ends[run] = packer.offsets - entry.offsets
+        first = max(run + 1 - outputs, 0)
+        pack_steps(at, each + first, min(run + 1, outputs) - first, Span(edges[run], edges[run + 1]), source, product)
+        entry.ends[run] = at.offsets - entry.offsets
     return True
 
 
-cdef bint weigh_alike(const Packer *packer, Py_ssize_t i, int outputs, Span span) noexcept:
+cdef inline bint weigh_alike(const Output *each, int outputs, Span span, int source, int product) noexcept:
     """Whether the outputs can take the same steps. A float may not get a zero weight, since it could be NaN."""
     cdef Py_ssize_t j, k
-    for k in range(i + 1, i + outputs if taps_per_step(packer.how.product) == 1 else 0):
+    for k in range(1, outputs if taps_per_step(product) == 1 else 0):
         for j in range(span.start, span.stop):
-            if weighs(packer.table, i, j, packer.how.source) != weighs(packer.table, k, j, packer.how.source):
+            if takes(each, j, source) != takes(each + k, j, source):
                 return False
     return True
 
 
-cdef void pack_steps(Packer *packer, Py_ssize_t i, int outputs, Span span) noexcept:
-    """Appends the samples in `span` that any of the outputs from i on weighs."""
-    cdef Table table = packer.table[0]
-    cdef int source = packer.how.source, product = packer.how.product
-    cdef int k, tap = 0, steps = 0, per_step = taps_per_step(product), size = weight_size(source, product)
+cdef inline void pack_steps(Packer *at, const Output *each, int outputs, Span span, int source, int product) noexcept:
+    """Appends the samples in `span` that any of the outputs weighs."""
+    cdef int k, tap = 0, size = weight_size(source, product)
     cdef bint used
     cdef char *lane
     cdef Py_ssize_t j
     for j in range(span.start, span.stop):
         used = False
         for k in range(outputs):
-            if weighs(&table, i + k, j, source):
-                lane, used = packer.weights + (steps * outputs + k) * size, True
-                put_weight(lane, lane + 4, weight_at(&table, i + k, j, source), tap, source, product)
+            if takes(each + k, j, source):
+                lane, used = at.weights + k * size, True
+                put_weight(lane, lane + 4, each[k].weights + j * lane_size(source), tap, source, product)
         if used:
-            packer.offsets[0] = offset_of(packer.places, j)
-            packer.offsets += 1
-            tap += 1
-            if tap == per_step:
-                tap, steps = 0, steps + 1
+            at.offsets[0], tap = offset_of(at.places, j), tap + 1
+            at.offsets += 1
+            if tap == taps_per_step(product):
+                tap, at.weights = 0, at.weights + outputs * size
     if tap:
-        packer.offsets[0] = (packer.offsets - 1)[0]
-        packer.offsets += 1
-        steps += 1
-    packer.weights += <Py_ssize_t>steps * outputs * size
+        at.offsets[0] = (at.offsets - 1)[0]
+        at.offsets, at.weights = at.offsets + 1, at.weights + outputs * size

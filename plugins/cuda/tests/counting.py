@@ -10,10 +10,11 @@ from cases import Filtering
 from device import library, variable
 from fastresample_cuda import _backend
 
-from fastresample import _layout, _upfirdn
-from fastresample._arguments import Resize
-from fastresample._operation import Source
-from fastresample._transpose import ResizeDerivative
+from fastresample._core.layout import dense_strides
+from fastresample._core.operation import Source
+from fastresample._ops import upfirdn as _upfirdn
+from fastresample._ops.resize.gradient import ResizeDerivative
+from fastresample._ops.resize.options import Resize
 from fastresample.plan import DeviceArray
 
 SAMPLED_BLOCKS = 8
@@ -53,7 +54,7 @@ def count(row, **hardware):
     plan, size = plan_for(row), np.dtype(row.dtype).itemsize
     memories = [reserved(math.prod(shape) * size) for shape in (plan.source_shape, plan.shape)]
     arrays = [
-        DeviceArray(memory.ctypes.data, shape, _layout.dense_strides(shape, ORDERS[row.layout], size), size, 0, 0)
+        DeviceArray(memory.ctypes.data, shape, dense_strides(shape, ORDERS[row.layout], size), size, 0, 0)
         for memory, shape in zip(memories, (plan.source_shape, plan.shape), strict=True)
     ]
     job, taps = _backend.prepare(plan, *arrays, **hardware), np.ones(64, np.float32)

@@ -21,11 +21,13 @@ from samples import (
 )
 
 import fastresample as fr
-from fastresample import _cpu, _layout
-from fastresample._arguments import Resize
-from fastresample._arrays import wrap
-from fastresample._operation import Source
-from fastresample._transpose import ResizeDerivative
+from fastresample import _cpu
+from fastresample._arrays import wrap, wrap_out
+from fastresample._core.layout import dense_strides
+from fastresample._core.operation import Source
+from fastresample._ops.resize.gradient import ResizeDerivative
+from fastresample._ops.resize.options import Resize
+from fastresample._run import executor
 from fastresample.plan import DeviceArray
 
 
@@ -119,7 +121,11 @@ def test_gradients_give_the_cpus_bytes(hardware, rng):
         options = Resize(size=(5, 44), method=method, antialias=False, axes=(1, 2))
         derivative = ResizeDerivative(options, Source((3, 60, 20), "float32", 4, (0, 1, 2)), True, "float32")
         gradient = noise(rng, (3, 5, 44), "float32")
-        assert_same_bytes(*both(rng, lambda x, out=None, d=derivative: wrap(x).apply(d, out, None, None), gradient, {}))
+        assert_same_bytes(
+            *both(
+                rng, lambda x, out=None, d=derivative: executor.run(d, wrap(x), wrap_out(out), None, None), gradient, {}
+            )
+        )
 
 
 @needs_emulator
@@ -145,7 +151,7 @@ def test_offsets_past_32_bits(method, far_axis, hardware, rng):
 def launches(shape, dtype, **options):
     plan, size = plan_of(shape, dtype, **options), np.dtype(dtype).itemsize
     arrays = [
-        DeviceArray(0, lengths, _layout.dense_strides(lengths, tuple(range(len(shape))), size), size, 0, 0)
+        DeviceArray(0, lengths, dense_strides(lengths, tuple(range(len(shape))), size), size, 0, 0)
         for lengths in (shape, plan.shape)
     ]
     return _backend.prepare(plan, *arrays).launches(*arrays)

@@ -6,7 +6,7 @@ from device import IS_EMULATED, needs_gpu
 from samples import assert_same_bytes, noise
 
 import fastresample as fr
-from fastresample import _calls
+from fastresample._run import cache
 
 pytestmark = needs_gpu
 if not IS_EMULATED:
@@ -63,7 +63,7 @@ def test_stream_order_is_kept_and_the_host_does_not_wait():
 def test_stream_work_outlives_the_cached_tables():
     with torch.cuda.stream(torch.cuda.Stream()):
         result = resize(arriving_late())
-        _calls.forget_calls()
+        cache.forget_calls()
         with torch.cuda.stream(torch.cuda.Stream()):
             for length in range(140, 160):
                 fr.resize(torch.empty_like(result), (length, 61), "cubic", axes="NCHW")
@@ -86,7 +86,7 @@ def test_stream_capture_replays():
     resize(x)
     with torch.cuda.graph(graph):
         result = resize(x)
-    _calls.forget_calls()
+    cache.forget_calls()
     x.copy_(torch.from_numpy(X))
     graph.replay()
     assert_right(result)

@@ -12,7 +12,7 @@ from host_as_device import Exported
 from samples import assert_same_bytes, noise
 
 import fastresample as fr
-from fastresample import _calls
+from fastresample._run import cache
 
 pytestmark = needs_emulator
 
@@ -28,7 +28,7 @@ def calls():
 
 @pytest.fixture(autouse=True)
 def fresh_runtime():
-    _calls.forget_calls()
+    cache.forget_calls()
     calls()
     yield
     for name in ("allocation_status", "launch_status", "capture"):

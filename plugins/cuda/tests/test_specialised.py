@@ -7,11 +7,12 @@ from fastresample_cuda import _backend
 from samples import FLOATS, noise
 
 import fastresample as fr
-from fastresample import _upfirdn
-from fastresample._arguments import Resize
-from fastresample._arrays import wrap
-from fastresample._operation import Source
-from fastresample._transpose import ResizeDerivative
+from fastresample._arrays import wrap, wrap_out
+from fastresample._core.operation import Source
+from fastresample._ops import upfirdn as _upfirdn
+from fastresample._ops.resize.gradient import ResizeDerivative
+from fastresample._ops.resize.options import Resize
+from fastresample._run import executor
 
 pytestmark = [
     pytest.mark.usefixtures("hardware"),
@@ -85,7 +86,9 @@ def test_gradients_take_the_other_kernel(least, most, kernel, method, antialias,
         options = options if antialias is None else options._replace(antialias=antialias)
         derivative = ResizeDerivative(options, Source(x.shape, dtype, x.itemsize, (*range(x.ndim),)), True, dtype)
         gradient = noise(rng, (len(x), *options.size, *x.shape[3:]), dtype)
-        check_resize(rng, gradient, {}, lambda x, out=None, d=derivative: wrap(x).apply(d, out, None, None))
+        check_resize(
+            rng, gradient, {}, lambda x, out=None, d=derivative: executor.run(d, wrap(x), wrap_out(out), None, None)
+        )
     assert kernel in kernels_run
 
 

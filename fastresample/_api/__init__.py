@@ -1,0 +1,1 @@
+"""The public functions: their signatures, and where each kind of array is sent."""

@@ -1,0 +1,2 @@
+cdef class Array:
+    cdef public object value

@@ -1,0 +1,1 @@
+"""Element types, limits and layouts, which every layer shares."""

@@ -1,0 +1,13 @@
+from typing import Any, NamedTuple, TypeVar
+
+_Options = TypeVar("_Options")
+
+class Span(NamedTuple):
+    start: Any
+    stop: Any
+    step: Any
+
+def freeze(value: Any) -> Any: ...
+def lengths(size: Any) -> tuple[int, ...] | None: ...
+def freeze_option(name: str, value: Any) -> Any: ...
+def as_options(kind: type[_Options], options: tuple[Any, ...]) -> _Options: ...

@@ -1,0 +1,83 @@
+"""Arithmetic on shapes and strides. They stay Python objects, since under `torch.compile` they are symbols."""
+
+cimport numpy as cnp
+from libc.stdlib cimport llabs
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from ..plan import DeviceArray
+
+# np.shares_memory is exact but can take exponential time; past this it is taken to overlap.
+_OVERLAP_WORK = 1 << 20
+_TOO_MANY_BYTES = 0x2000000000000000
+
+
+cdef void order_axes(int rank, const cnp.npy_intp *shape, const cnp.npy_intp *strides, cnp.npy_intp *order) noexcept:
+    """The axes from outermost to innermost. One whose stride says nothing keeps its place."""
+    cdef int[MOST_AXES] places
+    cdef int axis, k, telling = 0
+    for axis in range(rank):
+        order[axis] = axis
+        if shape[axis] > 1 and strides[axis]:
+            # An insertion sort among the places of the axes that tell.
+            places[telling], k = axis, telling
+            while k and llabs(strides[order[places[k - 1]]]) < llabs(strides[axis]):
+                order[places[k]] = order[places[k - 1]]
+                k -= 1
+            order[places[k]] = axis
+            telling += 1
+
+
+cpdef tuple memory_order(shape, strides):
+    cdef cnp.npy_intp[MOST_AXES] lengths, steps, order
+    cdef Py_ssize_t axis, rank = len(shape)
+    if rank > MOST_AXES:
+        raise ValueError(f"an array has {rank} axes: at most {MOST_AXES} would work")
+    lengths[0] = steps[0] = 0
+    for axis in range(rank):
+        lengths[axis], steps[axis], stride = 2 if shape[axis] > 1 else 1, 0, strides[axis]
+        if type(stride) is not int:
+            # Symbols are only compared, which leaves them free.
+            return memory_order(shape, [sum([1 for other in (0, *strides) if other < stride]) for stride in strides])
+        steps[axis] = stride
+    order_axes(rank, lengths, steps, order)
+    return tuple([order[axis] for axis in range(rank)])
+
+
+def dense_strides(shape, order, item_size):
+    """The strides of an array with no gaps whose axes lie in `order`."""
+    cdef list strides = [0] * len(shape)
+    for axis in reversed(order):
+        strides[axis] = item_size
+        item_size *= shape[axis] if shape[axis] > 1 else 1
+    if item_size >= _TOO_MANY_BYTES:
+        raise MemoryError(f"a result of shape {shape} would take {item_size:.3g} bytes: ask for a smaller size")
+    return tuple(strides)
+
+
+def scaled(tuple steps, item_size):
+    """Strides in bytes, from strides in items."""
+    return tuple([step * item_size for step in steps])
+
+
+def device_region(data, region):
+    offset = sum(span.start * stride for span, stride in zip(region, data.strides, strict=True))
+    shape = tuple(span.stop - span.start for span in region)
+    return DeviceArray(data.address + offset, shape, data.strides, data.itemsize, data.ordinal, data.stream)
+
+
+def overlap(first, second):
+    try:
+        return bool(np.shares_memory(_addresses(first), _addresses(second), max_work=_OVERLAP_WORK))
+    except np.exceptions.TooHardError:
+        return True
+
+
+def _addresses(data):
+    """An array at the same addresses, for NumPy to reason about. It must never be read."""
+    if not isinstance(data, DeviceArray):
+        return data
+    interface = {"data": (data.address, True), "shape": data.shape, "strides": data.strides}
+    return np.asarray(SimpleNamespace(__array_interface__=interface | {"typestr": f"|V{data.itemsize}", "version": 3}))

@@ -1,0 +1,1 @@
+"""Resizes dask arrays lazily: `tiles` divides the work, and `graph` makes tasks of it."""

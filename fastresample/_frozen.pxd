@@ -1,1 +1,0 @@
-cpdef tuple freeze_options(tuple options)

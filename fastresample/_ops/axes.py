@@ -1,0 +1,93 @@
+# cython: annotation_typing=False
+"""Which axes of an array a call means."""
+
+from __future__ import annotations
+
+import enum
+import operator
+from typing import Any
+
+_SPATIAL = "DHW"
+# Past the first, a last axis is not clearly channels. Past the second, it is not even likely to be.
+_MOST_CHANNELS, _MOST_BANDS = 4, 32
+
+
+class Default(enum.Enum):
+    #: As None, but never refused as ambiguous: a saved torch program was checked when it was traced.
+    LEADING = enum.auto()
+
+
+def resized_axes(
+    axes: Any, shape: tuple[int, ...], count: int | None, given: str
+) -> tuple[tuple[int, ...], int | None]:
+    """The axes to resize, in the caller's order, and the channel axis if there is one.
+
+    Of `shape`, only the rank decides. `count` is how many values the caller gave, or None for one
+    value that serves every axis. `given` starts a sentence about them, such as "size has {} lengths".
+    """
+    if axes is None or axes is Default.LEADING:
+        resized = _default(shape, min(len(shape), 2) if count is None else count, given)
+    elif isinstance(axes, str):
+        resized = _from_layout(axes, shape)
+    else:
+        resized = _from_numbers(axes, shape)
+    if count is not None and count != len(resized):
+        raise ValueError(f"{given.format(count)} but axes={axes!r} names {len(resized)} axes: give one for each")
+    if isinstance(axes, str) and (place := axes.upper().find("C")) >= 0:
+        return resized, place
+    for axis in range(len(shape) - 1, -1, -1):
+        if axis not in resized:
+            return resized, axis
+    return resized, None
+
+
+def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
+    if not 1 <= count <= len(shape):
+        raise ValueError(f"{given.format(count)} but x has shape {shape}: give one for each of the axes to resize")
+    if len(shape) > count + 1:
+        example = {(4, 2): '"NCHW"', (5, 3): '"NCDHW"'}.get((len(shape), count), tuple(range(-count, 0)))
+        raise ValueError(f"{given.format(count)} but x has shape {shape}: name the axes, such as axes={example}")
+    return tuple(range(count))
+
+
+def is_ambiguous(shape: tuple[int, ...], count: int | None) -> bool:
+    """Whether the last of three axes may not be channels, given `count` lengths, or None for a lone factor."""
+    if len(shape) != 3 or count not in (2, None) or shape[2] <= _MOST_CHANNELS:
+        return False
+    return shape[0] <= _MOST_CHANNELS or shape[0] < min(shape[1:]) or (count is None and shape[2] > _MOST_BANDS)
+
+
+def refuse_ambiguous(shape: tuple[int, ...], count: int | None) -> None:
+    """For a call that names no axes."""
+    if is_ambiguous(shape, count):
+        volume = ', axes="DHW" to scale a volume' * (count is None)
+        raise ValueError(
+            f'x has shape {shape}, which may be channels-first or a stack: say axes="CHW" if it is{volume}, '
+            'or axes="HWC" if its last axis is channels'
+        )
+
+
+def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[int, ...]:
+    letters = layout.upper()
+    resized = tuple([axis for axis, letter in enumerate(letters) if letter in _SPATIAL])
+    if not resized or len(set(letters)) != len(letters) or letters.strip("NC" + _SPATIAL):
+        raise ValueError(
+            f'axes={layout!r} is not a layout: use N, C, D, H and W once at most, with D, H or W, as in "NCHW"'
+        )
+    if len(letters) != len(shape):
+        raise ValueError(f"axes={layout!r} has {len(letters)} letters but x has shape {shape}: give one for each axis")
+    return resized
+
+
+def _from_numbers(axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        numbers = [operator.index(axis) for axis in (axes if isinstance(axes, tuple) else (axes,))]
+    except TypeError:
+        raise TypeError(f'axes={axes!r} must be integers, or a layout such as "NCHW"') from None
+    rank = len(shape)
+    if not numbers or min(numbers) < -rank or max(numbers) >= rank:
+        raise ValueError(f"axes={axes!r} does not fit x of shape {shape}: use axes from {-rank} to {rank - 1}")
+    resized = tuple([axis % rank for axis in numbers])
+    if len(set(resized)) != len(resized):
+        raise ValueError(f"axes={axes!r} repeats an axis: name each once")
+    return resized

@@ -1,0 +1,1 @@
+"""Resizing: options become a request, and a convention turns that into a plan."""

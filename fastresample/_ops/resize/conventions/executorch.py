@@ -1,0 +1,38 @@
+"""ExecuTorch's portable `upsample_bilinear2d`: float32 weights for every type, and integers truncated."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...._core.dtypes import FLOATS
+from ...._tables import library_builders
+from ...._tables.axis import Axis
+from ...._tables.table import Table
+from ....plan import Plan
+from ..request import Convention, Request
+from . import passes, refusals, torch
+
+
+def _check(request: Request) -> None:
+    refusals.require_axes(request, "executorch", (2,))
+    refusals.require_type(request, "executorch", ("uint8", "int8", "int16", "int32", "int64", *FLOATS))
+
+
+def _plan(request: Request) -> Plan:
+    axes = [axis for axis in request.axes if not axis.unchanged]
+    if request.dtype in ("float32", "float64"):
+        return passes.in_floats(request, axes, lambda axis: _weights(request, axis).clamp(axis.n))
+    # Truncating, or rounding to a half type, shows the last bit of a sum: keep the kernel's order.
+    steps = [passes.two_tap_pass(axis, _weights(request, axis), "float32") for axis in reversed(axes)]
+    return request.resample("float32", steps, summation="plain", rounding="zero")
+
+
+def _weights(request: Request, axis: Axis) -> Table:
+    if request.align_corners:
+        positions = axis.positions(1).astype(np.float32) * np.float32((axis.n - 1) / (axis.m - 1) if axis.m > 1 else 0)
+    else:
+        positions = np.maximum(torch.unfused_positions(axis, 1 / (axis.scale or axis.m / axis.n)), np.float32(0))
+    return library_builders.interpolating("linear", positions, single=True)
+
+
+CONVENTION = Convention(_plan, ("linear",), torch.CONVENTION.scaled_length, frozenset(("align_corners",)), check=_check)

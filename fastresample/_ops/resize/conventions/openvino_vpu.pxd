@@ -1,0 +1,1 @@
+from ..request cimport Request

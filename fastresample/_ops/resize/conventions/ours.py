@@ -1,0 +1,162 @@
+"""Our own convention: Pillow's geometry, with nothing rounded or clipped between passes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...._tables import builders
+from ...._tables.axis import Axis
+from ...._tables.edits import float_pass
+from ...._tables.filters import RADII, radius_of
+from ...._tables.table import Table
+from ....plan import Pass, Plan, Resample
+from ..request import Convention, Request, working_type
+from . import stages
+from .passes import FLOAT_COST, INTEGER_COST, SHORT_PRODUCTS_COST, cheaper_order
+
+# 255 << 6 leaves a bit for Lanczos overshoot in an int16.
+_FRACTION_BITS = 6
+# A later pass sums such samples in an int32, which leaves 16 bits for its weights. Past this many
+# taps their rounding errors would add up to too much, and the pass pays for wide weights.
+_NARROW_BITS, _NARROW_TAPS = 16, 48
+# So it does for filters of at least this radius, if all passes' taps, each times its weights' last place, add up to
+# more than this. tests/_api/test_promises.py bounds the errors that result.
+_LIMITS, _ALIGNED_LIMITS = (4, 16 / 2**14), (3, 15 / 2**14)
+_WIDE_BITS = 22
+_MOST_SHORT_TAPS = 4
+# Past this many taps on all axes together, neither 22-bit weights nor float32 sums stay within 0.1.
+_MOST_SINGLE_TAPS = 640
+
+
+def plan(request: Request) -> Plan:
+    """Every choice here follows from the whole axes' lengths, so a window changes no byte."""
+    axes = [axis for axis in request.axes if not axis.unchanged]
+    if not axes or request.copies:
+        copy = request.select({axis.index: _nearest(axis) for axis in axes})
+        # A change of type could turn a valid sample into the missing value, or that into another.
+        return replace(copy, **stages.missing(request)) if isinstance(copy, Resample) else copy
+    widths = [_tap_count(axis, request) for axis in axes]
+    is_long = sum(widths) > _MOST_SINGLE_TAPS
+    if not is_long and _suits_fixed_point(request, len(axes)):
+        return request.resample("uint8", _fixed_passes(request, axes, widths))
+    is_wide = is_long or stages.needs_float64(request)
+    working = "float64" if is_wide else working_type(request.source_dtype, request.dtype)
+    order = cheaper_order(axes, widths, FLOAT_COST, working != request.source_dtype)
+    passes = [float_pass(axes[k].index, _weights(request, axes[k]).taps(working), working, widths[k]) for k in order]
+    return request.resample(working, passes, **stages.choose(request))
+
+
+def _nearest(axis: Axis) -> NDArray[np.int32]:
+    if axis.box is None or axis.box == (0, axis.n):
+        return axis.centre_indices()
+    return axis.indices(axis.positions(axis.step, 0.5, axis.box[0]))
+
+
+def _step(request: Request, axis: Axis) -> float:
+    """Source samples from one output to the next."""
+    if request.align_corners:
+        return (axis.n - 1) / (axis.m - 1) if axis.m > 1 else axis.n
+    return axis.step
+
+
+def _widening(request: Request, axis: Axis) -> float:
+    return max(_step(request, axis), 1.0) if request.antialias or request.method == "area" else 1.0
+
+
+def _tap_count(axis: Axis, request: Request) -> int:
+    """The most taps that an output has."""
+    widening = _widening(request, axis)
+    span = widening + 1 if request.method == "area" else 2 * radius_of(request.method) * widening
+    return min(math.ceil(span), axis.n)
+
+
+def _weights(request: Request, axis: Axis) -> Table:
+    start, step = axis.box[0] if axis.box else 0.0, _step(request, axis)
+    if request.method == "area":
+        return builders.overlaps(axis, start, step)
+    first_centre = 0.5 if request.align_corners else start + step / 2
+    return builders.filtered(axis, request.method, first_centre, step, _widening(request, axis))
+
+
+def _suits_fixed_point(request: Request, passes: int) -> bool:
+    if request.alpha == "straight" or request.linear_light or request.nodata is not None:
+        return False
+    # A third pass would amplify the rounding errors too much, unless no weight is negative.
+    is_short = passes <= 2 or (passes == 3 and radius_of(request.method) <= 1)
+    return is_short and request.dtype == request.source_dtype and request.dtype in ("uint8", "int8")
+
+
+def _fixed_passes(request: Request, axes: list[Axis], widths: list[int]) -> Sequence[Pass]:
+    is_short = len(axes) == 2 and widths[0] <= _MOST_SHORT_TAPS and _suits_short_products(request, axes)
+    places = cheaper_order(axes, widths, SHORT_PRODUCTS_COST if is_short else INTEGER_COST)
+    order, widths = [axes[k] for k in places], [widths[k] for k in places]
+    first, last = order[0], order[-1]
+    if is_short and last is axes[0]:
+        return _short_first_pass(first, request, widths[-1]), _short_last_pass(last, request)
+    bits = [_weight_bits(request, axis) for axis in order]
+    bits[1:] = [min(count, _NARROW_BITS) for count in bits[1:]]
+    rounding = sum([widths[k] / (1 << count) for k, count in enumerate(bits)])
+    # The longest filters, and those that aligned corners cut in half, also amplify errors the most.
+    least_radius, most_rounding = _ALIGNED_LIMITS if request.align_corners else _LIMITS
+    is_coarse = rounding > most_rounding and radius_of(request.method) >= least_radius
+    for k in range(1, len(order)):
+        bits[k] = _WIDE_BITS if is_coarse or widths[k] > _NARROW_TAPS else bits[k]
+    return [_fixed_pass(axis, request, bits[k], axis is first, axis is last) for k, axis in enumerate(order)]
+
+
+def _fixed_pass(axis: Axis, request: Request, bits: int, is_first: bool, is_last: bool) -> Pass:
+    shift = bits + (0 if is_first else _FRACTION_BITS) - (0 if is_last else _FRACTION_BITS)
+    taps = _weights(request, axis).quantize_to_unit_sum(bits).taps("int32")
+    return Pass(axis.index, taps, "uint8" if is_last else "int16", shift, 1 << (shift - 1))
+
+
+def _suits_short_products(request: Request, axes: list[Axis]) -> bool:
+    """Whether a last pass of few taps keeps the promise with 16-bit products, which take half as long down the rows.
+
+    Flooring four products costs 0.047 of a level, the weights of both passes 0.039, and the rows between them 0.005.
+    """
+    if request.method == "cubic":
+        return _widening(request, axes[0]) == _widening(request, axes[1]) == 1
+    # The means of 2 x 2 blocks are quicker still if they are exact.
+    return request.method == "linear" or (request.method == "area" and not axes[0].step == axes[1].step == 2)
+
+
+def _short_first_pass(axis: Axis, request: Request, later_taps: int) -> Pass:
+    """Rows hold ``(v - 128) << 7``, and a little more to make up for the floors of the next pass's products."""
+    bits = _weight_bits(request, axis)
+    bias = (1 + 4 * (later_taps - 1) << bits - 8) - (128 << bits)
+    return Pass(axis.index, _weights(request, axis).quantize_to_unit_sum(bits).taps("int32"), "int16", bits - 7, bias)
+
+
+def _short_last_pass(axis: Axis, request: Request) -> Pass:
+    """Products keep 5 fraction bits."""
+    taps = _weights(request, axis).quantize_to_unit_sum(14).taps("int32")
+    return Pass(axis.index, taps, "uint8", 5, (128 << 5) + 16, 16)
+
+
+def _weight_bits(request: Request, axis: Axis) -> int:
+    """The most fraction bits with which the largest weight still fits an int16."""
+    widening = _widening(request, axis)
+    # An edge drops up to a quarter of the filter, or half with aligned corners.
+    largest = (2.2 if request.align_corners else 1.35) / (math.floor(widening) if request.method == "box" else widening)
+    return max(14, min(math.floor(math.log2(32767 / largest)), _WIDE_BITS))
+
+
+def _scaled_length(n: Any, scale: Any) -> Any:
+    """Untyped, since under `torch.compile` the length is a symbol."""
+    return max(math.floor(n * scale + 0.5), 1)
+
+
+CONVENTION = Convention(
+    plan,
+    ("nearest", "nearest-exact", "area", *RADII),
+    _scaled_length,
+    frozenset(("antialias", "align_corners", "box", "alpha", "linear_light", "nodata", "dtype")),
+    antialias=True,
+)

@@ -1,0 +1,5 @@
+from ...._tables.axis cimport Axis
+from ...._tables.table cimport Table
+from ..request cimport Request
+
+cdef (double, double) _span(Axis axis) except *

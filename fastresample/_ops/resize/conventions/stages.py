@@ -1,0 +1,92 @@
+"""What our convention does to rows before and after the passes: alpha, linear light and no-data."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from ...._core import dtypes
+from ...._tables.filters import radius_of
+from ....plan import Alpha, Light, NoData
+from ..request import Request
+
+# Minimax fits to the sRGB curve above its knee, each within 0.01 of an 8-bit level.
+_DECODE_8_BIT = (-2.1461527e-16, 2.2333654e-13, -1.0693125e-10, 4.387619e-08, 7.818126e-06, 1.3148505e-4, 9.000803e-4)
+_ENCODE_8_BIT = (-954.69226, 4392.717, -8546.724, 9194.18, -6031.0386, 2545.8442, -758.7327, 424.90408, -11.467346)
+
+
+def choose(request: Request) -> dict[str, Any]:
+    """The plan's fields for the stages that the request asks for."""
+    stages: dict[str, Any] = {}
+    if request.alpha == "straight":
+        # A reciprocal is quicker, and its second rounding is far too small to show in 8 bits.
+        alpha = Alpha(_least_opacity(request.dtype), by_reciprocal=_is_8_bit(request))
+        stages |= {"alpha": alpha, "channel_axis": request.channel_axis}
+    if request.linear_light:
+        stages |= {"light": _light(request), "channel_axis": request.channel_axis if request.alpha else None}
+    return stages | missing(request)
+
+
+def missing(request: Request) -> dict[str, Any]:
+    if request.nodata is None:
+        return {}
+    return {"nodata": _exact_nodata(request.nodata, request.source_dtype, request.dtype)}
+
+
+def needs_float64(request: Request) -> bool:
+    """Whether a stage would amplify float32's rounding errors past the promises."""
+    # Near black, the sRGB curve multiplies them by 13.
+    if request.linear_light:
+        return not _is_8_bit(request)
+    # Negative weights can cancel nearly all opacity, and a flat colour is then divided by what is left.
+    rings = radius_of(request.method) > 1
+    return request.alpha == "straight" and rings and request.dtype in ("uint16", "int16")
+
+
+def _is_8_bit(request: Request) -> bool:
+    return request.source_dtype == request.dtype == "uint8"
+
+
+def _least_opacity(dtype: str) -> float:
+    """The largest opacity that is stored as zero."""
+    if dtype in dtypes.INTEGERS:
+        return 0.5
+    return dtypes.next_after(0.0, 1.0, dtype) / 2
+
+
+def _light(request: Request) -> Light:
+    if request.alpha == "premultiplied":
+        raise ValueError("linear_light=True needs colours that are not yet multiplied: use alpha='straight'")
+    if request.nodata is not None:
+        raise ValueError(f"linear_light=True cannot be used with nodata={request.nodata!r}: drop one of them")
+    full = dtypes.INTEGERS.get(request.source_dtype, (0, 1))[1]
+    curves = (_DECODE_8_BIT, _ENCODE_8_BIT) if _is_8_bit(request) else ()
+    return Light(float(full), request.alpha is not None, *curves)
+
+
+def _exact_nodata(given: float, source: str, dtype: str) -> NoData:
+    """The passes know the value as the source holds it, and as a float. The result gets the one that was given."""
+    value = float(given)
+    if source in dtypes.FLOATS and math.isfinite(value):
+        value = dtypes.stored(value, source)
+    exact = int(given) if dtype in ("int64", "uint64") else float(given)
+    is_changed = dtype in ("int64", "uint64", "float64") and math.isfinite(value) and exact != value
+    return replace(_nodata(value, dtype), exact=exact if is_changed else None)
+
+
+def _nodata(value: float, dtype: str) -> NoData:
+    if not math.isfinite(value):
+        return NoData(value, math.nan, math.nan, value, value)
+    if dtype in dtypes.INTEGERS:
+        least, most = map(float, dtypes.INTEGERS[dtype])
+        step = max(1.0, math.ulp(value))
+        below, above = value - step, value + step
+        low = -math.inf if value == least else value - 0.5
+        high = math.inf if value == most else value + 0.5
+        return NoData(value, low, high, above if value == least else below, below if value == most else above)
+    held = dtypes.stored(value, dtype)
+    below, above = (dtypes.next_after(held, direction, dtype) for direction in (-math.inf, math.inf))
+    below, above = below if math.isfinite(below) else above, above if math.isfinite(above) else below
+    low, high = sorted((held + (below - held) / 2, held + (above - held) / 2))
+    return NoData(value, min(low, held), max(high, held), below, above)

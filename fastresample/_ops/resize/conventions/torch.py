@@ -1,0 +1,190 @@
+"""`torch.nn.functional.interpolate`, as torch 2.13 computes it on an x86 CPU."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...._core.dtypes import FLOATS
+from ...._tables import edits, library_builders
+from ...._tables.axis import Axis, float32
+from ...._tables.table import Table
+from ....plan import Pass, Plan
+from ..request import Convention, Request
+from . import passes, refusals
+
+# torch has a second kernel that goes pixel by pixel, for small results and for wide channels-last pixels.
+_MOST_SMALL_LENGTHS, _MOST_NARROW_CHANNELS = 128, 3
+_MOST_WEIGHT_BITS = 22
+_FLOATS_OR_BYTES = ("uint8", *FLOATS)
+
+
+class _Kernel(NamedTuple):
+    method: str
+    antialias: bool
+    align_corners: bool
+    #: Whether it computes in float32, and whether it then finds positions with a fused multiply-add.
+    single: bool
+    fused: bool
+
+
+def _check(request: Request) -> None:
+    method = request.method
+    if request.antialias and (request.copies or method == "area"):
+        raise ValueError(f"like='torch' has no antialias=True with method={method!r}: use linear, cubic or lanczos3")
+    if method == "lanczos3" and (request.align_corners or not request.antialias):
+        raise ValueError("like='torch' has method='lanczos3' only with antialias=True and align_corners=False")
+    refusals.require_axes(request, "torch", [2] if request.antialias or method == "cubic" else [1, 2, 3])
+    if request.source.quantized:
+        if request.antialias or method == "cubic" or (method == "linear" and request.axis_count != 2):
+            raise TypeError(
+                "x is quantized, for which like='torch' has only the nearests, area, and linear on 2 axes "
+                f"without antialias: drop like= to use method={method!r} here"
+            )
+    elif request.antialias:
+        refusals.require_type(request, "torch", ("uint8", "float32", "float64"), "antialias=True")
+    else:
+        has_bytes = method != "area" and request.axis_count == 2
+        refusals.require_type(
+            request, "torch", _FLOATS_OR_BYTES if has_bytes else FLOATS, "method={method!r} on {count} axes"
+        )
+
+
+def _plan(request: Request) -> Plan:
+    if request.copies:
+        return _nearest(request)
+    axes = [axis for axis in request.axes if not axis.unchanged or _resamples_same_length(request, axis)]
+    if not axes:
+        return request.select({})
+    if request.method == "area":
+        return passes.in_floats(request, axes, _windows)
+    is_bytes = request.dtype == "uint8" and not request.source.quantized
+    single = not is_bytes and request.dtype != "float64"
+    fused = not request.source.quantized or _is_channels_last(request)
+    kernel = _Kernel(request.method, request.antialias, request.align_corners, single, fused)
+    if is_bytes:
+        return request.resample("uint8", [_byte_pass(axis, kernel) for axis in reversed(axes)])
+    if request.antialias:
+        return passes.in_floats(request, axes, partial(_widened, kernel))
+    arrange = passes.in_short_integers if request.source.item_size == 1 else passes.in_floats
+    return arrange(request, axes, lambda axis: _interpolating(kernel, axis).clamp(axis.n))
+
+
+def _resamples_same_length(request: Request, axis: Axis) -> bool:
+    """Whether a scale that is too near 1 to change the length still moves the samples."""
+    if axis.scale in (None, 1) or request.align_corners:
+        return False
+    if request.source.quantized:
+        copied = not _is_channels_last(request) and all(other.unchanged for other in request.axes)
+        return request.method == "linear" and not copied
+    return request.method == "cubic" and request.dtype != "uint8" and not request.antialias
+
+
+def _step(axis: Axis, single: bool, align_corners: bool = False) -> float:
+    if align_corners:
+        step = (axis.n - 1) / (axis.m - 1) if axis.m > 1 else 0.0
+    else:
+        step = 1 / axis.scale if axis.scale else axis.n / axis.m
+    return float32(step) if single else step
+
+
+def _nearest(request: Request) -> Plan:
+    if request.source.quantized and all(axis.unchanged for axis in request.axes):
+        return request.select({})
+    locate = _pixel_kernel_positions if request.source.quantized or _uses_pixel_kernel(request) else _general_positions
+    axes = [axis for axis in request.axes if not axis.unchanged or axis.scale not in (None, 1)]
+    return request.select({axis.index: axis.indices(locate(request, axis)) for axis in axes})
+
+
+def _uses_pixel_kernel(request: Request) -> bool:
+    if request.axis_count == 2 and request.axes[0].m + request.axes[1].m <= _MOST_SMALL_LENGTHS:
+        return True
+    return request.axis_count > 1 and _is_channels_last(request) and request.channels > _MOST_NARROW_CHANNELS
+
+
+def _is_channels_last(request: Request) -> bool:
+    """As in torch, an array counts if nothing tells it from one that is."""
+    is_one_pixel = all(axis.n == 1 for axis in request.axes)
+    return request.source.order[-1] == request.channel_axis or request.channels == 1 or is_one_pixel
+
+
+def _pixel_kernel_positions(request: Request, axis: Axis) -> NDArray[Any]:
+    if request.method == "nearest" and axis.m in (axis.n, 2 * axis.n) and not request.source.quantized:
+        return axis.positions(axis.n / axis.m)
+    return axis.positions(_step(axis, True), 0.0 if request.method == "nearest" else 0.5, 0, True)
+
+
+def _general_positions(request: Request, axis: Axis) -> NDArray[Any]:
+    single = request.dtype != "float64"
+    step = _step(axis, single)
+    if request.method == "nearest":
+        return axis.positions(step, 0, 0, True)
+    return (axis.fused_positions(step, single) + 0.5).astype(np.float32)
+
+
+def _windows(axis: Axis) -> Table:
+    """Adaptive average pooling: every sample that a cell touches counts in full."""
+    edges = np.arange(axis.start, axis.stop + 1, dtype=np.int64) * axis.n
+    starts, stops = edges[:-1] // axis.m, -(-edges[1:] // axis.m)
+    width = axis.n // axis.m + (2 if axis.n % axis.m else 0)
+    return library_builders.runs(starts, stops, min(width, axis.n), 1 / (stops - starts))
+
+
+def _interpolating(kernel: _Kernel, axis: Axis) -> Table:
+    single = kernel.single
+    step = _step(axis, single, kernel.align_corners)
+    positions: NDArray[Any]
+    if kernel.align_corners:
+        positions = axis.positions(step, 0, 0, single)
+    elif not kernel.fused:
+        positions = unfused_positions(axis, step)
+    else:
+        positions = axis.fused_positions(step, single)
+    if not single:
+        # torch takes the floor in float32, which can round a position up onto the next sample.
+        positions = np.maximum(positions, np.floor(positions.astype(np.float32)))
+    return library_builders.interpolating(kernel.method, positions, single)
+
+
+def unfused_positions(axis: Axis, step: float) -> NDArray[np.float32]:
+    """``step * (i + 0.5) - 0.5``, with both operations rounded to float32."""
+    return axis.positions(1, 0.5).astype(np.float32) * np.float32(step) - np.float32(0.5)
+
+
+def _widened(kernel: _Kernel, axis: Axis) -> Table:
+    single = kernel.single
+    step = _step(axis, single, kernel.align_corners)
+    centres = axis.positions(step, 0.5, 0, single)
+    return library_builders.widened(kernel.method, centres, max(step, 1.0), axis.n, True, single)
+
+
+def _byte_pass(axis: Axis, kernel: _Kernel) -> Pass:
+    """Weights get as many bits as keep the largest one on the whole axis within an int16."""
+    is_whole = axis.stop - axis.start == axis.m
+    whole = axis if is_whole else Axis(axis.index, axis.n, axis.m, 0, axis.m, axis.scale, None)
+    if kernel.antialias:
+        table, largest = _widened(kernel, whole), 0.0
+    else:
+        table = _interpolating(kernel, whole)
+        # torch also counts a cubic's third weight as it was before the edge added the fourth to it.
+        largest = table.largest(2) if kernel.method == "cubic" else 0.0
+        table.clamp(axis.n)
+    largest = max(largest, table.largest())
+    bits, doubled = 0, 2.0 * largest
+    while bits < _MOST_WEIGHT_BITS and 0.5 + doubled < 32768:
+        bits, doubled = bits + 1, 2 * doubled
+    step = passes.rounding_pass(axis, table.quantize(bits, "away"), bits)
+    return step if is_whole else replace(step, taps=edits.part(step.taps, axis.start, axis.stop))
+
+
+CONVENTION = Convention(
+    _plan,
+    ("nearest", "nearest-exact", "linear", "cubic", "lanczos3", "area"),
+    lambda n, scale: int(n * scale),
+    frozenset(("antialias", "align_corners", "size and scale")),
+    check=_check,
+)

@@ -1,0 +1,1 @@
+"""Runs operations: one executor, one cache, and the backends."""

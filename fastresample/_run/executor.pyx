@@ -1,0 +1,74 @@
+"""Runs an operation on an array: plan, check, prepare, and remember the job for next time.
+
+Every call comes this way. Arrays are the adapters of `_arrays`.
+"""
+
+from cpython.number cimport PyNumber_Index
+
+from .cache cimport Call, cached_call, remember
+
+from .. import _cpu
+from .._core.layout import overlap
+from ..plan import DeviceArray
+from . import backends
+from .validate import check_plan
+
+
+def run(operation, x, out, threads, backend):
+    """`operation` applied to `x`, in `out` or in a new array of the same kind. Returns the caller's kind of object."""
+    if threads is not None:
+        check_threads(threads)
+    job, read, written, target = bound(operation, x, out, backend)
+    if job is not None:
+        if out is not None and overlap(x.view(None) if x.in_memory else read, written):
+            raise ValueError("out overlaps x: give an out with memory of its own, or none")
+        if type(written) is DeviceArray:
+            job(read, written, threads, *getattr(operation, "addresses", ()))
+        else:
+            job(read, written, threads)
+    return target.result()
+
+
+def run_batch(work, threads):
+    """Runs each ``(operation, x, out)`` on the CPU, all in one parallel region. No `out` may be empty, or overlap."""
+    _cpu.run_batch([bound(operation, x, out, None)[:3] for operation, x, out in work], threads)
+
+
+cdef tuple bound(operation, x, out, backend):
+    """The job, or None if the result is empty; the memory that it reads and writes; and the result's array."""
+    key = (operation, x.layout, backend, None if out is None else out.layout)
+    cdef Call call = cached_call(key)
+    task = None
+    if call is None:
+        task, call = operation.resolve(x.describe()), Call.__new__(Call)
+        call.key, call.shape, call.dtype = key, task.shape, task.dtype
+    if out is None:
+        # Before any table is built, so that a result too large for memory fails at once.
+        out = x.empty(call.shape, call.dtype, operation.dtype)
+    else:
+        out.check_as_out(x, call.shape, call.dtype)
+    written = read = out.view(None)
+    if task is None:
+        return call.job, read if call.job is None else x.view(call.region), written, out
+
+    runner = backends.choose(backend, x.device)
+    if 0 not in call.shape:
+        call.region, plan = task.plan()
+        read = x.view(call.region)
+        check_plan(plan, read, written)
+        backends.check_features(runner, plan)
+        call.job = runner.prepare(plan, read, written)
+    # One warm-up must be enough before a CUDA graph is captured.
+    remember(call, x.device != "cpu")
+    return call.job, read, written, out
+
+
+def check_threads(threads, name="threads"):
+    if threads is None:
+        return
+    try:
+        count = PyNumber_Index(threads)
+    except TypeError:
+        raise TypeError(f"{name}={threads!r} must be an integer, 1 or more") from None
+    if count < 1:
+        raise ValueError(f"{name}={threads!r} must be 1 or more")

@@ -1,0 +1,3 @@
+from ..plan import Data, Plan
+
+def check_plan(plan: Plan, source: Data, target: Data) -> None: ...

@@ -1,0 +1,1 @@
+"""Positions, filters and tap tables."""

@@ -1,0 +1,26 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Positions = NDArray[np.float64]
+
+class Axis:
+    index: int
+    n: int
+    m: int
+    start: int
+    stop: int
+    scale: float | None
+    box: tuple[float, float] | None
+    unchanged: bool
+    step: float
+    def __init__(self, index: int, n: int, m: int, start: int, stop: int, scale: float | None, box: Any) -> None: ...
+    def positions(self, step: float, offset: float = 0, origin: float = 0, single: bool = False) -> _Positions: ...
+    def fused_positions(self, step: float, single: bool) -> _Positions: ...
+    def running_centres(self, origin: float, step: float) -> _Positions: ...
+    def inside(self, positions: NDArray[Any]) -> _Positions: ...
+    def indices(self, positions: NDArray[Any]) -> NDArray[np.int32]: ...
+    def centre_indices(self) -> NDArray[np.int32]: ...
+
+def float32(value: float) -> float: ...

@@ -1,0 +1,104 @@
+"""One resized axis, and where in the source its outputs lie."""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport fma
+from libc.stdint cimport int32_t, int64_t
+
+from .wide cimport wide_void
+
+cnp.import_array()
+
+
+def float32(double value):
+    return stored(value, True)
+
+
+cdef cnp.ndarray as_doubles(values):
+    if cnp.PyArray_TYPE(<cnp.ndarray?>values) == cnp.NPY_FLOAT64 and cnp.PyArray_ISCARRAY_RO(values):
+        return values
+    return cnp.PyArray_FROMANY(values, cnp.NPY_FLOAT64, 1, 1, cnp.NPY_ARRAY_CARRAY_RO)
+
+
+cdef cnp.ndarray empty(cnp.npy_intp length, int number):
+    return cnp.PyArray_EMPTY(1, &length, number, 0)
+
+
+cdef inline double *doubles_of(cnp.ndarray array) noexcept:
+    return <double *>cnp.PyArray_DATA(array)
+
+
+@cython.final
+cdef class Axis:
+    """`n` samples become `m`, of which `start` to `stop` are wanted.
+
+    Positions and tables cover the wanted outputs only, and index the whole source. Positions are float64;
+    where they are to be `single`, they hold float32 values.
+    """
+
+    def __cinit__(self, Py_ssize_t index, Py_ssize_t n, Py_ssize_t m, Py_ssize_t start, Py_ssize_t stop, scale, box):
+        self.index, self.n, self.m, self.start, self.stop, self.scale, self.box = index, n, m, start, stop, scale, box
+        self.unchanged = m == n and (box is None or box == (0, n))
+        self.step = (<double>n if box is None else <double>(box[1] - box[0])) / m
+
+    cpdef positions(self, double step, double offset=0, double origin=0, bint single=False):
+        """``(i + offset) * step + origin`` for each output ``i``."""
+        result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
+        fill(doubles_of(result), self.stop - self.start, self.start + offset, step, origin, single, False)
+        return result
+
+    cpdef fused_positions(self, double step, bint single):
+        """``(i + 0.5) * step - 0.5``, with one rounding."""
+        result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
+        fill(doubles_of(result), self.stop - self.start, self.start + 0.5, step, -0.5, single, True)
+        return result
+
+    def running_centres(self, double origin, double step):
+        """Centres found by adding `step` again and again, with the rounding errors that this gathers."""
+        result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
+        cdef double centre = origin + step / 2
+        cdef Py_ssize_t i
+        for i in range(self.stop):
+            doubles_of(result)[max(i - self.start, 0)], centre = centre, centre + step
+        return result
+
+    cpdef inside(self, positions):
+        """`positions`, held between the first sample and the last. They may be changed in place."""
+        cdef cnp.ndarray result = as_doubles(positions)
+        cdef double *places = doubles_of(result)
+        cdef double last = self.n - 1
+        cdef Py_ssize_t i
+        for i in range(cnp.PyArray_DIM(result, 0)):
+            places[i] = min(max(places[i], 0.0), last)
+        return result
+
+    cpdef indices(self, positions):
+        """The samples that `positions` fall in, or the nearest."""
+        cdef cnp.ndarray places = as_doubles(positions), result = empty(cnp.PyArray_DIM(places, 0), cnp.NPY_INT32)
+        to_indices(doubles_of(places), <int32_t *>cnp.PyArray_DATA(result), cnp.PyArray_DIM(places, 0), self.n - 1)
+        return result
+
+    def centre_indices(self):
+        """``(2 * i + 1) * n // (2 * m)``: exactly the sample under each output's centre."""
+        result = empty(self.stop - self.start, cnp.NPY_INT32)
+        cdef int32_t *indices = <int32_t *>cnp.PyArray_DATA(result)
+        cdef int64_t i, unit = 2 * self.m, first = (2 * self.start + 1) * self.n
+        cdef int64_t index = first // unit, rest = first % unit, whole = self.n // self.m, part = 2 * self.n % unit
+        for i in range(self.stop - self.start):
+            indices[i], rest = index, rest + part
+            index, rest = index + whole + (rest >= unit), rest - unit if rest >= unit else rest
+        return result
+
+
+cdef wide_void fill(
+    double *positions, int32_t length, double first, double step, double origin, bint single, bint fused
+) noexcept:
+    cdef int32_t i
+    for i in range(length):
+        positions[i] = stored(fma(first + i, step, origin) if fused else (first + i) * step + origin, single)
+
+
+cdef wide_void to_indices(const double *positions, int32_t *indices, Py_ssize_t length, double last) noexcept:
+    cdef Py_ssize_t i
+    for i in range(length):
+        indices[i] = <int32_t>min(max(positions[i], 0.0), last)

@@ -1,0 +1,3 @@
+RADII: dict[str, float]
+
+def radius_of(method: str) -> float: ...

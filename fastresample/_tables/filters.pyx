@@ -1,0 +1,148 @@
+"""The filters' shapes."""
+
+from libc.math cimport M_PI, cos, rint, sin
+
+from .wide cimport wide_void
+
+from math import factorial
+
+cdef enum:
+    SINE_TERMS = 12
+
+cdef double[SINE_TERMS] SINE_SERIES = [(-1 if k % 2 else 1) / float(factorial(2 * k + 1)) for k in range(SINE_TERMS)]
+
+
+cdef inline double box(double x) noexcept nogil:
+    return 1.0 if -0.5 < x <= 0.5 else 0.0
+
+
+cdef inline double linear(double x) noexcept nogil:
+    return max(1 - fabs(x), 0.0)
+
+
+cdef inline double cubic(double x) noexcept nogil:
+    x = fabs(x)
+    if x < 1:
+        return (1.5 * x - 2.5) * x * x + 1
+    return (((x - 5) * x + 8) * x - 4) * -0.5 if x < 2 else 0
+
+
+cdef inline double sin_pi(double x) noexcept nogil:
+    """``sin(pi * x)`` by its series. The C library's last bit depends on the CPU, and our results may not."""
+    cdef double whole = rint(x), angle = (x - whole) * M_PI, total = 0
+    cdef int k
+    for k in range(SINE_TERMS - 1, -1, -1):
+        total = total * (angle * angle) + SINE_SERIES[k]
+    return -angle * total if 2 * rint(0.5 * whole) != whole else angle * total
+
+
+cdef inline double sinc(double x) noexcept nogil:
+    return sin_pi(x) / (x * M_PI) if x else 1
+
+
+cdef inline double hamming(double x) noexcept nogil:
+    return sinc(x) * (0.54 + 0.46 * sin_pi(0.5 - x)) if fabs(x) < 1 else 0
+
+
+cdef inline double lanczos3(double x) noexcept nogil:
+    return sinc(x) * sinc(x / 3) if fabs(x) < 3 else 0
+
+
+cdef inline double lanczos4(double x) noexcept nogil:
+    return sinc(x) * sinc(x / 4) if fabs(x) < 4 else 0
+
+
+cdef inline double mks2013(double x) noexcept nogil:
+    """John Costella's Magic Kernel Sharp, in its 2013 and (below) 2021 forms. They round as Pillow's do."""
+    x = fabs(x)
+    if x < 0.5:
+        return 17.0 / 16 - 7.0 / 4 * (x * x)
+    if x < 1.5:
+        return (1 - x) * (7.0 / 4 - x)
+    return -1.0 / 8 * ((x - 2.5) * (x - 2.5)) if x < 2.5 else 0
+
+
+cdef inline double mks2021(double x) noexcept nogil:
+    x = fabs(x)
+    if x < 0.5:
+        return 577.0 / 576 - 239.0 / 144 * (x * x)
+    if x < 1.5:
+        return 35.0 / 36 * (x - 1) * (x - 239.0 / 140)
+    if x < 2.5:
+        return 1.0 / 6 * (x - 2) * (65.0 / 24 - x)
+    if x < 3.5:
+        return 1.0 / 36 * (x - 3) * (x - 15.0 / 4)
+    return -1.0 / 288 * ((x - 4.5) * (x - 4.5)) if x < 4.5 else 0
+
+
+cdef inline double pillow_sinc(double x) noexcept nogil:
+    """Unlike ours, this leaves about 1e-17 at whole numbers."""
+    return sin(x * M_PI) / (x * M_PI) if x != 0 else 1
+
+
+cdef inline double pillow_lanczos3(double x) noexcept nogil:
+    return pillow_sinc(x) * pillow_sinc(x / 3) if -3 <= x < 3 else 0
+
+
+cdef inline double pillow_hamming(double x) noexcept nogil:
+    if x == 0:
+        return 1
+    return pillow_sinc(x) * (<float>0.54 + <float>0.46 * cos(x * M_PI)) if fabs(x) < 1 else 0
+
+
+RADII = {
+    "linear": 1.0, "cubic": 2.0, "lanczos3": 3.0, "lanczos4": 4.0,
+    "box": 0.5, "hamming": 1.0, "mks2013": 2.5, "mks2021": 4.5,
+}
+cdef dict FILTERS = dict(zip(RADII, range(len(RADII))))
+
+
+cdef Filter filter_named(str method) except *:
+    return <Filter><int>FILTERS[method]
+
+
+cpdef double radius_of(str method) except -1:
+    """A method that has no filter reaches no further than the linear one."""
+    return (<dict>RADII).get(method, 1.0)
+
+
+cdef wide_void evaluate_lanes(Filter shape, double *x, Py_ssize_t length) noexcept nogil:
+    cdef Py_ssize_t i
+    if shape == LINEAR:
+        for i in range(length):
+            x[i] = linear(x[i])
+    elif shape == CUBIC:
+        for i in range(length):
+            x[i] = cubic(x[i])
+    elif shape == LANCZOS3:
+        for i in range(length):
+            x[i] = lanczos3(x[i])
+    elif shape == LANCZOS4:
+        for i in range(length):
+            x[i] = lanczos4(x[i])
+    elif shape == BOX:
+        for i in range(length):
+            x[i] = box(x[i])
+    elif shape == HAMMING:
+        for i in range(length):
+            x[i] = hamming(x[i])
+    elif shape == MKS2013:
+        for i in range(length):
+            x[i] = mks2013(x[i])
+    elif shape == MKS2021:
+        for i in range(length):
+            x[i] = mks2021(x[i])
+    elif shape == PILLOW_LANCZOS3:
+        for i in range(length):
+            x[i] = pillow_lanczos3(x[i])
+    elif shape == PILLOW_HAMMING:
+        for i in range(length):
+            x[i] = pillow_hamming(x[i])
+    else:
+        for i in range(length):
+            x[i] = fused_cubic(x[i], -0.5)
+
+
+cdef void evaluate(Filter shape, double *distances, Py_ssize_t length) noexcept nogil:
+    """Replaces each distance by its weight."""
+    evaluate_lanes(shape, distances, length)

@@ -1,0 +1,172 @@
+"""Memory and time: refusals past the limits, and the cost of calls below them."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+import time
+
+import numpy as np
+import pytest
+
+import fastresample as fr
+from fastresample._run import cache
+
+MB = 1 << 20
+
+PRELUDE = """
+import mmap, resource, time
+from math import inf, nan
+from pathlib import Path
+import numpy as np
+import fastresample as fr
+
+def allow(spare):
+    '''From now on, the process may map only this many more bytes.'''
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + spare, resource.getrlimit(resource.RLIMIT_AS)[1]))
+
+fr.resize(np.zeros((4, 4)), (2, 2))
+"""
+
+
+def run_with_cap(script):
+    """The lines that `script` prints, in a process of its own, where it can call `allow`."""
+    if sys.platform != "linux" or "asan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("needs a cap on the address space, which works on Linux without AddressSanitizer")
+    command = [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
+    one_thread = os.environ | {"FASTRESAMPLE_NUM_THREADS": "1"}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=one_thread)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+REFUSALS = {
+    "fr.resize(x, (10**12, 4))": "ValueError size=",
+    "fr.resize(x, (10**30, 4), 'nearest', like='opencv')": "ValueError size=",
+    "fr.resize(x, scale=inf)": "ValueError scale=inf",
+    "fr.resize(x, scale=1e300, like='torch')": "ValueError scale=",
+    "fr.resize(x, (4, 4), box=((0, nan), (0, 4)))": "ValueError box has",
+    "fr.resize(x, (4, 4), box=((0, inf), (0, 4)))": "ValueError box has",
+    "fr.resize(endless(4, 2**31), (4, 4))": "ValueError axis 1",
+    "fr.resize(endless(4, 2**30), (4, 4), 'lanczos3')": "ValueError .*limit of 268435456 weights",
+    "fr.resize(endless(4, 2**30), (4, 4), 'cubic', like='pillow')": "ValueError .*limit of 268435456 weights",
+    "fr.resize(endless(4, 2**30), (2, 4), 'area', like='opencv')": "ValueError .*limit of 268435456 weights",
+    "fr.resize(endless(4, 2**30), (2, 4), 'area', like='torch')": "ValueError .*limit of 268435456 weights",
+    "fr.resize(endless(4, 2**30, dtype='u1'), (2, 4), 'area', like='megengine')": "ValueError .*limit of",
+    "fr.upfirdn2d(x, [1], up=10**9)": "ValueError up=1000000000",
+    "fr.upfirdn2d(x, [1], down=10**9)": "ValueError down=1000000000",
+    "fr.upfirdn2d(x, [1], padding=10**12)": "ValueError padding=",
+    "fr.upfirdn2d(x, endless(10**6, 10**6))": "ValueError f has shape",
+    "fr.upfirdn2d(x, ([1], np.ones(10**6)), padding=((0, 0), (10**6, 10**6)))": "ValueError .*limit of",
+    "fr.resize(x, (10**6, 10**6))": "MemoryError",
+    "fr.resize(x, (2**31 - 1, 2**31 - 1))": "MemoryError",
+    "fr.upfirdn2d(x, [1], up=2**16)": "MemoryError",
+    # The result fits, and its table does not.
+    "fr.resize(x[:1], (1, 5 * 10**7))": "MemoryError",
+}
+
+
+@pytest.fixture(scope="module")
+def refusals():
+    script = f"""
+        x = np.ones((8, 8), np.float32)
+        endless = lambda *shape, dtype="float32": np.broadcast_to(np.ones((), dtype), shape)
+        allow(1 << 30)
+        for call in {list(REFUSALS)!r}:
+            start = time.process_time()
+            try:
+                eval(call)
+                outcome = "ran"
+            except (ValueError, MemoryError) as error:
+                outcome = f"{{'MemoryError' if isinstance(error, MemoryError) else 'ValueError'}} {{error}}"
+            print(time.process_time() - start, outcome)
+    """
+    return dict(zip(REFUSALS, run_with_cap(script), strict=True))
+
+
+@pytest.mark.parametrize("call", REFUSALS)
+def test_past_a_limit_the_refusal_comes_within_a_second_and_a_gigabyte(call, refusals):
+    seconds, outcome = refusals[call].split(" ", 1)
+    assert re.match(REFUSALS[call], outcome), outcome
+    assert float(seconds) < 1
+
+
+def test_wherever_memory_runs_out_it_is_a_memory_error():
+    """As the cap rises, the allocation that fails moves through the tables, their packing and the scratch rows."""
+    outcomes = run_with_cap("""
+        x = np.full((3, 100_000), 9, np.uint8)
+        for spare in range(0, 64 << 20, 1 << 18):
+            out = np.zeros((2, 70_000), np.uint8)
+            allow(spare)
+            try:
+                fr.resize(x, out.shape, "cubic", out=out)
+            except MemoryError:
+                allow(1 << 30)
+                print("refused", out.max())
+            else:
+                allow(1 << 30)
+                print("ran", out.min())
+                break
+    """)
+    assert set(outcomes[:-1]) == {"refused 0"}
+    assert outcomes[-1] == "ran 9"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fr.resize(photo[..., :3], (3000, 4000), 'lanczos3', out=out[:3000, :4000, :3])",
+        "fr.resize(photo, (224, 224), 'lanczos3', out=out[:224, :224])",
+        "fr.resize(photo, (864, 1152), 'cubic', alpha='straight', linear_light=True, out=out[:864, :1152])",
+        "fr.resize(photo, (864, 1152), 'cubic', like='pillow', out=out[:864, :1152])",
+        "fr.upfirdn2d(plane[:1728, :2304], [1, 3, 3, 1], up=2, padding=((2, 1), (2, 1)), out=out.view('f4')[..., 0])",
+    ],
+)
+def test_16_megapixels_need_under_4_mb_beside_the_input_and_output(call):
+    script = f"""
+        photo, out = np.zeros((2, 3456, 4608, 4), np.uint8)
+        plane = photo.view("f4")[..., 0]
+        photo[:30, :30] = 66
+        allow({4 * MB})
+        print({call}[0, 0].all())
+    """
+    assert run_with_cap(script) == ["True"]
+
+
+@pytest.mark.parametrize(("method", "dtype"), [("linear", "uint8"), ("area", "float32")])
+def test_ten_million_samples_to_three(method, dtype):
+    script = f"""
+        x = np.repeat(np.array([[10, 250]], "{dtype}"), 5_000_000, axis=1)
+        allow(1 << 30)
+        print(*fr.resize(x, (1, 3), "{method}")[0])
+    """
+    np.testing.assert_allclose(np.array(run_with_cap(script)[0].split(), float), [10, 130, 250], rtol=2e-6)
+
+
+def cost(shape, size):
+    """The least processor time of a few calls, with the tables built anew for each."""
+    x, times = np.ones(shape, np.uint8), []
+    for _ in range(3):
+        cache.forget_calls()
+        start = time.process_time()
+        fr.resize(x, size, "cubic", threads=1)
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        lambda n: ((1, n), (1, 3)),
+        lambda n: ((n, 1), (3, 1)),
+        lambda n: ((2, 3), (3, n)),
+        lambda n: ((n, 3), (n - 1, 2)),
+    ],
+    ids=["wide to 3", "tall to 3", "3 to wide", "tall to tall"],
+)
+def test_time_grows_linearly(lengths):
+    """Ten times the length would take a hundred times as long if any step were quadratic."""
+    tick = 0.01  # Some systems count processor time this coarsely.
+    assert cost(*lengths(200_000)) < 30 * max(cost(*lengths(20_000)), tick)

@@ -1,0 +1,244 @@
+"""Every instruction set against the plan's own wording, byte for byte, on arrays beside protected pages."""
+
+import numpy as np
+import plan_interpreter
+import pytest
+from guarded import guarded, only_wrote_to
+from installed_backends import in_place_of_the_cpu
+from samples import (
+    FLOATS,
+    METHODS,
+    ROUNDS,
+    TYPES,
+    assert_same_bytes,
+    noise,
+    one_nan,
+    random_call,
+    random_filtering,
+    random_image,
+    random_like_call,
+    relaid,
+)
+
+import fastresample as fr
+from fastresample import _cpu
+from fastresample._arrays import wrap
+from fastresample._ops.resize.options import Resize
+from fastresample._run import cache
+
+
+def on_each_instruction_set(rng, function, x, options, like_expected):
+    """Yields the name and result of each run. Each splits its work among a random number of threads."""
+    current = _cpu.instruction_set()
+    blank = np.zeros_like(like_expected)
+    blank = relaid(rng, blank) if rng.random() < 0.25 else blank
+    try:
+        for name in _cpu.instruction_sets():
+            _cpu.use_instruction_set(name)
+            assert _cpu.instruction_set() == name
+            cache.forget_calls()
+            source, _ = guarded(x, at_end=rng.random() < 0.7)
+            out, memory = guarded(blank, at_end=rng.random() < 0.7)
+            worth = _cpu._engine.set_nanoseconds_per_thread(1e-3)
+            try:
+                function(source, **options, out=out, threads=int(rng.choice([1, 1, 2])))
+            finally:
+                _cpu._engine.set_nanoseconds_per_thread(worth)
+            result = out.copy()
+            assert only_wrote_to(out, memory), (name, x.shape, x.strides, options)
+            yield name, result
+    finally:
+        _cpu.use_instruction_set(current)
+        cache.forget_calls()
+
+
+def any_layout(rng, x):
+    if rng.random() < 0.1 and x.dtype.kind in "iuf":
+        x = x.astype(x.dtype.newbyteorder())
+    return relaid(rng, x) if rng.random() < 0.35 else x
+
+
+def check_resize(rng, x, options):
+    x = any_layout(rng, x)
+    with in_place_of_the_cpu(plan_interpreter):
+        expected = fr.resize(x, **options)
+    # The interpreter has no exact float64 fused multiply-add, and no one way to raise to a power.
+    exact = _working_type(x, options) != "float64"
+    first = None
+    for name, result in on_each_instruction_set(rng, fr.resize, x, options, expected):
+        context = (name, x.shape, x.strides, x.dtype, options)
+        first = result if first is None else first
+        assert_same_bytes(one_nan(result), one_nan(expected if exact else first), context)
+    if not exact and "alpha" not in options:
+        step = 1 if expected.dtype.kind in "iu" else 0
+        relative = 1e-12 if expected.itemsize == 8 or step else 1e-6 if expected.itemsize == 4 else 1e-2
+        allowed = step + relative * max(map(_largest_finite, (x, expected)))
+        np.testing.assert_allclose(first.astype(float), expected.astype(float), 0, allowed, err_msg=str(context))
+
+
+def _largest_finite(x):
+    return np.abs(np.nan_to_num(x.astype(float), posinf=0, neginf=0)).max()
+
+
+def _working_type(x, options):
+    return getattr(Resize(**options).resolve(wrap(x).describe()).plan()[1], "working", None)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("method", METHODS)
+def test_every_option_follows_the_plan(method, seed):
+    rng = np.random.default_rng([seed, METHODS.index(method)])
+    for _ in range(40):
+        check_resize(rng, *random_call(rng, method))
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "float16", "float32", "float64"])
+def test_wide_images_follow_the_plan(dtype, seed):
+    rng = np.random.default_rng([seed, TYPES.index(dtype)])
+    for _ in range(80 if dtype == "uint8" else 25):
+        x, options = random_image(rng, dtype, 500)
+        options |= {"method": str(rng.choice(METHODS)), "antialias": bool(rng.random() < 0.7)}
+        if x.shape[-1] in (2, 4) and options["axes"] == (0, 1) and rng.random() < 0.4:
+            options["alpha"] = "straight"
+        if dtype in FLOATS:
+            x[rng.random(x.shape) < 0.002] = rng.choice([np.nan, np.inf])
+        check_resize(rng, x, options)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_other_conventions_follow_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(300):
+        check_resize(rng, *random_like_call(rng))
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        ((9, 9000, 3), (5, 4000)),
+        ((70, 30000), (33, 700)),
+        ((5, 3000, 3), (9, 11000)),
+        ((3000, 120), (6, 150)),
+        ((300, 500), (300, 1100)),
+        ((300, 500), (700, 500)),
+        ((30, 40, 700), (11, 50, 300)),
+        ((6, 7, 8, 9), (5, 9, 4, 20)),
+        ((5, 6, 2500), (7, 3)),
+    ],
+)
+def test_tiles_and_chains_follow_the_plan(shape, size, seed):
+    rng = np.random.default_rng([seed, *shape])
+    for dtype in ("uint8", "uint16", "float32"):
+        options = {
+            "size": size,
+            "method": str(rng.choice(["linear", "cubic", "area"])),
+            "axes": tuple(range(len(size))),
+        }
+        check_resize(rng, noise(rng, shape, dtype), options)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_halving_follows_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        size, channels = (
+            (int(rng.integers(1, 5)), int(rng.choice([64, 512]) + rng.integers(70))),
+            int(rng.integers(1, 6)),
+        )
+        x = noise(rng, (2, 2 * size[0], 2 * size[1], channels), str(rng.choice(["uint8", "uint16"])))
+        x = x[:, :, :: rng.choice([1, 1, -1]), :: rng.choice([1, 1, -1])]
+        options = {"size": size, "method": "area", "axes": "NHWC", "like": rng.choice([None, "opencv"])}
+        check_resize(rng, x, options)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_whole_ratios_follow_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(150):
+        width, factor, channels = int(rng.integers(30, 200)), int(rng.choice([1, 2, 2, 3, 4, 5])), rng.choice([1, 1, 3])
+        before, after = rng.permutation([width, width * factor]).tolist()
+        x = noise(rng, (int(rng.integers(1, 12)), before, channels), str(rng.choice(["float32", "float32", "uint16"])))
+        if x.dtype == np.float32:
+            x[rng.random(x.shape) < 0.005] = np.nan
+        options = {"size": (int(rng.integers(1, 12)), after), "method": str(rng.choice(METHODS)), "axes": (0, 1)}
+        if factor == 1:
+            options |= {"size": (options["size"][0], after - 1), "box": ((0, len(x)), (0.25, before - 0.75))}
+        check_resize(rng, x, options | {"antialias": bool(rng.integers(2))})
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_integers_that_are_resized_across_first_in_floats_follow_the_plan(dtype, seed):
+    rng = np.random.default_rng([seed, TYPES.index(dtype)])
+    for _ in range(60):
+        height, width = int(rng.integers(2, 12)), int(rng.integers(2, 400))
+        x = noise(rng, (height, width, int(rng.integers(1, 6))), dtype)
+        options = {"size": (height - 1, int(rng.integers(1, width))), "method": "area", "like": "opencv"}
+        if rng.random() < 0.5:
+            options = {"size": (3 * height, int(rng.integers(1, 600))), "method": "cubic", "dtype": "float32"}
+        check_resize(rng, x, options | {"axes": (0, 1)})
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_channels_last_feature_maps_follow_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        lengths, size = rng.integers(1, 20, (2, 2)).tolist()
+        x = noise(rng, (2, *lengths, int(rng.choice([4, 8, 16, 19, 64, 100]))), "float32")
+        x[rng.random(x.shape) < 0.002] = np.nan
+        options = {"size": tuple(size), "axes": "NHWC", "antialias": False, "align_corners": bool(rng.integers(2))}
+        check_resize(rng, x, options | {"like": rng.choice([None, "torch"])})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("shape", "size", "dtype", "method"),
+    [
+        ((12, 45, 70, 70), (20, 30, 30), "float32", "linear"),
+        ((3, 8, 500, 500), (5, 300, 300), "uint16", "cubic"),
+        ((8, 100, 100, 32), (70, 70), "float32", "linear"),
+        ((8, 100, 100, 32), (130, 130), "float32", "linear"),
+        ((8, 1000, 1000, 3), (380, 400), "uint8", "linear"),
+        ((8, 1000, 1000, 3), (400, 700), "uint8", "nearest"),
+        ((40, 250, 250), (200, 200), "float32", "nearest"),
+    ],
+)
+def test_batches_that_are_large_enough_to_fetch_ahead_equal_their_items(shape, size, dtype, method, order):
+    rng = np.random.default_rng(shape)
+    x = noise(rng, shape, dtype)[:, ::order]
+    options = {"size": size, "method": method, "antialias": False, "axes": tuple(range(1, 1 + len(size)))}
+    expected = np.concatenate([fr.resize(item[None], **options) for item in x])
+    for name, result in on_each_instruction_set(rng, fr.resize, x, options, expected):
+        assert_same_bytes(result, expected, name)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_batches_of_small_planes_follow_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(80):
+        lengths, size = rng.integers(1, 12, (2, rng.choice([1, 2, 2, 2, 3]))).tolist()
+        shape = (int(rng.integers(1, 3)), int(rng.integers(4, 100)), *lengths, int(rng.choice([1, 1, 3])))
+        x = noise(rng, shape, str(rng.choice([*TYPES, "uint8", "float32"])))
+        options = {"size": tuple(size), "axes": tuple(range(2, 2 + len(size))), "method": str(rng.choice(METHODS))}
+        check_resize(rng, x, options | ({"nodata": 1} if rng.random() < 0.1 else {}))
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_upfirdn2d_follows_the_plan(dtype, seed):
+    rng = np.random.default_rng([seed, FLOATS.index(dtype)])
+    for _ in range(50):
+        x, options = random_filtering(rng, dtype)
+        if rng.random() < 0.2:
+            x, options["axes"] = noise(rng, (70, *rng.integers(1, 9, 2)), dtype), (1, 2)
+        x = any_layout(rng, x)
+        with in_place_of_the_cpu(plan_interpreter):
+            expected = fr.upfirdn2d(x, **options)
+        allowed = {"float16": 1e-3, "bfloat16": 8e-3, "float32": 1e-6, "float64": 1e-14}[dtype]
+        first = None
+        for name, result in on_each_instruction_set(rng, fr.upfirdn2d, x, options, expected):
+            first = result if first is None else first
+            assert_same_bytes(result, first, (name, x.shape, x.strides, options))
+        np.testing.assert_allclose(first.astype(float), expected.astype(float), 0, allowed, err_msg=str(options))
