@@ -1,14 +1,13 @@
-"""Awkward layouts and ratios against their plain neighbours; new geometries against torch; two threads against one."""
+"""Awkward layouts and ratios against their plain neighbours, and two threads against one."""
 
 import itertools
 from functools import partial
 
 import numpy as np
-import torch
 
 import fastresample as fr
 
-from ..benchmarks.workloads import IMAGENET, WORKLOADS, image
+from ..benchmarks.workloads import WORKLOADS, image
 from .timing import best_ms
 
 
@@ -27,30 +26,6 @@ def neighbours():
         print(f"{dtype:8}{channels!s:5}{method:8}to {size[0]:4} {plain:6.2f} ms  {ratios}")
 
 
-def random_crops():
-    """More crops than the cache holds, so that each is planned afresh."""
-    rng, photo = np.random.default_rng(0), image((*IMAGENET, 3), None, None).source()
-    crops = []
-    while len(crops) < 1000:
-        area, aspect = rng.uniform(0.08, 1) * np.prod(IMAGENET), (4 / 3) ** rng.uniform(-1, 1)
-        height, width = int((area / aspect) ** 0.5), int((area * aspect) ** 0.5)
-        if height <= IMAGENET[0] and width <= IMAGENET[1]:
-            crops.append(photo[-height:, -width:])
-    tensors = [torch.from_numpy(crop)[None].movedim(3, 1) for crop in crops]
-    for method, like in itertools.product(("linear", "cubic"), (None, "pillow", "torch")):
-        ours = partial(fr.resize, size=(224, 224), method=method, like=like, antialias=True)
-        theirs = partial(torch.nn.functional.interpolate, size=(224, 224), mode="bi" + method, antialias=True)
-        times = best_ms({"ours": partial(_each, ours, crops), "torch": partial(_each, theirs, tensors)})
-        print(
-            f"random crops, {method}, like={like}: {times['ours']:.0f} us, {times['torch'] / times['ours']:.2f}x torch"
-        )
-
-
-def _each(function, arguments):
-    for argument in arguments:
-        function(argument)
-
-
 def two_threads():
     for name, workload in WORKLOADS.items():
         call = workload.call(workload.source())
@@ -61,7 +36,5 @@ def two_threads():
 
 if __name__ == "__main__":
     fr.set_num_threads(1)
-    torch.set_num_threads(1)
     neighbours()
-    random_crops()
     two_threads()
