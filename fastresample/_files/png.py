@@ -45,10 +45,10 @@ def read(content: bytes) -> Picture:
     start = int(image.info.get("default_image", False))
     if bits < 16 or (is_deep_grey and pillow.frame_count(image) == 1):
         picture = pillow.read(image, metadata, start)
-        if bits in (2, 4):
-            # Pillow stretches such grey to 8 bits, but not its transparent level.
+        if bits < 8:
+            # Pillow stretches such grey to 8 bits, but not always its transparent level.
             for frame in picture.frames:
-                frame.key = frame.key and (frame.key[0] * 255 // (2**bits - 1),)
+                frame.key = frame.key and (min(frame.key[0] * 255 // (2**bits - 1), 255),)
         return picture
     delays = [struct.unpack_from(">HH", data, 20) for kind, data, _ in _split(content) if kind == b"fcTL"]
     decoded = imagecodecs.apng_decode(content) if delays else imagecodecs.png_decode(content)
