@@ -1,11 +1,14 @@
 """Turns a caller's arguments into values that can be cache keys."""
 
 from cpython.number cimport PyNumber_Index
+from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_SET_ITEM
-from cpython.type cimport PyType_GenericAlloc
 
 from collections import namedtuple
+
+cdef extern from "Python.h":
+    object PyType_GenericAlloc(PyTypeObject *, Py_ssize_t)
 
 Span = namedtuple("Span", "start stop step", module=__name__)
 Span.__doc__ = "A slice that can be hashed."
@@ -67,7 +70,7 @@ cpdef freeze_option(str name, value):
 def as_options(type kind, options):
     """`options`, as the caller gave them, frozen into the named tuple `kind`. The first is a size."""
     cdef Py_ssize_t k
-    frozen = PyType_GenericAlloc(kind, len(options))
+    frozen = PyType_GenericAlloc(<PyTypeObject *>kind, len(options))
     for k in range(len(options)):
         option = (<tuple>options)[k]
         if not (option is None or are_integers(option) or (k and (type(option) is str or type(option) is bool))):
