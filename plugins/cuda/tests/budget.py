@@ -15,7 +15,7 @@ from pathlib import Path
 from cases import LARGE_ROWS
 from counting import count
 
-# 132 multiprocessors that each issue 4 warps' instructions in a cycle of 1.98 GHz, against a copy at 3.0 TB/s.
+# 132 multiprocessors that each start an instruction of 4 warps in a cycle of 1.98 GHz, against a copy at 3.0 TB/s.
 WARP_INSTRUCTIONS_PER_BYTE = 132 * 4 * 1.98e9 / 3.0e12
 SOURCES = Path(__file__).parents[1] / "csrc" / "kernels"
 STEADY_LOOPS = {
