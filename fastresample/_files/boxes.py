@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Mapping
 
 Box = tuple[bytes, bytes]
 
@@ -28,3 +29,19 @@ def join(boxes: list[Box]) -> bytes:
 def find(content: bytes, kind: bytes) -> bytes:
     """The content of the first box of that type, or nothing."""
     return next((found for other, found in split(content) if other == kind), b"")
+
+
+class Tree:
+    """A box whose content can be changed at any depth. `nested` gives the bytes that a type has before its boxes."""
+
+    def __init__(self, kind: bytes, content: bytes, nested: Mapping[bytes, int] | None = None) -> None:
+        length = (nested or {}).get(kind, len(content))
+        self.kind, self.head = kind, bytearray(content[:length])
+        self.boxes = [Tree(*box, nested) for box in split(content[length:])]
+
+    def all(self, kind: bytes) -> list[Tree]:
+        """In the order of the file."""
+        return [found for box in self.boxes for found in [box] * (box.kind == kind) + box.all(kind)]
+
+    def content(self) -> bytes:
+        return bytes(self.head) + join([(box.kind, box.content()) for box in self.boxes])

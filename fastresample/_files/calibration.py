@@ -87,11 +87,9 @@ def _items(tags: Tags) -> bytes:
 
 def outside_tiff(tags: Tags, target: Format, notes: list[str]) -> Tags:
     """Those that mean something in another format."""
-    if tags.keys() & GEO_TAGS:
-        notes.append(f"{target} holds no place on the ground, so that is left out")
     if re.search(rb'role="(scale|offset)"', _items(tags)):
         notes.append(f"{target} holds no scale and offset for its values, so those are left out")
-    dropped = {*TAG_NAMES, *exif.RESOLUTION, *[Base.ImageDescription] * describes_layout(tags)}
+    dropped = {*(TAG_NAMES.keys() - GEO_TAGS), *exif.RESOLUTION, *[Base.ImageDescription] * describes_layout(tags)}
     return {code: tag for code, tag in tags.items() if code not in dropped}
 
 

@@ -19,7 +19,7 @@ class Format:
     types: tuple[str, ...] = ()
     #: "animation", of one size and mode, or "pages".
     frames: str | None = None
-    #: Fields of `Metadata`; "cICP", one of the colour chunks; and "Comment", one of the texts.
+    #: Fields of `Metadata`, or parts of one: "cICP" of the colour chunks, "Comment" of the texts, "ground" of the tags.
     metadata: tuple[str, ...] = ()
     #: Whether reading it tells of all that it leaves behind, so that a result may replace its source.
     is_understood: bool = True
@@ -38,7 +38,7 @@ _NETPBM = Format("PPM", ("1", "L", "RGB"), (*range(9, 17),), metadata=("Comment"
 _BY_NAME = {
     known.name: known
     for known in (
-        Format("AVIF", _GREY_AND_COLOUR, (10, 12), frames="animation", metadata=(*_BLOCKS, "cICP")),
+        Format("AVIF", _GREY_AND_COLOUR, (10, 12), frames="animation", metadata=(*_BLOCKS, "density", "cICP")),
         Format("BMP", ("1", "L", "P", "RGB", "RGBA"), metadata=("density",)),
         Format("DDS", _GREY_AND_COLOUR, is_understood=False),
         Format("DIB", ("1", "L", "P", "RGB"), metadata=("density",), is_understood=False),
@@ -48,7 +48,7 @@ _BY_NAME = {
         Format("ICO", ("L", "P", "RGB", "RGBA")),
         Format("IM", (*_GREY_AND_COLOUR, "CMYK"), is_understood=False),
         _JPEG,
-        replace(_JPEG2000, metadata=(*_BLOCKS, "density")),
+        replace(_JPEG2000, metadata=(*_BLOCKS, "density", "ground", "gml", "licence")),
         replace(_JPEG, name="MPO", frames="pages"),
         Format("MSP", ("1",)),
         Format("PCX", ("1", "L", "P", "RGB"), metadata=("density",)),
@@ -62,7 +62,7 @@ _BY_NAME = {
         ),
         _NETPBM,
         Format("QOI", ("RGB", "RGBA")),
-        Format("SGI", ("L", "RGB", "RGBA")),
+        Format("SGI", ("L", "RGB", "RGBA"), (16,)),
         Format("TGA", ("P", *_GREY_AND_COLOUR), metadata=("Comment",)),
         Format(
             "TIFF",
@@ -70,7 +70,7 @@ _BY_NAME = {
             (),
             ("any",),
             "pages",
-            (*_BLOCKS, "density", *_IPTC, "settings"),
+            (*_BLOCKS, "density", *_IPTC, "ground", "settings"),
         ),
         Format("WEBP", ("RGB", "RGBA"), frames="animation", metadata=_BLOCKS),
         Format("XBM", ("1",)),

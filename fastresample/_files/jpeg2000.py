@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+from dataclasses import replace
 from typing import Any
 
 import imagecodecs
@@ -11,9 +12,11 @@ import numpy as np
 from PIL import Image
 
 from . import boxes, exif, pillow
+from .calibration import GEO_TAGS
 from .picture import COLOUR_BANDS, METRES_IN_INCH, Frame, Metadata, Picture
 
 _XMP, _EXIF = bytes.fromhex("be7acfcb97a942e89c71999491e3afac"), b"JpgTiffExif->JP2"
+_GEOTIFF = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
 _CODESTREAM = b"\xff\x4f\xff\x51"
 _PLAIN_BOXES = (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c", b"free")
 _CMYK, _OPACITY = 5, 1
@@ -41,7 +44,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
 
 
 def _metadata(image: Image.Image, top: list[boxes.Box], header: list[boxes.Box]) -> Metadata:
-    metadata = pillow.metadata_of(image)
+    metadata, ground = pillow.metadata_of(image), Metadata()
     if metadata.text.get("Comment", "").startswith(("Created by", "Creator:", "Kakadu")):
         # The encoder's own signature.
         metadata.text.clear()
@@ -51,8 +54,16 @@ def _metadata(image: Image.Image, top: list[boxes.Box], header: list[boxes.Box])
             pillow.add_xmp(metadata, data.removeprefix(_XMP))
         elif kind == b"uuid" and data.startswith(_EXIF):
             exif.add_block(metadata, data.removeprefix(_EXIF))
+        elif kind == b"asoc" and b"gml.root-instance" in data:
+            metadata.gml = data
+        elif kind == b"jp2i":
+            metadata.licence = data
+        elif kind == b"uuid" and data.startswith(_GEOTIFF):
+            exif.add_block(ground, data.removeprefix(_GEOTIFF))
         elif kind not in _PLAIN_BOXES:
-            metadata.faults.append("its other boxes, such as a place on the ground, are left out")
+            metadata.faults.append("its boxes of unknown meaning are left out")
+    metadata.tags |= {code: tag for code, tag in ground.tags.items() if code in GEO_TAGS}
+    metadata.faults += ground.faults
     return metadata
 
 
@@ -65,6 +76,8 @@ def encode(frame: Frame, is_bare: bool) -> bytes:
         return content
     metadata, top = frame.metadata, dict(boxes.split(content))
     header = dict(boxes.split(top[b"jp2h"]))
+    # The header's last byte says whether there is a box of rights.
+    header[b"ihdr"] = header[b"ihdr"][:-1] + bytes([bool(metadata.licence)])
     if metadata.profile:
         header[b"colr"] = b"\x02\0\0" + metadata.profile
     if frame.opacity_band is not None:
@@ -78,7 +91,16 @@ def encode(frame: Frame, is_bare: bool) -> bytes:
         header[b"res "] = boxes.join([(b"resc", struct.pack(">4H2b", *counts, power, power))])
     top[b"jp2h"] = boxes.join(list(header.items()))
     *front, codestream = top.items()
-    blocks = [
-        (b"uuid", name + block) for name, block in ((_XMP, metadata.xmp), (_EXIF, exif.block_of(metadata))) if block
-    ]
-    return boxes.join([*front, *blocks, codestream])
+    return boxes.join([*front, *_metadata_boxes(metadata), codestream])
+
+
+def _metadata_boxes(metadata: Metadata) -> list[boxes.Box]:
+    tags = {code: tag for code, tag in metadata.tags.items() if code not in GEO_TAGS}
+    blocks = {_XMP: metadata.xmp, _EXIF: exif.block_of(replace(metadata, tags=tags))}
+    if ground := {code: tag for code, tag in metadata.tags.items() if code in GEO_TAGS}:
+        from . import tiff_writing  # Importing tifffile takes longer than resizing a photo.
+
+        # The tags travel in a TIFF of one pixel.
+        blocks[_GEOTIFF] = tiff_writing.encode([Frame(np.zeros((1, 1, 1), np.uint8), "L", Metadata(tags=ground))])
+    named = [(b"uuid", name + block) for name, block in blocks.items() if block]
+    return named + [box for box in ((b"asoc", metadata.gml), (b"jp2i", metadata.licence)) if box[1]]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from PIL import ExifTags, TiffTags
 from PIL.ExifTags import IFD, Base
 
-from . import calibration, exif, iptc, xmp
+from . import calibration, exif, gml, iptc, xmp
 from .calibration import Change
 from .formats import Format
 from .picture import Density, Metadata, Tag, Tags
@@ -46,6 +46,8 @@ _NAMES = {
     "iptc": "IPTC data",
     "rights": "copyright flag or address",
     "settings": "ImageJ info",
+    "gml": "place on the ground in GML",
+    "licence": "box of rights",
 }
 
 
@@ -92,12 +94,19 @@ def revised(metadata: Metadata, change: Change, notes: list[str]) -> Metadata:
         tags[IFD.Exif] = Tag(TiffTags.LONG, tags[IFD.Exif].value | {code: Tag(TiffTags.LONG, n) for code, n in sides})
     is_calibrated = any(tags.get(code) != metadata.tags.get(code) for code in exif.RESOLUTION)
     density = None if is_calibrated else metadata.density
-    return replace(metadata, tags=tags, density=density, xmp=xmp.edited(metadata.xmp, scaled))
+    place = gml.revised(metadata.gml, change, notes)
+    return replace(metadata, tags=tags, density=density, gml=place, xmp=xmp.edited(metadata.xmp, scaled))
 
 
 def held(metadata: Metadata, source: str, target: Format, notes: list[str]) -> Metadata:
     """What `target` has a place for. Colours have been seen to already."""
     holds, tags, text = target.metadata, dict(metadata.tags), dict(metadata.text)
+    if tags.keys() & calibration.GEO_TAGS:
+        # GML would only say the same again.
+        metadata = metadata if "gml" in holds else replace(metadata, gml=b"")
+        if "ground" not in holds:
+            notes.append(f"{target} holds no place on the ground, so that is left out")
+            tags = {code: tag for code, tag in tags.items() if code not in calibration.GEO_TAGS}
     if source == "TIFF" != target.name:
         tags = calibration.outside_tiff(tags, target, notes)
     if "tags" in holds:

@@ -48,6 +48,9 @@ class Metadata:
     rights: dict[int, bytes] = field(default_factory=dict)
     #: ImageJ's "Info", where microscopes list their settings.
     settings: str = ""
+    #: JPEG 2000's place on the ground, as the box that holds its GML, and its box of intellectual property rights.
+    gml: bytes = b""
+    licence: bytes = b""
     #: PNG's keywords. Other formats' comments are under "Comment".
     text: dict[str, str] = field(default_factory=dict)
     #: Segments or chunks of unknown meaning, by their names, which only the same format can hold.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 import struct
 from dataclasses import replace
 from typing import IO, Any
@@ -40,8 +39,6 @@ def frame_count(image: Image.Image) -> int:
 def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -> Picture:
     """The frames from `start` on. By default their metadata is what Pillow finds."""
     picture, count, total = Picture(str(image.format), []), frame_count(image), 0
-    if re.search("SGI16|;16[BLN]", str(getattr(image, "tile", ""))) and not image.mode.startswith(("I", "F")):
-        picture.losses.append("its 16-bit channels are read as 8-bit, which is all that Pillow decodes")
     if len(image.info.get("sizes", ())) > 1:
         picture.losses.append("only the largest of its sizes is used")
     if image.format == "PSD" and getattr(image, "n_frames", 0) > 1:

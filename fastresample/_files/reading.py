@@ -10,13 +10,13 @@ from PIL import UnidentifiedImageError
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import PREFIXES
 
-from . import avif, calibration, exif, gif, jpeg, jpeg2000, netpbm, pillow, png, webp
+from . import avif, calibration, exif, gif, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
 from .metadata import turned
 from .picture import Frame, Metadata, Picture
 
 # By EXIF's orientation: whether the rows and the columns are reversed, and whether they then change places.
 _TURNS = {2: (0, 1, 0), 3: (1, 1, 0), 4: (1, 0, 0), 5: (0, 0, 1), 6: (1, 0, 1), 7: (1, 1, 1), 8: (0, 1, 1)}
-_READERS = {"AVIF": avif, "GIF": gif, "JPEG": jpeg, "MPO": jpeg, "JPEG2000": jpeg2000, "PPM": netpbm, "WEBP": webp}
+_READERS = dict(AVIF=avif, GIF=gif, JPEG=jpeg, MPO=jpeg, JPEG2000=jpeg2000, PPM=netpbm, SGI=sgi, WEBP=webp)
 
 
 def read(file: IO[bytes]) -> Picture:
@@ -54,7 +54,7 @@ def _decoded(file: IO[bytes]) -> Picture:
 
 def _orientation(metadata: Metadata) -> int:
     # Maps are read as they are stored, since their position counts in those pixels.
-    if metadata.tags.keys() & calibration.GEO_TAGS:
+    if metadata.tags.keys() & calibration.GEO_TAGS or metadata.gml:
         return 1
     if Base.Orientation in metadata.tags:
         number = exif.first(metadata.tags[Base.Orientation].value)

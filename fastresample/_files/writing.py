@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from . import avif, gif, jpeg, jpeg2000, netpbm, pillow, png, webp
+from . import avif, gif, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
 from .fitting import fitted
 from .formats import Format
 from .metadata import held
@@ -25,7 +25,7 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
         frames[index] = replace(frames[index], metadata=held(frames[index].metadata, picture.format, target, notes))
     match target.name:
         case "AVIF":
-            return avif.encode(frames, picture.plays, quality, notes)
+            return avif.encode(frames, picture.plays, quality)
         case "GIF":
             return gif.encode(frames, picture.plays)
         case "JPEG" | "MPO":
@@ -36,6 +36,8 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
             return png.encode(frames, picture.plays)
         case "PPM":
             return netpbm.encode(frames[0])
+        case "SGI":
+            return sgi.encode(frames[0])
         case "TIFF":
             from . import tiff_writing  # Importing tifffile takes longer than resizing a photo.
 

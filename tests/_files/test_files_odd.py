@@ -167,6 +167,4 @@ def test_an_avif_plays_as_often_as_its_source(run, loop):
 
 def test_what_a_result_would_lack_keeps_an_animation_from_being_replaced(run):
     PHOTO.save("a.png", save_all=True, append_images=[PHOTO.rotate(180), PHOTO], default_image=True)
-    PHOTO.save("b.avif", save_all=True, append_images=[PHOTO.rotate(180)])
     assert "still picture" in run(f"resize a.png {IN_PLACE}", status=1)
-    assert "losslessly" in run(f"resize b.avif --quality 100 {IN_PLACE}", status=1)
