@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import struct
 from dataclasses import replace
@@ -18,6 +19,8 @@ from .picture import Density, Frame, Picture, Tag
 # By the numbers of ITU-T H.273.
 _SRGB, _UNSPECIFIED, _IDENTITY, _BT601 = (1, 13), 2, 0, 6
 _HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20
+# As libavif's own command. Left alone, imagecodecs takes 30 times as long.
+_SPEED = 6
 
 
 def read(image: Image.Image, content: bytes) -> Picture:
@@ -80,5 +83,6 @@ def encode(frames: list[Frame], plays: int, quality: int) -> bytes:
         coding["matrix"] = _IDENTITY if quality == 100 else _BT601
     if metadata.density and metadata.density.is_per_inch:
         metadata = replace(metadata, tags=exif.resolution_tags(metadata.density) | metadata.tags)
-    content = bytes(imagecodecs.avif_encode(np.stack([frame.pixels for frame in frames]), quality, **coding))
+    pixels = np.stack([frame.pixels for frame in frames])
+    content = bytes(imagecodecs.avif_encode(pixels, quality, speed=_SPEED, numthreads=os.cpu_count(), **coding))
     return avif_container.amended(content, metadata, pillow.durations_of(frames), plays)
