@@ -1,6 +1,8 @@
 """Builds the Cython modules: the baseline ones, and the kernels once for each instruction set."""
 
+import copy
 import os
+import re
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -13,6 +15,7 @@ from setuptools.errors import CompileError, LinkError
 
 PACKAGE = Path("fastresample")
 SIMD = PACKAGE / "_cpu" / "simd"
+PER_VARIANT = ("jobs", "packing", "kernels")
 
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
@@ -34,30 +37,48 @@ DIRECTIVES = {"language_level": 3, "auto_pickle": False, "optimize.inline_defnod
 C_DIRECTIVES = {"boundscheck": False, "wraparound": False, "cdivision": True}
 
 
+def extension(source: Path) -> Extension:
+    macros: list[tuple[str, str | None]] = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
+    # Python's API gains nothing from more optimising, which would only take longer to build.
+    flags = [*FLAGS, *["-O2", "-Wno-array-bounds"] * (source.suffix == ".py")]
+    if source.parent.name in (*PER_VARIANT, "_tables"):
+        # Kernels are specialised by constant arguments, which only works if they are inlined.
+        macros += [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
+    name = ".".join(source.with_suffix("").parts)
+    return Extension(name, [str(source)], [numpy.get_include(), str(SIMD)], macros, extra_compile_args=flags)
+
+
+def as_variant(module: Extension, variant: str, flags: list[str]) -> Extension:
+    """The same C under the variant's name, so that it imports the other modules of that variant."""
+    generic, package = rf"fastresample\._cpu\.({'|'.join(PER_VARIANT)})\.", f"fastresample._cpu.variants.{variant}."
+    source = Path("build", "variants", variant, Path(module.sources[0]).name)
+    text = re.sub(f'"{generic}', f'"{package}', Path(module.sources[0]).read_text())
+    if not source.exists() or source.read_text() != text:
+        source.parent.mkdir(parents=True, exist_ok=True)
+        source.write_text(text)
+    (PACKAGE / "_cpu" / "variants" / variant).mkdir(exist_ok=True)
+    other = copy.deepcopy(module)
+    other.name, other.sources = re.sub(generic, package, module.name), [str(source)]
+    other.depends = [str(header) for header in SIMD.glob("*.h")]
+    other.extra_compile_args += flags
+    other.define_macros += [("SIMD_HEADER", f'"{variant.removesuffix("bw")}.h"')]
+    return other
+
+
 def extensions() -> list[Extension]:
     variants = {"portable": [], **VARIANTS.get(sysconfig.get_platform().rpartition("-")[2], {})}
     # The checks in tests/platforms rebuild one variant, over a copy of the others.
     variants = {name: variants[name] for name in os.environ.get("_FASTRESAMPLE_VARIANTS", "").split()} or variants
-    modules = []
     # A Python module is compiled too if it has a .pxd, which names the types that its annotations may use.
     typed = [path.with_suffix(".py") for path in PACKAGE.rglob("*.pxd") if path.with_suffix(".py").exists()]
-    for source in sorted([*PACKAGE.rglob("*.pyx"), *typed]):
-        macros: list[tuple[str, str | None]] = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
-        # Those only call Python's API, so more optimising would only take longer to build.
-        flags, headers = [*FLAGS, *["-O1"] * (source in typed)], []
-        if source.parent.name in ("variants", "_tables"):
-            # Kernels are specialised by constant arguments, which only works if they are inlined.
-            macros += [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
-        if source.parent.name == "variants":
-            if source.stem not in variants:
-                continue
-            flags += variants[source.stem]
-            headers = [str(header) for header in SIMD.glob("*.h")]
-            macros += [("SIMD_HEADER", f'"{source.stem.removesuffix("bw")}.h"')]
-        name = ".".join(source.with_suffix("").parts)
-        includes = [numpy.get_include(), str(SIMD)]
-        modules.append(Extension(name, [str(source)], includes, macros, extra_compile_args=flags, depends=headers))
-    return modules
+    modules, options = [], {"build_dir": "build/cython", "nthreads": os.cpu_count()}
+    for sources, directives in ((PACKAGE.rglob("*.pyx"), DIRECTIVES | C_DIRECTIVES), (typed, DIRECTIVES)):
+        group = [extension(source) for source in sorted(sources)]
+        for module in cythonize(group, compiler_directives=directives, **options):
+            is_generic = module.name.split(".")[-2] in PER_VARIANT
+            modules += [as_variant(module, *variant) for variant in variants.items()] if is_generic else [module]
+    # The longest to compile start first.
+    return sorted(modules, key=lambda module: not module.name.endswith((".weigh", ".pick")))
 
 
 class BuildWithOpenMP(build_ext):
@@ -66,7 +87,7 @@ class BuildWithOpenMP(build_ext):
     def build_extensions(self) -> None:
         if os.environ.get("FASTRESAMPLE_OPENMP") != "0" and self.has_openmp():
             for extension in self.extensions:
-                if "._cpu.variants." in extension.name or extension.name.endswith(".features"):
+                if extension.name.endswith((".job", ".features")):
                     extension.extra_compile_args.append("-fopenmp")
                     extension.extra_link_args.append("-fopenmp")
         self.parallel = self.parallel or os.cpu_count()
@@ -86,9 +107,4 @@ class BuildWithOpenMP(build_ext):
 
 
 if __name__ == "__main__":
-    options = {"build_dir": "build/cython", "include_path": [str(SIMD)], "nthreads": os.cpu_count()}
-    modules = []
-    for suffix, directives in ((".pyx", DIRECTIVES | C_DIRECTIVES), (".py", DIRECTIVES)):
-        group = [module for module in extensions() if module.sources[0].endswith(suffix)]
-        modules += cythonize(group, compiler_directives=directives, **options)
-    setup(ext_modules=modules, cmdclass={"build_ext": BuildWithOpenMP})
+    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildWithOpenMP})

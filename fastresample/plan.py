@@ -1,3 +1,4 @@
+# cython: annotation_typing=False, auto_pickle=True
 """The backend contract: what a backend receives, and the arithmetic that it owes.
 
 A plan says everything about a result and nothing about memory layout. Two backends that follow
@@ -47,7 +48,7 @@ class Taps:
     weights: NDArray[Any]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Pass:
     """One axis resampled by a tap table, and stored as the type `result`.
 
@@ -131,7 +132,7 @@ class NoData:
     exact: float | None = None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Resample:
     """Separable resampling: read, run `passes` in order (there may be none), and write.
 
@@ -179,7 +180,7 @@ class Resample:
     lookup: NDArray[Any] | None = None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Select:
     """Copy items unchanged. On each axis in `indices`, output ``i`` is ``indices[axis][i]``."""
 

@@ -25,7 +25,7 @@ def _forget():
 def in_place_of_the_cpu(backend):
     """`backend` gets every call on the CPU. No cached job crosses in or out."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(backends, "_CPU", backend)
+        patch.setattr(backends, "CPU", backend)
         cache.forget_calls()
         try:
             yield

@@ -1,7 +1,14 @@
 """What every kind of array offers to the executor."""
 
-from .._core.layout import memory_order
-from .._core.operation import Source
+from .._core.layout cimport memory_order
+from .._core.operation cimport Source
+
+
+cdef source_of(tuple shape, str dtype, Py_ssize_t item_size, tuple order, bint quantized):
+    cdef Source source = Source.__new__(Source)
+    source.shape, source.dtype, source.item_size = shape, dtype, item_size
+    source.order, source.quantized = order, quantized
+    return source
 
 
 cdef class Array:
@@ -31,9 +38,9 @@ cdef class Array:
         return self.value
 
     def describe(self):
-        shape = self.shape
-        fields = shape, self.dtype, self.item_size, memory_order(shape, self.strides), self.quantization is not None
-        return tuple.__new__(Source, fields)
+        shape = tuple(self.shape)
+        order = memory_order(shape, self.strides)
+        return source_of(shape, self.dtype, self.item_size, order, self.quantization is not None)
 
     def check_as_out(self, x, shape, dtype):
         if self.shape != shape:

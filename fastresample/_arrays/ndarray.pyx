@@ -7,12 +7,12 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from libc.string cimport memcpy
 
-from .._core.layout cimport MOST_AXES, order_axes
-from .base cimport Array
+from .._core.layout cimport MOST_AXES, order_axes, tuple_of
+from .base cimport Array, source_of
 
 import numpy as np
 
-from .._core.dtypes import name_of
+from .._core.dtypes import NAMES, name_of
 from .._core.layout import dense_strides
 from .numpy import numpy_type, refuse_mask, refuse_objects
 
@@ -31,7 +31,12 @@ cdef new_array(cnp.dtype storage, int rank, cnp.npy_intp *shape, cnp.npy_intp *s
     return PyArray_NewFromDescr(&PyArray_Type, storage, rank, shape, strides, memory, flags, NULL)
 
 
+cdef str name_in(cnp.ndarray array):
+    return (<dict>NAMES).get(array.descr) or name_of(array.descr)
+
+
 @cython.final
+@cython.no_gc
 cdef class NumpyArray(Array):
     # `value`, less any subclass.
     cdef cnp.ndarray array
@@ -58,7 +63,7 @@ cdef class NumpyArray(Array):
 
     @property
     def dtype(self):
-        return name_of(self.array.descr)
+        return name_in(self.array)
 
     @property
     def writable(self):
@@ -72,6 +77,13 @@ cdef class NumpyArray(Array):
             memcpy(both, cnp.PyArray_DIMS(self.array), size)
             memcpy(both + rank, cnp.PyArray_STRIDES(self.array), size)
         return PyBytes_FromStringAndSize(<char *>both, 2 * size), self.array.descr
+
+    def describe(self):
+        cdef cnp.npy_intp[MOST_AXES] order
+        cdef int rank = cnp.PyArray_NDIM(self.array)
+        order_axes(rank, cnp.PyArray_DIMS(self.array), cnp.PyArray_STRIDES(self.array), order)
+        shape, places = tuple_of(cnp.PyArray_DIMS(self.array), rank), tuple_of(order, rank)
+        return source_of(shape, name_in(self.array), cnp.PyArray_ITEMSIZE(self.array), places, False)
 
     def view(self, region):
         return self.array if region is None else self.array[region]

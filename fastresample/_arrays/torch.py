@@ -1,3 +1,4 @@
+# cython: annotation_typing=False
 """The memory of torch tensors on any device, quantized ones included. Autograd is in `fastresample._torch`."""
 
 from __future__ import annotations
@@ -8,24 +9,26 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch._C import _are_functorch_transforms_active, _dispatch_isTensorSubclassLike, _is_tracing
 from torch._C._functorch import is_batchedtensor, is_legacy_batchedtensor
 from torch.autograd import forward_ad
 
+from .._core import layout as layouts
 from .._core.dtypes import INTEGERS
-from .._core.layout import dense_strides, device_region, memory_order, scaled
+from .._core.layout import device_region
 from .._core.operation import Region
 from ..plan import Data, DeviceArray
 from . import huge_pages
 from .base import Array
+from .channels_last import is_channels_last
 from .ndarray import array_at
 
 _QUANTIZED = {torch.qint8: torch.int8, torch.quint8: torch.uint8, torch.qint32: torch.int32}
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _NUMPY_TYPES = {*INTEGERS, "float16", "float32", "float64", "complex64", "complex128", "bool"}
 
 
 class TorchTensor(Array):
-    layout: tuple[Any, ...]
-
     def __init__(self, value: torch.Tensor) -> None:
         check_dense(value)
         if value.is_quantized:
@@ -39,7 +42,8 @@ class TorchTensor(Array):
     def _describe(self, value: Any, memory: Any, shape: Any, steps: Any, traits: _Traits) -> None:
         self.value, self._memory, self.shape, self.layout = value, memory, shape, (shape, steps, traits)
         self.dtype, self.item_size, self.device = traits.name, traits.size, traits.place
-        self.ordinal, self.strides = traits.ordinal, scaled(steps, traits.size)
+        self._steps, self._traits = steps, traits
+        self.ordinal, self.strides = traits.ordinal, layouts.scaled(steps, traits.size)
 
     def view(self, region: Region) -> Data:
         memory = self._memory
@@ -51,7 +55,7 @@ class TorchTensor(Array):
             )
         if self.device == "cpu":
             # `Tensor.numpy` refuses bfloat16 and quantized types, and forbids any later `resize_`.
-            array = array_at(address, self.shape, self.strides, self.layout[2].storage, memory)
+            array = array_at(address, self.shape, self.strides, self._traits.storage, memory)
             return array if region is None else array[region]
         # torch.cuda.current_stream takes longer than a launch.
         stream = torch._C._cuda_getCurrentRawStream(self.ordinal) if self.device in ("cuda", "rocm") else 0
@@ -60,8 +64,8 @@ class TorchTensor(Array):
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> TorchTensor:
         """On this tensor's device, and with its scale and zero point."""
-        _, steps, traits = self.layout
-        steps = dense_strides(shape, result_order(self.shape, steps), 1)
+        traits = self._traits
+        steps = layouts.dense_strides(shape, result_order(self.shape, self._steps), 1)
         traits = traits if dtype == self.dtype else _traits(torch_type(dtype), traits.device)
         result = TorchTensor.__new__(TorchTensor)
         try:
@@ -100,6 +104,13 @@ def check_dense(x: torch.Tensor) -> None:
         raise TypeError(f"x has layout {x.layout}: give a dense tensor, such as x.to_dense()")
 
 
+def is_plain(x: torch.Tensor) -> bool:
+    """Whether `x` is only memory, and no subclass, mode, transform or tracer wants to see the call."""
+    return type(x) in _PLAIN_TYPES and not (
+        _dispatch_isTensorSubclassLike(x) or _is_tracing() or _are_functorch_transforms_active()
+    )
+
+
 def needs_derivative(x: torch.Tensor) -> bool:
     """Whether autograd is following `x`, in reverse mode or forward."""
     return (x.requires_grad and torch.is_grad_enabled()) or has_tangent(x)
@@ -133,21 +144,8 @@ def torch_type(name: str) -> torch.dtype:
     return kind
 
 
-def is_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    """Whether torch's own functions would give this tensor a channels-last result.
-
-    `Tensor.is_contiguous` cannot say: with one channel or one pixel, it is true of both formats.
-    """
-    if len(shape) not in (4, 5) or strides[1] == 0:
-        return False
-    extent = 0
-    for axis in (1, *range(len(shape) - 1, 1, -1)):
-        if shape[axis] == 0 or strides[axis] < extent:
-            return False
-        extent = strides[axis] * shape[axis]
-    return shape[0] != 0 and strides[0] >= extent and extent != strides[1]
-
-
 def result_order(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
     """The axes of this tensor's results as they lie in memory, outermost first."""
-    return (0, *range(2, len(shape)), 1) if is_channels_last(shape, strides) else memory_order(shape, strides)
+    if len(shape) > 3 and strides[1] <= strides[-1] and is_channels_last(shape, strides):
+        return (0, *range(2, len(shape)), 1)
+    return layouts.memory_order(shape, strides)

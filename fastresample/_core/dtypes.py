@@ -14,13 +14,13 @@ FLOATS = ("float16", "bfloat16", "float32", "float64")
 ITEM_SIZES = {name: 2 if name == "bfloat16" else np.dtype(name).itemsize for name in (*INTEGERS, *FLOATS)}
 
 # np.dtype.name is computed in Python on every access, which a small resize would notice.
-_NAMES = {np.dtype(name): name for name in ITEM_SIZES if name != "bfloat16"}
+NAMES = {np.dtype(name): name for name in ITEM_SIZES if name != "bfloat16"}
 
 
 def name_of(dtype: Any) -> str:
     """The name of a NumPy or torch type, or of anything that `np.dtype` takes."""
     if isinstance(dtype, np.dtype):
-        return _NAMES.get(dtype) or dtype.name
+        return NAMES.get(dtype) or dtype.name
     if str(dtype).startswith("torch.") or dtype == "bfloat16":
         return str(dtype).removeprefix("torch.")
     try:

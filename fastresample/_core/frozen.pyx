@@ -1,14 +1,9 @@
 """Turns a caller's arguments into values that can be cache keys."""
 
 from cpython.number cimport PyNumber_Index
-from cpython.object cimport PyTypeObject
-from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_SET_ITEM
+from cpython.object cimport PyObject, PyTypeObject
 
 from collections import namedtuple
-
-cdef extern from "Python.h":
-    object PyType_GenericAlloc(PyTypeObject *, Py_ssize_t)
 
 Span = namedtuple("Span", "start stop step", module=__name__)
 Span.__doc__ = "A slice that can be hashed."
@@ -70,11 +65,11 @@ cpdef freeze_option(str name, value):
 def as_options(type kind, options):
     """`options`, as the caller gave them, frozen into the named tuple `kind`. The first is a size."""
     cdef Py_ssize_t k
-    frozen = PyType_GenericAlloc(<PyTypeObject *>kind, len(options))
-    for k in range(len(options)):
-        option = (<tuple>options)[k]
+    cdef tuple given = <tuple>options
+    for k in range(len(given)):
+        option = given[k]
         if not (option is None or are_integers(option) or (k and (type(option) is str or type(option) is bool))):
-            option = freeze_option(kind._fields[k], option) if k else lengths(option)
-        Py_INCREF(option)
-        PyTuple_SET_ITEM(frozen, k, option)
-    return frozen
+            given = (*given[:k], freeze_option(kind._fields[k], option) if k else lengths(option), *given[k + 1 :])
+    # A named tuple's own constructor is written in Python.
+    arguments = (given,)
+    return (<PyTypeObject *>tuple).tp_new(kind, <PyObject *>arguments, NULL)

@@ -1,6 +1,8 @@
 """Arithmetic on shapes and strides. They stay Python objects, since under `torch.compile` they are symbols."""
 
 cimport numpy as cnp
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdlib cimport llabs
 
 from types import SimpleNamespace
@@ -30,6 +32,16 @@ cdef void order_axes(int rank, const cnp.npy_intp *shape, const cnp.npy_intp *st
             telling += 1
 
 
+cdef tuple tuple_of(const cnp.npy_intp *values, Py_ssize_t length):
+    cdef tuple result = PyTuple_New(length)
+    cdef Py_ssize_t k
+    for k in range(length):
+        value = <object>values[k]
+        Py_INCREF(value)
+        PyTuple_SET_ITEM(result, k, value)
+    return result
+
+
 cpdef tuple memory_order(shape, strides):
     cdef cnp.npy_intp[MOST_AXES] lengths, steps, order
     cdef Py_ssize_t axis, rank = len(shape)
@@ -43,10 +55,10 @@ cpdef tuple memory_order(shape, strides):
             return memory_order(shape, [sum([1 for other in (0, *strides) if other < stride]) for stride in strides])
         steps[axis] = stride
     order_axes(rank, lengths, steps, order)
-    return tuple([order[axis] for axis in range(rank)])
+    return tuple_of(order, rank)
 
 
-def dense_strides(shape, order, item_size):
+cpdef tuple dense_strides(shape, order, item_size):
     """The strides of an array with no gaps whose axes lie in `order`."""
     cdef list strides = [0] * len(shape)
     for axis in reversed(order):
@@ -57,7 +69,7 @@ def dense_strides(shape, order, item_size):
     return tuple(strides)
 
 
-def scaled(tuple steps, item_size):
+cpdef tuple scaled(tuple steps, item_size):
     """Strides in bytes, from strides in items."""
     return tuple([step * item_size for step in steps])
 

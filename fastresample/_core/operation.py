@@ -1,8 +1,10 @@
+# cython: annotation_typing=False, auto_pickle=True
 """What the entry points, the kinds of array and the executor agree on."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from ..plan import Plan
 
@@ -10,7 +12,8 @@ from ..plan import Plan
 Region = tuple[slice, ...] | None
 
 
-class Source(NamedTuple):
+@dataclass(unsafe_hash=True)
+class Source:
     """All that planning may know of an input array."""
 
     shape: tuple[int, ...]

@@ -7,19 +7,16 @@ memory, as in a Fortran-ordered volume.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._core.dtypes import ITEM_SIZES
-from .._core.layout import dense_strides
 from .._tables import edits
 from ..plan import Resample
-from .geometry import Geometry, Layout, arrange
+from .geometry import Geometry
 
 # The result is made in slabs, so that each array between jobs stays near this size.
 _SLAB_BYTES = 4 << 20
@@ -27,16 +24,9 @@ _SLAB_BYTES = 4 << 20
 _LEAST_FILTER_WIDTHS = 4
 
 
-def can_fuse(resized: Sequence[int], geometry: Geometry) -> bool:
-    """A job runs a pass on the columns and two others, one of which must come first."""
-    columns = geometry.columns[0]
-    others = len(resized) - (columns in resized)
-    return others < 2 or (others == 2 and resized[0] != columns)
-
-
 class Chain:
-    def __init__(self, engine: ModuleType, plan: Resample, layout: Layout) -> None:
-        *earlier, last = plan.passes
+    def __init__(self, separable: Any, plan: Resample, geometry: Geometry) -> None:
+        *earlier, last = edits.with_arrays(plan).passes
         self._axis = last.axis
         length, width = plan.shape[last.axis], last.taps.weights.shape[1]
         across = math.prod(max(pair) for pair in _first_lengths(plan)) // max(length, plan.source_shape[last.axis])
@@ -48,7 +38,7 @@ class Chain:
             shape = (*plan.shape[: last.axis], stop - start, *plan.shape[last.axis + 1 :])
             passes = (*map(replace, earlier), replace(last, taps=edits.part(last.taps, start, stop)))
             region, slab = edits.crop(replace(plan, shape=shape, passes=passes), {})
-            self._slabs.append((region, slice(start, stop), _links(engine, slab, layout)))
+            self._slabs.append((region, slice(start, stop), _links(separable, slab, geometry)))
         self.nbytes = sum(job.nbytes for _, _, links in self._slabs for job, _ in links)
 
     def __call__(self, source: NDArray[Any], target: NDArray[Any], threads: int | None) -> None:
@@ -67,24 +57,20 @@ def _first_lengths(plan: Resample) -> list[tuple[int, int]]:
     return lengths
 
 
-def _links(engine: ModuleType, plan: Resample, layout: Layout) -> list[tuple[Any, int]]:
+def _links(separable: Any, plan: Resample, whole: Geometry) -> list[tuple[Any, int]]:
     """Each job, and the bytes of the array that it fills; 0 for the target."""
     links: list[tuple[Any, int]] = []
-    passes, shape, strides, source_type = plan.passes, plan.source_shape, layout.source_strides, None
+    passes, shape, source_size, source_type = plan.passes, plan.source_shape, 0, None
     while passes:
         for count in range(min(len(passes), 3), 0, -1):
             group, is_last = passes[:count], count == len(passes)
             resized = [step.axis for step in group]
             result = tuple(plan.shape[axis] if axis in resized else n for axis, n in enumerate(shape))
             kind = group[-1].result if plan.working == "uint8" else plan.working
-            item_size = ITEM_SIZES[kind] * (2 if plan.nodata else 1)
-            dense = dense_strides(result, layout.order, item_size)
-            written = layout.target_strides if is_last else dense
-            swaps = (layout.swaps[0] and not links, layout.swaps[1] and is_last)
-            geometry = arrange(Layout(result, strides, written, layout.order, layout.channel_axis, swaps), resized)
-            if can_fuse(resized, geometry):
+            item_size = 0 if is_last else ITEM_SIZES[kind] * (2 if plan.nodata else 1)
+            geometry = whole.link(shape, result, resized, source_size, item_size)
+            if geometry.can_fuse():
                 break
-        job = engine.Separable(plan, group, geometry, source_type, is_last)
-        links.append((job, 0 if is_last else math.prod(result) * item_size))
-        passes, shape, strides, source_type = passes[count:], result, dense, kind
+        links.append((separable(plan, group, geometry, source_type, is_last), math.prod(result) * item_size))
+        passes, shape, source_size, source_type = passes[count:], result, item_size, kind
     return links

@@ -1,16 +1,36 @@
 cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int32_t
+
+cdef enum:
+    COPIED = -1
+
+
+cdef struct Dimension:
+    # The plan's axis, and its place among the passes. Both are COPIED for axes that have been merged.
+    int axis, turn
+    Py_ssize_t source_length, length, source_stride, target_stride
+    # Which source sample each output takes, or NULL for its own.
+    const int32_t *index
 
 
 @cython.final
+@cython.no_gc
 cdef class Geometry:
-    cdef readonly list outer
-    cdef readonly tuple rows, columns, channels
-    # Whether the source's bytes, and the target's, are in the other order.
-    cdef readonly tuple swaps
+    # From outermost to innermost. A channel axis that stages work along is last.
+    cdef Dimension *axes
+    cdef int axis_count, resized_count
+    cdef bint has_channel_axis, swaps_source, swaps_target
+    # What `arrange` makes of them.
+    cdef Dimension *outer
+    cdef int rank
+    cdef Dimension rows, columns, channels
+
+    cdef Geometry copy(self)
+    cdef void take_turns(self, resized) except *
+    cdef void make_dense(self, Py_ssize_t source_size, Py_ssize_t target_size) noexcept
+    cdef void arrange(self, int as_columns) noexcept
+    cpdef bint can_fuse(self) noexcept
 
 
-@cython.final
-cdef class Layout:
-    cdef readonly object shape, source_strides, target_strides, channel_axis, swaps
-    # The axes from outermost to innermost. A channel axis that stages work along is last.
-    cdef readonly tuple order
+cdef Geometry geometry_of(cnp.ndarray source, cnp.ndarray target, channel_axis)

@@ -1,17 +1,15 @@
-"""Sees arrays of any rank and layout as planes of rows, columns and channels.
-
-A dimension is a tuple: the plan's axis (COPIED for any that is only copied), the target's length, and both strides.
-"""
+"""Sees arrays of any rank and layout as planes of rows, columns and channels."""
 
 cimport cython
 cimport numpy as cnp
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.string cimport memcpy, memmove
 
 from .._core.layout cimport MOST_AXES, order_axes
 
 cnp.import_array()
 
-COPIED = -1
-cdef tuple ABSENT = (COPIED, 1, 0, 0)
+cdef Dimension ABSENT = Dimension(COPIED, COPIED, 1, 1, 0, 0, NULL)
 
 cdef enum:
     # A longer innermost axis is cut into tiles as columns, so that a few pixels never flood the cache.
@@ -20,66 +18,123 @@ cdef enum:
     LEAST_COLUMNS = 32
 
 
-@cython.final
-cdef class Geometry:
-    def __cinit__(self, list outer, tuple rows, tuple columns, tuple channels, tuple swaps):
-        self.outer, self.rows, self.columns, self.channels, self.swaps = outer, rows, columns, channels, swaps
+cdef Geometry blank(int axis_count):
+    cdef Geometry geometry = Geometry.__new__(Geometry)
+    geometry.axes = <Dimension *>PyMem_Malloc(2 * axis_count * sizeof(Dimension))
+    if geometry.axes == NULL:
+        raise MemoryError()
+    geometry.axis_count, geometry.outer = axis_count, geometry.axes + axis_count
+    return geometry
 
 
-@cython.final
-cdef class Layout:
-    def __cinit__(self, shape, source_strides, target_strides, tuple order, channel_axis, tuple swaps):
-        self.shape, self.source_strides, self.target_strides = shape, source_strides, target_strides
-        self.order, self.channel_axis, self.swaps = order, channel_axis, swaps
-
-
-def layout_of(cnp.ndarray source not None, cnp.ndarray target not None, channel_axis):
-    shape, read, written = (<object>target).shape, (<object>source).strides, (<object>target).strides
+cdef Geometry geometry_of(cnp.ndarray source, cnp.ndarray target, channel_axis):
     # Where the two layouts differ, the smaller array is the one that is walked with strides.
     cdef cnp.ndarray larger = source if cnp.PyArray_SIZE(source) >= cnp.PyArray_SIZE(target) else target
-    cdef cnp.npy_intp[MOST_AXES] axes
-    order_axes(larger.ndim, larger.shape, larger.strides, axes)
-    order = tuple([axes[k] for k in range(larger.ndim)])
-    if channel_axis is not None:
-        order = (*[axis for axis in order if axis != channel_axis], channel_axis)
-    swaps = not cnp.PyArray_ISNOTSWAPPED(source), not cnp.PyArray_ISNOTSWAPPED(target)
-    return Layout(shape, read, written, order, channel_axis, swaps)
+    cdef cnp.npy_intp[MOST_AXES] order
+    cdef Geometry geometry = blank(larger.ndim)
+    cdef int k, axis, place = 0, last = COPIED if channel_axis is None else channel_axis
+    order_axes(larger.ndim, larger.shape, larger.strides, order)
+    for k in range(larger.ndim):
+        axis = order[k]
+        geometry.axes[larger.ndim - 1 if axis == last else place] = Dimension(
+            axis, COPIED, source.shape[axis], target.shape[axis], source.strides[axis], target.strides[axis], NULL
+        )
+        place += axis != last
+    geometry.has_channel_axis = last != COPIED
+    geometry.swaps_source = not cnp.PyArray_ISNOTSWAPPED(source)
+    geometry.swaps_target = not cnp.PyArray_ISNOTSWAPPED(target)
+    return geometry
 
 
-@cython.wraparound(True)
-def arrange(Layout layout not None, resized, as_columns=None):
-    """Of the `resized` axes that are not the columns, the last is the rows, and the one before ends `outer`."""
-    cdef list dimensions = merged(layout, resized)
-    cdef tuple columns, dimension, channels = ABSENT
-    if layout.channel_axis is not None:
-        channels = dimensions.pop()
-    elif len(dimensions) > 1 and dimensions[-1][0] == COPIED:
-        most = MOST_CHANNELS if dimensions[-2][0] != COPIED and len(resized) > 1 else LEAST_COLUMNS
-        if dimensions[-1][1] <= most or as_columns is not None:
-            channels = dimensions.pop()
-    if as_columns is None:
-        columns = dimensions.pop() if dimensions else ABSENT
-    else:
-        columns = dimensions.pop([dimension[0] for dimension in dimensions].index(as_columns))
-    cdef list outer = [dimension for dimension in dimensions if dimension[0] == COPIED]
-    outer += [dimension for axis in resized for dimension in dimensions if dimension[0] == axis]
-    rows = outer.pop() if outer else ABSENT
-    return Geometry(outer, rows, columns, channels, layout.swaps)
+@cython.final
+@cython.no_gc
+cdef class Geometry:
+    def __dealloc__(self):
+        PyMem_Free(self.axes)
+
+    cdef Geometry copy(self):
+        cdef Geometry other = blank(self.axis_count)
+        memcpy(other.axes, self.axes, self.axis_count * sizeof(Dimension))
+        other.resized_count, other.has_channel_axis = self.resized_count, self.has_channel_axis
+        other.swaps_source, other.swaps_target = self.swaps_source, self.swaps_target
+        return other
+
+    cdef void take_turns(self, resized) except *:
+        """The axes that have a pass, in the order of the passes."""
+        cdef int k, axis
+        for k in range(self.axis_count):
+            self.axes[k].turn, self.resized_count = COPIED, 0
+            for axis in resized:
+                self.axes[k].turn = self.resized_count if self.axes[k].axis == axis else self.axes[k].turn
+                self.resized_count += 1
+
+    cdef void make_dense(self, Py_ssize_t source_size, Py_ssize_t target_size) noexcept:
+        """Each array becomes one with no gaps and items of that size, unless that is 0."""
+        cdef int k
+        for k in range(self.axis_count - 1, -1, -1):
+            self.axes[k].source_stride = source_size or self.axes[k].source_stride
+            self.axes[k].target_stride = target_size or self.axes[k].target_stride
+            source_size, target_size = source_size * self.axes[k].source_length, target_size * self.axes[k].length
+
+    def link(self, source_shape, shape, resized, Py_ssize_t source_size, Py_ssize_t target_size):
+        """For some of the passes. An array between two links has items of a size; a caller's has 0."""
+        cdef Geometry other = self.copy()
+        cdef int k
+        for k in range(self.axis_count):
+            other.axes[k].source_length = source_shape[self.axes[k].axis]
+            other.axes[k].length = shape[self.axes[k].axis]
+        other.swaps_source &= not source_size
+        other.swaps_target &= not target_size
+        other.make_dense(source_size, target_size)
+        other.take_turns(resized)
+        other.arrange(COPIED)
+        return other
+
+    cdef void arrange(self, int as_columns) noexcept:
+        """Of the resized axes that are not the columns, the last is the rows, and the one before ends `outer`."""
+        cdef Dimension *outer = self.outer
+        cdef int k, place, count = merge(self.axes, self.axis_count - self.has_channel_axis, outer)
+        cdef Py_ssize_t most
+        self.rows = self.columns = ABSENT
+        self.channels = self.axes[self.axis_count - 1] if self.has_channel_axis else ABSENT
+        if not self.has_channel_axis and count > 1 and outer[count - 1].turn == COPIED:
+            most = MOST_CHANNELS if outer[count - 2].turn != COPIED and self.resized_count > 1 else LEAST_COLUMNS
+            if outer[count - 1].length <= most or as_columns != COPIED:
+                self.channels, count = outer[count - 1], count - 1
+        if count:
+            place = count = count - 1
+            while as_columns != COPIED and outer[place].axis != as_columns:
+                place -= 1
+            self.columns = outer[place]
+            memmove(outer + place, outer + place + 1, (count - place) * sizeof(Dimension))
+        for place in range(1, count):
+            k = place
+            while k and outer[k - 1].turn > outer[k].turn:
+                outer[k - 1], outer[k] = outer[k], outer[k - 1]
+                k -= 1
+        if count:
+            self.rows, count = outer[count - 1], count - 1
+        self.rank = count
+
+    cpdef bint can_fuse(self) noexcept:
+        """One job runs a pass on the columns and two others, one of which must come first."""
+        cdef int others = self.resized_count - (self.columns.turn != COPIED)
+        return others < 2 or (others == 2 and self.columns.turn != 0)
 
 
-cdef list merged(Layout layout, resized):
-    """Neighbouring axes that are only copied become one, where their strides allow."""
-    cdef list dimensions = []
-    cdef tuple last = (0, 0, 0, 0)
-    for axis in layout.order:
-        length, source, target = layout.shape[axis], layout.source_strides[axis], layout.target_strides[axis]
-        if axis in resized or axis == layout.channel_axis:
-            last = (axis, length, source, target)
-        elif length <= 1:
-            continue
-        elif last[0] == COPIED and last[2] == source * length and last[3] == target * length:
-            last = (COPIED, dimensions.pop()[1] * length, source, target)
-        else:
-            last = (COPIED, length, source, target)
-        dimensions.append(last)
-    return dimensions
+cdef int merge(const Dimension *axes, int axis_count, Dimension *merged) noexcept:
+    """Neighbouring axes that are only copied become one, where their strides allow. Returns how many are left."""
+    cdef int k, count = 0
+    cdef Dimension one, last
+    for k in range(axis_count):
+        one = axes[k]
+        if one.turn == COPIED:
+            if one.length <= 1:
+                continue
+            one.axis, last = COPIED, merged[count - 1] if count else one
+            if count and last.turn == COPIED and last.source_stride == one.source_stride * one.length:
+                if last.target_stride == one.target_stride * one.length:
+                    one.length = one.source_length = one.length * last.length
+                    count -= 1
+        merged[count], count = one, count + 1
+    return count

@@ -47,7 +47,7 @@ def separable(plan: Fir, inner_axis: int) -> Resample:
         tap = tap + (inside - first) * up
         count = np.clip(-((tap - len(f)) // up), 0, n - inside)
         taps = Taps(inside.astype(np.int32), count.astype(np.int32), _weights(f, tap, count, up))
-        passes.append(edits.float_pass(axis, taps, f.dtype.name, len(f) // up))
+        passes.append(edits.in_blocks(Pass(axis, taps, f.dtype.name), len(f) // up))
     outer = 0 if plan.axes[1] == inner_axis else 1
     outer_first = plan.down[outer] >= plan.up[outer]
     return as_resample(plan, tuple(passes if outer_first == (outer == 0) else passes[::-1]))

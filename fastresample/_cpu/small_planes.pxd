@@ -1,1 +1,98 @@
-from .geometry cimport Geometry, Layout
+# Other ways to see a batch of planes whose rows are too short to fill vectors.
+
+cimport numpy as cnp
+from libc.stdint cimport INT32_MAX, int32_t
+
+from .._core.integers cimport magnitude
+from ..plan cimport Select
+from .geometry cimport COPIED, Dimension, Geometry
+
+cdef enum:
+    # Transposing pays where a row is too short for the kernels to use it in place, up to so many items
+    # read and written for each row of the result. Measured on planes from 7 to 50 samples wide.
+    MOST_ROW_ITEMS = 200
+    # It also pays where rows of floats, before and after, fill less than so many tenths of a vector.
+    MOST_TENTHS = 18
+    # A 2-D filter with more taps is worth transposing for, whatever the longer row.
+    MOST_LIGHT_TAPS = 36
+    # The transposed planes, before and after, stay within an L2 cache.
+    MOST_TRANSPOSED_BYTES = 1 << 20
+    # A shuffle table for a whole plane is repaid by this many planes, if it stays in the L1 cache.
+    LEAST_FLATTENED_PLANES = 32
+    MOST_FLATTENED_BYTES = 12 << 10
+
+
+cdef inline Dimension together(const Dimension *axes, int start, int stop) noexcept:
+    cdef Dimension whole = Dimension(COPIED, COPIED, 1, 1, 0, 0, NULL)
+    cdef int k
+    for k in range(start, stop):
+        whole.source_length *= axes[k].source_length
+        whole.length *= axes[k].length
+    return whole
+
+
+cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t taps_2d, int lanes):
+    """How the job inside a `SideBySide` sees `lanes` planes, and that one's other arguments; None unless it is quicker.
+
+    `read` and `written` are the sizes of the items.
+    """
+    cdef const Dimension *axes = geometry.axes
+    cdef int k, count = geometry.axis_count, first = 0, last = count - 1, size = min(read, written)
+    if not 0 < geometry.resized_count <= 3 or axes[0].turn != COPIED or geometry.has_channel_axis:
+        return None
+    while axes[first].turn == COPIED:
+        first += 1
+    while axes[last].turn == COPIED:
+        last -= 1
+    cdef Py_ssize_t planes = together(axes, 0, first).length, rows = together(axes, first, last).length
+    cdef Dimension plane = together(axes, first, count), row = together(axes, last, count)
+    cdef Py_ssize_t shortest = min(row.source_length, row.length), longest = max(row.source_length, row.length)
+    longest = shortest * 2 // 3 if taps_2d > MOST_LIGHT_TAPS else longest
+    if not (shortest < lanes if size < 4 else shortest * size < lanes or 10 * longest * size < MOST_TENTHS * lanes):
+        return None
+    # A plain row's overhead takes as long as lanes do for 1.5 items, which tells whether a few planes are enough.
+    if 2 * planes < lanes and 1.5 * planes < max(longest, lanes // 8):
+        return None
+    if plane.source_length + plane.length > MOST_ROW_ITEMS * rows:
+        return None
+    if (<double>plane.source_length * read + <double>plane.length * written) * lanes > MOST_TRANSPOSED_BYTES:
+        return None
+    cdef Geometry inner = geometry.copy()
+    inner.make_dense(read, written)
+    for k in range(count):
+        if axes[k].source_length > 1 and axes[k].source_stride != inner.axes[k].source_stride:
+            return None
+        if axes[k].length > 1 and axes[k].target_stride != inner.axes[k].target_stride:
+            return None
+    for k in range(count):
+        inner.axes[k] = axes[(k + first) % count]
+        if k >= count - first:
+            inner.axes[k].length = inner.axes[k].source_length = lanes if k == count - first else 1
+    inner.make_dense(read, written)
+    return inner, planes, (plane.source_length, read), (plane.length, written)
+
+
+cdef inline Select flattened(Select plan, Geometry geometry, int vector_bytes):
+    """Each plane as one long row, where that would be quicker. Changes `geometry` to match."""
+    cdef Dimension rows = geometry.rows, columns = geometry.columns
+    if not (0 < rows.target_stride < 2 * vector_bytes and rows.length * rows.target_stride <= MOST_FLATTENED_BYTES):
+        return plan
+    if together(geometry.outer, 0, geometry.rank).length < LEAST_FLATTENED_PLANES or columns.turn == COPIED:
+        return plan
+    if not columns.source_stride or rows.source_stride % columns.source_stride:
+        return plan
+    cdef Py_ssize_t x, y, pitch = rows.source_stride // columns.source_stride
+    cdef cnp.npy_intp length = rows.length * columns.length
+    if <double>magnitude(pitch) * rows.source_length + columns.source_length > INT32_MAX:
+        return plan
+    if rows.target_stride != columns.length * columns.target_stride:
+        return plan
+    index = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT32, 0)
+    cdef const int32_t *across = <int32_t *>cnp.PyArray_DATA(plan.indices[columns.axis])
+    cdef const int32_t *down = NULL if rows.turn == COPIED else <int32_t *>cnp.PyArray_DATA(plan.indices[rows.axis])
+    for y in range(rows.length):
+        for x in range(columns.length):
+            (<int32_t *>cnp.PyArray_DATA(index))[y * columns.length + x] = (down[y] if down else y) * pitch + across[x]
+    geometry.rank -= 1
+    geometry.rows, geometry.columns.length = geometry.outer[geometry.rank], length
+    return Select(plan.source_shape, plan.shape, plan.item_size, plan.indices | {columns.axis: index})

@@ -1,3 +1,4 @@
-cdef tuple _default(shape, Py_ssize_t count, given)
-cdef tuple _from_layout(layout, shape)
-cpdef bint is_ambiguous(shape, count) except -1
+cpdef tuple resized_axes(axes, tuple shape, count, str given)
+cdef tuple _default(tuple shape, Py_ssize_t count, given)
+cdef tuple _from_layout(layout, tuple shape)
+cpdef bint is_ambiguous(tuple shape, count) except -1

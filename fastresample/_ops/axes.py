@@ -4,10 +4,17 @@
 from __future__ import annotations
 
 import enum
+import itertools
 import operator
 from typing import Any
 
-_SPATIAL = "DHW"
+_LAYOUTS = {
+    layout: (tuple([axis for axis, letter in enumerate(layout) if letter in "DHW"]), layout.find("C"))
+    for rank in range(1, 6)
+    for layout in map("".join, itertools.permutations("NCDHW", rank))
+    if layout.strip("NC")
+}
+_LEADING = [tuple(range(count)) for count in range(65)]
 # Past the first, a last axis is not clearly channels. Past the second, it is not even likely to be.
 _MOST_CHANNELS, _MOST_BANDS = 4, 32
 
@@ -25,16 +32,17 @@ def resized_axes(
     Of `shape`, only the rank decides. `count` is how many values the caller gave, or None for one
     value that serves every axis. `given` starts a sentence about them, such as "size has {} lengths".
     """
-    if axes is None or axes is Default.LEADING:
+    channel_axis = -1
+    if isinstance(axes, str):
+        resized, channel_axis = _from_layout(axes, shape)
+    elif axes is None or axes is Default.LEADING:
         resized = _default(shape, min(len(shape), 2) if count is None else count, given)
-    elif isinstance(axes, str):
-        resized = _from_layout(axes, shape)
     else:
         resized = _from_numbers(axes, shape)
     if count is not None and count != len(resized):
         raise ValueError(f"{given.format(count)} but axes={axes!r} names {len(resized)} axes: give one for each")
-    if isinstance(axes, str) and (place := axes.upper().find("C")) >= 0:
-        return resized, place
+    if channel_axis >= 0:
+        return resized, channel_axis
     for axis in range(len(shape) - 1, -1, -1):
         if axis not in resized:
             return resized, axis
@@ -47,7 +55,7 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
     if len(shape) > count + 1:
         example = {(4, 2): '"NCHW"', (5, 3): '"NCDHW"'}.get((len(shape), count), tuple(range(-count, 0)))
         raise ValueError(f"{given.format(count)} but x has shape {shape}: name the axes, such as axes={example}")
-    return tuple(range(count))
+    return _LEADING[count]
 
 
 def is_ambiguous(shape: tuple[int, ...], count: int | None) -> bool:
@@ -59,7 +67,7 @@ def is_ambiguous(shape: tuple[int, ...], count: int | None) -> bool:
 
 def refuse_ambiguous(shape: tuple[int, ...], count: int | None) -> None:
     """For a call that names no axes."""
-    if is_ambiguous(shape, count):
+    if is_ambiguous(tuple(shape), count):
         volume = ', axes="DHW" to scale a volume' * (count is None)
         raise ValueError(
             f'x has shape {shape}, which may be channels-first or a stack: say axes="CHW" if it is{volume}, '
@@ -67,16 +75,16 @@ def refuse_ambiguous(shape: tuple[int, ...], count: int | None) -> None:
         )
 
 
-def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[int, ...]:
-    letters = layout.upper()
-    resized = tuple([axis for axis, letter in enumerate(letters) if letter in _SPATIAL])
-    if not resized or len(set(letters)) != len(letters) or letters.strip("NC" + _SPATIAL):
+def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
+    """The resized axes, and the channel axis or -1."""
+    letters = layout if layout in _LAYOUTS else layout.upper()
+    if letters not in _LAYOUTS:
         raise ValueError(
             f'axes={layout!r} is not a layout: use N, C, D, H and W once at most, with D, H or W, as in "NCHW"'
         )
     if len(letters) != len(shape):
         raise ValueError(f"axes={layout!r} has {len(letters)} letters but x has shape {shape}: give one for each axis")
-    return resized
+    return _LAYOUTS[letters]
 
 
 def _from_numbers(axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:

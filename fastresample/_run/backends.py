@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _GROUP = "fastresample.backends"
 _AVAILABLE = "available"
-_CPU = cast(Backend, _cpu)
+CPU = cast(Backend, _cpu)
 _HOW_TO_INSTALL = {"cuda": "install the CUDA plugin (`pip install ./plugins/cuda` in fastresample's repository)"}
 
 
@@ -27,7 +27,7 @@ class _Plugin(NamedTuple):
 def choose(name: str | None, device: str) -> Backend:
     """The backend called `name`, or else the one for arrays on `device`."""
     if device == "cpu" and name in (None, "cpu"):
-        return _CPU
+        return CPU
     return _for_device(device) if name is None else _named(name, device)
 
 
@@ -110,7 +110,7 @@ def _entry_points() -> dict[str, EntryPoint]:
 @cache
 def _load(name: str) -> _Plugin:
     if name == "cpu":
-        return _Plugin(_CPU, _AVAILABLE)
+        return _Plugin(CPU, _AVAILABLE)
     entry = _entry_points()[name]
     try:
         backend = entry.load()

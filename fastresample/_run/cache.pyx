@@ -1,10 +1,11 @@
 """The cache of prepared calls."""
 
 cimport cython
+from cpython.bytes cimport PyBytes_GET_SIZE
+from cpython.object cimport PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
-
-from collections import deque
 
 cdef enum:
     MOST_CALLS = 256
@@ -15,32 +16,46 @@ cdef enum:
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(2)
 cdef class Call:
     """A prepared job, the region of the source that it reads, and its result's shape and type."""
+
+    def __hash__(self):
+        return self.hash
+
+    def __eq__(self, other):
+        return self.key == (<Call?>other).key
 
 
 # They need no lock, and so survive forks: the GIL is held from each change to that of the total.
 cdef dict calls = {}
-cdef object on_trial = deque(), kept = deque()
+cdef list on_trial = [], kept = []
 cdef Py_ssize_t total_bytes = 0
 # The hashes of the latest keys, and the place for the next.
 cdef uint32_t[MOST_CALLS] seen
 cdef int next_seen = 0
 
 
-cdef Call cached_call(key):
-    cdef Call call = calls.get(key)
-    if call is not None:
-        call.was_repeated = True
+cdef Call call_for(tuple key):
+    """The cached one, or else a new one that has no shape yet."""
+    cdef Call new = Call.__new__(Call)
+    new.key, new.hash = key, hash(key)
+    cdef Call call = calls.get(new, new)
+    call.was_repeated = call is not new
     return call
 
 
-cdef Py_ssize_t bytes_in(key) except -1:
+cdef Py_ssize_t bytes_in(key) noexcept:
     """A key holds a filter's taps, which can be large."""
-    cdef Py_ssize_t total = len(key) if isinstance(key, bytes) else 0
-    if isinstance(key, tuple):
-        for k in range(len(key)):
-            total += bytes_in((<tuple>key)[k])
+    cdef Py_ssize_t k, total = 0
+    cdef PyObject *item
+    for k in range(PyTuple_GET_SIZE(key)):
+        item = PyTuple_GET_ITEM(key, k)
+        if isinstance(<object>item, tuple):
+            total += bytes_in(<object>item)
+        elif type(<object>item) is bytes:
+            total += PyBytes_GET_SIZE(<object>item)
     return total
 
 
@@ -55,26 +70,26 @@ cdef bint seen_lately(uint32_t hash) noexcept:
 
 cdef void drop(Call call) except *:
     global total_bytes
-    total_bytes -= call.nbytes * (calls.pop(call.key, None) is not None)
+    total_bytes -= call.nbytes * (calls.pop(call, None) is not None)
 
 
 cdef remember(Call call, bint keep):
     """Unless told to `keep` it, a full cache keeps a call only once it has come twice."""
     global total_bytes
     call.nbytes = getattr(call.job, "nbytes", 0) + bytes_in(call.key)
-    if call.nbytes > MOST_BYTES or calls.setdefault(call.key, call) is not call:
+    if call.nbytes > MOST_BYTES or calls.setdefault(call, call) is not call:
         return
     total_bytes += call.nbytes
-    call.was_repeated = seen_lately(<uint32_t>hash(call.key)) or keep or len(calls) <= MOST_CALLS
+    call.was_repeated = seen_lately(<uint32_t>call.hash) or keep or len(calls) <= MOST_CALLS
     on_trial.append(call)
     if len(on_trial) > MOST_ON_TRIAL:
-        call = on_trial.popleft()
+        call = on_trial.pop(0)
         if call.was_repeated:
             kept.append(call)
         else:
             drop(call)
     while len(kept) > MOST_CALLS or (total_bytes > MOST_BYTES and (kept or on_trial)):
-        drop((kept or on_trial).popleft())
+        drop((kept or on_trial).pop(0))
 
 
 def forget_calls():

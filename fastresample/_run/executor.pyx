@@ -5,13 +5,14 @@ Every call comes this way. Arrays are the adapters of `_arrays`.
 
 from cpython.number cimport PyNumber_Index
 
-from .cache cimport Call, cached_call, remember
+from .cache cimport Call, call_for, remember
+from .validate cimport check_plan
 
 from .. import _cpu
 from .._core.layout import overlap
+from .._tables.edits import with_arrays
 from ..plan import DeviceArray
 from . import backends
-from .validate import check_plan
 
 
 def run(operation, x, out, threads, backend):
@@ -36,12 +37,11 @@ def run_batch(work, threads):
 
 cdef tuple bound(operation, x, out, backend):
     """The job, or None if the result is empty; the memory that it reads and writes; and the result's array."""
-    key = (operation, x.layout, backend, None if out is None else out.layout)
-    cdef Call call = cached_call(key)
+    cdef Call call = call_for((operation, x.layout, backend, None if out is None else out.layout))
     task = None
-    if call is None:
-        task, call = operation.resolve(x.describe()), Call.__new__(Call)
-        call.key, call.shape, call.dtype = key, task.shape, task.dtype
+    if call.shape is None:
+        task = operation.resolve(x.describe())
+        call.shape, call.dtype = task.shape, task.dtype
     if out is None:
         # Before any table is built, so that a result too large for memory fails at once.
         out = x.empty(call.shape, call.dtype, operation.dtype)
@@ -51,15 +51,17 @@ cdef tuple bound(operation, x, out, backend):
     if task is None:
         return call.job, read if call.job is None else x.view(call.region), written, out
 
-    runner = backends.choose(backend, x.device)
+    cdef bint is_on_cpu = x.device == "cpu"
+    runner = backends.CPU if is_on_cpu and backend is None else backends.choose(backend, x.device)
     if 0 not in call.shape:
         call.region, plan = task.plan()
         read = x.view(call.region)
         check_plan(plan, read, written)
-        backends.check_features(runner, plan)
+        if runner is not _cpu:
+            backends.check_features(runner, with_arrays(plan))
         call.job = runner.prepare(plan, read, written)
     # One warm-up must be enough before a CUDA graph is captured.
-    remember(call, x.device != "cpu")
+    remember(call, not is_on_cpu)
     return call.job, read, written, out
 
 

@@ -6,10 +6,12 @@ cdef inline double stored(double x, bint single) noexcept nogil:
     return <float>x if single else x
 
 
+cpdef double float32(double value) noexcept
 cdef cnp.ndarray as_doubles(values)
 
 
 @cython.final
+@cython.no_gc
 cdef class Axis:
     cdef readonly Py_ssize_t index, n, m, start, stop
     cdef readonly object scale, box
@@ -17,7 +19,13 @@ cdef class Axis:
     # Source samples for each output, by the lengths or the box.
     cdef readonly double step
 
+    cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop)
     cpdef positions(self, double step, double offset=*, double origin=*, bint single=*)
     cpdef fused_positions(self, double step, bint single)
+    cpdef running_centres(self, double origin, double step)
+    cpdef centre_indices(self)
     cpdef inside(self, positions)
     cpdef indices(self, positions)
+
+
+cpdef Axis axis_of(Py_ssize_t index, Py_ssize_t n, Py_ssize_t m, Py_ssize_t start, Py_ssize_t stop, scale, box)

@@ -10,7 +10,7 @@ from .wide cimport wide_void
 cnp.import_array()
 
 
-def float32(double value):
+cpdef double float32(double value) noexcept:
     return stored(value, True)
 
 
@@ -28,7 +28,17 @@ cdef inline double *doubles_of(cnp.ndarray array) noexcept:
     return <double *>cnp.PyArray_DATA(array)
 
 
+cpdef Axis axis_of(Py_ssize_t index, Py_ssize_t n, Py_ssize_t m, Py_ssize_t start, Py_ssize_t stop, scale, box):
+    cdef Axis axis = Axis.__new__(Axis)
+    axis.index, axis.n, axis.m, axis.start, axis.stop, axis.scale, axis.box = index, n, m, start, stop, scale, box
+    axis.unchanged = m == n and (box is None or box == (0, n))
+    axis.step = (<double>n if box is None else <double>(box[1] - box[0])) / m
+    return axis
+
+
 @cython.final
+@cython.no_gc
+@cython.freelist(4)
 cdef class Axis:
     """`n` samples become `m`, of which `start` to `stop` are wanted.
 
@@ -36,10 +46,8 @@ cdef class Axis:
     where they are to be `single`, they hold float32 values.
     """
 
-    def __cinit__(self, Py_ssize_t index, Py_ssize_t n, Py_ssize_t m, Py_ssize_t start, Py_ssize_t stop, scale, box):
-        self.index, self.n, self.m, self.start, self.stop, self.scale, self.box = index, n, m, start, stop, scale, box
-        self.unchanged = m == n and (box is None or box == (0, n))
-        self.step = (<double>n if box is None else <double>(box[1] - box[0])) / m
+    cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop):
+        return axis_of(self.index, self.n, self.m, start, stop, self.scale, self.box)
 
     cpdef positions(self, double step, double offset=0, double origin=0, bint single=False):
         """``(i + offset) * step + origin`` for each output ``i``."""
@@ -53,7 +61,7 @@ cdef class Axis:
         fill(doubles_of(result), self.stop - self.start, self.start + 0.5, step, -0.5, single, True)
         return result
 
-    def running_centres(self, double origin, double step):
+    cpdef running_centres(self, double origin, double step):
         """Centres found by adding `step` again and again, with the rounding errors that this gathers."""
         result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
         cdef double centre = origin + step / 2
@@ -78,7 +86,7 @@ cdef class Axis:
         to_indices(doubles_of(places), <int32_t *>cnp.PyArray_DATA(result), cnp.PyArray_DIM(places, 0), self.n - 1)
         return result
 
-    def centre_indices(self):
+    cpdef centre_indices(self):
         """``(2 * i + 1) * n // (2 * m)``: exactly the sample under each output's centre."""
         result = empty(self.stop - self.start, cnp.NPY_INT32)
         cdef int32_t *indices = <int32_t *>cnp.PyArray_DATA(result)

@@ -1,13 +1,16 @@
 """Our own tap tables."""
 
+cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.math cimport ceil, fabs, trunc
 from libc.stdint cimport int32_t
 
 from . cimport filters
 from .axis cimport Axis
-from .table cimport Table
+from .table cimport Table, new_table
 from .wide cimport wide_void
+
+cnp.import_array()
 
 
 cdef inline double snap(double x, double noise) noexcept nogil:
@@ -19,13 +22,13 @@ cdef inline double snap(double x, double noise) noexcept nogil:
     return half if fabs(x - half) <= noise else x
 
 
-def filtered(Axis axis, str method, double first_centre, double step, double widening):
+cpdef Table filtered(Axis axis, str method, double first_centre, double step, double widening):
     """A filter centred at ``first_centre + i * step``.
 
     Sample j lies at j + 0.5. Taps outside the source are dropped and the rest renormalised.
     """
     cdef double reach = filters.radius_of(method) * widening
-    cdef Table table = Table(axis.stop - axis.start, <Py_ssize_t>min(ceil(2 * reach) + 1, <double>axis.n))
+    cdef Table table = new_table(axis, <Py_ssize_t>min(ceil(2 * reach) + 1, <double>axis.n))
     place_filter(table, axis.start, axis.n, first_centre, step, reach, 1 / widening)
     filters.evaluate(filters.filter_named(method), table.weights, table.outputs * table.width)
     return normalized(table)
@@ -53,9 +56,9 @@ cdef wide_void place_filter(
             row[i] = distance if k < count[i] else <double>filters.OUTSIDE
 
 
-def overlaps(Axis axis, double origin, double step):
+cpdef Table overlaps(Axis axis, double origin, double step):
     """Each output is the mean of the cells that ``origin + [i, i + 1] * step`` covers."""
-    cdef Table table = Table(axis.stop - axis.start, <Py_ssize_t>min(ceil(step) + 1, <double>axis.n))
+    cdef Table table = new_table(axis, <Py_ssize_t>min(ceil(step) + 1, <double>axis.n))
     place_overlaps(table, axis.start, axis.n, origin, step)
     return normalized(table)
 
@@ -89,9 +92,11 @@ cdef Table normalized(Table table):
     return table
 
 
-def given(first, weights):
+def given(Axis axis, first, weights):
     """The table in which output i weighs the samples from ``first[i]`` on by all of ``weights[i]``."""
-    cdef Table table = Table(weights.shape[0], weights.shape[1])
-    table.firsts[...], table.counts[...] = first, table.width
-    table.as_array()[...] = weights.T
+    cdef Table table = new_table(axis, weights.shape[1])
+    cdef cnp.npy_intp[2] shape = [table.width, table.outputs]
+    cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT64, table.weights)[...] = weights.T
+    cnp.PyArray_SimpleNewFromData(1, shape + 1, cnp.NPY_INT32, table.first)[...] = first
+    cnp.PyArray_SimpleNewFromData(1, shape + 1, cnp.NPY_INT32, table.count)[...] = table.width
     return table

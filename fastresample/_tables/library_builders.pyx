@@ -7,10 +7,11 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport M_PI, M_SQRT1_2, ceil, cos, fabs, floor, sin
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
 from . cimport filters
 from .axis cimport Axis, as_doubles, stored
-from .table cimport Table
+from .table cimport Table, new_table
 from .wide cimport wide_void
 
 cnp.import_array()
@@ -19,7 +20,7 @@ cnp.import_array()
 # Filters that widen
 
 
-def widened(str method, centres, double widening, int n, bint fused=False, bint single=False):
+cpdef Table widened(Axis axis, str method, centres, double widening, bint fused=False, bint single=False):
     """Pillow's filter at each of `centres`, cut at the source's ends and renormalised.
 
     torch evaluates the cubic with `fused` multiply-adds, and may place the taps in `single` precision.
@@ -33,8 +34,8 @@ def widened(str method, centres, double widening, int n, bint fused=False, bint 
         shape = filters.TORCH_CUBIC
     cdef cnp.ndarray places = as_doubles(centres)
     cdef double reach = stored(filters.radius_of(method) * widening, single)
-    cdef Table table = Table(cnp.PyArray_DIM(places, 0), <Py_ssize_t>min(2 * ceil(reach) + 1, <double>n))
-    place_widened(table, <double *>cnp.PyArray_DATA(places), reach, stored(1 / widening, single), n, single)
+    cdef Table table = new_table(axis, <Py_ssize_t>min(2 * ceil(reach) + 1, <double>axis.n))
+    place_widened(table, <double *>cnp.PyArray_DATA(places), reach, stored(1 / widening, single), axis.n, single)
     filters.evaluate(shape, table.weights, table.outputs * table.width)
     table.normalize()
     return table
@@ -60,13 +61,13 @@ cdef wide_void place_widened(
 # Interpolators: weights for the samples around a position, from its fraction t
 
 
-def interpolating(str method, positions, bint single):
+cpdef Table interpolating(Axis axis, str method, positions, bint single):
     """Linear, cubic (A = -0.75) or lanczos4 taps around `positions`, where sample j lies at j.
 
     They reach outside the source until the table is clamped.
     """
     cdef cnp.ndarray places = as_doubles(positions)
-    cdef Table table = Table(cnp.PyArray_DIM(places, 0), 2 * <int>filters.radius_of(method))
+    cdef Table table = new_table(axis, 2 * <int>filters.radius_of(method))
     place_fractions(table, <double *>cnp.PyArray_DATA(places))
     if table.width == 2:
         linear(table.row(0), table.row(1), table.outputs, single)
@@ -157,14 +158,20 @@ cdef void lanczos(Table table, bint single) noexcept:
 # Areas
 
 
-def runs(starts, stops, Py_ssize_t width, weights):
+cdef Table zeros(Axis axis, Py_ssize_t width):
+    cdef Table table = new_table(axis, width)
+    memset(table.weights, 0, table.outputs * width * sizeof(double))
+    return table
+
+
+def runs(Axis axis, starts, stops, Py_ssize_t width, weights):
     """Output i gives ``weights[i]`` to each sample from ``starts[i]`` to before ``stops[i]``."""
     cdef cnp.ndarray lows = as_doubles(starts), highs = as_doubles(stops), values = as_doubles(weights)
     cdef const double *low = <double *>cnp.PyArray_DATA(lows)
     cdef const double *high = <double *>cnp.PyArray_DATA(highs)
     cdef const double *weight = <double *>cnp.PyArray_DATA(values)
-    cdef Py_ssize_t i, k, outputs = cnp.PyArray_SIZE(lows)
-    cdef Table table = Table(outputs, width)
+    cdef Py_ssize_t i, k, outputs = axis.stop - axis.start
+    cdef Table table = zeros(axis, width)
     for i in range(outputs):
         table.first[i], table.count[i] = <int32_t>low[i], <int32_t>min(high[i] - low[i], <double>width)
         for k in range(table.count[i]):
@@ -181,10 +188,10 @@ cdef inline void append(Table table, Py_ssize_t i, Py_ssize_t sample, float weig
         table.count[i] += 1
 
 
-def opencv_overlaps(Axis axis, double step):
+cpdef Table opencv_overlaps(Axis axis, double step):
     """Cell overlaps, less any sliver of up to 0.001 of a sample, and not renormalised."""
     cdef Py_ssize_t start = axis.start, stop = axis.stop, n = axis.n
-    cdef Table table = Table(stop - start, <Py_ssize_t>min(ceil(step) + 1, <double>n))
+    cdef Table table = zeros(axis, <Py_ssize_t>min(ceil(step) + 1, <double>n))
     cdef double left, right, cell
     cdef Py_ssize_t i, j, low, high
     for i in range(stop - start):
@@ -205,7 +212,7 @@ def opencv_overlaps(Axis axis, double step):
 def megengine_overlaps(Axis axis, float step, bint scattered):
     """Cell overlaps in float32. If `scattered`, each sample works out for itself where it belongs."""
     cdef Py_ssize_t start = axis.start, stop = axis.stop, n = axis.n
-    cdef Table table = Table(stop - start, <Py_ssize_t>min(ceil(step) + 2, <double>n))
+    cdef Table table = zeros(axis, <Py_ssize_t>min(ceil(step) + 2, <double>n))
     cdef float one = 1, share = one / step, left, right, end, inside
     cdef Py_ssize_t i, j, owner, low, high
     for i in range(stop - start):

@@ -2,55 +2,38 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport copysign, rint, trunc
-from libc.stdint cimport int32_t
 
-from .wide cimport wide_void
+from .taps cimport blank_taps
+from .wide cimport LANES, wide_void
 
 from .._core.limits import MAX_WEIGHTS
-from ..plan import Taps
-
-cnp.import_array()
-
-ctypedef fused Weight:
-    int32_t
-    float
-    double
-
-cdef enum:
-    # Outputs at a time, where each needs something kept from one tap to the next.
-    LANES = 128
 
 cdef double MOST_WEIGHTS = MAX_WEIGHTS
 cdef dict TYPE_NUMBERS = {"int32": cnp.NPY_INT32, "float32": cnp.NPY_FLOAT32, "float64": cnp.NPY_FLOAT64}
 
 
+cdef Table new_table(Axis axis, Py_ssize_t width):
+    """For the wanted outputs of `axis`. Nothing in it is set."""
+    cdef Py_ssize_t outputs = axis.stop - axis.start
+    if <double>outputs * width > MOST_WEIGHTS:
+        raise ValueError(
+            f"{outputs} outputs of {width} taps on one axis pass the limit of {MAX_WEIGHTS} weights: "
+            "use a smaller size, a shorter filter, or window= for a part at a time"
+        )
+    cdef Table table = Table.__new__(Table)
+    table.axis, table.outputs, table.width, table.taps = axis, outputs, width, blank_taps(outputs, width)
+    table.first, table.count = table.taps.table.first, table.taps.table.count
+    table.weights = <double *>table.taps.table.weights
+    return table
+
+
 @cython.final
+@cython.no_gc
+@cython.freelist(4)
 cdef class Table:
-    """Its weights start as zeros, and stay float64 until `taps` is asked for."""
-
-    def __cinit__(self, cnp.npy_intp outputs, Py_ssize_t width):
-        if <double>outputs * width > MOST_WEIGHTS:
-            raise ValueError(
-                f"{outputs} outputs of {width} taps on one axis pass the limit of {MAX_WEIGHTS} weights: "
-                "use a smaller size, a shorter filter, or window= for a part at a time"
-            )
-        self.outputs, self.width = outputs, width
-        self.firsts = cnp.PyArray_EMPTY(1, &outputs, cnp.NPY_INT32, 0)
-        self.counts = cnp.PyArray_EMPTY(1, &outputs, cnp.NPY_INT32, 0)
-        self.first, self.count = <int32_t *>cnp.PyArray_DATA(self.firsts), <int32_t *>cnp.PyArray_DATA(self.counts)
-        self.weights = <double *>PyMem_Calloc(outputs * width, sizeof(double))
-        if self.weights == NULL:
-            raise MemoryError(f"could not allocate {outputs * width} weights")
-
-    def __dealloc__(self):
-        PyMem_Free(self.weights)
-
-    cdef object as_array(self):
-        """A view of the weights, which does not keep them alive."""
-        cdef cnp.npy_intp[2] shape = [self.width, self.outputs]
-        return cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT64, self.weights)
+    """Its weights are float64, and lie tap by tap. Making a pass of it is its last use."""
 
     cdef void normalize(self) noexcept:
         cdef Py_ssize_t block, outputs = self.outputs
@@ -73,22 +56,14 @@ cdef class Table:
         PyMem_Free(scratch)
         return self
 
-    cpdef Table clamp(self, Py_ssize_t n, bint folds=True):
-        """Moves the taps that lie outside a source of `n` onto its edge. Unless it `folds`, no weight changes."""
-        cdef const int32_t *first = self.first
-        cdef const int32_t *count = self.count
-        cdef Py_ssize_t i, k, low, place
-        cdef double weight
-        for i in range(self.outputs):
-            if 0 <= first[i] <= n - count[i]:
-                continue
-            low, place = min(max(first[i], 0), n - 1), 0
-            for k in range(count[i]):
-                place = min(max(first[i] + k, 0), n - 1) - low
-                if folds:
-                    weight, self.row(k)[i] = self.row(k)[i], 0
-                    self.row(place)[i] += weight
-            self.first[i], self.count[i] = low, place + 1
+    cpdef Table clamp(self, bint folds=True):
+        """Moves the taps that lie outside the source onto its edge. Unless it `folds`, no weight changes."""
+        cdef Py_ssize_t start = 0, stop = self.outputs
+        # Positions only rise or only fall, so those outputs are at the ends.
+        while start < stop and clamp_output(self, start, folds):
+            start += 1
+        while start < stop and clamp_output(self, stop - 1, folds):
+            stop -= 1
         return self
 
     cpdef double largest(self, Py_ssize_t tap=-1) noexcept:
@@ -100,13 +75,36 @@ cdef class Table:
             most = max(most, weights[i])
         return most
 
-    cpdef taps(self, str dtype):
-        """The table as a plan holds it."""
-        cdef cnp.npy_intp[2] shape = [self.outputs, self.width]
-        cdef int number = TYPE_NUMBERS[dtype]
-        cdef cnp.ndarray weights = cnp.PyArray_EMPTY(2, shape, number, 0)
-        transpose(self.weights, cnp.PyArray_DATA(weights), number, self.outputs, self.width)
-        return Taps(self.firsts, self.counts, weights)
+    cpdef Pass as_pass(self, str weights, str result):
+        """With `weights` of that type."""
+        self.taps.finish(TYPE_NUMBERS[weights])
+        cdef Pass step = Pass.__new__(Pass)
+        step.axis, step.taps, step.result, self.outputs = self.axis.index, self.taps, result, 0
+        return step
+
+    cpdef Pass fixed_pass(self, str result, int shift, int bias, int product_shift=0):
+        cdef Pass step = self.as_pass("int32", result)
+        step.shift, step.bias, step.product_shift = shift, bias, product_shift
+        return step
+
+    cpdef Pass rounding_pass(self, int shift, str result="uint8"):
+        """It drops `shift` bits, rounding half up."""
+        return self.fixed_pass(result, shift, (1 << shift) >> 1)
+
+
+cdef bint clamp_output(Table table, Py_ssize_t i, bint folds) noexcept:
+    """Returns whether it had a tap outside."""
+    cdef Py_ssize_t k, first = table.first[i], last = table.axis.n - 1, low = min(max(first, 0), last), place = 0
+    cdef double weight
+    if first >= 0 and first + table.count[i] - 1 <= last:
+        return False
+    for k in range(table.count[i]):
+        place = min(max(first + k, 0), last) - low
+        if folds:
+            weight, table.row(k)[i] = table.row(k)[i], 0
+            table.row(place)[i] += weight
+    table.first[i], table.count[i] = low, place + 1
+    return True
 
 
 cdef wide_void divide_by_sums(double *weights, Py_ssize_t lanes, Py_ssize_t pitch, Py_ssize_t width) noexcept:
@@ -163,35 +161,3 @@ cdef wide_void round_to_sum(Table table, Py_ssize_t start, Py_ssize_t lanes, dou
                 move = direction[i] if (k < count[i]) & (missing[i] != 0) & (error >= worst[i]) else 0.0
                 whole[i] += move
                 missing[i] -= move
-
-
-cdef inline void transpose_rows(const double *rows, Weight *out, Py_ssize_t outputs, Py_ssize_t width) noexcept:
-    cdef Py_ssize_t i, k
-    for i in range(outputs):
-        for k in range(width):
-            out[i * width + k] = <Weight>rows[k * outputs + i]
-
-
-cdef inline void transpose_to(const double *rows, Weight *out, Py_ssize_t outputs, Py_ssize_t width) noexcept:
-    """At a constant width the compiler interleaves whole vectors."""
-    cdef Py_ssize_t i, k, block
-    if width == 2:
-        transpose_rows(rows, out, outputs, 2)
-    elif width == 3:
-        transpose_rows(rows, out, outputs, 3)
-    elif width == 4:
-        transpose_rows(rows, out, outputs, 4)
-    else:
-        for block in range((outputs + LANES - 1) // LANES):
-            for k in range(width):
-                for i in range(block * LANES, min((block + 1) * LANES, outputs)):
-                    out[i * width + k] = <Weight>rows[k * outputs + i]
-
-
-cdef wide_void transpose(const double *rows, void *out, int number, Py_ssize_t outputs, Py_ssize_t width) noexcept:
-    if number == cnp.NPY_INT32:
-        transpose_to(rows, <int32_t *>out, outputs, width)
-    elif number == cnp.NPY_FLOAT32:
-        transpose_to(rows, <float *>out, outputs, width)
-    else:
-        transpose_to(rows, <double *>out, outputs, width)

@@ -3,10 +3,16 @@
 
 cdef extern from *:
     """
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+    #if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12
+    #define WIDE_VOID __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4"))) void
+    #elif defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
     #define WIDE_VOID __attribute__((target_clones("default", "fma", "avx512f"))) void
     #else
     #define WIDE_VOID void
     #endif
     """
     ctypedef void wide_void "WIDE_VOID"
+
+cdef enum:
+    # Outputs at a time, where each needs something kept from one tap to the next.
+    LANES = 128

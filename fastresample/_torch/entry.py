@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from torch._C import _are_functorch_transforms_active, _dispatch_isTensorSubclassLike, _is_tracing
+from torch._C import _are_functorch_transforms_active
 from torch.compiler import is_dynamo_compiling
 
 from .. import _arrays
-from .._arrays.torch import TorchTensor, check_dense, has_tangent, needs_derivative
+from .._arrays.torch import TorchTensor, check_dense, has_tangent, is_plain, needs_derivative
 from .._core.frozen import freeze, lengths
 from .._ops import upfirdn as _upfirdn
 from .._ops.resize.options import frozen
@@ -17,12 +17,11 @@ from .._run.executor import run
 from . import filters, operators
 from .step import Step
 
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _SYMBOLIC_TYPES: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
 
 def resize(x: torch.Tensor, options: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
-    if _is_plain(x):
+    if is_plain(x):
         operation = frozen(options)
         if out is None and not needs_derivative(x):
             return run(operation, TorchTensor(x), None, threads, backend)
@@ -34,13 +33,13 @@ def resize(x: torch.Tensor, options: tuple[Any, ...], out: Any, threads: Any, ba
 
 
 def upfirdn2d(x: torch.Tensor, f: Any, options: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
-    is_plain = _is_plain(x)
+    is_eager = is_plain(x)
 
     def read(part: Any) -> Any:
         if not isinstance(part, torch.Tensor):
             return _upfirdn.read_filter(part)
         filters.check(part)
-        if is_plain and _is_plain(part):
+        if is_eager and is_plain(part):
             if part.is_cpu or x.is_cpu:
                 return filters.read(part)
             if needs_derivative(x):
@@ -48,7 +47,7 @@ def upfirdn2d(x: torch.Tensor, f: Any, options: tuple[Any, ...], out: Any, threa
                 return part.detach().clone()
         return part.detach() if part.requires_grad else part
 
-    operation = _upfirdn.parse(f, read, *(options if is_plain else _specialize(options)))
+    operation = _upfirdn.parse(f, read, *(options if is_eager else _specialize(options)))
     return _apply_into(x, Step(operation, threads, backend), out)
 
 
@@ -73,19 +72,12 @@ def _specialize(value: Any) -> Any:
     return freeze(value)
 
 
-def _is_plain(x: torch.Tensor) -> bool:
-    """Whether `x` is only memory, and no subclass, mode, transform or tracer wants to see the call."""
-    return type(x) in _PLAIN_TYPES and not (
-        _dispatch_isTensorSubclassLike(x) or _is_tracing() or _are_functorch_transforms_active()
-    )
-
-
 def _apply_into(x: torch.Tensor, step: Step, out: Any) -> Any:
     if out is None:
         return _apply(x, step)
     if needs_derivative(x):
         raise ValueError("x requires a gradient, but out= has none: drop out=, or pass x.detach()")
-    if not isinstance(out, torch.Tensor) or (_is_plain(x) and _is_plain(out)):
+    if not isinstance(out, torch.Tensor) or (is_plain(x) and is_plain(out)):
         return step.run(x, out)
     result = _apply(x, step)
     TorchTensor(out).check_as_out(TorchTensor(x), tuple(result.shape), TorchTensor(result).dtype)
@@ -98,14 +90,14 @@ def _apply(x: torch.Tensor, step: Step) -> Any:
         step.check_differentiable(x)
     if _are_functorch_transforms_active():
         return _Transformed.apply(x, step)  # type: ignore[no-untyped-call]
-    if is_followed and (_is_plain(x) or has_tangent(x)):
+    if is_followed and (is_plain(x) or has_tangent(x)):
         return _Recorded.apply(x, step)  # type: ignore[no-untyped-call]
     return _compute(x, step)
 
 
 def _compute(x: torch.Tensor, step: Step) -> Any:
     # Forward mode makes tensors of zeros that have no memory; the dispatcher gives them some.
-    if _is_plain(x) and not x._is_zerotensor():
+    if is_plain(x) and not x._is_zerotensor():
         return step.run(x)
     check_dense(x)
     return operators.dispatch(x, step)

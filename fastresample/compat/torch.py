@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from .. import _torch
-from .._arrays.torch import is_channels_last
+from .._arrays.channels_last import is_channels_last
 from .._ops.resize.options import Resize
 
 __all__ = ["interpolate"]

@@ -39,11 +39,11 @@ def on_each_instruction_set(rng, function, x, options, like_expected):
             cache.forget_calls()
             source, _ = guarded(x, at_end=rng.random() < 0.7)
             out, memory = guarded(blank, at_end=rng.random() < 0.7)
-            worth = _cpu._engine.set_nanoseconds_per_thread(1e-3)
+            worth = _cpu.job.set_nanoseconds_per_thread(1e-3)
             try:
                 function(source, **options, out=out, threads=int(rng.choice([1, 1, 2])))
             finally:
-                _cpu._engine.set_nanoseconds_per_thread(worth)
+                _cpu.job.set_nanoseconds_per_thread(worth)
             result = out.copy()
             assert only_wrote_to(out, memory), (name, x.shape, x.strides, options)
             yield name, result

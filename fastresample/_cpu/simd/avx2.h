@@ -30,3 +30,4 @@ SIMD vec v_zip_blocks_low(vec a, vec b) { return _mm256_inserti128_si256(a, _mm2
 SIMD vec v_zip_blocks_high(vec a, vec b) { return _mm256_permute2x128_si256(a, b, 0x31); }
 SIMD vec v_in_order(vec v) { return _mm256_permute4x64_epi64(v, 0xD8); }
 SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return add_in_place(sums, _mm256_madd_epi16(a, b), 4); }
+SIMD int v_any(vec v) { return !_mm256_testz_si256(v, v); }

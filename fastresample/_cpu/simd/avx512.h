@@ -54,3 +54,4 @@ SIMD vec v_zip_blocks_high(vec a, vec b) {
     return _mm512_permutex2var_epi64(a, _mm512_set_epi64(15, 14, 7, 6, 13, 12, 5, 4), b);
 }
 SIMD vec v_in_order(vec v) { return _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), v); }
+SIMD int v_any(vec v) { return _mm512_test_epi32_mask(v, v) != 0; }

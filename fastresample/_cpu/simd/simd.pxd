@@ -77,6 +77,10 @@ cdef extern from * nogil:
     vec v_xor(vec a, vec b)
     vec v_add(vec a, vec b, int size)
     vec v_subtract(vec a, vec b, int size)
+    # Of int32 lanes.
+    vec v_min(vec a, vec b)
+    # Whether any bit is set.
+    bint v_any(vec v)
     # Of unsigned lanes, rounded up.
     vec v_average(vec a, vec b, int size)
     vec v_shift_left_16(vec v)
@@ -103,3 +107,8 @@ cdef extern from * nogil:
     vec v_to_floats(vec v)
     # And back: ties go to even, the ends saturate, and NaN gives zero or less.
     vec v_to_integers(vec v)
+
+cdef enum:
+    FLOATS = BYTES >> 2
+    # Every scratch row may be overrun by one vector of bytes widened to int32.
+    PADDING = 4 * BYTES

@@ -27,6 +27,7 @@ SIMD vec v_deal(vec a, vec b, int odd) {
     return (vec)(odd ? MM(shuffle_ps)((PS)a, (PS)b, 0xDD) : MM(shuffle_ps)((PS)a, (PS)b, 0x88));
 }
 SIMD vec v_average(vec a, vec b, int size) { return size == 1 ? MM(avg_epu8)(a, b) : MM(avg_epu16)(a, b); }
+SIMD vec v_min(vec a, vec b) { return MM(min_epi32)(a, b); }
 SIMD vec v_multiply_high(vec a, vec b) { return MM(mulhi_epi16)(a, b); }
 SIMD vec v_dot_bytes(vec sums, vec a, vec b) { return add_in_place(sums, MM(maddubs_epi16)(a, b), 2); }
 SIMD vec v_shift_right(vec v, int count, int size) {

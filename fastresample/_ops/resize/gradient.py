@@ -12,7 +12,7 @@ from ..._core.dtypes import FLOATS, name_of
 from ..._core.limits import MAX_WEIGHTS
 from ..._core.operation import Region, Source, Task
 from ..._tables import edits
-from ...plan import Plan, Resample, Select, Taps
+from ...plan import Pass, Plan, Resample, Select, Taps
 from .options import Resize
 from .request import Request, working_type
 
@@ -69,7 +69,7 @@ class _Transposed:
         passes = []
         for axis in sorted(tables, reverse=innermost_first):
             taps = transpose(tables[axis], self.shape[axis], working)
-            passes.append(edits.float_pass(axis, taps, working, taps.weights.shape[1]))
+            passes.append(edits.in_blocks(Pass(axis, taps, working), taps.weights.shape[1]))
         factors = forward.factors if isinstance(forward, Resample) else ()
         return None, Resample(
             forward.shape, self.shape, self.gradient_dtype, self.dtype, working, tuple(passes), factors=factors
@@ -93,6 +93,7 @@ def _whole_axis_tables(plan: Plan, region: Region, shape: tuple[int, ...]) -> di
 
 def transpose(taps: Taps, n: int, dtype: str) -> Taps:
     """For each of the `n` samples that `taps` indexes, the outputs that weigh it, and by how much."""
+    taps = Taps(taps.first, taps.count, taps.weights)
     outputs, offsets = np.nonzero(taps.weights)
     samples = taps.first[outputs] + np.minimum(offsets, taps.count[outputs] - 1)
     first, stop = np.full(n, len(taps.first), np.intp), np.zeros(n, np.intp)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from numpy.typing import NDArray
@@ -9,8 +9,9 @@ from ...plan import Pass, Plan, Resample
 
 class Convention:
     plan: Callable[[Request], Plan]
-    methods: tuple[str, ...]
+    methods: dict[str, None]
     scaled_length: Callable[[int, float], int]
+    check: Callable[[Request], None] | None
     options: frozenset[str]
     antialias: bool
     def __init__(
@@ -29,7 +30,7 @@ class Request:
     source_dtype: str
     shape: tuple[int, ...]
     dtype: str
-    axes: tuple[Axis, ...]
+    axes: list[Axis]
     axis_count: int
     method: str
     copies: bool
@@ -40,10 +41,10 @@ class Request:
     alpha: str | None
     linear_light: bool
     nodata: float | None
-    def __init__(self, convention: Convention, source: Source, spans: list[tuple[Any, ...]], *choices: Any) -> None: ...
+    def changed_axes(self) -> list[Axis]: ...
     def plan(self) -> tuple[Region, Plan]: ...
     def plan_window(self, window: Mapping[int, tuple[int, int]]) -> tuple[tuple[slice, ...], Plan]: ...
-    def resample(self, working: str, passes: Iterable[Pass], **choices: Any) -> Resample: ...
+    def resample(self, working: str, passes: list[Pass], summation: str = ..., rounding: str = ...) -> Resample: ...
     def select(self, indices: dict[int, NDArray[Any]]) -> Plan: ...
 
 def working_type(source: str, result: str) -> str: ...

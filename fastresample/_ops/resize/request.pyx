@@ -1,12 +1,16 @@
+# cython: auto_pickle=True
 """A checked resize call, as a convention sees it."""
 
 cimport cython
 
+from ..._tables cimport edits
 from ..._tables.axis cimport Axis
+from ...plan cimport Pass, Resample, Select
+
+from copy import copy
 
 from ..._core.dtypes import FLOATS
 from ..._tables import edits
-from ...plan import Pass, Resample, Select
 
 
 @cython.final
@@ -19,35 +23,21 @@ cdef class Convention:
     """
 
     def __init__(self, plan, methods, scaled_length, options=frozenset(), antialias=False, check=None):
-        self.plan, self.methods, self.scaled_length = plan, methods, scaled_length
+        self.plan, self.methods, self.scaled_length = plan, dict.fromkeys(methods), scaled_length
         self.options, self.antialias, self.check = options, antialias, check
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(2)
 cdef class Request:
-    """`spans` are the arguments of each `Axis`, in ascending order. `shape` and `dtype` are the result's."""
+    """`resolve` fills it in. `shape` and `dtype` are the result's.
 
-    def __init__(
-        self, Convention convention, source, list spans, str dtype, str method, bint antialias, bint align_corners,
-        channel_axis, alpha, bint linear_light, nodata,
-    ):
-        cdef list shape = list(source.shape)
-        for index, _, _, start, stop, _, _ in spans:
-            shape[index] = stop - start
-        self.convention, self.source, self.source_dtype = convention, source, source.dtype
-        self.spans, self.axis_count, self.shape, self.dtype = spans, len(spans), tuple(shape), dtype
-        self.method, self.copies = method, method in ("nearest", "nearest-exact")
-        self.antialias, self.align_corners, self.channel_axis = antialias, align_corners, channel_axis
-        self.alpha, self.linear_light, self.nodata = alpha, linear_light, nodata
-        if convention.check is not None:
-            convention.check(self)
+    `axes` are in ascending order. Under `torch.compile` the lengths are symbols, and there are none.
+    """
 
-    @property
-    def axes(self):
-        """Under `torch.compile` the lengths are symbols, and asking for this would fix them."""
-        if self.settled_axes is None:
-            self.settled_axes = tuple([Axis(*span) for span in self.spans])
-        return self.settled_axes
+    cpdef list changed_axes(self):
+        return [axis for axis in self.axes if not (<Axis>axis).unchanged]
 
     @property
     def channels(self):
@@ -63,19 +53,21 @@ cdef class Request:
 
     def plan_window(self, window):
         """The least region and its plan for the outputs in `window`. A resized axis left out of it gets one output."""
-        window = {span[0]: window.get(span[0], (0, 1)) for span in self.spans}
-        part = Request(
-            self.convention, self.source, [(*span[:3], *window[span[0]], *span[5:]) for span in self.spans], self.dtype,
-            self.method, self.antialias, self.align_corners, self.channel_axis, self.alpha, self.linear_light,
-            self.nodata,
-        )
+        cdef Request part = copy(self)
+        window = {axis.index: window.get(axis.index, (0, 1)) for axis in self.axes}
+        part.axes = [axis.part(*window[axis.index]) for axis in self.axes]
+        part.shape = tuple([window[k][1] - window[k][0] if k in window else n for k, n in enumerate(self.shape)])
         return edits.crop(self.convention.plan(part), window)
 
-    def resample(self, working, passes, **choices):
+    cpdef Resample resample(self, str working, list passes, str summation="fused", str rounding="even"):
         """A plan for this request. An axis with no pass is copied."""
-        return Resample(self.source.shape, self.shape, self.source_dtype, self.dtype, working, tuple(passes), **choices)
+        cdef Resample plan = Resample.__new__(Resample)
+        plan.source_shape, plan.shape, plan.passes = self.source.shape, self.shape, tuple(passes)
+        plan.source_dtype, plan.dtype, plan.working = self.source_dtype, self.dtype, working
+        plan.summation, plan.rounding, plan.saturate, plan.factors = summation, rounding, True, ()
+        return plan
 
-    def select(self, dict indices):
+    cpdef select(self, dict indices):
         """A plan that copies the samples at `indices`. An axis that has none is copied whole."""
         if self.dtype == self.source_dtype:
             return Select(self.source.shape, self.shape, self.source.item_size, indices)

@@ -19,11 +19,11 @@ def _check(request: Request) -> None:
 
 
 def _plan(request: Request) -> Plan:
-    axes = [axis for axis in request.axes if not axis.unchanged]
+    tables = [_weights(request, axis) for axis in request.changed_axes()]
     if request.dtype in ("float32", "float64"):
-        return passes.in_floats(request, axes, lambda axis: _weights(request, axis).clamp(axis.n))
+        return passes.in_floats(request, [table.clamp() for table in tables])
     # Truncating, or rounding to a half type, shows the last bit of a sum: keep the kernel's order.
-    steps = [passes.two_tap_pass(axis, _weights(request, axis), "float32") for axis in reversed(axes)]
+    steps = [passes.repeating_last(table.clamp(False).as_pass("float32", "float32")) for table in reversed(tables)]
     return request.resample("float32", steps, summation="plain", rounding="zero")
 
 
@@ -32,7 +32,7 @@ def _weights(request: Request, axis: Axis) -> Table:
         positions = axis.positions(1).astype(np.float32) * np.float32((axis.n - 1) / (axis.m - 1) if axis.m > 1 else 0)
     else:
         positions = np.maximum(torch.unfused_positions(axis, 1 / (axis.scale or axis.m / axis.n)), np.float32(0))
-    return library_builders.interpolating("linear", positions, single=True)
+    return library_builders.interpolating(axis, "linear", positions, single=True)
 
 
 CONVENTION = Convention(_plan, ("linear",), torch.CONVENTION.scaled_length, frozenset(("align_corners",)), check=_check)

@@ -14,7 +14,7 @@ from ...._core.dtypes import ITEM_SIZES
 from ...._core.limits import MAX_LENGTH, MAX_WEIGHTS
 from ...._core.operation import Region, Source
 from ...._tables import builders, edits
-from ...._tables.axis import Axis
+from ...._tables.axis import Axis, axis_of
 from ...._tables.table import Table
 from ....plan import Plan, Resample, Select
 from ..request import working_type
@@ -92,7 +92,7 @@ class Resize(NamedTuple):
         before = [shape[index] for index in indices]
         columns = zip(indices, before, *self._lengths_and_scales(before), self._regions(len(indices)), strict=True)
         return [
-            Axis(index, n, m, 0, m, scale, roi)
+            axis_of(index, n, m, 0, m, scale, roi)
             for index, n, m, scale, roi in sorted(columns)
             if m != n or not math.isclose(scale, 1) or roi != (0, 1)
         ]
@@ -169,7 +169,7 @@ class Resize(NamedTuple):
             weights[(samples < 0) | (samples >= axis.n)] = 0
         totals = weights.sum(axis=1, keepdims=True)
         weights /= np.where(totals == 0, 1, totals)
-        return builders.given(samples[:, 0], weights).clamp(axis.n)
+        return builders.given(axis, samples[:, 0], weights).clamp()
 
 
 @dataclass(slots=True)
@@ -190,7 +190,7 @@ class Task:
 
     def _resample(self) -> Plan:
         working = working_type(self.dtype, self.dtype)
-        steps = passes.float_passes(self.axes, self.node.taps, working)
+        steps = passes.float_passes([self.node.taps(axis) for axis in self.axes], working)
         return Resample(self.source.shape, self.shape, self.dtype, self.dtype, working, tuple(steps))
 
 

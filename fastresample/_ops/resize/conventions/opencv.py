@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,15 @@ from ...._core.dtypes import FLOATS
 from ...._tables import library_builders
 from ...._tables.axis import Axis, float32
 from ...._tables.table import Table
-from ....plan import Pass, Plan
+from ....plan import Plan
 from ..request import Convention, Request
 from . import passes, refusals
 
-_EPSILON = sys.float_info.epsilon
+_Axes = list[Axis]
+
 _TYPES = ("uint8", "uint16", "int16", "float32", "float64")
 # IPP, and OpenCV's own vector code for halving, take only these channel counts.
 _COMMON_CHANNELS = (1, 3, 4)
-# For each method, the types that IPP takes and the shortest source axis.
-_IPP = {"linear": (_TYPES[1:], 2), "cubic": (_TYPES[:-1], 4)}
 
 
 def _check(request: Request) -> None:
@@ -31,27 +29,29 @@ def _check(request: Request) -> None:
 
 
 def _plan(request: Request) -> Plan:
-    rows, columns = request.axes
+    rows: Axis = request.axes[0]
+    columns: Axis = request.axes[1]
     if rows.unchanged and columns.unchanged:
         return request.select({})
-    axes = [axis for axis in request.axes if not axis.unchanged or _zoom(axis) != 1]
-    method = request.method
-    if method == "nearest":
-        return request.select({axis.index: axis.indices(axis.positions(_step(axis))) for axis in axes})
-    if method == "nearest-exact":
-        return request.select({axis.index: axis.indices(axis.running_centres(0, axis.n / axis.m)) for axis in axes})
+    axes, method = [axis for axis in request.axes if _is_resampled(axis)], request.method
+    if request.copies:
+        return request.select({axis.index: _nearest(axis, method) for axis in axes})
     if method == "linear-exact" and request.dtype in FLOATS:
         method = "linear"
-    block = _whole_step(rows), _whole_step(columns)
-    if block == (2, 2) and request.dtype in _TYPES and method.startswith("linear"):
+    height, width = _whole_step(rows), _whole_step(columns)
+    if height == width == 2 and request.dtype in _TYPES and method.startswith("linear"):
         method = "area" if method == "linear" or request.channels != 2 else method
     if method == "linear-exact":
         return _linear_exact(request, axes)
+    if method == "linear" or (method == "area" and (_step(rows) < 1 or _step(columns) < 1)):
+        return _linear(request, axes, method)
     if method != "area":
         return _interpolate(request, axes, method)
-    if _step(rows) < 1 or _step(columns) < 1:
-        return _linear(request, axes, _enlarging_area_positions)
-    return _whole_area(request, *block) if all(block) else _fractional_area(request, axes)
+    return _whole_area(request, height, width) if height and width else _fractional_area(request, axes)
+
+
+def _is_resampled(axis: Axis) -> bool:
+    return not axis.unchanged or _zoom(axis) != 1
 
 
 def _zoom(axis: Axis) -> float:
@@ -66,15 +66,19 @@ def _whole_step(axis: Axis) -> int:
     """The step if it is a whole number, else 0."""
     step = _step(axis)
     whole: float = (step + 0.5) // 1
-    return int(whole) if abs(step - whole) < _EPSILON else 0
+    return int(whole) if abs(step - whole) < 2.0**-52 else 0
 
 
-def _positions(axis: Axis) -> NDArray[np.float64]:
-    return axis.positions(_step(axis), 0.5, -0.5)
+def _nearest(axis: Axis, method: str) -> NDArray[np.int32]:
+    return axis.indices(
+        axis.positions(_step(axis)) if method == "nearest" else axis.running_centres(0, axis.n / axis.m)
+    )
 
 
-def _float32_positions(axis: Axis) -> NDArray[np.float64]:
-    return axis.positions(_step(axis), 0.5, -0.5, True)
+def _positions(request: Request, axis: Axis, method: str) -> NDArray[Any]:
+    if method == "area":
+        return _enlarging_area_positions(axis)
+    return axis.positions(_step(axis), 0.5, -0.5, not _uses_ipp(request, method))
 
 
 def _enlarging_area_positions(axis: Axis) -> NDArray[Any]:
@@ -86,74 +90,71 @@ def _enlarging_area_positions(axis: Axis) -> NDArray[Any]:
 
 
 def _uses_ipp(request: Request, method: str) -> bool:
-    types, shortest = _IPP.get(method, ((), 0))
-    if request.dtype not in types or request.channels not in _COMMON_CHANNELS:
+    if method not in ("linear", "cubic") or request.dtype == ("uint8" if method == "linear" else "float64"):
         return False
+    if request.dtype not in _TYPES or request.channels not in _COMMON_CHANNELS:
+        return False
+    shortest = 2 if method == "linear" else 4
     # Where the factor is not the ratio of the lengths, IPP warps, which needs less of a source.
     if any([abs(axis.m / axis.n - _zoom(axis)) > 1e-10 * _zoom(axis) for axis in request.axes]):
-        shortest = min(shortest, 2)
+        shortest = 2
     return all([axis.n >= shortest for axis in request.axes])
 
 
-def _interpolate(request: Request, axes: list[Axis], method: str) -> Plan:
-    locate = _positions if _uses_ipp(request, method) else _float32_positions
-    if method == "linear":
-        return _linear(request, axes, locate)
-
-    def weights(axis: Axis) -> Table:
-        return library_builders.interpolating(method, locate(axis), method == "cubic")
-
+def _interpolate(request: Request, axes: _Axes, method: str) -> Plan:
+    tables = [
+        library_builders.interpolating(axis, method, _positions(request, axis, method), method == "cubic")
+        for axis in axes
+    ]
     if request.dtype == "uint8" and method == "lanczos4":
-        return passes.in_11_bits(
-            request, axes, lambda axis: weights(axis).quantize(11, "even").clamp(axis.n), rounds=True
-        )
-    arrange = passes.in_short_integers if request.dtype == "uint8" else passes.in_floats
-    return arrange(request, axes, lambda axis: weights(axis).clamp(axis.n))
+        return passes.in_11_bits(request, [table.quantize(11, "even").clamp() for table in tables], rounds=True)
+    tables = [table.clamp() for table in tables]
+    return passes.in_short_integers(request, tables) if request.dtype == "uint8" else passes.in_floats(request, tables)
 
 
-def _linear(request: Request, axes: list[Axis], locate: passes.Locator) -> Plan:
-    def weights(axis: Axis) -> Table:
-        return library_builders.interpolating("linear", locate(axis), request.dtype != "float64")
+def _two_taps(request: Request, axis: Axis, positions: NDArray[Any]) -> Table:
+    return library_builders.interpolating(axis, "linear", positions, request.dtype != "float64")
 
+
+def _linear(request: Request, axes: _Axes, method: str) -> Plan:
     if request.dtype != "uint8":
-        return passes.in_floats(request, axes, lambda axis: weights(axis).clamp(axis.n))
-    rows, columns = request.axes
-    inside = columns.inside(locate(columns))
-    across = library_builders.interpolating("linear", inside, True).quantize(11, "even").clamp(columns.n)
-    if rows not in axes:
-        return request.resample("uint8", [passes.rounding_pass(columns, across, 11)])
-    down = passes.two_tap_pass(rows, weights(rows).quantize(11, "even"), "uint8", shift=2, bias=2, product_shift=16)
-    return request.resample("uint8", [Pass(columns.index, across.taps("int32"), "int16", 4), down])
+        tables = [_two_taps(request, axis, _positions(request, axis, method)).clamp() for axis in axes]
+        return passes.in_floats(request, tables)
+    rows: Axis = request.axes[0]
+    columns: Axis = request.axes[1]
+    across = _two_taps(request, columns, columns.inside(_positions(request, columns, method))).quantize(11, "even")
+    if axes[0] is not rows:
+        return request.resample("uint8", [across.clamp().rounding_pass(11)])
+    down = _two_taps(request, rows, _positions(request, rows, method)).quantize(11, "even").clamp(False)
+    last = passes.repeating_last(down.fixed_pass("uint8", shift=2, bias=2, product_shift=16))
+    return request.resample("uint8", [across.clamp().fixed_pass("int16", shift=4, bias=0), last])
 
 
-def _linear_exact(request: Request, axes: list[Axis]) -> Plan:
+def _linear_exact(request: Request, axes: _Axes) -> Plan:
     """Positions are rounded to a few bits, and after that only the result is."""
     bits = {"uint8": 8, "int32": 32}.get(request.dtype, 16)
-
-    def weights(axis: Axis) -> Table:
-        positions = np.rint(_positions(axis) * 2.0**bits) / 2.0**bits
-        return library_builders.interpolating("linear", positions, single=False).clamp(axis.n)
-
-    order = [axes[k] for k in passes.cheaper_order(axes, (2, 2), passes.INTEGER_COST)]
+    tables = []
+    for axis in axes:
+        positions = np.rint(axis.positions(_step(axis), 0.5, -0.5) * 2.0**bits) / 2.0**bits
+        tables.append(library_builders.interpolating(axis, "linear", positions, False).clamp())
+    tables = passes.in_order(tables, passes.INTEGER_COST)
     if request.dtype != "uint8":
-        steps = [Pass(axis.index, weights(axis).taps("float64"), "float64") for axis in order]
-        return request.resample("float64", steps, rounding="up")
-    tables = [weights(axis).quantize(bits, "zero") for axis in order]
-    if len(order) == 1:
-        return request.resample("uint8", [passes.rounding_pass(order[0], tables[0], bits)])
+        return request.resample("float64", [table.as_pass("float64", "float64") for table in tables], "fused", "up")
+    tables = [table.quantize(bits, "zero") for table in tables]
+    if len(tables) == 1:
+        return request.resample("uint8", [tables[0].rounding_pass(bits)])
     # Rows reach 255 << 8, so they are lowered to fit an int16, and the second bias makes up for it.
-    lowered = Pass(order[0].index, tables[0].taps("int32"), "int16", bias=-(1 << 15))
-    raised = Pass(order[1].index, tables[1].taps("int32"), "uint8", 16, (1 << 23) + (1 << 15))
-    return request.resample("uint8", [lowered, raised])
+    lowered = tables[0].fixed_pass("int16", 0, -(1 << 15))
+    return request.resample("uint8", [lowered, tables[1].fixed_pass("uint8", 16, (1 << 23) + (1 << 15))])
 
 
-def _fractional_area(request: Request, axes: list[Axis]) -> Plan:
-    def weights(axis: Axis) -> Table:
-        return library_builders.opencv_overlaps(axis, _step(axis))
-
-    if request.dtype == "uint8":
-        return passes.in_plain_float32(request, axes[::-1], weights)
-    return passes.in_floats(request, axes, weights)
+def _fractional_area(request: Request, axes: _Axes) -> Plan:
+    tables = [library_builders.opencv_overlaps(axis, _step(axis)) for axis in axes]
+    return (
+        passes.in_plain_float32(request, tables[::-1])
+        if request.dtype == "uint8"
+        else passes.in_floats(request, tables)
+    )
 
 
 def _whole_area(request: Request, height: int, width: int) -> Plan:
@@ -165,16 +166,14 @@ def _whole_area(request: Request, height: int, width: int) -> Plan:
     if is_cut and (request.dtype == "uint8" or (ties_up and request.dtype == "uint16")):
         return _cut_area(request, count, ties_up)
     if request.dtype != "uint8":
-        return passes.in_floats(request, request.axes, _block_means, rounding="up" if ties_up else "even")
+        return passes.in_floats(request, [_block_means(rows), _block_means(columns)], "up" if ties_up else "even")
     if ties_up:
-        return request.resample("uint8", passes.block_sums(request, height, width, "uint8", shift=2))
+        return passes.block_sums(request, height, width, "uint8", shift=2)
     if count % 2 and count < 64:
         # An odd count leaves no ties, and this many bits of its reciprocal get every sum right.
         shift = (255 * count * count).bit_length()
-        return request.resample(
-            "uint8", passes.block_sums(request, height, width, "uint8", round(2**shift / count), shift)
-        )
-    return request.resample("uint8", passes.block_sums(request, height, width, "int32"), factors=(float32(1 / count),))
+        return passes.block_sums(request, height, width, "uint8", round(2**shift / count), shift)
+    return replace(passes.block_sums(request, height, width, "int32"), factors=(float32(1 / count),))
 
 
 def _block_means(axis: Axis, whole_gain: float = 1.0, cut_gain: float = 1.0) -> Table:
@@ -182,7 +181,7 @@ def _block_means(axis: Axis, whole_gain: float = 1.0, cut_gain: float = 1.0) -> 
     starts = axis.positions(length)
     counts = np.minimum(axis.n - starts, length)
     gains = np.where(counts == length, whole_gain, cut_gain)
-    return library_builders.runs(starts, starts + counts, min(length, axis.n), gains / counts)
+    return library_builders.runs(axis, starts, starts + counts, min(length, axis.n), gains / counts)
 
 
 def _cut_area(request: Request, count: int, ties_up: bool) -> Plan:
@@ -193,13 +192,12 @@ def _cut_area(request: Request, count: int, ties_up: bool) -> Plan:
     """
     if ties_up:
         working, nudge = ("float32", 2.0**-13) if request.dtype == "uint8" else ("float64", 2.0**-28)
-        build, result = partial(_block_means, whole_gain=1 + nudge, cut_gain=1 - nudge), working
+        gains, result = (1 + nudge, 1 - nudge), working
     else:
         working, gain = "float64", (count * float32(1 / count)) ** 0.5
-        build, result = partial(_block_means, whole_gain=gain, cut_gain=1 / gain), "float32"
-    rows, columns = (build(axis).taps(working) for axis in request.axes)
-    steps = [Pass(request.axes[0].index, rows, working), Pass(request.axes[1].index, columns, result)]
-    return request.resample(working, steps)
+        gains, result = (gain, 1 / gain), "float32"
+    down, across = [_block_means(axis, *gains) for axis in request.axes]
+    return request.resample(working, [down.as_pass(working, working), across.as_pass(working, result)])
 
 
 CONVENTION = Convention(

@@ -11,6 +11,8 @@ from . import refusals, torch
 
 def _check(request: Request) -> None:
     refusals.require_axes(request, "openvino-vpu", (2,))
+    if not request.axes:
+        return
     rows, columns = request.axes
     if rows.scale != columns.scale:
         raise ValueError(f"like='openvino-vpu' has one factor, not scale={rows.scale, columns.scale}: give one number")

@@ -1,9 +1,21 @@
+from ...._tables cimport builders, edits, filters
 from ...._tables.axis cimport Axis
 from ...._tables.table cimport Table
+from ....plan cimport Pass, Resample
+from .. cimport request as requests
 from ..request cimport Request
+from . cimport passes
 
+cdef _put_in_order(list axes, list widths, double cost, bint converts)
+cdef _nearest(Axis axis)
 cdef double _step(Request request, Axis axis) except? -1
 cdef double _widening(Request request, Axis axis) except -1
 cdef Py_ssize_t _tap_count(Axis axis, Request request) except -1
 cdef Table _weights(Request request, Axis axis)
+cdef bint _suits_fixed_point(Request request, int count) except -1
+cdef list _fixed_passes(Request request, list axes, list widths)
+cdef Pass _fixed_pass(Axis axis, Request request, int bits, bint is_first, bint is_last)
+cdef bint _suits_short_products(Request request, Axis rows, Axis columns) except -1
+cdef Pass _short_first_pass(Axis axis, Request request, int later_taps)
+cdef Pass _short_last_pass(Axis axis, Request request)
 cdef int _weight_bits(Request request, Axis axis) except -1

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._tables import builders
+from ...._tables import builders, edits, filters
 from ...._tables.axis import Axis
-from ...._tables.edits import float_pass
-from ...._tables.filters import RADII, radius_of
 from ...._tables.table import Table
 from ....plan import Pass, Plan, Resample
-from ..request import Convention, Request, working_type
-from . import stages
-from .passes import FLOAT_COST, INTEGER_COST, SHORT_PRODUCTS_COST, cheaper_order
+from .. import request as requests
+from ..request import Convention, Request
+from . import passes, stages
+
+# Cython would read these types itself, and they would then clash with those in the .pxd.
+_Count = int
+_Axes = list[Axis]
+_Widths = list[int]
 
 # 255 << 6 leaves a bit for Lanczos overshoot in an int16.
 _FRACTION_BITS = 6
@@ -36,20 +37,27 @@ _MOST_SINGLE_TAPS = 640
 
 def plan(request: Request) -> Plan:
     """Every choice here follows from the whole axes' lengths, so a window changes no byte."""
-    axes = [axis for axis in request.axes if not axis.unchanged]
+    axes = request.changed_axes()
     if not axes or request.copies:
         copy = request.select({axis.index: _nearest(axis) for axis in axes})
         # A change of type could turn a valid sample into the missing value, or that into another.
-        return replace(copy, **stages.missing(request)) if isinstance(copy, Resample) else copy
+        return stages.with_nodata(copy, request) if isinstance(copy, Resample) else copy
     widths = [_tap_count(axis, request) for axis in axes]
     is_long = sum(widths) > _MOST_SINGLE_TAPS
-    if not is_long and _suits_fixed_point(request, len(axes)):
+    has_stages = request.alpha == "straight" or request.linear_light or request.nodata is not None
+    if not (is_long or has_stages) and _suits_fixed_point(request, len(axes)):
         return request.resample("uint8", _fixed_passes(request, axes, widths))
-    is_wide = is_long or stages.needs_float64(request)
-    working = "float64" if is_wide else working_type(request.source_dtype, request.dtype)
-    order = cheaper_order(axes, widths, FLOAT_COST, working != request.source_dtype)
-    passes = [float_pass(axes[k].index, _weights(request, axes[k]).taps(working), working, widths[k]) for k in order]
-    return request.resample(working, passes, **stages.choose(request))
+    is_wide = is_long or (has_stages and stages.needs_float64(request))
+    working = "float64" if is_wide else requests.working_type(request.source_dtype, request.dtype)
+    _put_in_order(axes, widths, passes.FLOAT_COST, working != request.source_dtype)
+    steps = [edits.in_blocks(_weights(request, axes[k]).as_pass(working, working), widths[k]) for k in range(len(axes))]
+    result = request.resample(working, steps)
+    return stages.with_all(result, request) if has_stages else result
+
+
+def _put_in_order(axes: _Axes, widths: _Widths, cost: float, converts: bool) -> None:
+    if len(axes) >= 2 and passes.columns_go_first(axes[-2], axes[-1], widths[-2], widths[-1], cost, converts):
+        axes[-2], axes[-1], widths[-2], widths[-1] = axes[-1], axes[-2], widths[-1], widths[-2]
 
 
 def _nearest(axis: Axis) -> NDArray[np.int32]:
@@ -72,8 +80,8 @@ def _widening(request: Request, axis: Axis) -> float:
 def _tap_count(axis: Axis, request: Request) -> int:
     """The most taps that an output has."""
     widening = _widening(request, axis)
-    span = widening + 1 if request.method == "area" else 2 * radius_of(request.method) * widening
-    return min(math.ceil(span), axis.n)
+    span = widening + 1 if request.method == "area" else 2 * filters.radius_of(request.method) * widening
+    return int(min(-(-span // 1), axis.n))
 
 
 def _weights(request: Request, axis: Axis) -> Table:
@@ -84,68 +92,66 @@ def _weights(request: Request, axis: Axis) -> Table:
     return builders.filtered(axis, request.method, first_centre, step, _widening(request, axis))
 
 
-def _suits_fixed_point(request: Request, passes: int) -> bool:
-    if request.alpha == "straight" or request.linear_light or request.nodata is not None:
-        return False
+def _suits_fixed_point(request: Request, count: _Count) -> bool:
     # A third pass would amplify the rounding errors too much, unless no weight is negative.
-    is_short = passes <= 2 or (passes == 3 and radius_of(request.method) <= 1)
+    is_short = count <= 2 or (count == 3 and filters.radius_of(request.method) <= 1)
     return is_short and request.dtype == request.source_dtype and request.dtype in ("uint8", "int8")
 
 
-def _fixed_passes(request: Request, axes: list[Axis], widths: list[int]) -> Sequence[Pass]:
-    is_short = len(axes) == 2 and widths[0] <= _MOST_SHORT_TAPS and _suits_short_products(request, axes)
-    places = cheaper_order(axes, widths, SHORT_PRODUCTS_COST if is_short else INTEGER_COST)
-    order, widths = [axes[k] for k in places], [widths[k] for k in places]
-    first, last = order[0], order[-1]
-    if is_short and last is axes[0]:
-        return _short_first_pass(first, request, widths[-1]), _short_last_pass(last, request)
-    bits = [_weight_bits(request, axis) for axis in order]
+def _fixed_passes(request: Request, axes: _Axes, widths: _Widths) -> list[Pass]:
+    rows = axes[0]
+    is_short = len(axes) == 2 and widths[0] <= _MOST_SHORT_TAPS and _suits_short_products(request, rows, axes[1])
+    _put_in_order(axes, widths, passes.SHORT_PRODUCTS_COST if is_short else passes.INTEGER_COST, False)
+    if is_short and axes[1] is rows:
+        return [_short_first_pass(axes[0], request, widths[1]), _short_last_pass(rows, request)]
+    bits = [_weight_bits(request, axis) for axis in axes]
     bits[1:] = [min(count, _NARROW_BITS) for count in bits[1:]]
     rounding = sum([widths[k] / (1 << count) for k, count in enumerate(bits)])
     # The longest filters, and those that aligned corners cut in half, also amplify errors the most.
     least_radius, most_rounding = _ALIGNED_LIMITS if request.align_corners else _LIMITS
-    is_coarse = rounding > most_rounding and radius_of(request.method) >= least_radius
-    for k in range(1, len(order)):
+    is_coarse = rounding > most_rounding and filters.radius_of(request.method) >= least_radius
+    for k in range(1, len(axes)):
         bits[k] = _WIDE_BITS if is_coarse or widths[k] > _NARROW_TAPS else bits[k]
-    return [_fixed_pass(axis, request, bits[k], axis is first, axis is last) for k, axis in enumerate(order)]
+    return [_fixed_pass(axis, request, bits[k], k == 0, axis is axes[-1]) for k, axis in enumerate(axes)]
 
 
-def _fixed_pass(axis: Axis, request: Request, bits: int, is_first: bool, is_last: bool) -> Pass:
+def _fixed_pass(axis: Axis, request: Request, bits: _Count, is_first: bool, is_last: bool) -> Pass:
     shift = bits + (0 if is_first else _FRACTION_BITS) - (0 if is_last else _FRACTION_BITS)
-    taps = _weights(request, axis).quantize_to_unit_sum(bits).taps("int32")
-    return Pass(axis.index, taps, "uint8" if is_last else "int16", shift, 1 << (shift - 1))
+    return _weights(request, axis).quantize_to_unit_sum(bits).rounding_pass(shift, "uint8" if is_last else "int16")
 
 
-def _suits_short_products(request: Request, axes: list[Axis]) -> bool:
+def _suits_short_products(request: Request, rows: Axis, columns: Axis) -> bool:
     """Whether a last pass of few taps keeps the promise with 16-bit products, which take half as long down the rows.
 
     Flooring four products costs 0.047 of a level, the weights of both passes 0.039, and the rows between them 0.005.
     """
     if request.method == "cubic":
-        return _widening(request, axes[0]) == _widening(request, axes[1]) == 1
+        return _widening(request, rows) == _widening(request, columns) == 1
     # The means of 2 x 2 blocks are quicker still if they are exact.
-    return request.method == "linear" or (request.method == "area" and not axes[0].step == axes[1].step == 2)
+    return request.method == "linear" or (request.method == "area" and not rows.step == columns.step == 2)
 
 
-def _short_first_pass(axis: Axis, request: Request, later_taps: int) -> Pass:
+def _short_first_pass(axis: Axis, request: Request, later_taps: _Count) -> Pass:
     """Rows hold ``(v - 128) << 7``, and a little more to make up for the floors of the next pass's products."""
     bits = _weight_bits(request, axis)
     bias = (1 + 4 * (later_taps - 1) << bits - 8) - (128 << bits)
-    return Pass(axis.index, _weights(request, axis).quantize_to_unit_sum(bits).taps("int32"), "int16", bits - 7, bias)
+    return _weights(request, axis).quantize_to_unit_sum(bits).fixed_pass("int16", bits - 7, bias)
 
 
 def _short_last_pass(axis: Axis, request: Request) -> Pass:
     """Products keep 5 fraction bits."""
-    taps = _weights(request, axis).quantize_to_unit_sum(14).taps("int32")
-    return Pass(axis.index, taps, "uint8", 5, (128 << 5) + 16, 16)
+    return _weights(request, axis).quantize_to_unit_sum(14).fixed_pass("uint8", 5, (128 << 5) + 16, 16)
 
 
 def _weight_bits(request: Request, axis: Axis) -> int:
     """The most fraction bits with which the largest weight still fits an int16."""
     widening = _widening(request, axis)
     # An edge drops up to a quarter of the filter, or half with aligned corners.
-    largest = (2.2 if request.align_corners else 1.35) / (math.floor(widening) if request.method == "box" else widening)
-    return max(14, min(math.floor(math.log2(32767 / largest)), _WIDE_BITS))
+    largest = (2.2 if request.align_corners else 1.35) / (widening // 1 if request.method == "box" else widening)
+    bits = 14
+    while bits < _WIDE_BITS and 32767 / largest >= 2 << bits:
+        bits += 1
+    return bits
 
 
 def _scaled_length(n: Any, scale: Any) -> Any:
@@ -155,7 +161,7 @@ def _scaled_length(n: Any, scale: Any) -> Any:
 
 CONVENTION = Convention(
     plan,
-    ("nearest", "nearest-exact", "area", *RADII),
+    ("nearest", "nearest-exact", "area", *filters.RADII),
     _scaled_length,
     frozenset(("antialias", "align_corners", "box", "alpha", "linear_light", "nodata", "dtype")),
     antialias=True,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,10 +10,9 @@ from numpy.typing import NDArray
 from ...._tables import builders, library_builders
 from ...._tables.axis import Axis, float32
 from ...._tables.table import Table
-from ....plan import Alpha, Pass, Plan
+from ....plan import Alpha, Plan
 from ..request import Convention, Request
 from . import ours, refusals
-from .passes import rounding_pass
 
 _WEIGHT_BITS = 22
 
@@ -26,25 +24,30 @@ def _check(request: Request) -> None:
         refusals.require_type(request, "pillow", ("uint8",), "alpha='straight'")
 
 
-def _plan(vertical_first: Callable[[Axis, Axis], bool], request: Request) -> Plan:
-    if all([axis.unchanged for axis in request.axes]):
+def _plan(may_start_down: bool, request: Request) -> Plan:
+    if not request.changed_axes():
         return request.select({})
-    axes = [axis for axis in request.axes if axis.m != axis.n or _span(axis) != (0, axis.n)]
+    axes = [axis for axis in request.axes if _is_resampled(axis)]
     if request.copies:
         return request.select({axis.index: _nearest(axis, request.dtype) for axis in axes})
-    if len(axes) == 2 and not vertical_first(*axes):
+    if len(axes) == 2 and not (may_start_down and _shrinks_mostly_in_height(axes[0], axes[1])):
         axes.reverse()
-    method = None if all(map(_is_crop, axes)) else request.method
+    method = request.method if [axis for axis in axes if not _is_crop(axis)] else None
     if request.dtype != "uint8":
-        passes = [Pass(axis.index, _weights(method, axis).taps("float64"), request.dtype) for axis in axes]
+        steps = [_weights(method, axis).as_pass("float64", request.dtype) for axis in axes]
+        plan = request.resample("float64", steps, "plain", "away")
         # Mode I does not clip: x86 converts a double that is out of range to the least int32.
-        return request.resample(
-            "float64", passes, summation="plain", rounding="away", saturate=request.dtype != "int32"
-        )
-    passes = [_byte_pass(axis, method) for axis in axes]
+        plan.saturate = request.dtype != "int32"
+        return plan
+    steps = [_weights(method, axis).quantize(_WEIGHT_BITS, "away").rounding_pass(_WEIGHT_BITS) for axis in axes]
+    plan = request.resample("uint8", steps)
     if request.alpha == "straight":
-        return request.resample("uint8", passes, alpha=Alpha(), channel_axis=request.channel_axis)
-    return request.resample("uint8", passes)
+        plan.alpha, plan.channel_axis = Alpha(), request.channel_axis
+    return plan
+
+
+def _is_resampled(axis: Axis) -> bool:
+    return axis.m != axis.n or _span(axis) != (0, axis.n)
 
 
 def _span(axis: Axis) -> tuple[float, float]:
@@ -60,17 +63,13 @@ def _is_crop(axis: Axis) -> bool:
     return extent == axis.m and start % 1 == 0
 
 
-def _byte_pass(axis: Axis, method: str | None) -> Pass:
-    return rounding_pass(axis, _weights(method, axis).quantize(_WEIGHT_BITS, "away"), _WEIGHT_BITS)
-
-
 def _weights(method: str | None, axis: Axis) -> Table:
     """With no method, they only crop."""
     start, extent = _span(axis)
     if method is None:
-        return builders.given(axis.indices(axis.positions(1, start)), np.ones((axis.stop - axis.start, 1)))
+        return builders.given(axis, axis.indices(axis.positions(1, start)), np.ones((axis.stop - axis.start, 1)))
     step = extent / axis.m
-    return library_builders.widened(method, axis.positions(step, 0.5, start), max(step, 1.0), axis.n)
+    return library_builders.widened(axis, method, axis.positions(step, 0.5, start), max(step, 1.0))
 
 
 def _nearest(axis: Axis, dtype: str) -> NDArray[np.int32]:
@@ -84,9 +83,9 @@ def _shrinks_mostly_in_height(rows: Axis, columns: Axis) -> bool:
     return rows.n - rows.m > max(2 * (columns.n - columns.m), 0)
 
 
-def _convention(vertical_first: Callable[[Axis, Axis], bool], *newer_methods: str) -> Convention:
+def _convention(may_start_down: bool, *newer_methods: str) -> Convention:
     return Convention(
-        partial(_plan, vertical_first),
+        partial(_plan, may_start_down),
         ("nearest", "box", "linear", "hamming", "cubic", "lanczos3", *newer_methods),
         ours.CONVENTION.scaled_length,
         frozenset(("box", "alpha")),
@@ -95,5 +94,5 @@ def _convention(vertical_first: Callable[[Axis, Axis], bool], *newer_methods: st
     )
 
 
-CONVENTION = _convention(_shrinks_mostly_in_height, "mks2013", "mks2021")
-CONVENTION_12_1 = _convention(lambda rows, columns: False)
+CONVENTION = _convention(True, "mks2013", "mks2021")
+CONVENTION_12_1 = _convention(False)

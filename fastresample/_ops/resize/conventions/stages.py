@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 from ...._core import dtypes
 from ...._tables.filters import radius_of
-from ....plan import Alpha, Light, NoData
+from ....plan import Alpha, Light, NoData, Resample
 from ..request import Request
 
 # Minimax fits to the sRGB curve above its knee, each within 0.01 of an 8-bit level.
@@ -16,22 +15,21 @@ _DECODE_8_BIT = (-2.1461527e-16, 2.2333654e-13, -1.0693125e-10, 4.387619e-08, 7.
 _ENCODE_8_BIT = (-954.69226, 4392.717, -8546.724, 9194.18, -6031.0386, 2545.8442, -758.7327, 424.90408, -11.467346)
 
 
-def choose(request: Request) -> dict[str, Any]:
-    """The plan's fields for the stages that the request asks for."""
-    stages: dict[str, Any] = {}
+def with_all(plan: Resample, request: Request) -> Resample:
+    """`plan`, with the stages that the request asks for."""
     if request.alpha == "straight":
         # A reciprocal is quicker, and its second rounding is far too small to show in 8 bits.
-        alpha = Alpha(_least_opacity(request.dtype), by_reciprocal=_is_8_bit(request))
-        stages |= {"alpha": alpha, "channel_axis": request.channel_axis}
+        plan.alpha = Alpha(_least_opacity(request.dtype), by_reciprocal=_is_8_bit(request))
+        plan.channel_axis = request.channel_axis
     if request.linear_light:
-        stages |= {"light": _light(request), "channel_axis": request.channel_axis if request.alpha else None}
-    return stages | missing(request)
+        plan.light = _light(request)
+    return with_nodata(plan, request)
 
 
-def missing(request: Request) -> dict[str, Any]:
-    if request.nodata is None:
-        return {}
-    return {"nodata": _exact_nodata(request.nodata, request.source_dtype, request.dtype)}
+def with_nodata(plan: Resample, request: Request) -> Resample:
+    if request.nodata is not None:
+        plan.nodata = _exact_nodata(request.nodata, request.source_dtype, request.dtype)
+    return plan
 
 
 def needs_float64(request: Request) -> bool:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...._core.dtypes import FLOATS
+from ...._tables import axis as places
 from ...._tables import edits, library_builders
-from ...._tables.axis import Axis, float32
+from ...._tables.axis import Axis
 from ...._tables.table import Table
 from ....plan import Pass, Plan
 from ..request import Convention, Request
@@ -20,16 +20,8 @@ from . import passes, refusals
 # torch has a second kernel that goes pixel by pixel, for small results and for wide channels-last pixels.
 _MOST_SMALL_LENGTHS, _MOST_NARROW_CHANNELS = 128, 3
 _MOST_WEIGHT_BITS = 22
+_RANKS = (1, 2, 3)
 _FLOATS_OR_BYTES = ("uint8", *FLOATS)
-
-
-class _Kernel(NamedTuple):
-    method: str
-    antialias: bool
-    align_corners: bool
-    #: Whether it computes in float32, and whether it then finds positions with a fused multiply-add.
-    single: bool
-    fused: bool
 
 
 def _check(request: Request) -> None:
@@ -38,7 +30,7 @@ def _check(request: Request) -> None:
         raise ValueError(f"like='torch' has no antialias=True with method={method!r}: use linear, cubic or lanczos3")
     if method == "lanczos3" and (request.align_corners or not request.antialias):
         raise ValueError("like='torch' has method='lanczos3' only with antialias=True and align_corners=False")
-    refusals.require_axes(request, "torch", [2] if request.antialias or method == "cubic" else [1, 2, 3])
+    refusals.require_axes(request, "torch", (2,) if request.antialias or method == "cubic" else _RANKS)
     if request.source.quantized:
         if request.antialias or method == "cubic" or (method == "linear" and request.axis_count != 2):
             raise TypeError(
@@ -57,29 +49,26 @@ def _check(request: Request) -> None:
 def _plan(request: Request) -> Plan:
     if request.copies:
         return _nearest(request)
-    axes = [axis for axis in request.axes if not axis.unchanged or _resamples_same_length(request, axis)]
+    axes = [axis for axis in request.axes if _is_resampled(request, axis)]
     if not axes:
         return request.select({})
     if request.method == "area":
-        return passes.in_floats(request, axes, _windows)
-    is_bytes = request.dtype == "uint8" and not request.source.quantized
-    single = not is_bytes and request.dtype != "float64"
-    fused = not request.source.quantized or _is_channels_last(request)
-    kernel = _Kernel(request.method, request.antialias, request.align_corners, single, fused)
-    if is_bytes:
-        return request.resample("uint8", [_byte_pass(axis, kernel) for axis in reversed(axes)])
+        return passes.in_floats(request, [_windows(axis) for axis in axes])
+    if request.dtype == "uint8" and not request.source.quantized:
+        return request.resample("uint8", [_byte_pass(request, axis) for axis in reversed(axes)])
+    single = request.dtype != "float64"
     if request.antialias:
-        return passes.in_floats(request, axes, partial(_widened, kernel))
-    arrange = passes.in_short_integers if request.source.item_size == 1 else passes.in_floats
-    return arrange(request, axes, lambda axis: _interpolating(kernel, axis).clamp(axis.n))
+        return passes.in_floats(request, [_widened(request, axis, single) for axis in axes])
+    tables, is_short = [_interpolating(request, axis, single).clamp() for axis in axes], request.source.item_size == 1
+    return passes.in_short_integers(request, tables) if is_short else passes.in_floats(request, tables)
 
 
-def _resamples_same_length(request: Request, axis: Axis) -> bool:
-    """Whether a scale that is too near 1 to change the length still moves the samples."""
-    if axis.scale in (None, 1) or request.align_corners:
-        return False
+def _is_resampled(request: Request, axis: Axis) -> bool:
+    """A scale that is too near 1 to change the length may still move the samples."""
+    if not axis.unchanged or axis.scale in (None, 1) or request.align_corners:
+        return not axis.unchanged
     if request.source.quantized:
-        copied = not _is_channels_last(request) and all(other.unchanged for other in request.axes)
+        copied = not _is_channels_last(request) and not request.changed_axes()
         return request.method == "linear" and not copied
     return request.method == "cubic" and request.dtype != "uint8" and not request.antialias
 
@@ -89,11 +78,11 @@ def _step(axis: Axis, single: bool, align_corners: bool = False) -> float:
         step = (axis.n - 1) / (axis.m - 1) if axis.m > 1 else 0.0
     else:
         step = 1 / axis.scale if axis.scale else axis.n / axis.m
-    return float32(step) if single else step
+    return places.float32(step) if single else step
 
 
 def _nearest(request: Request) -> Plan:
-    if request.source.quantized and all(axis.unchanged for axis in request.axes):
+    if request.source.quantized and not request.changed_axes():
         return request.select({})
     locate = _pixel_kernel_positions if request.source.quantized or _uses_pixel_kernel(request) else _general_positions
     axes = [axis for axis in request.axes if not axis.unchanged or axis.scale not in (None, 1)]
@@ -108,7 +97,7 @@ def _uses_pixel_kernel(request: Request) -> bool:
 
 def _is_channels_last(request: Request) -> bool:
     """As in torch, an array counts if nothing tells it from one that is."""
-    is_one_pixel = all(axis.n == 1 for axis in request.axes)
+    is_one_pixel = all([axis.n == 1 for axis in request.axes])
     return request.source.order[-1] == request.channel_axis or request.channels == 1 or is_one_pixel
 
 
@@ -131,23 +120,23 @@ def _windows(axis: Axis) -> Table:
     edges = np.arange(axis.start, axis.stop + 1, dtype=np.int64) * axis.n
     starts, stops = edges[:-1] // axis.m, -(-edges[1:] // axis.m)
     width = axis.n // axis.m + (2 if axis.n % axis.m else 0)
-    return library_builders.runs(starts, stops, min(width, axis.n), 1 / (stops - starts))
+    return library_builders.runs(axis, starts, stops, min(width, axis.n), 1 / (stops - starts))
 
 
-def _interpolating(kernel: _Kernel, axis: Axis) -> Table:
-    single = kernel.single
-    step = _step(axis, single, kernel.align_corners)
+def _interpolating(request: Request, axis: Axis, single: bool) -> Table:
+    """With `single` it computes in float32."""
+    step = _step(axis, single, request.align_corners)
     positions: NDArray[Any]
-    if kernel.align_corners:
+    if request.align_corners:
         positions = axis.positions(step, 0, 0, single)
-    elif not kernel.fused:
+    elif request.source.quantized and not _is_channels_last(request):
         positions = unfused_positions(axis, step)
     else:
         positions = axis.fused_positions(step, single)
     if not single:
         # torch takes the floor in float32, which can round a position up onto the next sample.
         positions = np.maximum(positions, np.floor(positions.astype(np.float32)))
-    return library_builders.interpolating(kernel.method, positions, single)
+    return library_builders.interpolating(axis, request.method, positions, single)
 
 
 def unfused_positions(axis: Axis, step: float) -> NDArray[np.float32]:
@@ -155,29 +144,28 @@ def unfused_positions(axis: Axis, step: float) -> NDArray[np.float32]:
     return axis.positions(1, 0.5).astype(np.float32) * np.float32(step) - np.float32(0.5)
 
 
-def _widened(kernel: _Kernel, axis: Axis) -> Table:
-    single = kernel.single
-    step = _step(axis, single, kernel.align_corners)
+def _widened(request: Request, axis: Axis, single: bool) -> Table:
+    step = _step(axis, single, request.align_corners)
     centres = axis.positions(step, 0.5, 0, single)
-    return library_builders.widened(kernel.method, centres, max(step, 1.0), axis.n, True, single)
+    return library_builders.widened(axis, request.method, centres, max(step, 1.0), True, single)
 
 
-def _byte_pass(axis: Axis, kernel: _Kernel) -> Pass:
+def _byte_pass(request: Request, axis: Axis) -> Pass:
     """Weights get as many bits as keep the largest one on the whole axis within an int16."""
     is_whole = axis.stop - axis.start == axis.m
-    whole = axis if is_whole else Axis(axis.index, axis.n, axis.m, 0, axis.m, axis.scale, None)
-    if kernel.antialias:
-        table, largest = _widened(kernel, whole), 0.0
+    whole = axis.part(0, axis.m)
+    if request.antialias:
+        table, largest = _widened(request, whole, False), 0.0
     else:
-        table = _interpolating(kernel, whole)
+        table = _interpolating(request, whole, False)
         # torch also counts a cubic's third weight as it was before the edge added the fourth to it.
-        largest = table.largest(2) if kernel.method == "cubic" else 0.0
-        table.clamp(axis.n)
+        largest = table.largest(2) if request.method == "cubic" else 0.0
+        table.clamp()
     largest = max(largest, table.largest())
     bits, doubled = 0, 2.0 * largest
     while bits < _MOST_WEIGHT_BITS and 0.5 + doubled < 32768:
         bits, doubled = bits + 1, 2 * doubled
-    step = passes.rounding_pass(axis, table.quantize(bits, "away"), bits)
+    step = table.quantize(bits, "away").rounding_pass(bits)
     return step if is_whole else replace(step, taps=edits.part(step.taps, axis.start, axis.stop))
 
 

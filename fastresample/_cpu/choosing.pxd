@@ -1,1 +1,0 @@
-from .geometry cimport Geometry, Layout

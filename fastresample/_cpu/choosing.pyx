@@ -1,0 +1,107 @@
+"""Chooses the job for a plan and two layouts."""
+
+cimport numpy as cnp
+
+from ..plan cimport Pass, Resample, Select
+from .geometry cimport COPIED, Geometry, geometry_of
+from .shortcuts cimport blends, halves
+from .small_planes cimport as_lanes, flattened
+
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+
+from . import polyphase
+from .chain import Chain
+
+cnp.import_array()
+
+cdef object Blend, Fir2D, Halve, Nearest, Separable, SideBySide
+cdef int vector_bytes
+
+
+def use_jobs(package):
+    """Later jobs are those of one instruction set."""
+    global Blend, Fir2D, Halve, Nearest, Separable, SideBySide, vector_bytes
+    names = "blend", "fir", "halve", "nearest", "separable", "side_by_side"
+    blend, fir, halve, nearest, separable, side_by_side = [import_module(f"{package}.{name}") for name in names]
+    Blend, Fir2D, Halve, Nearest, Separable = blend.Blend, fir.Fir2D, halve.Halve, nearest.Nearest, separable.Separable
+    SideBySide, vector_bytes = side_by_side.SideBySide, side_by_side.LANES
+
+
+def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
+    cdef object read = source.descr, written = target.descr
+    if read is not written and read != written and (read.kind in "cU" or read.names or written.names):
+        return prepare_with_parts(plan, source, target)
+    cdef Resample resample = plan if type(plan) is Resample else None
+    if resample is not None and resample.nodata is not None and resample.nodata.exact is not None:
+        return prepare_with_exact_nodata(plan, resample.nodata, source, target)
+    cdef Geometry geometry = geometry_of(source, target, None if resample is None else resample.channel_axis)
+    cdef Py_ssize_t k, taps_2d = 0
+    if type(plan) is Select:
+        in_memory_order = [geometry.axes[k].axis for k in range(geometry.axis_count)]
+        geometry.take_turns([axis for axis in in_memory_order if axis in plan.indices])
+        geometry.arrange(COPIED)
+        return Nearest(flattened(plan, geometry, vector_bytes), geometry)
+    if resample is None and len(plan.filters) == 1:
+        taps_2d = plan.filters[0].size
+    geometry.take_turns(plan.axes if resample is None else axes_of(resample))
+    prepare_sums = prepare_fir if resample is None else prepare_passes
+    lanes = as_lanes(geometry, cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target), taps_2d, vector_bytes)
+    if lanes is not None and type(inner := prepare_sums(plan, lanes[0])) is not Chain:
+        return SideBySide(inner, *lanes[1:])
+    return prepare_sums(plan, geometry)
+
+
+cdef list axes_of(Resample plan):
+    return [(<Pass?>step).axis for step in plan.passes]
+
+
+def prepare_with_parts(plan, source, target):
+    """For items of several numbers, each of which has a byte order of its own."""
+    if source.dtype.newbyteorder() != target.dtype:
+        raise TypeError(f"x has type {source.dtype} and the result {target.dtype}: nearest needs the same type in both")
+    copy = prepare(plan, source, target.view(source.dtype))
+
+    def job(source, target, threads):
+        copy(source, target, threads)
+        target.byteswap(inplace=True)
+
+    return job
+
+
+def prepare_with_exact_nodata(plan, nodata, source, target):
+    """No valid result equals the value that the kernels store, so that can be replaced afterwards."""
+    resample = prepare(replace(plan, nodata=replace(nodata, exact=None)), source, target)
+    stored = nodata.value if target.dtype.kind == "f" else min(int(nodata.value), np.iinfo(target.dtype).max)
+
+    def job(source, target, threads):
+        resample(source, target, threads)
+        target[target == stored] = nodata.exact
+
+    return job
+
+
+cdef prepare_passes(given, Geometry geometry):
+    cdef Resample plan = given
+    geometry.arrange(plan.passes[1].axis if plan.summation == "joint" else COPIED)
+    if halves(plan, geometry, vector_bytes):
+        return Halve(geometry)
+    if blends(plan, geometry, vector_bytes):
+        return Blend(plan, geometry)
+    if geometry.can_fuse():
+        return Separable(plan, plan.passes, geometry, None, True)
+    return Chain(Separable, plan, geometry)
+
+
+cdef prepare_fir(plan, Geometry geometry):
+    cdef int k = geometry.axis_count - 1
+    while geometry.axes[k].turn == COPIED:
+        k -= 1
+    if len(plan.filters) == 2:
+        sums = polyphase.separable(plan, geometry.axes[k].axis)
+        geometry.take_turns(axes_of(sums))
+        return prepare_passes(sums, geometry)
+    geometry.arrange(geometry.axes[k].axis)
+    return Fir2D(polyphase.as_resample(plan), geometry, *polyphase.two_dimensional(plan, 1 - geometry.axes[k].turn))

@@ -1,0 +1,245 @@
+"""Runs up to three passes of a Resample plan on rows in flight:
+
+    read -> depth -> horizontal -> ring -> vertical -> horizontal -> write
+
+Any part may be missing, and only one of the two horizontals is there. Where the caller's rows
+can be used as they are, reading and writing cost nothing.
+"""
+
+from libc.string cimport memset
+
+from ..._core.integers cimport Span, length_of, quotient
+from ..job cimport Job, Plane
+from ..kernels.ahead cimport LEAD_BYTES, Ahead, look_past, start_ahead, strided_ahead
+from ..kernels.arithmetic cimport Arithmetic, size_of
+from ..kernels.pick cimport pick_jointly
+from ..kernels.rows cimport read_row, round_between_passes, write_row
+from ..kernels.weigh cimport Entry, Sums, fetches_in, weigh
+from ..simd.simd cimport prefetch
+from .horizontal cimport MOST_ROWS, Tile, run_horizontal
+
+cdef enum:
+    MOST_BATCHED_TAPS = 8
+
+cdef Ahead idle
+
+
+cdef struct Band:
+    # What one thread is working on.
+    Plane plane
+    const Tile *tile
+    char *scratch
+    # The first pass fetches the source ahead, and the last one the target.
+    Ahead source, target
+    # The used rows that have been through the ring, the slot for the next, and how many the band needs.
+    Py_ssize_t filled, slot, needed
+
+
+cdef class Pipeline(Job):
+    """A unit is a block of output rows in one tile of one plane."""
+
+    cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
+        cdef Py_ssize_t count, first = begin % self.blocks
+        cdef Py_ssize_t plane = begin // self.blocks // self.tile_count, tile = begin // self.blocks % self.tile_count
+        cdef Band band
+        band.scratch, band.source, band.target = scratch, self.source_ahead, self.target_ahead
+        memset(scratch + self.blank.start, 0, length_of(self.blank))
+        while begin < end:
+            count = min(self.blocks - first, end - begin)
+            band.plane, band.tile = self.plane(source, target, plane), &self.tiles[tile]
+            band.plane.source += band.tile.reads.start * self.columns.source_stride
+            band.plane.target += band.tile.x.start * self.columns.target_stride
+            run_band(self, &band, first * self.block, min((first + count) * self.block, self.rows.length))
+            begin, first, tile = begin + count, 0, tile + 1
+            if tile == self.tile_count:
+                plane, tile = plane + 1, 0
+
+
+cdef inline const Span *needs_of(Pipeline job, Py_ssize_t y) noexcept nogil:
+    return job.needs + quotient(y, job.step)
+
+
+cdef void run_band(Pipeline job, Band *band, Py_ssize_t y, Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t pitch, pixels = length_of(band.tile.x)
+    cdef Py_ssize_t top = job.used_rows[0] if job.has_vertical and skips_no_row(job) else 0
+    cdef int k, count
+    cdef char *target
+    cdef char *out
+    start_ahead(&band.source, band.plane.source + top * job.rows.source_stride, job.columns.source_stride)
+    start_ahead(&band.target, band.plane.target, job.columns.target_stride)
+    band.filled, band.slot, band.needed = 0, 0, needs_of(job, end - 1).stop if job.has_vertical else 0
+    while y < end:
+        count = min(job.block, end - y)
+        target = band.plane.target + y * job.rows.target_stride
+        out = target if job.writes_directly else band.scratch + job.outbox.start
+        pitch = job.rows.target_stride if job.writes_directly else job.outbox.pitch
+        look_past(&band.target, y + count if job.writes_directly else y)
+        make_rows(job, band, y, count, out, pitch)
+        for k in range(0 if job.writes_directly else count):
+            write_row(&job.target, out + k * pitch, target + k * job.rows.target_stride, pixels, band.scratch)
+        y += count
+
+
+cdef void fill_ring(Pipeline job, Band *band, Span needs) noexcept nogil:
+    cdef char *targets[MOST_ROWS]
+    cdef int k, count
+    if band.filled < needs.start:
+        band.filled, band.slot = needs.start, needs.start - quotient(needs.start, job.ring_rows) * job.ring_rows
+    while band.filled < needs.stop:
+        count = min(job.feed, band.needed - band.filled)
+        for k in range(count):
+            targets[k] = band.scratch + job.ring.start + band.slot * job.ring.pitch
+            band.slot = band.slot + 1 if band.slot + 1 < job.ring_rows else 0
+        feed_rows(job, band, band.filled, count, targets)
+        band.filled += count
+
+
+cdef void feed_rows(Pipeline job, Band *band, Py_ssize_t first, int count, char **targets) noexcept nogil:
+    """Source rows, through the passes that come before the vertical one."""
+    cdef char *sources[MOST_ROWS]
+    cdef char *rows[MOST_ROWS]
+    cdef char *inbox = band.scratch + job.inbox.start
+    cdef char *row
+    cdef int k
+    for k in range(count):
+        row = band.plane.source
+        row += (job.used_rows[first + k] if job.has_vertical else first + k) * job.rows.source_stride
+        sources[k] = inbox + k * job.inbox.pitch if job.horizontal_first else targets[k]
+        if job.has_depth:
+            rows[k] = row
+        elif job.horizontal_first and job.reads_directly:
+            sources[k] = row
+        else:
+            read_row(&job.source, row, sources[k], length_of(band.tile.reads), band.scratch)
+    if job.has_depth:
+        resample_depth(job, band, rows, sources, count)
+    if job.horizontal_first:
+        look_past(&band.source, first + count)
+        resample_across(job, band, sources, targets, count, &band.source)
+
+
+cdef void resample_depth(Pipeline job, Band *band, char **rows, char **targets, int count) noexcept nogil:
+    """Short rows take less time than a call to `weigh`, so evenly spaced targets become the entries of one."""
+    cdef Entry[MOST_ROWS] entries
+    cdef Py_ssize_t[MOST_ROWS][MOST_BATCHED_TAPS] offsets
+    cdef Sums sums = job.depth
+    cdef const Entry *entry = &job.depth.entries[band.plane.last]
+    cdef int k, tap, start = 0, stop
+    cdef bint batches = job.reads_directly and entry.ends[0] <= MOST_BATCHED_TAPS
+    cdef Py_ssize_t pitch
+    cdef char *source
+    cdef Ahead ahead = planes_ahead(job, band, rows[0], count) if job.fetched_stride else idle
+    sums.entries = entries
+    for k in range(count):
+        entries[k], offsets[k][0] = entry[0], 0
+        entries[k].offsets = &offsets[k][0] if batches else <Py_ssize_t *>entry.offsets
+        for tap in range(entry.ends[0] if batches else 0):
+            offsets[k][tap] = entry.offsets[tap] + (rows[k] - rows[0])
+            prefetch(rows[0] + offsets[k][tap])
+    while start < count:
+        stop, pitch = start + 1, targets[min(start + 1, count - 1)] - targets[start]
+        while batches and stop < count and targets[stop] - targets[stop - 1] == pitch:
+            stop += 1
+        source = rows[0 if batches else start]
+        weigh_source(job, band, &sums, start, stop - start, source, targets[start], pitch, &ahead)
+        start = stop
+
+
+cdef Ahead planes_ahead(Pipeline job, const Band *band, const char *rows, int count) noexcept nogil:
+    """What to fetch while the depth pass takes `count` rows. Each plane's share counts as one long row."""
+    cdef const Entry *entry = &job.depth.entries[band.plane.last]
+    cdef Py_ssize_t taps = entry.ends[0], stride = job.fetched_stride, size = count * job.rows.source_stride
+    cdef Py_ssize_t calls = fetches_in(&job.depth, count, length_of(band.tile.reads) * job.elements)
+    cdef Py_ssize_t last = entry.offsets[taps - 1] if taps else 0, later = last + taps * stride
+    if not job.fetches_later_planes:
+        return strided_ahead(rows + last + max(size, LEAD_BYTES), -stride, size, taps, calls)
+    if band.plane.last + 1 < job.geometry.outer[job.geometry.rank - 1].length and entry[1].ends[0]:
+        later = entry[1].offsets[entry[1].ends[0] - 1]
+    return strided_ahead(rows + later, -stride, size, min(taps, (later - last) // stride), calls)
+
+
+cdef void make_rows(Pipeline job, Band *band, Py_ssize_t y, int count, char *out, Py_ssize_t pitch) noexcept nogil:
+    """Finished working rows `y` to `y + count`."""
+    cdef char *sources[MOST_ROWS]
+    cdef char *targets[MOST_ROWS]
+    cdef char *ring = band.scratch + job.ring.start
+    cdef int k
+    if job.has_vertical and (job.horizontal_first or not job.has_horizontal):
+        resample_down(job, band, y, count, out, pitch)
+        return
+    for k in range(count):
+        sources[k], targets[k] = band.scratch + job.middle.start + k * job.middle.pitch, out + k * pitch
+    if not job.has_vertical:
+        feed_rows(job, band, y, count, targets)
+    elif job.joint:
+        for k in range(count):
+            fill_ring(job, band, needs_of(job, y + k)[0])
+            pick_jointly(&band.tile.picks, &job.vertical.entries[y + k], ring, targets[k], job.source.working)
+    else:
+        resample_down(job, band, y, count, sources[0], job.middle.pitch)
+        resample_across(job, band, sources, targets, count, &band.target)
+
+
+cdef void resample_down(Pipeline job, Band *band, Py_ssize_t y, int count, char *out, Py_ssize_t pitch) noexcept nogil:
+    cdef Py_ssize_t length = job.elements * length_of(band.tile.x if job.horizontal_first else band.tile.reads)
+    cdef Py_ssize_t rows, end = y + count
+    cdef const Span *needs = needs_of(job, y)
+    cdef Ahead *ahead = &band.target if job.down_fetches_target else &band.source
+    while y < end:
+        rows = min(job.step, end - y)
+        if job.ring_rows:
+            fill_ring(job, band, needs[0])
+        if not job.down_fetches_target:
+            look_past(ahead, needs.stop)
+        if job.ring_rows:
+            weigh(&job.vertical, y, y + rows, band.scratch + job.ring.start, length, out, pitch, ahead)
+            round_rows(job, band, &job.vertical.how, out, pitch, rows, length)
+        else:
+            weigh_source(job, band, &job.vertical, y, rows, band.plane.source, out, pitch, ahead)
+        y, out, needs = y + rows, out + rows * pitch, needs + 1
+
+
+cdef void resample_across(
+    Pipeline job, Band *band, char **sources, char **targets, int count, Ahead *ahead
+) noexcept nogil:
+    cdef int k
+    run_horizontal(&job.horizontal, band.tile, sources, targets, count, band.scratch, ahead)
+    for k in range(count if job.horizontal.how.rounded_to != job.horizontal.how.result else 0):
+        round_rows(job, band, &job.horizontal.how, targets[k], 0, 1, job.elements * length_of(band.tile.x))
+
+
+cdef void weigh_source(
+    Pipeline job, const Band *band, const Sums *sums, Py_ssize_t first, int count, char *source,
+    char *out, Py_ssize_t pitch, Ahead *ahead,
+) noexcept nogil:
+    """A pass whose rows come from the source itself, with no ring."""
+    cdef Py_ssize_t length = length_of(band.tile.reads) * job.elements
+    cdef int k
+    if job.reads_directly:
+        weigh(sums, first, first + count, source, length, out, pitch, ahead)
+    else:
+        for k in range(count):
+            weigh_staged(job, band, sums[0], sums.entries[first + k], source, out + k * pitch)
+    round_rows(job, band, &sums.how, out, pitch, count, length)
+
+
+cdef void weigh_staged(Pipeline job, const Band *band, Sums sums, Entry entry, char *source, char *out) noexcept nogil:
+    cdef const Py_ssize_t *taps = entry.offsets
+    cdef char *rows = band.scratch + job.staging.rows.start
+    cdef Py_ssize_t k, count, left = length_of(band.tile.reads)
+    sums.entries, entry.offsets = &entry, job.staging.offsets
+    while left:
+        count = min(left, job.staging.pixels)
+        for k in range(entry.ends[0]):
+            read_row(&job.source, source + taps[k], rows + entry.offsets[k], count, band.scratch)
+        weigh(&sums, 0, 1, rows, count * job.elements, out, 0, &idle)
+        source += count * job.columns.source_stride
+        out, left = out + count * job.elements * size_of(sums.how.result), left - count
+
+
+cdef inline void round_rows(
+    Pipeline job, const Band *band, const Arithmetic *how, char *rows, Py_ssize_t pitch, int count, Py_ssize_t length
+) noexcept nogil:
+    cdef int k
+    for k in range(count if how.rounded_to != how.result else 0):
+        round_between_passes(&job.source, job.rounding, how[0], rows + k * pitch, length, band.scratch)

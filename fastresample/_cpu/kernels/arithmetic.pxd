@@ -1,0 +1,113 @@
+# Element types, and how one pass multiplies, adds and rounds.
+
+from libc.stdint cimport int16_t, int32_t
+
+from ..simd.simd cimport (
+    v_add, v_dot_pairs, v_float_add, v_float_multiply, v_fused, v_load, v_load_float16, v_load_unsigned,
+    v_multiply_high, v_multiply_low, v_shift_left_16, v_shift_right, v_splat, v_to_floats, v_zero, vec,
+)
+
+cdef enum Kind:
+    U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64
+    # uint8 pixels of four channels, whose colours are to be weighed by the last.
+    RGBA
+    # Items that may be missing, by equalling a value or by being NaN. Each becomes a value and a validity.
+    GAPPY_U8, GAPPY_U16, GAPPY_I16, GAPPY_F32, NAN_F32
+
+cdef enum Product:
+    # Two taps at a time, by int16 dot products.
+    PAIRS
+    # The same twice over, for weights or sums too large for it: weight = (high << SPLIT_BITS) + low.
+    SPLIT_PAIRS
+    # What `weigh` does instead on uint8: weight = (high << 16) + low. Only the low 16 bits of the high
+    # parts' sum count then, so bytes can be multiplied as they are, twice as many at a time.
+    BYTE_PAIRS
+    # int16 products, each shifted right by 16.
+    TRUNCATED
+    # int32 products.
+    WRAPPING
+    FUSED
+    PLAIN
+
+cdef enum:
+    SPLIT_BITS = 8
+    # Below this sum of uint8 samples, no two high parts add up to more than 128.
+    MOST_BYTE_SUM = 255 * 126 << 16
+
+
+cdef struct Arithmetic:
+    Kind source, result
+    Product product
+    int32_t shift, bias, block
+    # Float sums are rounded to this type before the next pass, unless it is `result`.
+    Kind rounded_to
+
+
+cdef inline Kind item_kind(Kind kind) noexcept nogil:
+    if kind == RGBA or kind == GAPPY_U8:
+        return U8
+    return U16 if kind == GAPPY_U16 else I16 if kind == GAPPY_I16 else F32 if kind >= GAPPY_F32 else kind
+
+
+cdef inline int size_of(Kind kind) noexcept nogil:
+    kind = item_kind(kind)
+    if kind == U8 or kind == I8:
+        return 1
+    if kind == U16 or kind == I16 or kind == F16 or kind == BF16:
+        return 2
+    return 4 if kind == U32 or kind == I32 or kind == F32 else 8
+
+
+cdef inline bint is_float(Product product) noexcept nogil:
+    return product == FUSED or product == PLAIN
+
+
+cdef inline bint is_split(Product product) noexcept nogil:
+    return product == SPLIT_PAIRS or product == BYTE_PAIRS
+
+
+cdef inline int taps_per_step(Product product) noexcept nogil:
+    return 2 if product == PAIRS or is_split(product) else 1
+
+
+cdef inline int lane_size(Kind source) noexcept nogil:
+    """The width of a sum, and of a weight in a plan's table."""
+    return 8 if source == F64 else 4
+
+
+cdef inline bint loads_as_floats(Kind kind) noexcept nogil:
+    return kind == U8 or kind == U16 or kind == I16 or kind == F16 or kind == BF16
+
+
+cdef inline vec load_floats(const char *items, Kind kind) noexcept nogil:
+    if kind == F16 or kind == F32:
+        return v_load_float16(items) if kind == F16 else v_load(items)
+    cdef vec lanes = v_load_unsigned(items, size_of(kind))
+    if kind == BF16:
+        return v_shift_left_16(lanes)
+    return v_to_floats(v_shift_right(v_shift_left_16(lanes), 16, 4) if kind == I16 else lanes)
+
+
+cdef inline vec multiply_add(vec sums, vec samples, vec weights, Kind source, Product product) noexcept nogil:
+    if product == FUSED:
+        return v_fused(sums, samples, weights, lane_size(source))
+    if product == PLAIN:
+        return v_float_add(sums, v_float_multiply(samples, weights, lane_size(source)), lane_size(source))
+    if product == TRUNCATED:
+        return v_add(sums, v_multiply_high(samples, weights), 2)
+    if product == WRAPPING:
+        return v_add(sums, v_multiply_low(samples, weights, 4), 4)
+    return v_dot_pairs(sums, samples, weights)
+
+
+cdef inline vec first_sum(int32_t bias, Product product) noexcept nogil:
+    cdef int16_t narrow = bias
+    if is_float(product):
+        return v_zero()
+    return v_splat(&narrow, 2) if product == TRUNCATED else v_splat(&bias, 4)
+
+
+cdef inline vec shifted(vec sums, vec high_sums, int shift, Product product) noexcept nogil:
+    if product == SPLIT_PAIRS:
+        return v_shift_right(v_add(high_sums, v_shift_right(sums, SPLIT_BITS, 4), 4), shift - SPLIT_BITS, 4)
+    return sums if is_float(product) else v_shift_right(sums, shift, 2 if product == TRUNCATED else 4)

@@ -1,0 +1,53 @@
+from libc.stdint cimport uint8_t
+
+from ...plan cimport Resample
+from ..simd.simd cimport BYTES
+from .convert cimport real
+
+cdef enum:
+    # Shorter polynomials get leading zeros.
+    DECODE_TERMS = 7
+    ENCODE_TERMS = 9
+
+
+cdef struct Light:
+    double full
+    bint skips_opacity, by_polynomial
+    float[DECODE_TERMS] decode
+    float[ENCODE_TERMS] encode
+
+
+cdef struct NoData:
+    double value, low, high, below, above
+
+
+cdef struct Opacity:
+    # Puts each pixel's opacity under its colours, and 1 under the opacity itself.
+    # Whether a window holds whole pixels. If not, the rest is not set.
+    bint by_vector
+    uint8_t[BYTES] index, ones
+
+
+cdef struct Stages:
+    bint has_alpha, has_light, has_nodata, by_reciprocal
+    double least_opacity
+    Opacity opacity
+    Light light
+    NoData nodata
+
+
+cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *
+cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil
+cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, Opacity opacity) noexcept nogil
+cdef void weigh_colours(
+    real *row, Py_ssize_t pixels, Py_ssize_t channels, const Stages *stages, bint undo
+) noexcept nogil
+cdef void weigh_bytes(
+    const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
+) noexcept nogil
+cdef void decode_bytes(const char *source, float *target, Py_ssize_t n, const Light *light) noexcept nogil
+cdef void convert_light(
+    real *row, Py_ssize_t pixels, Py_ssize_t channels, const Light *light, real *spare, bint undo
+) noexcept nogil
+cdef void pair_with_validity(const real *source, real *pairs, Py_ssize_t n, real nodata) noexcept nogil
+cdef void divide_by_validity(const real *pairs, real *target, Py_ssize_t n, NoData nodata) noexcept nogil

@@ -1,0 +1,1 @@
+"""Lays tap tables out as the kernels read them."""

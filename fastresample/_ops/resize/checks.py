@@ -1,0 +1,92 @@
+"""Checks the options of `resize` that most calls leave out."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any
+
+from ..._core import dtypes
+from ..._core.frozen import Span
+from ..._core.limits import MAX_LENGTH
+
+# A few of float32's last places.
+_BOX_SLACK = 2.5e-7
+
+
+def check_alpha(options: Any, shape: tuple[int, ...], channel_axis: int | None) -> None:
+    if options.alpha not in ("straight", "premultiplied"):
+        raise ValueError(f"alpha={options.alpha!r} is not known: use 'straight', 'premultiplied' or None")
+    if options.nodata is not None:
+        raise ValueError(f"alpha={options.alpha!r} cannot be used with nodata={options.nodata!r}: drop one of them")
+    if channel_axis is None and options.alpha == "straight":
+        raise ValueError(f"alpha='straight' needs a channel axis that ends in opacity, but x has shape {shape}")
+
+
+def _per_axis(name: str, value: Any, count: int, is_lone: bool) -> tuple[Any, ...]:
+    if is_lone:
+        return (value,) * count
+    if type(value) is not tuple or len(value) != count:
+        each = {"scale": "a factor", "box": "a (start, stop) pair", "window": "a slice"}[name]
+        raise ValueError(f"{name}={value!r} must have {each} for each of the {count} resized axes")
+    return value
+
+
+def scale_of(scales: Any, place: int, count: int, n: int) -> float:
+    """For the axis at `place` among the `count` that are resized."""
+    scale = _per_axis("scale", scales, count, not isinstance(scales, tuple))[place]
+    if not isinstance(scale, (float, int, numbers.Real)):
+        raise TypeError(f"scale={scale!r} must be a number, or one for each axis")
+    factor: Any = scale
+    if not 0 < factor * n <= 2 * MAX_LENGTH:
+        raise ValueError(f"scale={scale!r} must be positive, and give a length of at most {MAX_LENGTH}")
+    return float(scale)
+
+
+def box_of(boxes: Any, place: int, count: int, n: int) -> tuple[float, float]:
+    pair = _per_axis("box", boxes, count, count == 1 and isinstance(boxes, tuple) and len(boxes) == 2)[place]
+    if (
+        type(pair) is not tuple
+        or len(pair) != 2
+        or not all(isinstance(edge, (float, int, numbers.Real)) for edge in pair)
+    ):
+        raise ValueError(f"box has {pair!r} for an axis: give a (start, stop) pair of numbers for each")
+    # An edge that was worked out from a scale may be a rounding error outside.
+    slack, start, stop = n * _BOX_SLACK, max(float(pair[0]), 0.0), min(float(pair[1]), n)
+    if not (-slack <= pair[0] and start < stop and pair[1] <= n + slack):
+        raise ValueError(f"box has {pair!r} for an axis of length {n}: it needs 0 <= start < stop <= {n}")
+    return start, float(stop)
+
+
+def window_of(windows: Any, place: int, count: int, m: int) -> tuple[int, int]:
+    span = _per_axis("window", windows, count, count == 1 and isinstance(windows, Span))[place]
+    if not isinstance(span, Span) or not all(edge is None or isinstance(edge, int) for edge in span):
+        raise TypeError(
+            f"window has {span!r} for an axis: give a slice of integers for each, as np.s_[0:8, 16:32] does"
+        )
+    start, stop, step = slice(*span).indices(m) if span.step != 0 else (0, 0, 0)
+    if step != 1:
+        raise ValueError(f"window has {slice(*span)}: its step must be 1")
+    return start, max(start, stop)
+
+
+def nodata_of(value: Any, source: str, result: str) -> float:
+    """`value`, once it is known to fit both types."""
+    if not isinstance(value, (int, float)):
+        raise TypeError(f"nodata={value!r} must be a number, such as -9999 or float('nan')")
+    for dtype in (source, result):
+        if dtype in dtypes.INTEGERS:
+            low, high = dtypes.INTEGERS[dtype]
+            fits = low <= value <= high and value == int(value)
+        elif dtype in dtypes.FLOATS and math.isfinite(value):
+            # A decimal such as -9999.9 may round as the data did, but not to another whole number.
+            rounded = dtypes.stored(value, dtype)
+            fits = math.isclose(rounded, value, rel_tol=1e-7) and (
+                rounded == value or not abs(value) <= 2**31 or value % 1 != 0
+            )
+        else:
+            fits = True
+        if not fits:
+            raise ValueError(f"nodata={value!r} does not fit {dtype}: use a value that both x and the result can hold")
+    # -0.0 equals 0.0, so the two share a cached call.
+    return value + 0

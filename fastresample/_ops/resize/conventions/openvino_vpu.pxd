@@ -1,1 +1,0 @@
-from ..request cimport Request

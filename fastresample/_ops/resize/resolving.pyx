@@ -1,0 +1,128 @@
+"""Checks the options of `resize` against an array, and turns them into a request."""
+
+from ..._core.operation cimport Source
+from ..._tables.axis cimport axis_of
+from .. cimport axes
+from .request cimport Convention, Request
+
+from numbers import Integral
+
+from ..._core.dtypes import ITEM_SIZES, name_of
+from ..._core.limits import MAX_LENGTH
+from ..axes import refuse_ambiguous
+from . import checks, conventions
+
+cdef dict ALIASES = {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic", "lanczos": "lanczos3"}
+cdef dict CONVENTIONS = conventions.BY_NAME, KNOWN_TYPES = ITEM_SIZES
+cdef object LONGEST = MAX_LENGTH
+
+
+def resolve(options, Source source not None):
+    cdef Request request = Request.__new__(Request)
+    size, scale, named, like, dtype = options.size, options.scale, options.axes, options.like, options.dtype
+    box, nodata, antialias, align_corners = options.box, options.nodata, options.antialias, options.align_corners
+    cdef Convention convention = CONVENTIONS.get(like) or conventions.find(like)
+    request.convention, request.source, request.source_dtype = convention, source, source.dtype
+    request.method, request.alpha = checked_method(options, convention, align_corners), options.alpha
+    request.copies = request.method in ("nearest", "nearest-exact")
+    request.dtype = source.dtype if dtype is None else name_of(dtype)
+    request.antialias = convention.antialias if antialias is None else flag("antialias", antialias)
+    request.align_corners = flag("align_corners", align_corners)
+    request.linear_light = flag("linear_light", options.linear_light)
+    if size is None and scale is None:
+        raise ValueError("give size=, such as (224, 224), or scale=, such as 0.5")
+    if size is not None and scale is not None and "size and scale" not in convention.options:
+        raise ValueError(f"size={size} and scale={scale!r} were both given: give one")
+    require(options, convention, "antialias", request.antialias != convention.antialias)
+    require(options, convention, "align_corners", request.align_corners)
+    require(options, convention, "box", box is not None)
+    require(options, convention, "alpha", request.alpha is not None and request.alpha == "straight")
+    require(options, convention, "linear_light", request.linear_light)
+    require(options, convention, "nodata", nodata is not None)
+    require(options, convention, "dtype", request.dtype != source.dtype)
+    if request.dtype != source.dtype or not (request.copies or source.dtype in KNOWN_TYPES):
+        check_types(source, request.dtype)
+
+    count = count_of(size, scale)
+    given = "scale has {} factors" if size is None else "size has {} lengths"
+    given = "scale is one factor" if count is None else given
+    indices, request.channel_axis = axes.resized_axes(named, source.shape, count, given)
+    if request.alpha is not None:
+        checks.check_alpha(options, source.shape, request.channel_axis)
+    if nodata is not None:
+        request.nodata = checks.nodata_of(nodata, source.dtype, request.dtype)
+    if named is None and axes.is_ambiguous(source.shape, count):
+        refuse_ambiguous(source.shape, count)
+    add_axes(request, indices, size, scale, options.window, box)
+    if convention.check is not None:
+        convention.check(request)
+    return request
+
+
+cpdef count_of(size, scale):
+    """How many values the caller gave, or None for a lone factor."""
+    return len(size) if size is not None else len(scale) if isinstance(scale, tuple) else None
+
+
+cpdef str checked_method(options, Convention convention, align_corners):
+    method = given = options.method
+    if type(given) is not str or given not in convention.methods:
+        method = ALIASES.get(given) or (ALIASES.get(given.lower(), given.lower()) if isinstance(given, str) else "")
+    if method not in convention.methods:
+        under = "" if options.like is None else f" under like={options.like!r}"
+        error = ValueError if isinstance(given, str) else TypeError
+        raise error(f"method={given!r} is not known{under}: use one of {', '.join(convention.methods)}")
+    if align_corners and (options.box is not None or method in ("nearest", "nearest-exact", "area")):
+        clash = "box=" if options.box is not None else f"method={given!r}"
+        raise ValueError(f"align_corners=True cannot be used with {clash}: drop one of them")
+    return method
+
+
+cdef inline bint flag(str name, value) except -1:
+    if value is not None and value is not False and value is not True and value not in (0, 1):
+        raise TypeError(f"{name}={value!r} must be True or False")
+    return value
+
+
+cdef inline void require(options, Convention convention, str name, bint is_used) except *:
+    if is_used and name not in convention.options:
+        raise ValueError(f"like={options.like!r} has no {name}={getattr(options, name)!r}: drop it, or drop like=")
+
+
+cdef void check_types(Source source, str dtype) except *:
+    if source.quantized and dtype != source.dtype:
+        raise TypeError(f"dtype={dtype} would break the scale and zero point of quantized {source.dtype}: drop it")
+    for name, kind in (("x has type", source.dtype), ("dtype is", dtype)):
+        if kind not in KNOWN_TYPES:
+            raise TypeError(
+                f"{name} {kind}, which only method='nearest' can resize, with the type unchanged: "
+                f"use that, or one of {', '.join(KNOWN_TYPES)}"
+            )
+
+
+cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes) except *:
+    """Lengths stay Python objects until they are known not to be symbols, since reading one would fix it."""
+    cdef list shape = list(request.source.shape), made = []
+    cdef Py_ssize_t index, place, count = len(indices)
+    for index in range(len(shape)):
+        place = 0
+        while place < count and <Py_ssize_t>indices[place] != index:
+            place += 1
+        if place == count:
+            continue
+        n = shape[index]
+        if not 1 <= n <= LONGEST:
+            raise ValueError(f"axis {index} of x has length {n}: a resized axis needs 1 to {LONGEST} samples")
+        scale = None if scales is None else checks.scale_of(scales, place, count, n)
+        m = request.convention.scaled_length(n, scale) if size is None else size[place]
+        if not 1 <= m <= LONGEST:
+            cause = f"size={size}" if size else f"scale={scales!r}"
+            raise ValueError(f"{cause} makes axis {index} {m} long: lengths are from 1 to {LONGEST}")
+        start, stop = 0, m
+        if windows is not None:
+            start, stop = checks.window_of(windows, place, count, m)
+        box = None if boxes is None else checks.box_of(boxes, place, count, n)
+        shape[index] = m if windows is None else stop - start
+        if (type(n) is int or isinstance(n, Integral)) and (type(m) is int or isinstance(m, Integral)):
+            made.append(axis_of(index, n, m, start, stop, scale, box))
+    request.shape, request.axis_count, request.axes = tuple(shape), count, made if len(made) == count else []

@@ -1,0 +1,1 @@
+cpdef check_plan(plan, source, target)

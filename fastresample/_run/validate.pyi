@@ -1,3 +1,0 @@
-from ..plan import Data, Plan
-
-def check_plan(plan: Plan, source: Data, target: Data) -> None: ...

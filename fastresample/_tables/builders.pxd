@@ -1,0 +1,5 @@
+from .axis cimport Axis
+from .table cimport Table
+
+cpdef Table filtered(Axis axis, str method, double first_centre, double step, double widening)
+cpdef Table overlaps(Axis axis, double origin, double step)

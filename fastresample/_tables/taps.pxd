@@ -1,0 +1,51 @@
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
+
+from .._core.integers cimport Span
+
+
+cdef struct TapTable:
+    Py_ssize_t outputs, width
+    int32_t *first
+    int32_t *count
+    # Each output's taps from its first nonzero weight to its last. With `repeats_last` they may pass its count.
+    int32_t *skipped
+    int32_t *used
+    # Output i's tap k is at ``k * outputs + i``, so that every loop has outputs as its lanes. A vector may overrun.
+    char *weights
+    # Of all outputs together: the samples that they may read, their counts' sum, and their extremes.
+    Span reads
+    Py_ssize_t taps
+    int32_t least_first, most_stop, least_count, most_count, most_skipped, most_used
+    # Whether a weight past a count is not zero, and whether the pass then weighs the last sample again.
+    bint passes_counts, repeats_last
+    # Of integers: the largest magnitude, and the extreme sums of one output's negative and positive weights.
+    int64_t largest, most_negative, most_positive
+
+
+@cython.final
+@cython.no_gc
+cdef class CompiledTaps:
+    cdef TapTable table
+    # NumPy's number for the weights' type.
+    cdef int number
+
+    cdef void finish(self, int number) noexcept
+    cdef void move(self, int32_t distance) noexcept
+    cdef copy_of(self, const int32_t *values)
+
+
+cdef CompiledTaps blank_taps(Py_ssize_t outputs, Py_ssize_t width)
+cdef CompiledTaps compiled(taps)
+
+
+cdef inline Span source_span(const TapTable *table, Span x) noexcept:
+    """The source samples that outputs `x` may read. It is empty only if none has a tap."""
+    cdef const int32_t *first = table.first
+    cdef const int32_t *count = table.count
+    cdef int32_t none, start = INT32_MAX, stop = 0
+    cdef Py_ssize_t i
+    for i in range(x.start, x.stop):
+        none = -<int32_t>(count[i] == 0)
+        start, stop = min(start, first[i] | (none & INT32_MAX)), max(stop, (first[i] + count[i]) & ~none)
+    return Span(start, stop) if stop else Span(0, 0)
