@@ -40,22 +40,24 @@ cdef int next_seen = 0
 cdef Call call_for(tuple key):
     """The cached one, or else a new one that has no shape yet."""
     cdef Call new = Call.__new__(Call)
-    new.key, new.hash = key, hash(key)
+    new.key, new.hash = key, hash_of(key, &new.nbytes) >> 1
     cdef Call call = calls.get(new, new)
     call.was_repeated = call is not new
     return call
 
 
-cdef Py_ssize_t bytes_in(key) noexcept:
-    """A key holds a filter's taps, which can be large."""
-    cdef Py_ssize_t k, total = 0
+cdef size_t hash_of(key, Py_ssize_t *nbytes) except? 0:
+    """Most options are None, which a tuple's own hash spends its time on. Also counts bytes, such as a filter's."""
+    cdef size_t total = 1
     cdef PyObject *item
+    cdef Py_ssize_t k
     for k in range(PyTuple_GET_SIZE(key)):
-        item = PyTuple_GET_ITEM(key, k)
+        item, total = PyTuple_GET_ITEM(key, k), (total ^ total >> 29) * 1000003 + 1
         if isinstance(<object>item, tuple):
-            total += bytes_in(<object>item)
-        elif type(<object>item) is bytes:
-            total += PyBytes_GET_SIZE(<object>item)
+            total += hash_of(<object>item, nbytes)
+        elif <object>item is not None and <object>item is not False:
+            total += <size_t>hash(<object>item)
+            nbytes[0] += PyBytes_GET_SIZE(<object>item) if type(<object>item) is bytes else 0
     return total
 
 
@@ -76,7 +78,7 @@ cdef void drop(Call call) except *:
 cdef remember(Call call, bint keep):
     """Unless told to `keep` it, a full cache keeps a call only once it has come twice."""
     global total_bytes
-    call.nbytes = getattr(call.job, "nbytes", 0) + bytes_in(call.key)
+    call.nbytes += getattr(call.job, "nbytes", 0)
     if call.nbytes > MOST_BYTES or calls.setdefault(call, call) is not call:
         return
     total_bytes += call.nbytes

@@ -73,11 +73,7 @@ cdef class Axis:
     cpdef inside(self, positions):
         """`positions`, held between the first sample and the last. They may be changed in place."""
         cdef cnp.ndarray result = as_doubles(positions)
-        cdef double *places = doubles_of(result)
-        cdef double last = self.n - 1
-        cdef Py_ssize_t i
-        for i in range(cnp.PyArray_DIM(result, 0)):
-            places[i] = min(max(places[i], 0.0), last)
+        hold_inside(doubles_of(result), cnp.PyArray_DIM(result, 0), self.n - 1)
         return result
 
     cpdef indices(self, positions):
@@ -104,6 +100,12 @@ cdef wide_void fill(
     cdef int32_t i
     for i in range(length):
         positions[i] = stored(fma(first + i, step, origin) if fused else (first + i) * step + origin, single)
+
+
+cdef wide_void hold_inside(double *positions, Py_ssize_t length, double last) noexcept:
+    cdef Py_ssize_t i
+    for i in range(length):
+        positions[i] = min(max(positions[i], 0.0), last)
 
 
 cdef wide_void to_indices(const double *positions, int32_t *indices, Py_ssize_t length, double last) noexcept:

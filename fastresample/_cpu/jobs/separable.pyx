@@ -11,7 +11,7 @@ from ...plan cimport Pass, Resample
 from ..geometry cimport Geometry
 from ..job cimport CACHE_LINE, CYCLES_PER_NANOSECOND, table_of
 from ..kernels.ahead cimport (
-    CACHED_BYTES, LEAD_IN_ROW, MOST_LEAD_BYTES, PREFETCH_BYTES, nothing_ahead, rows_ahead, rows_past,
+    CACHED_BYTES, LEAD_BYTES, LEAD_IN_ROW, MOST_LEAD_BYTES, PREFETCH_BYTES, nothing_ahead, rows_ahead, rows_past,
 )
 from ..kernels.arithmetic cimport F32, F64, FUSED, U8, U16, Arithmetic, Kind, Product, size_of
 from ..kernels.convert cimport kind_named, rounding_of
@@ -368,3 +368,6 @@ cdef class Separable(Pipeline):
         if is_large and picks and self.ratio <= 1 and skips_no_row(self):
             self.source_ahead = nothing_ahead()
             self.source_ahead.past_load = rows_past(self.rows.source_stride, read, PICKED_ROWS)
+        elif picks and not self.source_ahead.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
+            # The CPU's own fetching follows no row of a crop to the next.
+            self.source_ahead.past_load = PICKED_ROWS * self.rows.source_stride

@@ -20,7 +20,8 @@ from .windows cimport Windows, load_windows, pick_from, window_count
 
 
 cdef inline void pick_vector(
-    vec *sums, const char **rows, Picks *at, Arithmetic how, Kind source, Product product, int reach, int steps, bint once
+    vec *sums, const char **rows, Picks *at, Arithmetic how, Kind source, Product product, int reach, int steps,
+    bint once,
 ) noexcept nogil:
     """One vector of finished sums for each row. Moves `at` to the next vector."""
     cdef Windows[PICKED_ROWS] windows

@@ -186,67 +186,70 @@ cdef inline void pack_load(
         at.steps += step_size(product)
 
 
-cdef inline Py_ssize_t pack_group_of(
-    const PickedRow *row, Py_ssize_t x, Picks *at, Py_ssize_t room, Kind source, Product product
+cdef inline Py_ssize_t pack_groups_of(
+    const PickedRow *row, Span groups, Picks at, Py_ssize_t room, Kind source, Product product
 ) noexcept nogil:
     cdef Lanes lanes
-    cdef Py_ssize_t loads = 0, earlier
+    cdef Py_ssize_t g, loads = 0, earlier, group = picked_group(source, product)
     cdef int32_t *count
     cdef bint unfinished
     cdef int vector
-    # Stores to the table could change what a pointer leads to, but not this copy.
+    # Stores to the packed table could change what a pointer leads to, but not these copies.
     cdef PickedRow own = row[0]
-    for vector in range(vectors_per_group(product)):
-        start_lanes(&lanes, &own, x, vector, source, product)
-        count, earlier, unfinished = <int32_t *>at.starts, loads, True
-        at.starts += loads < room
-        while unfinished:
-            pack_load(&lanes, &own, at[0], loads < room, source, product)
-            unfinished, loads = v_any(below(lanes.tap, lanes.end)), loads + 1
-            if loads <= room:
-                at.starts += window_count(own.reach)
-                at.steps += load_size(at.steps_per_load, own.reach, source, product)
-        count[0] = loads - earlier
+    cdef TapTable table = row.table[0]
+    own.table = &table
+    for g in range(groups.start, groups.stop):
+        for vector in range(vectors_per_group(product)):
+            start_lanes(&lanes, &own, clamp(at.length - group, 0, g * group), vector, source, product)
+            count, earlier, unfinished = <int32_t *>at.starts, loads, True
+            at.starts += loads < room
+            while unfinished:
+                pack_load(&lanes, &own, at, loads < room, source, product)
+                unfinished, loads = v_any(below(lanes.tap, lanes.end)), loads + 1
+                if loads <= room:
+                    at.starts += window_count(own.reach)
+                    at.steps += load_size(at.steps_per_load, own.reach, source, product)
+            count[0] = loads - earlier
     return loads
 
 
-cdef Py_ssize_t pack_group(const PickedRow *row, Py_ssize_t x, Picks *at, Py_ssize_t room) noexcept nogil:
-    """Packs the group from element x and moves `at` past it. Returns its loads; past `room`, it only counts them."""
+cdef Py_ssize_t pack_groups(const PickedRow *row, Span groups, Picks at, Py_ssize_t room) noexcept nogil:
+    """Returns their loads. Past `room`, it only counts them."""
     if row.how.source == F32:
-        return pack_group_of(row, x, at, room, F32, FUSED)
+        return pack_groups_of(row, groups, at, room, F32, FUSED)
     if row.how.source == F64:
-        return pack_group_of(row, x, at, room, F64, FUSED)
+        return pack_groups_of(row, groups, at, room, F64, FUSED)
     if row.how.source == U16:
-        return pack_group_of(row, x, at, room, U16, FUSED)
+        return pack_groups_of(row, groups, at, room, U16, FUSED)
     if is_float(row.how.product):
-        return pack_group_of(row, x, at, room, U8, FUSED)
+        return pack_groups_of(row, groups, at, room, U8, FUSED)
     if row.how.source == U8 and row.how.product == PAIRS:
-        return pack_group_of(row, x, at, room, U8, PAIRS)
+        return pack_groups_of(row, groups, at, room, U8, PAIRS)
     if row.how.source == U8:
-        return pack_group_of(row, x, at, room, U8, SPLIT_PAIRS)
+        return pack_groups_of(row, groups, at, room, U8, SPLIT_PAIRS)
     if row.how.product == PAIRS:
-        return pack_group_of(row, x, at, room, I16, PAIRS)
-    return pack_group_of(row, x, at, room, I16, SPLIT_PAIRS)
+        return pack_groups_of(row, groups, at, room, I16, PAIRS)
+    return pack_groups_of(row, groups, at, room, I16, SPLIT_PAIRS)
 
 
 cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
     """The loads that a vector takes, from a sample of them."""
     cdef int32_t[WINDOWS] starts
     cdef vec[MOST_STEPS_PER_LOAD * 3 + 1] steps
-    cdef Picks trial = Picks(0, 0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
-    cdef Py_ssize_t k, loads = 0, vectors = vectors_per_group(row.how.product)
+    cdef Py_ssize_t length = length_of(row.x) * row.channels
+    cdef Picks trial = Picks(length, 0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
+    cdef Py_ssize_t vectors = vectors_per_group(row.how.product)
     cdef Py_ssize_t group = picked_group(row.how.source, row.how.product)
-    cdef Py_ssize_t groups = divide_up(length_of(row.x) * row.channels, group)
+    cdef Py_ssize_t groups = divide_up(trial.length, group)
     cdef Py_ssize_t samples = min(clamp(groups * vectors // 8, 4, 6) // vectors, groups)
-    for k in range(samples):
-        loads += pack_group(row, ((groups - samples) // 2 + k) * group, &trial, 0)
-    return <double>loads / (samples * vectors)
+    cdef Span middle = Span((groups - samples) // 2, (groups - samples) // 2 + samples)
+    return <double>pack_groups(row, middle, trial, 0) / (samples * vectors)
 
 
 cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double expected_loads) except *:
-    cdef Picks picks = Picks(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.reach, False), at
+    cdef Picks picks = Picks(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.reach, False)
     cdef int group = picked_group(row.how.source, row.how.product)
-    cdef Py_ssize_t g, used, groups = divide_up(picks.length, group)
+    cdef Py_ssize_t used, groups = divide_up(picks.length, group)
     cdef Py_ssize_t vectors = groups * vectors_per_group(row.how.product)
     cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * vectors) + 4
     cdef Py_ssize_t size = load_size(steps_per_load, row.reach, row.how.source, row.how.product)
@@ -254,9 +257,7 @@ cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double 
     while True:
         picks.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
         picks.steps = <char *>job.allocate((room + 1) * size)
-        at, used = picks, 0
-        for g in range(groups):
-            used += pack_group(row, clamp(picks.length - group, 0, g * group), &at, room - used)
+        used = pack_groups(row, Span(0, groups), picks, room)
         if used <= room:
             picks.loads_once = used == vectors
             return picks

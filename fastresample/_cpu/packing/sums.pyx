@@ -82,12 +82,17 @@ cdef inline void pack_entries(Packer *packer, Sums sums, Kind source, Product pr
     cdef Py_ssize_t i = 0
     cdef int outputs
     at.table = &table
+    if sums.outputs == 1 and table.most_used == 2:
+        # Linear interpolation is the commonest kind, and the one whose arithmetic hides this the least.
+        for i in range(table.outputs):
+            pack_lone(&at, i, sums.entries + i, source, product, 2)
+        i = table.outputs
     while i < table.outputs:
         outputs = sums.outputs
         while outputs > 1 and not pack_shared(&at, i, outputs, sums.entries + i, source, product):
             outputs //= 2
         if outputs == 1:
-            pack_lone(&at, i, sums.entries + i, source, product)
+            pack_lone(&at, i, sums.entries + i, source, product, table.most_used)
         i += outputs
     packer.offsets = at.offsets
 
@@ -112,12 +117,12 @@ cdef inline void end_run(Packer *at, size_t taps, int outputs, Kind source, Prod
     at.weights += taps // taps_per_step(product) * outputs * weight_size(source, product)
 
 
-cdef inline void pack_lone(Packer *at, Py_ssize_t i, Entry *entry, Kind source, Product product) noexcept:
-    """Every output takes as many turns, and none branches: counts vary too much for the CPU to predict."""
+cdef inline void pack_lone(Packer *at, Py_ssize_t i, Entry *entry, Kind source, Product product, int turns) noexcept:
+    """Every output takes as many `turns`, and none branches: counts vary too much for the CPU to predict."""
     cdef Py_ssize_t k, count = at.table.count[i], first = at.table.first[i] if count else at.table.reads.start
     cdef const char *weight = at.table.weights + i * lane_size(source)
     cdef size_t taps = 0
-    for k in range(at.table.most_used):
+    for k in range(turns):
         put_tap(at, taps, 0, 1, weight, source, product)
         at.offsets[taps] = offset_of(at.places, first + min(k, max(count - 1, 0)))
         taps += not is_zero(weight, source)
