@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
-COMPILED := setup.py pyproject.toml $(shell find fastresample -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+COMPILED := setup.py pyproject.toml $(shell find fastresample -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 COMPILED += $(wildcard $(patsubst %.pxd,%.py,$(filter %.pxd,$(COMPILED))))
 export PATH := $(BIN):$(PATH)
 
@@ -19,7 +19,7 @@ test: $(VENV)/tests.ready
 lint: $(VENV)/tests.ready
 	ruff check
 	ruff format --check --quiet
-	cython-lint $(shell find fastresample plugins/cuda/fastresample_cuda -name '*.pyx' -o -name '*.px[di]')
+	cython-lint $(shell find fastresample plugins/cuda/fastresample_cuda -name '*.pyx' -o -name '*.pxd')
 	mypy
 	MYPYPATH=. mypy --strict --follow-imports=silent plugins/cuda/fastresample_cuda
 

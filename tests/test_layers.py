@@ -35,7 +35,7 @@ def name_of(path):
 
 
 def imports():
-    paths = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".pyx", ".pxd", ".pxi", ".pyi")]
+    paths = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".pyx", ".pxd", ".pyi")]
     graph = {name_of(path): set() for path in paths}
     for path in paths:
         for dots, module, names in IMPORT.findall(path.read_text()):

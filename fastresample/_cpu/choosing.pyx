@@ -5,7 +5,7 @@ cimport numpy as cnp
 from ..plan cimport Pass, Resample, Select
 from .geometry cimport COPIED, Geometry, geometry_of
 from .shortcuts cimport blends, halves
-from .small_planes cimport as_lanes, flattened
+from .small_planes cimport as_lanes, flattened, has_tiny_rows
 
 from dataclasses import replace
 from importlib import import_module
@@ -14,6 +14,7 @@ import numpy as np
 
 from . import polyphase
 from .chain import Chain
+from .folded import folded
 
 cnp.import_array()
 
@@ -46,6 +47,8 @@ def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
         return Nearest(flattened(plan, geometry, vector_bytes), geometry)
     if resample is None and len(plan.filters) == 1:
         taps_2d = plan.filters[0].size
+    elif resample is None and (job := folded(prepare, plan, source, target)):
+        return job
     geometry.take_turns(plan.axes if resample is None else axes_of(resample))
     prepare_sums = prepare_fir if resample is None else prepare_passes
     lanes = as_lanes(geometry, cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target), taps_2d, vector_bytes)
@@ -86,6 +89,10 @@ def prepare_with_exact_nodata(plan, nodata, source, target):
 cdef prepare_passes(given, Geometry geometry):
     cdef Resample plan = given
     geometry.arrange(plan.passes[1].axis if plan.summation == "joint" else COPIED)
+    if plan.summation != "joint" and has_tiny_rows(geometry):
+        geometry.arrange(geometry.rows.axis)
+        if not geometry.can_fuse():
+            geometry.arrange(COPIED)
     if halves(plan, geometry, vector_bytes):
         return Halve(geometry)
     if blends(plan, geometry, vector_bytes):

@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport PyObject
 from cython.parallel cimport prange, threadid
 from libc.stdlib cimport free, malloc
@@ -22,6 +23,8 @@ cdef enum:
     LEAST_PIECE_NANOSECONDS = 200000
     # Shorter work keeps the GIL: handing it to another thread would take longer than the work.
     GIL_NANOSECONDS = 2000
+    # Fresh pages or subnormal floats can make work ten times as slow as its estimate.
+    TURN_NANOSECONDS = 50000000
 
 
 cdef inline char *aligned(char *p) noexcept nogil:
@@ -97,17 +100,19 @@ cdef class Job:
 
     def __call__(self, cnp.ndarray source not None, cnp.ndarray target not None, threads):
         cdef Task task = task_of(self, source, target)
-        cdef int count = thread_count(self.nanoseconds, threads)
-        if count > 1 and policy.forked:
-            policy.start_region(run_region, ((self, source, target),), count)
-        else:
-            run_tasks(&task, 1, count)
+        run_in_turns(&task, 1, thread_count(self.nanoseconds, threads))
 
 
 cdef struct Task:
     PyObject *job
     char *source
     char *target
+
+
+cdef struct Turn:
+    # Part `number` of `count` of each task.
+    const Task *tasks
+    Py_ssize_t task_count, number, count
 
 
 cdef inline Task task_of(Job job, cnp.ndarray source, cnp.ndarray target) noexcept:
@@ -131,21 +136,40 @@ cdef int thread_count(double nanoseconds, threads) except -1:
 
 def run_batch(work, threads):
     """Runs each ``(job, source, target)`` in one parallel region. Their plans have at most two passes."""
-    cdef int count = thread_count(sum([(<Job?>item[0]).nanoseconds for item in work]), threads)
-    policy.start_region(run_region, tuple(work), count)
-
-
-def run_region(tuple work, int threads):
     cdef Task *tasks = <Task *>checked_malloc(len(work) * sizeof(Task) + 1)
     try:
         for k, (job, source, target) in enumerate(work):
             tasks[k] = task_of(<Job?>job, <cnp.ndarray?>source, <cnp.ndarray?>target)
-        run_tasks(tasks, len(work), threads)
+        run_in_turns(tasks, len(work), thread_count(sum([(<Job>item[0]).nanoseconds for item in work]), threads))
     finally:
         free(tasks)
 
 
-cdef void run_tasks(const Task *tasks, Py_ssize_t count, int threads) except *:
+cdef void run_in_turns(const Task *tasks, Py_ssize_t count, int threads) except *:
+    """Python sees signals, such as Ctrl-C, only between turns."""
+    cdef double nanoseconds = 0
+    cdef Py_ssize_t k, units = 1
+    for k in range(count):
+        nanoseconds += (<Job>tasks[k].job).nanoseconds
+        units = max(units, (<Job>tasks[k].job).units)
+    cdef Turn turn = Turn(tasks, count, 0, 1 + <Py_ssize_t>(min(nanoseconds / TURN_NANOSECONDS, units - 1.0) / threads))
+    for k in range(turn.count):
+        if k:
+            PyErr_CheckSignals()
+        turn.number = k
+        if threads > 1 and policy.forked:
+            policy.on_new_thread(run_turn_at, <size_t>&turn, threads)
+        else:
+            run_turn(&turn, threads)
+
+
+def run_turn_at(size_t address, int threads):
+    run_turn(<Turn *>address, threads)
+
+
+cdef void run_turn(const Turn *turn, int threads) except *:
+    cdef const Task *tasks = turn.tasks
+    cdef Py_ssize_t count = turn.task_count
     cdef Py_ssize_t k, share = 0
     cdef double useful_pieces = 0
     cdef Job job
@@ -153,27 +177,30 @@ cdef void run_tasks(const Task *tasks, Py_ssize_t count, int threads) except *:
         job = <Job>tasks[k].job
         share = max(share, job.scratch_size)
         useful_pieces += min(job.nanoseconds / LEAST_PIECE_NANOSECONDS, <double>job.units / max(job.least_units, 1))
-    cdef Py_ssize_t each = clamp(<Py_ssize_t>(useful_pieces / threads), 1, MOST_PIECES_PER_THREAD)
-    cdef Py_ssize_t pieces = divide_up(threads * each, max(count, 1))
+    cdef Py_ssize_t each = clamp(<Py_ssize_t>(useful_pieces / turn.count / threads), 1, MOST_PIECES_PER_THREAD)
+    cdef Py_ssize_t pieces = divide_up(threads * each, max(count, 1)) if threads > 1 else 1
     cdef char *block = checked_malloc(share * threads + CACHE_LINE)
     cdef char *scratch = aligned(block)
     if threads == count == 1 and job.nanoseconds < GIL_NANOSECONDS:
-        run_piece(tasks, 0, 1, scratch)
+        run_piece(turn, 0, 1, scratch)
         free(block)
         return
     with nogil:
         if threads == 1:
             for k in range(count):
-                run_piece(&tasks[k], 0, 1, scratch)
+                run_piece(turn, k, 1, scratch)
         elif count * pieces == threads:
             for k in prange(threads, num_threads=threads, schedule="static"):
-                run_piece(&tasks[k // pieces], k % pieces, pieces, scratch + threadid() * share)
+                run_piece(turn, k, pieces, scratch + threadid() * share)
         else:
             for k in prange(count * pieces, num_threads=threads, schedule="dynamic"):
-                run_piece(&tasks[k // pieces], k % pieces, pieces, scratch + threadid() * share)
+                run_piece(turn, k, pieces, scratch + threadid() * share)
     free(block)
 
 
-cdef void run_piece(const Task *task, Py_ssize_t piece, Py_ssize_t pieces, char *scratch) noexcept nogil:
-    cdef Py_ssize_t units = (<Job>task.job).units
-    (<Job>task.job).run(task.source, task.target, units * piece // pieces, units * (piece + 1) // pieces, scratch)
+cdef void run_piece(const Turn *turn, Py_ssize_t number, Py_ssize_t pieces, char *scratch) noexcept nogil:
+    """Each task has so many `pieces` in a turn."""
+    cdef const Task *task = &turn.tasks[number // pieces]
+    cdef Py_ssize_t units = (<Job>task.job).units, piece = turn.number * pieces + number % pieces
+    cdef Py_ssize_t begin = units * piece // (pieces * turn.count), end = units * (piece + 1) // (pieces * turn.count)
+    (<Job>task.job).run(task.source, task.target, begin, end, scratch)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,16 @@ def as_resample(plan: Fir, passes: tuple[Pass, ...] = ()) -> Resample:
 
 def separable(plan: Fir, inner_axis: int) -> Resample:
     """The horizontal pass is the dearer one, so it runs where there are fewer rows."""
-    passes = []
-    for k, (axis, f) in enumerate(zip(plan.axes, plan.filters, strict=True)):
+    passes: list[Pass] = []
+    gains: list[float] = []
+    outer = 0 if plan.axes[1] == inner_axis else 1
+    for k in (outer, 1 - outer) if plan.down[outer] >= plan.up[outer] else (1 - outer, outer):
+        axis, f = plan.axes[k], plan.filters[k]
         n, up = plan.source_shape[axis], plan.up[k]
+        if len(f) == up == plan.down[k] == 1 and f[0] and not plan.before[k] and plan.shape[axis] == n and not gains:
+            # That is how a signal is given. Without a pass, its other axis can be merged with the rest.
+            gains.append(float(f[0]))
+            continue
         first, tap = _phases(plan, k, plan.shape[axis], len(f))
         # Taps on the padding are dropped.
         inside = np.clip(first, 0, n)
@@ -48,9 +56,7 @@ def separable(plan: Fir, inner_axis: int) -> Resample:
         count = np.clip(-((tap - len(f)) // up), 0, n - inside)
         taps = Taps(inside.astype(np.int32), count.astype(np.int32), _weights(f, tap, count, up))
         passes.append(edits.in_blocks(Pass(axis, taps, f.dtype.name), len(f) // up))
-    outer = 0 if plan.axes[1] == inner_axis else 1
-    outer_first = plan.down[outer] >= plan.up[outer]
-    return as_resample(plan, tuple(passes if outer_first == (outer == 0) else passes[::-1]))
+    return replace(as_resample(plan, tuple(passes)), factors=tuple([gain for gain in gains if gain != 1]))
 
 
 def two_dimensional(plan: Fir, rows: int) -> tuple[Any, ...]:

@@ -17,6 +17,8 @@ cdef enum:
     MOST_LIGHT_TAPS = 36
     # The transposed planes, before and after, stay within an L2 cache.
     MOST_TRANSPOSED_BYTES = 1 << 20
+    # A row of up to so many items costs more in overhead than they do to gather.
+    MOST_TINY_ITEMS = 12
     # A shuffle table for a whole plane is repaid by this many planes, if it stays in the L1 cache.
     LEAST_FLATTENED_PLANES = 32
     MOST_FLATTENED_BYTES = 12 << 10
@@ -29,6 +31,13 @@ cdef inline Dimension together(const Dimension *axes, int start, int stop) noexc
         whole.source_length *= axes[k].source_length
         whole.length *= axes[k].length
     return whole
+
+
+cdef inline bint has_tiny_rows(Geometry geometry) noexcept:
+    """Whether the rows' axis had better be the columns, although its samples then have gaps."""
+    cdef Dimension rows = geometry.rows, columns = geometry.columns
+    cdef bint is_tiny = max(columns.source_length, columns.length) * geometry.channels.length <= MOST_TINY_ITEMS
+    return is_tiny and rows.turn != COPIED and max(rows.source_length, rows.length) >= 8 * MOST_TINY_ITEMS
 
 
 cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t taps_2d, int lanes):

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from .features import HAS_OPENMP, openmp_threads
 
-__all__ = ["HAS_OPENMP", "choose", "forked", "limit", "start_region"]
+__all__ = ["HAS_OPENMP", "choose", "forked", "limit", "on_new_thread"]
 
 # Past this, OpenMP runtimes abort the process instead of failing the call.
 _MOST_THREADS = 1024
@@ -75,25 +74,13 @@ def _quota() -> int:
     return cpu_quota() or _MOST_THREADS
 
 
-def start_region(region: Callable[[Any, int], None], work: Any, count: int) -> None:
-    """Calls ``region(work, count)``.
+def on_new_thread(region: Callable[..., None], *arguments: Any) -> None:
+    """After a fork, libgomp would wait for ever on the parent's team of threads.
 
-    After a fork, libgomp would wait for ever on the parent's team of threads. A team belongs to
-    the thread that started it, so a new thread gets a new one.
+    A team belongs to the thread that started it, so a new thread gets a new one.
     """
-    if count == 1 or not forked:
-        region(work, count)
-        return
-    errors: list[Exception] = []
+    from concurrent.futures import ThreadPoolExecutor
 
-    def run() -> None:
-        try:
-            region(work, count)
-        except Exception as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=run)
-    thread.start()
-    thread.join()
-    if errors:
-        raise errors[0]
+    # Even when it is interrupted, this waits for the region, whose arguments live in the caller's frame.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(region, *arguments).result()

@@ -3,8 +3,10 @@
 Every call comes this way. Arrays are the adapters of `_arrays`.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.number cimport PyNumber_Index
 
+from .._ops.resize.request cimport Request
 from .cache cimport Call, call_for, remember
 from .validate cimport check_plan
 
@@ -13,13 +15,14 @@ from .._core.layout import overlap
 from .._tables.edits import with_arrays
 from ..plan import DeviceArray
 from . import backends
+from .cache import forget_calls
 
 
 def run(operation, x, out, threads, backend):
     """`operation` applied to `x`, in `out` or in a new array of the same kind. Returns the caller's kind of object."""
     if threads is not None:
         check_threads(threads)
-    job, read, written, target = bound(operation, x, out, backend)
+    job, read, written, target = bound(operation, x, out, backend, True)
     if job is not None:
         if out is not None and overlap(x.view(None) if x.in_memory else read, written):
             raise ValueError("out overlaps x: give an out with memory of its own, or none")
@@ -32,10 +35,10 @@ def run(operation, x, out, threads, backend):
 
 def run_batch(work, threads):
     """Runs each ``(operation, x, out)`` on the CPU, all in one parallel region. No `out` may be empty, or overlap."""
-    _cpu.run_batch([bound(operation, x, out, None)[:3] for operation, x, out in work], threads)
+    _cpu.run_batch([bound(operation, x, out, None, False)[:3] for operation, x, out in work], threads)
 
 
-cdef tuple bound(operation, x, out, backend):
+cdef tuple bound(operation, x, out, backend, bint may_cut):
     """The job, or None if the result is empty; the memory that it reads and writes; and the result's array."""
     cdef Call call = call_for((operation, x.layout, backend, None if out is None else out.layout))
     task = None
@@ -53,16 +56,53 @@ cdef tuple bound(operation, x, out, backend):
 
     cdef bint is_on_cpu = x.device == "cpu"
     runner = backends.CPU if is_on_cpu and backend is None else backends.choose(backend, x.device)
-    if 0 not in call.shape:
+    # Its parts are cut from all of `x`, which a window should not have read from storage.
+    may_cut = may_cut and is_on_cpu and type(task) is Request and 0 not in call.shape
+    if may_cut and (cut := (<Request>task).long_axis()) is not None and (x.in_memory or (<Request>task).is_whole()):
+        call.job, read = InParts(runner, task, *cut), x.view(None)
+    elif 0 not in call.shape:
         call.region, plan = task.plan()
         read = x.view(call.region)
-        check_plan(plan, read, written)
-        if runner is not _cpu:
-            backends.check_features(runner, with_arrays(plan))
-        call.job = runner.prepare(plan, read, written)
+        call.job = prepared(runner, plan, read, written)
     # One warm-up must be enough before a CUDA graph is captured.
     remember(call, not is_on_cpu)
     return call.job, read, written, out
+
+
+cdef prepared(runner, plan, read, written):
+    check_plan(plan, read, written)
+    if runner is not _cpu:
+        backends.check_features(runner, with_arrays(plan))
+    return runner.prepare(plan, read, written)
+
+
+class InParts:
+    """Runs a request in windows of `length` outputs along `axis`. Each is a call of its own to the cache."""
+
+    def __init__(self, runner, request, axis, length):
+        self.runner, self.request, self.axis, self.length = runner, request, axis, length
+
+    def __call__(self, source, target, threads):
+        for start in range(0, self.axis.stop - self.axis.start, self.length):
+            try:
+                self.run_part(start, source, target, threads)
+            except MemoryError:
+                # The earlier parts fitted, and the result should not be left half written for the sake of keeping them.
+                forget_calls()
+                self.run_part(start, source, target, threads)
+            PyErr_CheckSignals()
+
+    def run_part(self, start, source, target, threads):
+        cdef Call call = call_for((self.request, start))
+        axis = self.axis
+        written = target[(slice(None),) * axis.index + (slice(start, start + self.length),)]
+        if call.job is None:
+            window = {other.index: (other.start, other.stop) for other in self.request.axes}
+            window[axis.index] = axis.start + start, min(axis.start + start + self.length, axis.stop)
+            call.region, plan = self.request.plan_window(window)
+            call.job = prepared(self.runner, plan, source[call.region], written)
+            remember(call, False)
+        call.job(source[call.region], written, threads)
 
 
 def check_threads(threads, name="threads"):

@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport fma
+from libc.math cimport floor, fma, ilogb, ldexp
 from libc.stdint cimport int32_t, int64_t
 
 from .wide cimport wide_void
@@ -64,10 +64,10 @@ cdef class Axis:
     cpdef running_centres(self, double origin, double step):
         """Centres found by adding `step` again and again, with the rounding errors that this gathers."""
         result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
-        cdef double centre = origin + step / 2
+        cdef double centre = added_up(origin + step / 2, step, self.start)
         cdef Py_ssize_t i
-        for i in range(self.stop):
-            doubles_of(result)[max(i - self.start, 0)], centre = centre, centre + step
+        for i in range(self.stop - self.start):
+            doubles_of(result)[i], centre = centre, centre + step
         return result
 
     cpdef inside(self, positions):
@@ -92,6 +92,17 @@ cdef class Axis:
             indices[i], rest = index, rest + part
             index, rest = index + whole + (rest >= unit), rest - unit if rest >= unit else rest
         return result
+
+
+cdef double added_up(double total, double step, int64_t times) noexcept:
+    """Adds `step` so many times. Between two powers of two, each addition after the first moves by the same."""
+    cdef double earlier = 0, previous = 0, leap
+    while times:
+        earlier, previous, total, times = previous, total, total + step, times - 1
+        if earlier > 0 and ilogb(earlier) == ilogb(total):
+            leap = min(max(floor((ldexp(2, ilogb(total)) - total) / (total - previous)) - 1, 0.0), <double>times)
+            total, previous, times = total + leap * (total - previous), 0, times - <int64_t>leap
+    return total
 
 
 cdef wide_void fill(

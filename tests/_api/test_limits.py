@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import textwrap
@@ -64,7 +65,7 @@ REFUSALS = {
     "fr.resize(x, (2**31 - 1, 2**31 - 1))": "MemoryError",
     "fr.upfirdn2d(x, [1], up=2**16)": "MemoryError",
     # The result fits, and its table does not.
-    "fr.resize(x[:1], (1, 5 * 10**7))": "MemoryError",
+    "fr.resize(endless(1, 2**26), (1, 2), 'cubic')": "MemoryError",
 }
 
 
@@ -143,6 +144,43 @@ def test_ten_million_samples_to_three(method, dtype):
         print(*fr.resize(x, (1, 3), "{method}")[0])
     """
     np.testing.assert_allclose(np.array(run_with_cap(script)[0].split(), float), [10, 130, 250], rtol=2e-6)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fr.resize(x, len(out), out=out)",
+        "fr.resize(x, len(out), 'lanczos3', out=out)",
+        "fr.resize(x, len(out), 'nearest', like='pillow', out=out)",
+        "fr.upfirdn2d(x[None], ([1], np.full(320, 0.5)), (1, 160), (1, 147), ((0, 0), (160, 159)), out=out[None])",
+    ],
+)
+def test_a_long_signal_needs_little_beside_the_input_and_output(call):
+    script = f"""
+        x, out = np.full(147 * 30_000, 7, np.float32), np.zeros(160 * 30_000, np.float32)
+        allow({48 * MB})
+        {call}
+        print(7 - 1e-5 < out[9:-9].min() <= out[9:-9].max() < 7 + 1e-5)
+    """
+    assert run_with_cap(script) == ["True"]
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that raises a signal")
+@pytest.mark.parametrize(("shape", "size"), [((2**12, 2**12, 2**12), (8, 8)), ((2**31 - 1,), (2**22,))])
+def test_a_signal_ends_a_long_call(shape, size):
+    """Uninterrupted, either call would take far longer than the process is given."""
+    script = f"""
+        import signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        x = np.broadcast_to(np.float64(1), {shape})
+        out = np.zeros((*x.shape[: x.ndim - {len(size)}], *{size}))
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            fr.resize(x, {size}, "lanczos3", axes=range(-{len(size)}, 0), out=out)
+        except KeyboardInterrupt:
+            print(out.flat[-1])
+    """
+    assert run_with_cap(script) == ["0.0"]
 
 
 def cost(shape, size):

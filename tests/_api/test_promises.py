@@ -218,6 +218,15 @@ def test_no_8_bit_image_can_break_the_first_promise(method, align_corners):
             assert worst_fixed_point_error(shape, tuple(size), method, align_corners) <= 0.6, (shape, size)
 
 
+@pytest.mark.parametrize("method", ["area", "box", "linear", "cubic", "lanczos3", "lanczos4"])
+@pytest.mark.parametrize("taps", [400, 630])
+def test_no_8_bit_image_can_break_it_with_the_most_taps_in_fixed_point(method, taps):
+    ratio = taps / {"area": 1, "box": 1, "linear": 2, "cubic": 4, "lanczos3": 6, "lanczos4": 8}[method]
+    size = (5, 4) if method.startswith("lanczos") else (3, 3)
+    shape = tuple(int(m * ratio) - k for k, m in enumerate(size, 1))
+    assert worst_fixed_point_error(shape, size, method, False) <= 0.6
+
+
 @pytest.mark.parametrize("method", AVERAGING)
 def test_float32_keeps_the_first_promise_up_to_the_stated_magnitude(method):
     x = np.where(np.indices((9, 9, 9)).sum(0) % 2, np.float32(1e37), np.float32(-1e37))

@@ -107,12 +107,11 @@ def test_an_empty_batch_gives_an_empty_result():
 
 
 def test_too_many_weights_are_refused_before_any_table_is_built():
-    x = np.broadcast_to(np.float32(1), (1, 2**22))
-    out = np.empty_like(x)
+    x, out = np.ones((1, 1), np.float32), np.empty((1, 2**22), np.float32)
     tracemalloc.start()
     try:
         with pytest.raises(ValueError, match="limit of 268435456 weights"):
-            fr.upfirdn2d(x, ([1], np.ones(128)), padding=((0, 0), (127, 0)), out=out)
+            fr.upfirdn2d(x, ([1], np.ones(128)), padding=((0, 0), (2**22 + 126, 0)), out=out)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -38,6 +38,43 @@ def test_conventions_judge_a_window_on_the_whole_array(like):
                 assert_same_bytes(fr.resize(x, size, window=window, **options), expected, (method, size, window))
 
 
+LONG = [
+    ("pillow", "nearest", None),
+    ("opencv", "nearest-exact", None),
+    *[("torch", method, antialias) for method in ("linear", "cubic") for antialias in (False, True)],
+    ("torch", "lanczos3", True),
+]
+
+
+@pytest.mark.parametrize(("like", "method", "antialias"), LONG)
+def test_a_window_on_a_long_axis_is_right_without_the_rest_of_its_table(like, method, antialias):
+    """These conventions' taps depend on all earlier outputs, or on the largest weight of any."""
+    rng = np.random.default_rng(0)
+    x = noise(rng, (1, 30_000), "uint8")
+    for n, m in [(10_000, 5000), (10_001, 5000), (9000, 6000), (5000, 5001), *rng.integers(4100, 7000, (40, 2))]:
+        n = int(n * rng.choice([1, 1, 2, 4]) // rng.choice([1, 1, 3])) % 30_000
+        options = {"size": (1, m), "method": method, "like": like, "antialias": antialias}
+        options["align_corners"] = like == "torch" and method != "lanczos3" and bool(rng.random() < 0.3)
+        window = np.s_[:, (start := rng.integers(m - 500)) : start + 500]
+        expected = fr.resize(x[:, :n], **options)[window]
+        assert_same_bytes(fr.resize(x[:, :n], window=window, **options), expected, (n, options))
+
+    endless = np.broadcast_to(np.uint8(7), (2**31 - 1, 2**31 - 1))
+    corner = fr.resize(endless, (10**9, 10**9 + 7), method, like=like, antialias=antialias, window=np.s_[-2:, -2:])
+    assert corner.tolist() == [[7, 7], [7, 7]]
+
+
+@pytest.mark.parametrize("like", [None, "torch"])
+@pytest.mark.parametrize("method", ["nearest", "linear", "area"])
+def test_a_long_axis_gives_what_its_windows_do(method, like):
+    """It is run in parts, which these windows are too short to be."""
+    x, m = noise(np.random.default_rng(0), (190_000, 2), "float32"), 150_001
+    windows = [fr.resize(x, m, method, like=like, window=np.s_[k : k + 9000]) for k in range(0, m, 9000)]
+    for _ in range(2):
+        assert_same_bytes(fr.resize(x, m, method, like=like), np.concatenate(windows))
+    assert_same_bytes(fr.resize(x, m, method, like=like, window=np.s_[9000:]), np.concatenate(windows[1:]))
+
+
 @pytest.mark.parametrize("window", [np.s_[:, :], np.s_[-3:, :-20], np.s_[5:99, 0:1:1], np.s_[4:4, :], np.s_[6:2, 40:]])
 def test_slices_mean_what_they_do_in_numpy(window):
     x = noise(np.random.default_rng(0), (20, 20, 3), "uint8")

@@ -107,6 +107,20 @@ def test_wide_images_follow_the_plan(dtype, seed):
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float16", "float32", "float64"])
+def test_poured_rows_follow_the_plan(dtype, seed):
+    """Strong shrinks of rows that are too long to stay in the cache."""
+    rng = np.random.default_rng([seed, TYPES.index(dtype)])
+    for stage in ({}, {}, {"nodata": 0}, {"alpha": "straight"}, {"like": "pillow"} if dtype == "uint8" else {}):
+        rows, width = int(rng.integers(400, 900)), int(rng.integers(2500, 5000)) // (4 * np.dtype(dtype).itemsize)
+        x = noise(rng, (rows, width, 4), dtype)
+        if dtype in FLOATS:
+            x[rng.integers(rows), 0] = np.nan
+        size = int(rng.integers(2, 14)), int(rng.choice([width, width - 1, width // 3]))
+        check_resize(rng, x, {"size": size, "method": str(rng.choice(["linear", "cubic", "lanczos3"]))} | stage)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
 def test_other_conventions_follow_the_plan(seed):
     rng = np.random.default_rng(seed)
     for _ in range(300):

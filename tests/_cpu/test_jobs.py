@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from installed_backends import in_place_of_the_cpu
+from scipy import signal
 
 import fastresample as fr
 from fastresample import _cpu
@@ -51,3 +52,13 @@ def test_resizes(instruction_set, name, shape, dtype, size, options):
 @pytest.mark.parametrize(("name", "f"), [("Separable", np.outer([1, 2], [3, 1])), ("Fir2D", np.eye(3))])
 def test_filters(instruction_set, name, f):
     assert type(job_of(fr.upfirdn2d, np.zeros((90, 140), np.float32), f)).__name__ == name
+
+
+@pytest.mark.parametrize(("up", "down", "taps"), [(1, 3, 61), (2, 1, 13), (160, 147, 700), (3, 6, 40)])
+@pytest.mark.parametrize("shape", [(1, 30_011), (3, 30_011), (30_011, 2)])
+def test_a_long_filtering_is_folded_into_rows(shape, up, down, taps):
+    rng = np.random.default_rng(0)
+    x, f, axis = rng.random(shape), rng.random(taps), int(np.argmax(shape))
+    options = {"up": (1, up), "down": (1, down), "padding": ((0, 0), (taps - 1, taps - up)), "axes": (1 - axis, axis)}
+    assert type(job_of(fr.upfirdn2d, x, ([2], f), **options)).__name__ == "Folded"
+    np.testing.assert_allclose(fr.upfirdn2d(x, ([2], f), **options), 2 * signal.upfirdn(f, x, up, down, axis), 1e-12)

@@ -12,8 +12,8 @@ build() {
 # rebuild NAME VARIANT: the same, but only that variant is built anew.
 rebuild() {
     _FASTRESAMPLE_VARIANTS=$2 build "$1"
-    for variant in fastresample/_cpu/variants/*.so; do
-        [[ $variant == */$2.* ]] || cp "$variant" "$work/$1/$variant"
+    for variant in fastresample/_cpu/variants/*/; do
+        [[ $variant == */$2/ ]] || cp -r "${variant%/}" "$work/$1/fastresample/_cpu/variants"
     done
 }
 

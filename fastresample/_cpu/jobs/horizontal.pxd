@@ -24,6 +24,8 @@ cdef enum:
     MOST_STRIP_BYTES = 2 << 20
     # To make a vector of floats in scratch from narrower items.
     WIDENING_CYCLES = 2
+    # To pack one tap of an output for `weigh`. A tap of a vector of shuffles takes five times as many.
+    PACKING_CYCLES = 5
 
 
 cdef struct Tile:
@@ -40,7 +42,8 @@ cdef struct Tile:
 cdef struct Horizontal:
     TapTable table
     Arithmetic how
-    Py_ssize_t channels
+    # The rows are those of all planes.
+    Py_ssize_t channels, rows
     Method method
     int steps_per_load, reach
     double loads

@@ -11,7 +11,7 @@ from ..kernels.arithmetic cimport (
     FUSED, PAIRS, SPLIT_PAIRS, U8, Arithmetic, Kind, is_float, lane_size, size_of, taps_per_step,
 )
 from ..kernels.pick cimport (
-    PICKED_ROWS, Picking, as_packed, can_pick, converts_picks, least_reach, most_reach, pick, picked_group, picks_twice,
+    PICKED_ROWS, as_packed, can_pick, converts_picks, least_reach, most_reach, pick, picked_group, picks_twice,
 )
 from ..kernels.slide cimport Slide, slide_along
 from ..kernels.transpose cimport columns_to_rows, rows_to_columns
@@ -80,8 +80,12 @@ cdef Horizontal plan_horizontal(
     if fits and cycles < plan.cycles:
         plan.method, plan.strip, plan.cycles = BY_TRANSPOSE, strip, cycles
 
+    # With very few rows, packing the table is most of the work.
+    plan.rows = max(rows * planes, 1)
+    plan.cycles += PACKING_CYCLES * (taps + 2) / plan.rows
+
     # Shuffles need 8 bytes of table or more for each tap of each element: too much for a few long rows.
-    cdef bint pays = channels * taps * table.outputs < (1 << 16) * min(rows * planes, 16) and taps < 256
+    cdef bint pays = channels * taps * table.outputs < (1 << 17) * min(rows * planes, 16) and taps < 256
     if not joint and not (can_pick(&table, how) and pays and reads.stop * channels < INT32_MAX // 8):
         return plan
     cdef double waste = <double>round_up(rows, PICKED_ROWS) / rows
@@ -114,6 +118,7 @@ cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double was
         for steps in range(most_steps, 0, -1):
             loads = mean_loads(&row, steps)
             cycles = vectors * waste * pick_cycles(how, reach, steps, loads)
+            cycles += vectors * loads * 5 * PACKING_CYCLES * (steps * taps_per_step(how.product) + 1) / plan.rows
             if cycles < plan.cycles:
                 plan.method, plan.strip, plan.cycles = BY_SHUFFLE, PICKED_ROWS, cycles
                 plan.steps_per_load, plan.reach, plan.loads = steps, reach, loads
@@ -238,11 +243,11 @@ cdef void run_horizontal(
     repeat_last(targets, rows, padded)
     if plan.method == BY_SHUFFLE:
         if tile.picks.length:
-            pick(Picking(tile.picks, plan.how, sources, targets, rows, ahead))
+            pick(&tile.picks, &plan.how, sources, targets, rows, ahead)
         if tile.slide.phases:
             slide_along(&tile.slide, sources, targets, rows, ahead)
         if tile.last_picks.length:
-            pick(Picking(tile.last_picks, plan.how, sources, targets, rows, ahead))
+            pick(&tile.last_picks, &plan.how, sources, targets, rows, ahead)
         return
     while top < rows:
         if plan.method == BY_PIXEL:

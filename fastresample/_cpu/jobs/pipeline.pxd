@@ -8,6 +8,7 @@ from ..kernels.convert cimport Rounding
 from ..kernels.rows cimport Rows
 from ..kernels.weigh cimport Entry, Sums
 from .horizontal cimport Horizontal, Tile
+from .pouring cimport Pouring
 
 
 cdef struct Buffer:
@@ -41,6 +42,7 @@ cdef class Pipeline(Job):
     cdef bint reads_directly, writes_directly, down_fetches_target
     cdef Buffer inbox, ring, middle, outbox
     cdef Staging staging
+    cdef Pouring pouring
     # Scratch that starts as zeros. Lanes past a short row would be very slow if they held subnormal floats.
     cdef Span blank
     # The source rows that any output weighs. A step needs those in `needs[step]`, by their place here.

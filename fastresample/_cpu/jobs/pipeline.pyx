@@ -17,6 +17,7 @@ from ..kernels.rows cimport read_row, round_between_passes, write_row
 from ..kernels.weigh cimport Entry, Sums, fetches_in, weigh
 from ..simd.simd cimport prefetch
 from .horizontal cimport MOST_ROWS, Tile, run_horizontal
+from .pouring cimport pour
 
 cdef enum:
     MOST_BATCHED_TAPS = 8
@@ -33,6 +34,8 @@ cdef struct Band:
     Ahead source, target
     # The used rows that have been through the ring, the slot for the next, and how many the band needs.
     Py_ssize_t filled, slot, needed
+    # For pouring: the source rows that have been added, and where the band ends.
+    Py_ssize_t poured, end
 
 
 cdef class Pipeline(Job):
@@ -68,6 +71,7 @@ cdef void run_band(Pipeline job, Band *band, Py_ssize_t y, Py_ssize_t end) noexc
     start_ahead(&band.source, band.plane.source + top * job.rows.source_stride, job.columns.source_stride)
     start_ahead(&band.target, band.plane.target, job.columns.target_stride)
     band.filled, band.slot, band.needed = 0, 0, needs_of(job, end - 1).stop if job.has_vertical else 0
+    band.poured, band.end = job.pouring.first[y] if job.pouring.first else 0, end
     while y < end:
         count = min(job.block, end - y)
         target = band.plane.target + y * job.rows.target_stride
@@ -185,6 +189,14 @@ cdef void resample_down(Pipeline job, Band *band, Py_ssize_t y, int count, char 
     cdef Py_ssize_t rows, end = y + count
     cdef const Span *needs = needs_of(job, y)
     cdef Ahead *ahead = &band.target if job.down_fetches_target else &band.source
+    while job.pouring.first and y < end:
+        rows = job.vertical.entries[y].outputs
+        pour(
+            &job.pouring, &job.vertical, Span(y, band.end), &band.poured, band.plane.source, length, out, pitch,
+            band.scratch,
+        )
+        round_rows(job, band, &job.vertical.how, out, pitch, rows, length)
+        y, out = y + rows, out + rows * pitch
     while y < end:
         rows = min(job.step, end - y)
         if job.ring_rows:

@@ -13,7 +13,7 @@ from ..job cimport CACHE_LINE, CYCLES_PER_NANOSECOND, table_of
 from ..kernels.ahead cimport (
     CACHED_BYTES, LEAD_BYTES, LEAD_IN_ROW, MOST_LEAD_BYTES, PREFETCH_BYTES, nothing_ahead, rows_ahead, rows_past,
 )
-from ..kernels.arithmetic cimport F32, F64, FUSED, U8, U16, Arithmetic, Kind, Product, size_of
+from ..kernels.arithmetic cimport F32, F64, FUSED, I16, I32, U8, U16, Arithmetic, Kind, Product, lane_size, size_of
 from ..kernels.convert cimport kind_named, rounding_of
 from ..kernels.gather cimport Strides
 from ..kernels.pick cimport PICKED_ROWS, converts_picks
@@ -27,6 +27,7 @@ from .horizontal cimport (
     horizontal_writes_within, pack_horizontal, plan_horizontal, weigh_cycles,
 )
 from .pipeline cimport Buffer, Pipeline, skips_no_row
+from .pouring cimport POURED_ROWS, UNIT_BYTES, outputs_in_flight, plan_pouring
 
 cdef enum:
     # Columns are cut into tiles whose rows and tables take about this much. Tiles small enough for
@@ -36,6 +37,8 @@ cdef enum:
     MOST_RING_BYTES = 2 * 1024 * 1024
     # Rows go from pass to pass in blocks of about this size. With AVX-512, half of it measured quicker.
     BLOCK_BYTES = 16 * 1024 >> (BYTES >> 6)
+    # From this many source rows for each output, pouring measured quicker, for linear and Lanczos alike.
+    LEAST_POURED_RATIO = 14
 
 
 cdef inline Py_ssize_t row_pitch(Py_ssize_t size) noexcept nogil:
@@ -47,6 +50,8 @@ cdef inline Py_ssize_t row_pitch(Py_ssize_t size) noexcept nogil:
 cdef class Separable(Pipeline):
     # Source pixels for each output pixel in a row.
     cdef double ratio
+    # Outputs whose sums are unfinished at once, if the vertical pass is poured.
+    cdef Py_ssize_t in_flight
 
     def __init__(self, Resample plan not None, passes, Geometry geometry not None, source_type, bint is_last):
         """With a `source_type`, or without `is_last`, that side is an intermediate array."""
@@ -84,6 +89,7 @@ cdef class Separable(Pipeline):
         if self.horizontal_first and converts_picks(self.horizontal.how.source, self.horizontal.how.product):
             # That pass converts, so the rows stay in their own type until then.
             self.describe(&self.source, plan, self.source.stored)
+        self.in_flight = outputs_in_flight(&vertical_table) if self.should_pour(&vertical_table) else 0
         self.cut_tiles()
         # A row that is nearly all read is read whole, which may be just enough to fill a vector.
         if self.has_horizontal and self.tile_count == 1 and self.columns.source_length * self.elements <= 2 * BYTES:
@@ -213,11 +219,24 @@ cdef class Separable(Pipeline):
             low, high = (middle + 1, high) if self.used_rows[middle] < row else (low, middle)
         return low
 
+    cdef bint should_pour(self, const TapTable *vertical) except -1:
+        if not self.has_vertical or self.has_depth or self.horizontal_first or self.joint or vertical.repeats_last:
+            return False
+        cdef double row_size = self.columns.source_length * self.channels.length * size_of(self.source.stored)
+        if length_of(vertical.reads) < LEAST_POURED_RATIO * vertical.outputs or vertical.most_count < POURED_ROWS:
+            return False
+        if self.ring_rows * row_size < TILE_BYTES:
+            return False
+        cdef Kind source = self.vertical.how.source
+        return source != I16 and source != I32 and (self.source.is_plain or self.converts(BYTES))
+
     cdef void cut_tiles(self) except *:
         cdef double ratio = self.ratio, footprint = 0
         cdef Py_ssize_t width = self.columns.length, least = divide_up(4 * BYTES, self.elements)
         cdef Py_ssize_t read = size_of(self.source.working) * self.elements
-        if self.has_vertical:
+        if self.in_flight:
+            footprint = ratio * self.elements * self.in_flight * lane_size(self.vertical.how.source) / 2
+        elif self.has_vertical:
             footprint += self.ring_rows * size_of(self.vertical.how.source) * self.elements
             footprint *= 1 if self.horizontal_first else ratio
         if self.has_horizontal:
@@ -237,6 +256,8 @@ cdef class Separable(Pipeline):
         cdef bint shrinks_first = self.has_vertical and not self.horizontal_first and self.used >= self.rows.length
         cdef Product product = self.depth.how.product if self.has_depth else self.vertical.how.product
         cdef bint suits = UNROLLS and loaded_as(&self.source) != F64 and pixels * self.elements >= BYTES
+        cdef int block = self.depth.how.block if self.has_depth else self.vertical.how.block
+        suits &= self.source.working == F32 or not block
         return suits and (self.has_depth or shrinks_first) and product == FUSED
 
     cdef Buffer buffer(self, Py_ssize_t rows, Py_ssize_t pixels, Kind kind) noexcept:
@@ -265,6 +286,9 @@ cdef class Separable(Pipeline):
         elif self.has_vertical:
             self.writes_directly &= least_written * self.elements >= least_row(self.vertical.how.source)
 
+        if not self.reads_directly or least_read * self.elements * size_of(self.source.stored) < UNIT_BYTES:
+            self.in_flight = 0
+
         if self.has_depth:
             stride = self.geometry.outer[self.geometry.rank - 1].source_stride
             self.depth = self.pack_on_source(depth, self.depth.how, stride, most_read, False)
@@ -289,6 +313,8 @@ cdef class Separable(Pipeline):
             self.ring_rows = 0
             self.writes_directly &= self.reads_directly or self.has_horizontal
             self.vertical = self.pack_on_source(table, how, self.rows.source_stride, pixels, True)
+            if self.in_flight:
+                self.pouring = plan_pouring(self, table, &self.vertical, pixels * self.elements)
             return
         self.ring = self.buffer(self.ring_rows, pixels, how.source)
         cdef Span reads = table.reads

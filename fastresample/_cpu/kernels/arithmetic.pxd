@@ -9,6 +9,8 @@ from ..simd.simd cimport (
 
 cdef enum Kind:
     U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64
+    # Items that become float64 as they are loaded.
+    WIDE_U8, WIDE_U16, WIDE_I16, WIDE_F32
     # uint8 pixels of four channels, whose colours are to be weighed by the last.
     RGBA
     # Items that may be missing, by equalling a value or by being NaN. Each becomes a value and a validity.
@@ -44,9 +46,11 @@ cdef struct Arithmetic:
 
 
 cdef inline Kind item_kind(Kind kind) noexcept nogil:
-    if kind == RGBA or kind == GAPPY_U8:
+    if kind == WIDE_U8 or kind == RGBA or kind == GAPPY_U8:
         return U8
-    return U16 if kind == GAPPY_U16 else I16 if kind == GAPPY_I16 else F32 if kind >= GAPPY_F32 else kind
+    if kind == WIDE_U16 or kind == GAPPY_U16:
+        return U16
+    return I16 if kind == WIDE_I16 or kind == GAPPY_I16 else F32 if kind >= WIDE_F32 else kind
 
 
 cdef inline int size_of(Kind kind) noexcept nogil:
@@ -72,7 +76,7 @@ cdef inline int taps_per_step(Product product) noexcept nogil:
 
 cdef inline int lane_size(Kind source) noexcept nogil:
     """The width of a sum, and of a weight in a plan's table."""
-    return 8 if source == F64 else 4
+    return 8 if F64 <= source <= WIDE_F32 else 4
 
 
 cdef inline bint loads_as_floats(Kind kind) noexcept nogil:

@@ -41,16 +41,6 @@ cdef inline int picked_group(Kind source, Product product) noexcept nogil:
     return BYTES // lane_size(source) if is_float(product) else BYTES // 2
 
 
-cdef struct Picking:
-    # Whole sets of PICKED_ROWS rows.
-    Picks picks
-    Arithmetic how
-    char **sources
-    char **targets
-    int count
-    Ahead *ahead
-
-
 cdef inline int least_reach(Kind source) noexcept nogil:
     return 1 if MOST_REACH and size_of(source) >= 4 else 0
 
@@ -69,5 +59,7 @@ cdef inline Arithmetic as_packed(Arithmetic how) noexcept nogil:
     return how
 
 
-cdef void pick(Picking job) noexcept nogil
+cdef void pick(
+    const Picks *picks, const Arithmetic *how, char **sources, char **targets, int count, Ahead *ahead
+) noexcept nogil
 cdef void pick_jointly(const Picks *picks, const Entry *vertical, const char *base, char *out, Kind kind) noexcept nogil

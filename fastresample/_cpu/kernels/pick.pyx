@@ -10,7 +10,7 @@ from ..simd.simd cimport (
     BYTES, UNROLLS, WINDOWS, opaque, prefetch_far, v_dot_pairs, v_float_add, v_float_multiply, v_in_order, v_load,
     v_narrow, v_splat, v_store, v_store_first_half, v_to_floats, v_zero, v_zip_blocks_high, v_zip_blocks_low, vec,
 )
-from .ahead cimport fetch
+from .ahead cimport Ahead, fetch
 from .arithmetic cimport (
     F32, F64, FUSED, I16, I32, PAIRS, PLAIN, SPLIT_PAIRS, TRUNCATED, U8, U16, Arithmetic, Kind, Product, first_sum,
     is_float, lane_size, multiply_add, shifted, size_of,
@@ -72,6 +72,16 @@ cdef inline void store_picked(char *row, Py_ssize_t x, vec a, vec b, Kind result
         v_store(row + 2 * x, words)
     else:
         v_store_first_half(row + x, v_in_order(v_narrow(words, words, 2)))
+
+
+cdef struct Picking:
+    # Whole sets of PICKED_ROWS rows.
+    Picks picks
+    Arithmetic how
+    char **sources
+    char **targets
+    int count
+    Ahead *ahead
 
 
 cdef inline void pick_rows(
@@ -149,8 +159,11 @@ cdef inline void pick_by_reach(const Picking *job, Kind source, Product product)
         pick_unrolled(job, source, product, 0)
 
 
-cdef void pick(Picking job) noexcept nogil:
+cdef void pick(
+    const Picks *picks, const Arithmetic *how, char **sources, char **targets, int count, Ahead *ahead
+) noexcept nogil:
     """The indices hide the difference between 8- and 16-bit samples."""
+    cdef Picking job = Picking(picks[0], how[0], sources, targets, count, ahead)
     if job.how.product == PAIRS:
         pick_by_reach(&job, I16, PAIRS)
     elif job.how.product == SPLIT_PAIRS:

@@ -9,8 +9,8 @@ from ..job cimport Job
 from ..simd.simd cimport BYTES, FLOATS, prefetch_far
 from .ahead cimport LEAD_BYTES
 from .arithmetic cimport (
-    F32, F64, GAPPY_F32, GAPPY_I16, GAPPY_U8, GAPPY_U16, I8, I16, I32, NAN_F32, RGBA, U8, U16, Arithmetic, Kind,
-    loads_as_floats, size_of,
+    F32, F64, GAPPY_F32, GAPPY_I16, GAPPY_U8, GAPPY_U16, I8, I16, I32, NAN_F32, RGBA, U8, U16, WIDE_F32, WIDE_I16,
+    WIDE_U8, WIDE_U16, Arithmetic, Kind, loads_as_floats, size_of,
 )
 from .convert cimport Rounding, flip_signs, narrow, real, rounding_of, rounds_as_cpus_do, widen
 from .gather cimport Gather, Strides, add_shuffles, copy_items, gather, is_dense, plain_gather
@@ -62,9 +62,13 @@ cdef inline Py_ssize_t working_pixel(const Rows *rows) noexcept nogil:
 
 
 cdef Kind loaded_as(const Rows *rows) noexcept:
-    """The kind under which `weigh` could load the array's own rows as float32, or else F64."""
+    """The kind under which `weigh` could load the array's own rows as floats, or else F64."""
     cdef const Stages *stages = &rows.stages
     cdef Kind stored = rows.stored
+    if rows.working == F64 and rows.is_dense and not has_stages(rows):
+        if stored == U8 or stored == F32:
+            return WIDE_U8 if stored == U8 else WIDE_F32
+        return WIDE_U16 if stored == U16 else WIDE_I16 if stored == I16 else F64
     if rows.working != F32 or not rows.is_dense or stages.has_light:
         return F64
     if stages.has_nodata and stored == F32:

@@ -1,8 +1,6 @@
 from ..simd.simd cimport BYTES, REGISTERS, UNROLLS
 from .ahead cimport Ahead
-from .arithmetic cimport (
-    F32, F64, FUSED, PLAIN, RGBA, TRUNCATED, Arithmetic, Kind, Product, is_split, lane_size, size_of,
-)
+from .arithmetic cimport F32, F64, FUSED, PLAIN, TRUNCATED, Arithmetic, Kind, Product, is_split, lane_size, size_of
 
 cdef enum:
     MOST_OUTPUTS = 4
@@ -24,9 +22,12 @@ cdef struct Sums:
     Entry *entries
     # The most outputs in an entry. It starts at a multiple of its own number.
     int outputs
-    # The rows' type. Where it is not `how.source`, they become float32 as they are loaded.
+    # The rows' type. Where it is not `how.source`, they become floats as they are loaded.
     Kind stored
     float missing
+    # If set, an entry's sums may start from there, and may be left there. Its row is whole chunks.
+    char *unfinished
+    bint resumes, finishes
 
 
 cdef inline int sums_per_output(Product product) noexcept nogil:
@@ -37,7 +38,7 @@ cdef inline int most_outputs(Kind source, Product product, int vectors) noexcept
     """The sums take half of the registers. Fused floats need only one register besides their samples."""
     if product == TRUNCATED or product == PLAIN:
         return 1
-    if UNROLLS and product == FUSED and source != F64 and source < RGBA and vectors < 4:
+    if UNROLLS and product == FUSED and source < F64 and vectors < 4:
         return MOST_OUTPUTS
     return REGISTERS // 8 // sums_per_output(product)
 

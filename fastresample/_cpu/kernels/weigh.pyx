@@ -10,15 +10,16 @@ from libc.string cimport memcpy
 from ..._core.integers cimport round_up
 from ..job cimport CACHE_LINE
 from ..simd.simd cimport (
-    BYTES, FLOATS, REGISTERS, UNROLLS, WINDOW, opaque, prefetch, v_add, v_dot_bytes, v_float_add, v_float_multiply,
-    v_in_order, v_load, v_narrow, v_pick, v_splat, v_store, v_store_first_half, v_to_floats, v_where_equal,
-    v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
+    BYTES, FLOATS, REGISTERS, UNROLLS, WINDOW, opaque, prefetch, rarely, v_add, v_dot_bytes, v_float_add,
+    v_float_multiply, v_in_order, v_load, v_narrow, v_pick, v_splat, v_store, v_store_first_half, v_to_doubles,
+    v_to_floats, v_where_equal, v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low,
+    vec,
 )
 from .ahead cimport Ahead, fetch, fetch_lines
 from .arithmetic cimport (
     BF16, BYTE_PAIRS, F16, F32, F64, FUSED, GAPPY_F32, GAPPY_I16, GAPPY_U8, GAPPY_U16, I16, I32, NAN_F32, PAIRS, PLAIN,
-    RGBA, SPLIT_PAIRS, TRUNCATED, U8, U16, WRAPPING, Arithmetic, Kind, Product, first_sum, is_float, item_kind,
-    lane_size, load_floats, multiply_add, shifted, size_of, taps_per_step,
+    RGBA, SPLIT_PAIRS, TRUNCATED, U8, U16, WIDE_F32, WIDE_I16, WIDE_U8, WIDE_U16, WRAPPING, Arithmetic, Kind, Product,
+    first_sum, is_float, item_kind, lane_size, load_floats, multiply_add, shifted, size_of, taps_per_step,
 )
 from .transpose cimport interleave, zip_four_by_blocks
 from .windows cimport NOTHING
@@ -52,6 +53,9 @@ cdef inline void load_step(
             samples[k] = v_to_floats(v_pick(a, v_load(CHANNEL_OF_RGBA[k])))
         for k in range(3):
             samples[k] = v_float_multiply(samples[k], samples[3], 4)
+    elif source > F64:
+        for k in range(vectors):
+            samples[k] = v_to_doubles(load_floats(row + k // 2 * FLOATS * size_of(source), item_kind(source)), k % 2)
     elif is_float(product) and size_of(source) < 4:
         for k in range(vectors):
             samples[k] = load_floats(row + k * FLOATS * size_of(source), source)
@@ -72,7 +76,7 @@ cdef inline void load_step(
 
 cdef inline bint fetches_along(Kind source, Product product) noexcept nogil:
     """Whether the rows are a caller's, and are weighed so slowly that each can fetch its own next lines."""
-    return (source == U8 and product == PAIRS) or (is_float(product) and size_of(source) < 4)
+    return (source == U8 and product == PAIRS) or (is_float(product) and size_of(source) < lane_size(source))
 
 
 cdef struct Cursor:
@@ -177,6 +181,8 @@ cdef struct Row:
     Ahead *ahead
     Py_ssize_t past_store
     float missing
+    char *unfinished
+    bint resumes, finishes
 
 
 cdef inline int chunk_length(Kind source, Product product, int vectors) noexcept nogil:
@@ -193,6 +199,13 @@ cdef inline void weigh_chunk(
     cdef int k, outputs = -shape if shape <= TWO_OUTPUTS else 1, stride = 4 * sums_per_output(product)
     for k in range(4 * MOST_OUTPUTS):
         sums[k] = first_sum(row.how.bias, product) if k % stride < 4 else v_zero()
+    # Only a caller's rows are poured.
+    cdef bint may_pause = shape <= 0 and vectors > 2 and (is_float(product) or source == U8)
+    cdef int kept = vectors * sums_per_output(product)
+    cdef char *unfinished = row.unfinished + x * outputs * lane_size(source) * sums_per_output(product)
+    if may_pause and rarely(row.resumes):
+        for k in range(outputs * kept):
+            sums[k // kept * stride + k % kept] = v_load(unfinished + k * BYTES)
     fetch(row.ahead)
     if shape > 0:
         for _ in range(shape):
@@ -214,6 +227,10 @@ cdef inline void weigh_chunk(
             add_run(sums, row, base, &at, first + entry.ends[5], source, product, vectors, 2, 4)
         k = entry.ends[2 * outputs - 2]
         add_run(sums, row, base, &at, first + k, source, product, vectors, outputs - 1, outputs)
+    if may_pause and rarely(not row.finishes):
+        for k in range(outputs * kept):
+            v_store(unfinished + k * BYTES, sums[k // kept * stride + k % kept])
+        return
     out += x * (lane_size(source) if is_float(product) else 1 if product == TRUNCATED else row.result_size)
     # Not a loop, which the compiler might keep, and then the sums could not stay in registers.
     store_sums(out, sums, row, source, product, vectors)
@@ -234,7 +251,7 @@ cdef inline void weigh_entry(
     # A load across two cache lines takes twice as long, so a long row steps back once to avoid them.
     cdef Py_ssize_t skew = <size_t>(row.base + entry.offsets[0]) % BYTES // size_of(source)
     skew -= skew % 4 if source >= RGBA else 0
-    cdef Py_ssize_t limit = 0 if shape <= 0 and last > 8 * chunk else last
+    cdef Py_ssize_t limit = 0 if shape <= 0 and last > 8 * chunk and not row.unfinished else last
     if shape > 0:
         memcpy(offsets, entry.offsets, shape * taps_per_step(product) * sizeof(Py_ssize_t))
         memcpy(weights, entry.weights, shape * weight_size(source, product))
@@ -253,8 +270,9 @@ cdef inline void weigh_entry(
 cdef inline void weigh_entries(
     const Sums *sums, Py_ssize_t begin, Py_ssize_t end, Row row, char *out, Kind source, Product product, int vectors
 ) noexcept nogil:
-    cdef bint unrolls = UNROLLS and source != F64 and source < GAPPY_U8 and product != WRAPPING
-    unrolls &= vectors != 2 or product != PAIRS
+    cdef bint unrolls = UNROLLS and lane_size(source) == 4 and source < GAPPY_U8 and product != WRAPPING
+    unrolls &= (vectors != 2 or product != PAIRS) and not row.unfinished
+    cdef bint may_block = is_float(product) and not F64 < source < RGBA
     cdef const Entry *entry = sums.entries + begin
     cdef const Entry *stop = sums.entries + end
     cdef int steps
@@ -266,7 +284,7 @@ cdef inline void weigh_entries(
             weigh_entry(&row, entry, out, source, product, vectors, TWO_OUTPUTS)
         elif unrolls and steps == 1 and taps_per_step(product) == 2:
             weigh_entry(&row, entry, out, source, product, vectors, 1)
-        elif is_float(product) and 0 < row.how.block < steps:
+        elif may_block and row.how.block and (row.how.block < steps or row.unfinished):
             weigh_entry(&row, entry, out, source, product, vectors, IN_BLOCKS)
         elif unrolls and steps == 2:
             weigh_entry(&row, entry, out, source, product, vectors, 2)
@@ -307,6 +325,14 @@ cdef void weigh_converted(const Sums *sums, Py_ssize_t begin, Py_ssize_t end, Ro
     cdef int vectors = 4 if REGISTERS > 16 else 3
     if sums.stored == U8:
         weigh_entries(sums, begin, end, row, out, U8, FUSED, vectors)
+    elif sums.stored == WIDE_U8:
+        weigh_entries(sums, begin, end, row, out, WIDE_U8, FUSED, 4)
+    elif sums.stored == WIDE_U16:
+        weigh_entries(sums, begin, end, row, out, WIDE_U16, FUSED, 4)
+    elif sums.stored == WIDE_I16:
+        weigh_entries(sums, begin, end, row, out, WIDE_I16, FUSED, 4)
+    elif sums.stored == WIDE_F32:
+        weigh_entries(sums, begin, end, row, out, WIDE_F32, FUSED, 4)
     elif sums.stored == RGBA:
         weigh_entries(sums, begin, end, row, out, RGBA, FUSED, 4)
     elif sums.stored == U16:
@@ -335,7 +361,10 @@ cdef void weigh(
 ) noexcept nogil:
     """Outputs `begin` to `end`, which split no entry. Each is `length` elements, from rows at offsets from `base`."""
     cdef Py_ssize_t result_size = size_of(sums.how.result)
-    cdef Row row = Row(sums.how, base, length, out_stride, result_size, ahead, ahead.past_store, sums.missing)
+    cdef Row row = Row(
+        sums.how, base, length, out_stride, result_size, ahead, ahead.past_store, sums.missing, sums.unfinished,
+        sums.resumes, sums.finishes,
+    )
     cdef Kind source = sums.how.source
     cdef Product product = sums.how.product
     if UNROLLS and sums.stored != source:

@@ -5,7 +5,8 @@ next taps, as far as they lie in the window. That fits any ratio and any number 
 lanes that are far apart only cost more loads.
 """
 
-from libc.stdint cimport INT32_MAX, int32_t
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t
+from libc.string cimport memcpy
 
 from ..._core.integers cimport clamp, divide_up, length_of, quotient
 from ..._tables.taps cimport TapTable
@@ -21,6 +22,10 @@ from ..simd.simd cimport (
     v_multiply_low, v_or, v_pick, v_shift_left_16, v_shift_right, v_splat, v_store, v_subtract, v_to_floats,
     v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
 )
+
+cdef enum:
+    # Lanes that are more taps behind than this get their weights one by one.
+    MOST_LAG = 3
 
 cdef int32_t[FLOATS] LANE = list(range(FLOATS))
 
@@ -106,12 +111,20 @@ cdef inline vec next_weights(const Lanes *lanes, const TapTable *table, vec want
     """Of the `wanted` lanes, and otherwise zeros. Those are nearly always at the same tap."""
     cdef Py_ssize_t tap = min(lanes.latest, table.width - 1), pitch = table.outputs * lane_size(source)
     cdef vec earlier, weights = v_zero()
-    while True:
+    cdef int32_t[FLOATS] each
+    cdef uint8_t[BYTES] index
+    cdef int k
+    for _ in range(MOST_LAG):
         earlier = v_and(wanted, below(lanes.tap, integers(tap)))
         weights = v_or(weights, v_and(v_xor(wanted, earlier), own_items(lanes, table.weights + tap * pitch)))
         wanted, tap = earlier, tap - 1
         if not v_any(wanted):
             return weights
+    v_store(each, v_and(lanes.tap, wanted))
+    v_store(index, lanes.index)
+    for k in range(FLOATS):
+        memcpy(each + k, table.weights + each[k] * pitch + lanes.starts[k // (FLOATS // WINDOWS)] + index[4 * k], 4)
+    return v_or(weights, v_and(v_load(each), wanted))
 
 
 cdef inline vec named(vec byte, Kind source) noexcept nogil:

@@ -47,7 +47,7 @@ cdef int outputs_to_share(const TapTable *table, Arithmetic how, int outputs) no
 cdef Sums pack_sums(Job job, const TapTable *table, Arithmetic how, Places places, int most_shared) except *:
     if how.source == U8 and how.product == SPLIT_PAIRS:
         how.product = BYTE_PAIRS
-    cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how, most_shared), how.source, 0)
+    cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how, most_shared), how.source, 0, NULL, False, True)
     # Pairs may add two zero weights to an output. A tap is written before it is known to be wanted.
     cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MOST_OUTPUTS
     cdef Py_ssize_t weight_bytes = room * weight_size(how.source, how.product) // taps_per_step(how.product)

@@ -34,6 +34,11 @@ SIMD vec v_where_unequal(vec v, vec a, vec b, int size) { return v & FLOATS_BY(!
 SIMD vec v_where_equal(vec v, vec a, vec b, int size) { return v & FLOATS_BY(==); }
 SIMD vec v_where_greater(vec v, vec a, vec b, int size) { return v & FLOATS_BY(>); }
 SIMD vec v_to_floats(vec v) { return (vec)__builtin_convertvector((i32s)v, f32s); }
+SIMD vec v_to_doubles(vec v, int high) {
+    float half __attribute__((vector_size(sizeof(vec) / 2)));
+    memcpy(&half, (char *)&v + high * sizeof half, sizeof half);
+    return (vec)__builtin_convertvector(half, f64s);
+}
 
 #ifndef __AVX512F__
 enum { MOST_REACH = 0 };

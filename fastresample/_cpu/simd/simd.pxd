@@ -105,7 +105,9 @@ cdef extern from * nogil:
     vec v_where_greater(vec v, vec a, vec b, int size)
     # From int32 to float32.
     vec v_to_floats(vec v)
-    # And back: ties go to even, the ends saturate, and NaN gives zero or less.
+    # The low or the high half of float32 lanes, as float64.
+    vec v_to_doubles(vec v, bint high)
+    # Of float32 to int32: ties go to even, the ends saturate, and NaN gives zero or less.
     vec v_to_integers(vec v)
 
 cdef enum:

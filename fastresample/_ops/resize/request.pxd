@@ -24,6 +24,8 @@ cdef class Request:
     cdef readonly Py_ssize_t axis_count
     cdef readonly list axes
 
+    cpdef bint is_whole(self) except -1
+    cpdef tuple long_axis(self)
     cpdef list changed_axes(self)
     cpdef Resample resample(self, str working, list passes, str summation=*, str rounding=*)
     cpdef select(self, dict indices)

@@ -5,12 +5,22 @@ cimport cython
 
 from ..._tables cimport edits
 from ..._tables.axis cimport Axis
+from ..._tables.filters cimport radius_of
 from ...plan cimport Pass, Resample, Select
 
 from copy import copy
+from math import prod
 
 from ..._core.dtypes import FLOATS
 from ..._tables import edits
+
+cdef enum:
+    # A part's table stays in the L2 cache, unless enough rows share it.
+    LEAST_PART_WEIGHTS = 1 << 15
+    PART_WEIGHTS_PER_ROW = 1 << 12
+    MOST_PART_WEIGHTS = 1 << 20
+    # Tables are built with outputs as lanes.
+    LEAST_PART_OUTPUTS = 16
 
 
 @cython.final
@@ -43,13 +53,34 @@ cdef class Request:
     def channels(self):
         return 1 if self.channel_axis is None else self.shape[self.channel_axis]
 
-    def plan(self):
+    cpdef bint is_whole(self) except -1:
         cdef Axis axis
-        plan = self.convention.plan(self)
         for axis in self.axes:
             if axis.box is not None or axis.stop - axis.start < axis.m:
-                return edits.crop(plan, {axis.index: (axis.start, axis.stop) for axis in self.axes})
-        return None, plan
+                return False
+        return True
+
+    def plan(self):
+        plan = self.convention.plan(self)
+        if self.is_whole():
+            return None, plan
+        return edits.crop(plan, {axis.index: (axis.start, axis.stop) for axis in self.axes})
+
+    cpdef tuple long_axis(self):
+        """The axis whose table would be too large beside the arrays, and the outputs for each part of it; or None."""
+        cdef Axis axis
+        cdef double taps, others, budget
+        for axis in self.axes:
+            if max(axis.n, axis.m) < LEAST_PART_WEIGHTS // 4:
+                continue
+            taps = 2 * radius_of(self.method) * (max(axis.step, 1) if self.antialias or self.method == "area" else 1)
+            taps = 1 if self.copies else min(taps, <double>axis.n)
+            if (axis.stop - axis.start) * taps > 4 * LEAST_PART_WEIGHTS:
+                others = prod(self.source.shape) // axis.n
+                budget = min(max(others * PART_WEIGHTS_PER_ROW, <double>LEAST_PART_WEIGHTS), <double>MOST_PART_WEIGHTS)
+                if (axis.stop - axis.start) > max(4 * budget / taps, <double>LEAST_PART_OUTPUTS):
+                    return axis, max(<Py_ssize_t>(budget / taps), <Py_ssize_t>LEAST_PART_OUTPUTS)
+        return None
 
     def plan_window(self, window):
         """The least region and its plan for the outputs in `window`. A resized axis left out of it gets one output."""

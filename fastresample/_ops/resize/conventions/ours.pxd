@@ -6,7 +6,6 @@ from .. cimport request as requests
 from ..request cimport Request
 from . cimport passes
 
-cdef _put_in_order(list axes, list widths, double cost, bint converts)
 cdef _nearest(Axis axis)
 cdef double _step(Request request, Axis axis) except? -1
 cdef double _widening(Request request, Axis axis) except -1

@@ -31,8 +31,10 @@ _NARROW_BITS, _NARROW_TAPS = 16, 48
 _LIMITS, _ALIGNED_LIMITS = (4, 16 / 2**14), (3, 15 / 2**14)
 _WIDE_BITS = 22
 _MOST_SHORT_TAPS = 4
-# Past this many taps on all axes together, neither 22-bit weights nor float32 sums stay within 0.1.
-_MOST_SINGLE_TAPS = 640
+# Past this many taps on one axis, the low parts of wide weights could overflow a sum.
+_MOST_FIXED_TAPS = 640
+# Past this many on all axes together, float32 sums do not keep 16 bits within 0.1. 8 bits allow so many times more.
+_MOST_SINGLE_TAPS, _SPARE_PRECISION = 640, 32
 
 
 def plan(request: Request) -> Plan:
@@ -43,21 +45,17 @@ def plan(request: Request) -> Plan:
         # A change of type could turn a valid sample into the missing value, or that into another.
         return stages.with_nodata(copy, request) if isinstance(copy, Resample) else copy
     widths = [_tap_count(axis, request) for axis in axes]
-    is_long = sum(widths) > _MOST_SINGLE_TAPS
     has_stages = request.alpha == "straight" or request.linear_light or request.nodata is not None
-    if not (is_long or has_stages) and _suits_fixed_point(request, len(axes)):
+    is_8_bit = not has_stages and request.dtype == request.source_dtype and request.dtype in ("uint8", "int8")
+    if is_8_bit and max(widths) <= _MOST_FIXED_TAPS and _suits_fixed_point(request, len(axes)):
         return request.resample("uint8", _fixed_passes(request, axes, widths))
-    is_wide = is_long or (has_stages and stages.needs_float64(request))
+    spare = _SPARE_PRECISION if is_8_bit else 1
+    is_wide = sum(widths) > spare * _MOST_SINGLE_TAPS or (has_stages and stages.needs_float64(request))
     working = "float64" if is_wide else requests.working_type(request.source_dtype, request.dtype)
-    _put_in_order(axes, widths, passes.FLOAT_COST, working != request.source_dtype)
-    steps = [edits.in_blocks(_weights(request, axes[k]).as_pass(working, working), widths[k]) for k in range(len(axes))]
+    order = passes.cheapest_order(axes, widths, passes.FLOAT_COST, working != request.source_dtype)
+    steps = [edits.in_blocks(_weights(request, axes[k]).as_pass(working, working), widths[k] // spare) for k in order]
     result = request.resample(working, steps)
     return stages.with_all(result, request) if has_stages else result
-
-
-def _put_in_order(axes: _Axes, widths: _Widths, cost: float, converts: bool) -> None:
-    if len(axes) >= 2 and passes.columns_go_first(axes[-2], axes[-1], widths[-2], widths[-1], cost, converts):
-        axes[-2], axes[-1], widths[-2], widths[-1] = axes[-1], axes[-2], widths[-1], widths[-2]
 
 
 def _nearest(axis: Axis) -> NDArray[np.int32]:
@@ -94,14 +92,14 @@ def _weights(request: Request, axis: Axis) -> Table:
 
 def _suits_fixed_point(request: Request, count: _Count) -> bool:
     # A third pass would amplify the rounding errors too much, unless no weight is negative.
-    is_short = count <= 2 or (count == 3 and filters.radius_of(request.method) <= 1)
-    return is_short and request.dtype == request.source_dtype and request.dtype in ("uint8", "int8")
+    return count <= 2 or (count == 3 and filters.radius_of(request.method) <= 1)
 
 
 def _fixed_passes(request: Request, axes: _Axes, widths: _Widths) -> list[Pass]:
     rows = axes[0]
     is_short = len(axes) == 2 and widths[0] <= _MOST_SHORT_TAPS and _suits_short_products(request, rows, axes[1])
-    _put_in_order(axes, widths, passes.SHORT_PRODUCTS_COST if is_short else passes.INTEGER_COST, False)
+    order = passes.cheapest_order(axes, widths, passes.SHORT_PRODUCTS_COST if is_short else passes.INTEGER_COST, False)
+    axes, widths = [axes[k] for k in order], [widths[k] for k in order]
     if is_short and axes[1] is rows:
         return [_short_first_pass(axes[0], request, widths[1]), _short_last_pass(rows, request)]
     bits = [_weight_bits(request, axis) for axis in axes]

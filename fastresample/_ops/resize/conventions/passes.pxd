@@ -5,7 +5,7 @@ from ....plan cimport Pass, Resample
 from .. cimport request as requests
 from ..request cimport Request
 
-cpdef bint columns_go_first(Axis rows, Axis columns, double down, double across, double cost, bint converts) except -1
+cpdef list cheapest_order(list axes, list taps, double cost, bint converts)
 cpdef list in_order(list tables, double cost, bint converts=*)
 cpdef list float_passes(list tables, str working, bint converts=*)
 cpdef Pass repeating_last(Pass step)

@@ -9,34 +9,50 @@ from ....plan import Pass, Resample
 from .. import request as requests
 from ..request import Request
 
-Tables = list[Table]
+# Cython would read these types itself, and they would then clash with those in the .pxd.
+_Tables = list[Table]
+_Axes = list[Axis]
+_Counts = list[int]
 
 # How much it saves to resample the columns first, by the arithmetic. Each puts the break-even where timings of
 # both orders put it: at shrinking by 1.4, 2 and over 3 with antialiasing.
 FLOAT_COST, INTEGER_COST, SHORT_PRODUCTS_COST = 0.93, 0.88, 0.8
+# An outer axis that goes last may need an array between the passes.
+_UNFUSED_COST = 1.6
 
 
-def columns_go_first(rows: Axis, columns: Axis, down: float, across: float, cost: float, converts: bool) -> bool:
-    """It follows from the lengths, and from the most taps `down` and `across`, alone.
+def cheapest_order(axes: _Axes, taps: _Counts, cost: float, converts: bool) -> list[int]:
+    """The places of `axes`, of which the last two count as rows and columns.
 
-    Where the source `converts` to floats, a first pass along its columns costs more for each source sample.
+    It follows from the lengths and each axis's most `taps` alone. Where the source `converts` to floats, a first pass
+    along its columns costs more for each source sample.
     """
-    down, across = down + 1, 1.5 * (across + 1)
+    last = len(axes) - 1
+    if last < 1:
+        return [0] * len(axes)
+    rows: Axis = axes[-2]
+    columns: Axis = axes[-1]
+    down: float = taps[-2] + 1
+    across: float = 1.5 * (taps[-1] + 1)
+    rows_read = min(rows.step, down - 1)
     rows_first = columns.step * down + across
-    return not rows_first < cost * (min(rows.step, down - 1) * (across + (columns.step if converts else 0.0)) + down)
+    columns_first = cost * (rows_read * (across + (columns.step if converts else 0.0)) + down)
+    order, plane = [last - 1, last] if rows_first < columns_first else [last, last - 1], min(rows_first, columns_first)
+    for k in range(last - 2, -1, -1):
+        # An outer axis works on whole source rows if it goes first, and otherwise has each plane that it reads resized.
+        before = (taps[k] + 1) * rows_read * columns.step + plane
+        after = min(axes[k].step, taps[k]) * plane + taps[k] + 1
+        order = [*order, k] if _UNFUSED_COST * after < before else [k, *order]
+    return order
 
 
-def in_order(tables: Tables, cost: float, converts: bool = False) -> list[Table]:
-    """Outer axes first, then the last two in their cheaper order. A table's width must not depend on the window."""
-    if len(tables) >= 2:
-        rows: Table = tables[-2]
-        columns: Table = tables[-1]
-        if columns_go_first(rows.axis, columns.axis, rows.width, columns.width, cost, converts):
-            return [*tables[:-2], columns, rows]
-    return tables
+def in_order(tables: _Tables, cost: float, converts: bool = False) -> list[Table]:
+    """A table's width must not depend on the window."""
+    order = cheapest_order([table.axis for table in tables], [table.width for table in tables], cost, converts)
+    return [tables[k] for k in order]
 
 
-def float_passes(tables: Tables, working: str, converts: bool = False) -> list[Pass]:
+def float_passes(tables: _Tables, working: str, converts: bool = False) -> list[Pass]:
     table: Table
     steps = []
     for table in in_order(tables, FLOAT_COST, converts):
@@ -50,18 +66,18 @@ def repeating_last(step: Pass) -> Pass:
     return step
 
 
-def in_floats(request: Request, tables: Tables, rounding: str = "even") -> Resample:
+def in_floats(request: Request, tables: _Tables, rounding: str = "even") -> Resample:
     """The quickest float plan, for results that owe a tolerance and not the library's very bits."""
     working = requests.working_type(request.source_dtype, request.dtype)
     return request.resample(working, float_passes(tables, working, working != request.source_dtype), "fused", rounding)
 
 
-def in_plain_float32(request: Request, tables: Tables, rounding: str = "even") -> Resample:
+def in_plain_float32(request: Request, tables: _Tables, rounding: str = "even") -> Resample:
     """Passes in the order given, whose sums round as a C loop without fused multiply-adds does."""
     return request.resample("float32", [table.as_pass("float32", "float32") for table in tables], "plain", rounding)
 
 
-def in_short_integers(request: Request, tables: Tables) -> Resample:
+def in_short_integers(request: Request, tables: _Tables) -> Resample:
     """The quickest plan for up to four taps on 8 bits: within 0.75 of the real result, and flat stays flat."""
     *earlier, last = in_order([table.quantize_to_unit_sum(14) for table in tables], SHORT_PRODUCTS_COST)
     # Rows keep 6 fraction bits.
@@ -72,7 +88,7 @@ def in_short_integers(request: Request, tables: Tables) -> Resample:
     return request.resample("uint8", [*steps, last.fixed_pass("uint8", 4, 8 + last.width // 2, 16)])
 
 
-def in_11_bits(request: Request, tables: Tables, rounds: bool) -> Resample:
+def in_11_bits(request: Request, tables: _Tables, rounds: bool) -> Resample:
     """One exact sum over both axes with 11-bit weights. Nothing rounds in between, so any order will do."""
     # Columns of int32 cannot be shuffled, so they had better come first.
     *earlier, last = in_order(tables, 0.75)

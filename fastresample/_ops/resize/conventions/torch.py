@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...._core.dtypes import FLOATS
 from ...._tables import axis as places
-from ...._tables import edits, library_builders
+from ...._tables import library_builders
 from ...._tables.axis import Axis
 from ...._tables.table import Table
 from ....plan import Pass, Plan
@@ -20,6 +20,7 @@ from . import passes, refusals
 # torch has a second kernel that goes pixel by pixel, for small results and for wide channels-last pixels.
 _MOST_SMALL_LENGTHS, _MOST_NARROW_CHANNELS = 128, 3
 _MOST_WEIGHT_BITS = 22
+_MOST_SEARCHED_OUTPUTS = 4096
 _RANKS = (1, 2, 3)
 _FLOATS_OR_BYTES = ("uint8", *FLOATS)
 
@@ -152,21 +153,39 @@ def _widened(request: Request, axis: Axis, single: bool) -> Table:
 
 def _byte_pass(request: Request, axis: Axis) -> Pass:
     """Weights get as many bits as keep the largest one on the whole axis within an int16."""
-    is_whole = axis.stop - axis.start == axis.m
-    whole = axis.part(0, axis.m)
-    if request.antialias:
-        table, largest = _widened(request, whole, False), 0.0
-    else:
-        table = _interpolating(request, whole, False)
-        # torch also counts a cubic's third weight as it was before the edge added the fourth to it.
-        largest = table.largest(2) if request.method == "cubic" else 0.0
-        table.clamp()
-    largest = max(largest, table.largest())
+    table, largest = _byte_weights(request, axis)
+    if axis.stop - axis.start < axis.m:
+        largest = max([_byte_weights(request, part)[1] for part in _heaviest_parts(request, axis)])
     bits, doubled = 0, 2.0 * largest
     while bits < _MOST_WEIGHT_BITS and 0.5 + doubled < 32768:
         bits, doubled = bits + 1, 2 * doubled
-    step = table.quantize(bits, "away").rounding_pass(bits)
-    return step if is_whole else replace(step, taps=edits.part(step.taps, axis.start, axis.stop))
+    return table.quantize(bits, "away").rounding_pass(bits)
+
+
+def _byte_weights(request: Request, axis: Axis) -> tuple[Table, float]:
+    if request.antialias:
+        table = _widened(request, axis, False)
+        return table, table.largest()
+    table = _interpolating(request, axis, False)
+    # torch also counts a cubic's third weight as it was before the edge added the fourth to it.
+    third = table.largest(2) if request.method == "cubic" else 0.0
+    return table, max(third, table.clamp().largest())
+
+
+def _heaviest_parts(request: Request, axis: Axis) -> list[Axis]:
+    """The largest weight is beside an edge, or else belongs to the output that lies nearest to a sample."""
+    step = _step(axis, False, request.align_corners)
+    edge = int(4 / min(step, 1)) + 1 if step else axis.m
+    if axis.m <= max(2 * edge, _MOST_SEARCHED_OUTPUTS):
+        return [axis.part(0, axis.m)]
+    parts = [axis.part(0, edge), axis.part(axis.m - edge, axis.m)]
+    # Outputs lie at origin + i * advance / period, so each multiple of 1 / period is one's distance from a sample.
+    advance, period = Fraction(step).limit_denominator(axis.m).as_integer_ratio()
+    origin = 0.0 if request.align_corners and not request.antialias else step / 2 - 0.5
+    for nearness in range(-3, 4):
+        first = (nearness - round(origin * period)) * pow(advance, -1, period) % period
+        parts += [axis.part(i, i + 1) for i in (first, first + (axis.m - 1 - first) // period * period)]
+    return parts
 
 
 CONVENTION = Convention(

@@ -16,7 +16,7 @@ INLINE Work polynomial(const Work* coefficients, int count, Work x) {
 }
 
 // x ** (-1 / DEGREE) for 3 or 5, by Newton's method. pow differs between machines in its last bits, so the curves
-// below take the very steps of the CPU's stages.pxi: integer results must be the same bytes.
+// below take the very steps of the CPU's stages.pyx: integer results must be the same bytes.
 template <int DEGREE>
 INLINE double inverse_root(double x) {
     const auto refine = [](auto value, auto root) {
