@@ -16,6 +16,7 @@ from setuptools.errors import CompileError, LinkError
 PACKAGE = Path("fastresample")
 SIMD = PACKAGE / "_cpu" / "simd"
 PER_VARIANT = ("jobs", "packing", "kernels")
+WITH_LOOPS = ("blend", "cache", "fir", "halve", "horizontal", "pipeline", "separable", "validate")
 
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
@@ -34,13 +35,14 @@ FLAGS += ["-Wno-unused-function", *([] if "-O" in os.environ.get("CFLAGS", "") e
 # Cython's direct calls to an inner function ignore the type that it returns, which GCC 14 refuses.
 DIRECTIVES = {"language_level": 3, "auto_pickle": False, "optimize.inline_defnode_calls": False}
 # Python modules keep Python's meaning.
-C_DIRECTIVES = {"boundscheck": False, "wraparound": False, "cdivision": True}
+C_DIRECTIVES = {"boundscheck": False, "wraparound": False, "cdivision": True, "binding": False}
 
 
 def extension(source: Path) -> Extension:
     macros: list[tuple[str, str | None]] = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
-    # Python's API gains nothing from more optimising, which would only take longer to build.
-    flags = [*FLAGS, *["-O2", "-Wno-array-bounds"] * (source.suffix == ".py")]
+    # The others mostly call Python's API, so more optimising would only take longer to build.
+    has_loops = source.parent.name in ("kernels", "packing", "_tables") or source.stem in WITH_LOOPS
+    flags = [*FLAGS, *["-O1"] * (not has_loops)]
     if source.parent.name in (*PER_VARIANT, "_tables"):
         # Kernels are specialised by constant arguments, which only works if they are inlined.
         macros += [("CYTHON_INLINE", "inline __attribute__((always_inline))")]

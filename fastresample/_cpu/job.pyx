@@ -100,7 +100,7 @@ cdef class Job:
 
     def __call__(self, cnp.ndarray source not None, cnp.ndarray target not None, threads):
         cdef Task task = task_of(self, source, target)
-        run_in_turns(&task, 1, thread_count(self.nanoseconds, threads))
+        run_in_turns(&task, 1, thread_count(self.nanoseconds, threads), (self, source, target))
 
 
 cdef struct Task:
@@ -140,13 +140,14 @@ def run_batch(work, threads):
     try:
         for k, (job, source, target) in enumerate(work):
             tasks[k] = task_of(<Job?>job, <cnp.ndarray?>source, <cnp.ndarray?>target)
-        run_in_turns(tasks, len(work), thread_count(sum([(<Job>item[0]).nanoseconds for item in work]), threads))
+        nanoseconds = sum([(<Job>item[0]).nanoseconds for item in work])
+        run_in_turns(tasks, len(work), thread_count(nanoseconds, threads), work)
     finally:
         free(tasks)
 
 
-cdef void run_in_turns(const Task *tasks, Py_ssize_t count, int threads) except *:
-    """Python sees signals, such as Ctrl-C, only between turns."""
+cdef void run_in_turns(const Task *tasks, Py_ssize_t count, int threads, owners) except *:
+    """Python sees signals, such as Ctrl-C, only between turns. `owners` keep what the tasks point to."""
     cdef double nanoseconds = 0
     cdef Py_ssize_t k, units = 1
     for k in range(count):
@@ -158,13 +159,16 @@ cdef void run_in_turns(const Task *tasks, Py_ssize_t count, int threads) except 
             PyErr_CheckSignals()
         turn.number = k
         if threads > 1 and policy.forked:
-            policy.on_new_thread(run_turn_at, <size_t>&turn, threads)
+            copied = (<char *>tasks)[: count * sizeof(Task)]
+            policy.on_new_thread(run_copied_turn, copied, k, turn.count, threads, owners)
         else:
             run_turn(&turn, threads)
 
 
-def run_turn_at(size_t address, int threads):
-    run_turn(<Turn *>address, threads)
+def run_copied_turn(bytes tasks, Py_ssize_t number, Py_ssize_t count, int threads, owners):
+    """It holds all that it needs, since a signal can end its caller's wait."""
+    cdef Turn turn = Turn(<Task *><char *>tasks, len(tasks) // sizeof(Task), number, count)
+    run_turn(&turn, threads)
 
 
 cdef void run_turn(const Turn *turn, int threads) except *:

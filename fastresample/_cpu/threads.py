@@ -81,6 +81,5 @@ def on_new_thread(region: Callable[..., None], *arguments: Any) -> None:
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    # Even when it is interrupted, this waits for the region, whose arguments live in the caller's frame.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(region, *arguments).result()
