@@ -66,7 +66,7 @@ def _plan(request: Request) -> Plan:
 
 def _is_resampled(request: Request, axis: Axis) -> bool:
     """A scale that is too near 1 to change the length may still move the samples."""
-    if not axis.unchanged or axis.scale in (None, 1) or request.align_corners:
+    if not axis.unchanged or (axis.scale or 1) == 1 or request.align_corners:
         return not axis.unchanged
     if request.source.quantized:
         copied = not _is_channels_last(request) and not request.changed_axes()
@@ -86,7 +86,7 @@ def _nearest(request: Request) -> Plan:
     if request.source.quantized and not request.changed_axes():
         return request.select({})
     locate = _pixel_kernel_positions if request.source.quantized or _uses_pixel_kernel(request) else _general_positions
-    axes = [axis for axis in request.axes if not axis.unchanged or axis.scale not in (None, 1)]
+    axes = [axis for axis in request.axes if not axis.unchanged or (axis.scale or 1) != 1]
     return request.select({axis.index: axis.indices(locate(request, axis)) for axis in axes})
 
 
