@@ -53,7 +53,7 @@ clean:
 
 $(VENV)/built: $(COMPILED)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(INSTALL) "setuptools>=77" "Cython>=3.1" "numpy>=2"
+	$(INSTALL) "setuptools>=77" "Cython>=3.3" "numpy>=2"
 	$(INSTALL) --no-build-isolation --editable .
 	touch $@
 

@@ -8,8 +8,6 @@ import itertools
 import operator
 from typing import Any
 
-# Cython 3.1 would read this type itself, and it would then clash with the one in the .pxd.
-_Shape = tuple[int, ...]
 _LAYOUTS = {
     layout: (tuple([axis for axis, letter in enumerate(layout) if letter in "DHW"]), layout.find("C"))
     for rank in range(1, 6)
@@ -26,7 +24,9 @@ class Default(enum.Enum):
     LEADING = enum.auto()
 
 
-def resized_axes(axes: Any, shape: _Shape, count: int | None, given: str) -> tuple[tuple[int, ...], int | None]:
+def resized_axes(
+    axes: Any, shape: tuple[int, ...], count: int | None, given: str
+) -> tuple[tuple[int, ...], int | None]:
     """The axes to resize, in the caller's order, and the channel axis if there is one.
 
     Of `shape`, only the rank decides. `count` is how many values the caller gave, or None for one
@@ -49,7 +49,7 @@ def resized_axes(axes: Any, shape: _Shape, count: int | None, given: str) -> tup
     return resized, None
 
 
-def _default(shape: _Shape, count: int, given: str) -> tuple[int, ...]:
+def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
     if not 1 <= count <= len(shape):
         raise ValueError(f"{given.format(count)} but x has shape {shape}: give one for each of the axes to resize")
     if len(shape) > count + 1:
@@ -58,14 +58,14 @@ def _default(shape: _Shape, count: int, given: str) -> tuple[int, ...]:
     return _LEADING[count]
 
 
-def is_ambiguous(shape: _Shape, count: int | None) -> bool:
+def is_ambiguous(shape: tuple[int, ...], count: int | None) -> bool:
     """Whether the last of three axes may not be channels, given `count` lengths, or None for a lone factor."""
     if len(shape) != 3 or (count is not None and count != 2) or shape[2] <= _MOST_CHANNELS:
         return False
     return shape[0] <= _MOST_CHANNELS or shape[0] < min(shape[1:]) or (count is None and shape[2] > _MOST_BANDS)
 
 
-def refuse_ambiguous(shape: _Shape, count: int | None) -> None:
+def refuse_ambiguous(shape: tuple[int, ...], count: int | None) -> None:
     """For a call that names no axes."""
     if is_ambiguous(tuple(shape), count):
         volume = ', axes="DHW" to scale a volume' * (count is None)
@@ -75,7 +75,7 @@ def refuse_ambiguous(shape: _Shape, count: int | None) -> None:
         )
 
 
-def _from_layout(layout: str, shape: _Shape) -> tuple[tuple[int, ...], int]:
+def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
     """The resized axes, and the channel axis or -1."""
     letters = layout if layout in _LAYOUTS else layout.upper()
     if letters not in _LAYOUTS:
@@ -87,7 +87,7 @@ def _from_layout(layout: str, shape: _Shape) -> tuple[tuple[int, ...], int]:
     return _LAYOUTS[letters]
 
 
-def _from_numbers(axes: Any, shape: _Shape) -> tuple[int, ...]:
+def _from_numbers(axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     try:
         numbers = [operator.index(axis) for axis in (axes if isinstance(axes, tuple) else (axes,))]
     except TypeError:

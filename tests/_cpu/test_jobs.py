@@ -4,11 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import reference
 from installed_backends import in_place_of_the_cpu
 from scipy import signal
 
 import fastresample as fr
 from fastresample import _cpu
+from fastresample._run import cache
 
 
 def job_of(function, *arguments, **options):
@@ -62,3 +64,16 @@ def test_a_long_filtering_is_folded_into_rows(shape, up, down, taps):
     options = {"up": (1, up), "down": (1, down), "padding": ((0, 0), (taps - 1, taps - up)), "axes": (1 - axis, axis)}
     assert type(job_of(fr.upfirdn2d, x, ([2], f), **options)).__name__ == "Folded"
     np.testing.assert_allclose(fr.upfirdn2d(x, ([2], f), **options), 2 * signal.upfirdn(f, x, up, down, axis), 1e-12)
+
+
+@pytest.mark.parametrize("result", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float16", "float32"])
+def test_converted_rows_stay_within_out_wherever_they_start(instruction_set, dtype, result):
+    """A long row steps back to be aligned, by an amount that its address decides."""
+    cache.forget_calls()
+    whole = np.random.default_rng(0).integers(0, 256, (12, 1024 + 64)).astype(dtype)
+    for start in range(64):
+        x, frame = whole[:, start : start + 1000], np.full((5, 1200), -1, result)
+        fr.resize(x, (5, 1000), out=frame[:, 100:-100])
+        expected = np.pad(reference.resize(x, (5, 1000), "linear"), ((0, 0), (100, 100)), constant_values=-1)
+        np.testing.assert_allclose(frame, expected, 0, 1e-3)

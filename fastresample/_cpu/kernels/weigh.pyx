@@ -202,10 +202,10 @@ cdef inline void weigh_chunk(
     # Only a caller's rows are poured.
     cdef bint may_pause = shape <= 0 and vectors > 2 and (is_float(product) or source == U8)
     cdef int kept = vectors * sums_per_output(product)
-    cdef char *unfinished = row.unfinished + x * outputs * lane_size(source) * sums_per_output(product)
+    cdef Py_ssize_t place = x * outputs * lane_size(source) * sums_per_output(product)
     if may_pause and rarely(row.resumes):
         for k in range(outputs * kept):
-            sums[k // kept * stride + k % kept] = v_load(unfinished + k * BYTES)
+            sums[k // kept * stride + k % kept] = v_load(row.unfinished + place + k * BYTES)
     fetch(row.ahead)
     if shape > 0:
         for _ in range(shape):
@@ -229,7 +229,7 @@ cdef inline void weigh_chunk(
         add_run(sums, row, base, &at, first + k, source, product, vectors, outputs - 1, outputs)
     if may_pause and rarely(not row.finishes):
         for k in range(outputs * kept):
-            v_store(unfinished + k * BYTES, sums[k // kept * stride + k % kept])
+            v_store(row.unfinished + place + k * BYTES, sums[k // kept * stride + k % kept])
         return
     out += x * (lane_size(source) if is_float(product) else 1 if product == TRUNCATED else row.result_size)
     # Not a loop, which the compiler might keep, and then the sums could not stay in registers.
@@ -250,7 +250,8 @@ cdef inline void weigh_entry(
     cdef Entry local
     # A load across two cache lines takes twice as long, so a long row steps back once to avoid them.
     cdef Py_ssize_t skew = <size_t>(row.base + entry.offsets[0]) % BYTES // size_of(source)
-    skew -= skew % 4 if source >= RGBA else 0
+    # A chunk of converted items can be shorter than a vector, and the step must not leave the row.
+    skew = 0 if skew >= chunk else skew - skew % 4 if source >= RGBA else skew
     cdef Py_ssize_t limit = 0 if shape <= 0 and last > 8 * chunk and not row.unfinished else last
     if shape > 0:
         memcpy(offsets, entry.offsets, shape * taps_per_step(product) * sizeof(Py_ssize_t))
