@@ -54,6 +54,8 @@ clean:
 $(VENV)/built: $(COMPILED)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(INSTALL) "setuptools>=77" "Cython>=3.3" "numpy>=2"
+	@# A module left from another commit would hide the source that has taken its name.
+	find fastresample -name '*.so' -delete
 	$(INSTALL) --no-build-isolation --editable .
 	touch $@
 
