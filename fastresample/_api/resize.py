@@ -9,7 +9,6 @@ from typing import Any, cast
 from numpy import ndarray
 
 from .._arrays import Array, is_instance, wrap, wrap_out
-from .._arrays.ndarray import NumpyArray
 from .._arrays.stored import StoredArray
 from .._core.frozen import freeze
 from .._ops.resize.options import Resize, frozen
@@ -91,15 +90,11 @@ def resize(
     [0, 250, 750, 1000]
     """
     given = size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata, dtype
-    if type(x) is ndarray:
-        array: Array = NumpyArray(x)
-    elif is_instance(x, "torch", "Tensor"):
+    if type(x) is not ndarray and is_instance(x, "torch", "Tensor"):
         from .. import _torch
 
         return _torch.resize(x, given, out, threads, backend)
-    else:
-        array = wrap(x)
-    options = frozen(given)
+    array, options = wrap(x), frozen(given)
     if not array.in_memory:
         return _resize_unread(array, options, out, threads, backend)
     if out is not None:
