@@ -1,11 +1,18 @@
 """Operations on finished tap tables and plans."""
 
+cimport numpy as cnp
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+
 from ..plan cimport Pass, Resample, Select
-from .taps cimport CompiledTaps, compiled
+from .taps cimport CompiledTaps, TapTable, blank_taps, compiled
 
 import numpy as np
 
+from .._core.limits import MAX_WEIGHTS
 from ..plan import Taps
+
+cnp.import_array()
 
 cdef enum:
     # A float32 sum drifts by up to half an ulp for each tap, so long ones are summed in blocks.
@@ -27,6 +34,41 @@ cpdef Pass in_blocks(Pass step, Py_ssize_t most_taps):
 def part(taps, start, stop):
     """The table of outputs `start` to `stop`."""
     return Taps(taps.first[start:stop], taps.count[start:stop], taps.weights[start:stop])
+
+
+def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str working):
+    """The pass that gives each of `n` samples the outputs that weigh it. Float `taps` index those from `origin` on."""
+    cdef CompiledTaps given = compiled(taps), readers = blank_taps(n, 0)
+    cdef const TapTable *table = &given.table
+    cdef int32_t *first = readers.table.first
+    cdef int32_t *count = <int32_t *>memset(readers.table.count, 0, n * sizeof(int32_t))
+    cdef Py_ssize_t i, j, k, place, width = 1
+    for i in range(table.outputs):
+        for k in range(table.skipped[i], table.used[i]):
+            j = origin + table.first[i] + min(k, table.count[i] - 1)
+            first[j] = first[j] if count[j] else i
+            count[j] = i + 1 - first[j]
+            width = max(width, count[j])
+    if <double>n * width > MAX_WEIGHTS:
+        raise ValueError(
+            f"the gradient of an axis of length {n} needs {width} taps for each sample, past the limit of "
+            f"{MAX_WEIGHTS} weights: slice x to the part that is used"
+        )
+    cdef CompiledTaps result = blank_taps(n, width)
+    cdef double *weights = <double *>memset(result.table.weights, 0, n * width * sizeof(double))
+    for j in range(n):
+        # A sample that nothing weighs stays beside the one before it, so that backends read in order.
+        result.table.first[j] = first[j] if count[j] else result.table.first[j - 1] if j else 0
+        result.table.count[j] = count[j]
+    for i in range(table.outputs):
+        for k in range(table.skipped[i], table.used[i]):
+            j, place = origin + table.first[i] + min(k, table.count[i] - 1), k * table.outputs + i
+            if given.number == cnp.NPY_FLOAT64:
+                weights[(i - first[j]) * n + j] += (<double *>table.weights)[place]
+            else:
+                weights[(i - first[j]) * n + j] += (<float *>table.weights)[place]
+    result.finish(cnp.NPY_FLOAT64 if working == "float64" else cnp.NPY_FLOAT32)
+    return in_blocks(Pass(axis, result, working), width)
 
 
 def with_arrays(plan):

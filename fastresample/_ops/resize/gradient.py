@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.dtypes import FLOATS, name_of
-from ..._core.limits import MAX_WEIGHTS
 from ..._core.operation import Region, Source, Task
 from ..._tables import edits
-from ...plan import Pass, Plan, Resample, Select, Taps
+from ...plan import Plan, Resample, Select, Taps
 from .options import Resize
 from .request import Request, working_type
 
@@ -62,52 +61,26 @@ class _Transposed:
 
     def plan(self) -> tuple[None, Resample]:
         region, forward = self.request.plan()
-        tables = _whole_axis_tables(forward, region, self.shape)
+        tables = _tables_and_origins(forward, region, self.shape)
         working = working_type(self.gradient_dtype, self.dtype)
         # The pass along the innermost axis costs most, so it runs where there are fewest rows.
         innermost_first = len(tables) == 2 and math.prod(self.shape) > math.prod(forward.shape)
-        passes = []
-        for axis in sorted(tables, reverse=innermost_first):
-            taps = transpose(tables[axis], self.shape[axis], working)
-            passes.append(edits.in_blocks(Pass(axis, taps, working), taps.weights.shape[1]))
+        order = sorted(tables, reverse=innermost_first)
+        passes = [edits.transposed(axis, *tables[axis], self.shape[axis], working) for axis in order]
         factors = forward.factors if isinstance(forward, Resample) else ()
         return None, Resample(
             forward.shape, self.shape, self.gradient_dtype, self.dtype, working, tuple(passes), factors=factors
         )
 
 
-def _whole_axis_tables(plan: Plan, region: Region, shape: tuple[int, ...]) -> dict[int, Taps]:
-    """A table that indexes the whole source, for each axis that `plan` resamples or `region` crops."""
+def _tables_and_origins(plan: Plan, region: Region, shape: tuple[int, ...]) -> dict[int, tuple[Taps, int]]:
+    """For each axis that `plan` resamples or `region` crops: its table, and the first sample of the region."""
     tables: dict[int, Taps] = {}
     if isinstance(plan, Select):
         tables = {axis: edits.unit(index, np.float32) for axis, index in plan.indices.items()}
     elif isinstance(plan, Resample):
         tables = {step.axis: step.taps for step in plan.passes}
     for axis, span in enumerate(region or ()):
-        if axis in tables:
-            tables[axis] = Taps(tables[axis].first + span.start, tables[axis].count, tables[axis].weights)
-        elif span.stop - span.start < shape[axis]:
-            tables[axis] = edits.unit(np.arange(span.start, span.stop, dtype=np.int32), np.float32)
-    return tables
-
-
-def transpose(taps: Taps, n: int, dtype: str) -> Taps:
-    """For each of the `n` samples that `taps` indexes, the outputs that weigh it, and by how much."""
-    taps = Taps(taps.first, taps.count, taps.weights)
-    outputs, offsets = np.nonzero(taps.weights)
-    samples = taps.first[outputs] + np.minimum(offsets, taps.count[outputs] - 1)
-    first, stop = np.full(n, len(taps.first), np.intp), np.zeros(n, np.intp)
-    np.minimum.at(first, samples, outputs)
-    np.maximum.at(stop, samples, outputs + 1)
-    count = np.maximum(stop - first, 0)
-    # A sample that nothing weighs stays beside the one before it, so that backends read in order.
-    first = np.where(count > 0, first, np.maximum.accumulate(np.where(count > 0, first, 0)))
-    width = max(int(count.max()), 1)
-    if n * width > MAX_WEIGHTS:
-        raise ValueError(
-            f"the gradient of an axis of length {n} needs {width} taps for each sample, past the limit of "
-            f"{MAX_WEIGHTS} weights: slice x to the part that is used"
-        )
-    weights = np.zeros((n, width), dtype)
-    np.add.at(weights, (samples, outputs - first[samples]), taps.weights[outputs, offsets].astype(dtype))
-    return Taps(first.astype(np.int32), count.astype(np.int32), weights)
+        if axis not in tables and span.stop - span.start < shape[axis]:
+            tables[axis] = edits.unit(np.arange(span.stop - span.start, dtype=np.int32), np.float32)
+    return {axis: (taps, region[axis].start if region else 0) for axis, taps in tables.items()}
