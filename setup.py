@@ -31,7 +31,7 @@ VARIANTS = {
 FLAGS = ["-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
 # GCC gives only 100 loops in a function registers of their own, and the kernels have more: a tenth of their speed.
 FLAGS += ["--param=ira-max-loops-num=3000"]
-FLAGS += ["-Wno-unused-function", *([] if "-O" in os.environ.get("CFLAGS", "") else ["-O3"])]
+FLAGS += ["-fno-plt", "-Wno-unused-function", *([] if "-O" in os.environ.get("CFLAGS", "") else ["-O3"])]
 # Cython's direct calls to an inner function ignore the type that it returns, which GCC 14 refuses.
 DIRECTIVES = {"language_level": 3, "auto_pickle": False, "optimize.inline_defnode_calls": False}
 # Python modules keep Python's meaning.

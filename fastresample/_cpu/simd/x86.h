@@ -3,12 +3,15 @@
 
 enum { UNROLLS = 1 };
 
-/* With intrinsics, GCC adds into the other operand's register and then copies the sum back. */
+/* With intrinsics, GCC adds into the other operand's register and then copies the sum back. This prefers the sum's
+   own register, and takes another only where the old sum lives on, as a bias does. */
 #ifndef add_in_place
 SIMD vec add_in_place(vec sums, vec v, int size) {
-    if (size == 4) __asm__("vpaddd %1, %0, %0" : "+v"(sums) : "v"(v));
-    else __asm__("vpaddw %1, %0, %0" : "+v"(sums) : "v"(v));
-    return sums;
+    vec total;
+    if (__builtin_constant_p(sums[0]) && __builtin_constant_p(sums[1])) return v_add(sums, v, size);
+    if (size == 4) __asm__("vpaddd %2, %1, %0" : "=v,v"(total) : "0,?v"(sums), "v,v"(v));
+    else __asm__("vpaddw %2, %1, %0" : "=v,v"(total) : "0,?v"(sums), "v,v"(v));
+    return total;
 }
 #endif
 
@@ -28,6 +31,7 @@ SIMD vec v_deal(vec a, vec b, int odd) {
 }
 SIMD vec v_average(vec a, vec b, int size) { return size == 1 ? MM(avg_epu8)(a, b) : MM(avg_epu16)(a, b); }
 SIMD vec v_min(vec a, vec b) { return MM(min_epi32)(a, b); }
+SIMD vec v_max(vec a, vec b) { return MM(max_epi32)(a, b); }
 SIMD vec v_multiply_high(vec a, vec b) { return MM(mulhi_epi16)(a, b); }
 SIMD vec v_dot_bytes(vec sums, vec a, vec b) { return add_in_place(sums, MM(maddubs_epi16)(a, b), 2); }
 SIMD vec v_shift_right(vec v, int count, int size) {
