@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import reference
+from guarded import guarded
 from installed_backends import in_place_of_the_cpu
 from scipy import signal
 
@@ -77,3 +78,13 @@ def test_converted_rows_stay_within_out_wherever_they_start(instruction_set, dty
         fr.resize(x, (5, 1000), out=frame[:, 100:-100])
         expected = np.pad(reference.resize(x, (5, 1000), "linear"), ((0, 0), (100, 100)), constant_values=-1)
         np.testing.assert_allclose(frame, expected, 0, 1e-3)
+
+
+@pytest.mark.parametrize("method", ["linear", "lanczos3", "area"])
+@pytest.mark.parametrize(("n", "m", "channels"), [(3, 5, 1), (700, 301, 1), (700, 301, 2), (100, 735, 1), (90, 30, 2)])
+def test_a_lone_row_has_the_bytes_that_it_has_among_many(instruction_set, n, m, channels, method):
+    cache.forget_calls()
+    x = np.random.default_rng(0).normal(size=(9, n, channels)).astype(np.float32)
+    x[0, n // 2], x[0, : n // 4] = np.inf, -1e-45
+    lone = fr.resize(guarded(x[0], at_end=True)[0], m, method)
+    assert lone.tobytes() == fr.resize(x, m, method, axes=1)[0].tobytes()

@@ -14,6 +14,8 @@ cdef enum Method:
     BY_TRANSPOSE
     # `weigh` on each pixel's channels, where they fill vectors or there is only a row or two.
     BY_PIXEL
+    # `weigh_by_lookup`, for a lone row of a few channels.
+    BY_LOOKUP
 
 cdef enum:
     # The most rows that are handled at once.
@@ -26,6 +28,8 @@ cdef enum:
     WIDENING_CYCLES = 2
     # To pack one tap of an output for `weigh`. A tap of a vector of shuffles takes five times as many.
     PACKING_CYCLES = 5
+    # Counting each channel as one. More repay packing.
+    MOST_LOOKED_UP_ROWS = 2
 
 
 cdef struct Tile:

@@ -1,15 +1,16 @@
-"""The horizontal pass: chooses among its three methods, and runs one on a tile of columns."""
+"""The horizontal pass: chooses among its methods, and runs one on a tile of columns."""
 
-from libc.stdint cimport INT32_MAX
-from libc.string cimport memset
+from libc.stdint cimport INT32_MAX, int32_t
+from libc.string cimport memcpy, memset
 
 from ..._core.integers cimport Span, clamp, divide_up, length_of, quotient, round_up
 from ..._tables.taps cimport TapTable, source_span
 from ..job cimport Job
 from ..kernels.ahead cimport Ahead
 from ..kernels.arithmetic cimport (
-    FUSED, PAIRS, SPLIT_PAIRS, U8, Arithmetic, Kind, is_float, lane_size, size_of, taps_per_step,
+    F32, FUSED, PAIRS, SPLIT_PAIRS, U8, Arithmetic, Kind, is_float, lane_size, size_of, taps_per_step,
 )
+from ..kernels.lookup cimport weigh_by_lookup
 from ..kernels.pick cimport (
     PICKED_ROWS, as_packed, can_pick, converts_picks, least_reach, most_reach, pick, picked_group, picks_twice,
 )
@@ -20,7 +21,7 @@ from ..kernels.windows cimport window_size
 from ..packing.picks cimport MOST_STEPS_PER_LOAD, PickedRow, load_size, mean_loads, pack_picks
 from ..packing.slides cimport find_slide, mostly_slides, pack_slide
 from ..packing.sums cimport Places, pack_sums
-from ..simd.simd cimport BYTES, FLOATS, PADDING, REGISTERS, WINDOWS
+from ..simd.simd cimport BYTES, FLOATS, MOST_REACH, PADDING, REGISTERS, WINDOWS
 
 
 cdef double weigh_cycles(Arithmetic how, double taps) noexcept:
@@ -84,12 +85,16 @@ cdef Horizontal plan_horizontal(
     plan.rows = max(rows * planes, 1)
     plan.cycles += PACKING_CYCLES * (taps + 2) / plan.rows
 
+    plan.slides = not joint and can_pick(&table, how) and mostly_slides(&table, how, channels, reads)
+    if suits_lookup(&plan) and not joint:
+        plan.method, plan.strip, plan.cycles = BY_LOOKUP, 1, 2.0 * channels * table.most_used
+        return plan
+
     # Shuffles need 8 bytes of table or more for each tap of each element: too much for a few long rows.
     cdef bint pays = channels * taps * table.outputs < (1 << 17) * min(rows * planes, 16) and taps < 256
     if not joint and not (can_pick(&table, how) and pays and reads.stop * channels < INT32_MAX // 8):
         return plan
     cdef double waste = <double>round_up(rows, PICKED_ROWS) / rows
-    plan.slides = not joint and mostly_slides(&table, how, channels, reads)
     consider_shuffle(&plan, reads, taps, waste, joint or plan.slides)
     if unconverted == how.source or joint:
         return plan
@@ -98,6 +103,14 @@ cdef Horizontal plan_horizontal(
     consider_shuffle(&converting, reads, taps, waste, True)
     cdef double widening = ratio * channels * WIDENING_CYCLES / FLOATS
     return converting if converting.cycles < plan.cycles + widening else plan
+
+
+cdef bint suits_lookup(const Horizontal *plan) noexcept:
+    """Picking from whole vectors, and sliding, need no larger table than a lookup's to speak of."""
+    cdef bint is_plain = plan.how.source == F32 and plan.how.product == FUSED
+    if MOST_REACH or plan.slides or plan.how.block or plan.table.repeats_last or not is_plain:
+        return False
+    return plan.rows * plan.channels <= MOST_LOOKED_UP_ROWS and 0 < length_of(plan.table.reads) < INT32_MAX // 16
 
 
 cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double waste, bint must) noexcept:
@@ -155,6 +168,10 @@ cdef void pack_horizontal(Job job, Horizontal *plan, Tile *tiles, Py_ssize_t cou
         for k in range(count):
             pack_shuffles(job, plan, &tiles[k])
         return
+    if plan.method == BY_LOOKUP:
+        plan.table.first = <int32_t *>kept(job, plan.table.first, plan.table.outputs)
+        plan.table.weights = kept(job, plan.table.weights, plan.table.outputs * plan.table.most_used)
+        return
     cdef Places places = Places(column * size_of(plan.how.source), NULL, 0)
     # A pixel too narrow for a vector spills into the next, so they must be written in order.
     cdef bint may_share = column >= least_row(plan.how.source) or plan.method == BY_TRANSPOSE
@@ -162,6 +179,13 @@ cdef void pack_horizontal(Job job, Horizontal *plan, Tile *tiles, Py_ssize_t cou
     plan.sums = pack_sums(job, &plan.table, plan.how, places, most_shared)
     if plan.method == BY_TRANSPOSE:
         cut_pieces(job, plan, tiles, count)
+
+
+cdef char *kept(Job job, const void *items, Py_ssize_t count) except NULL:
+    """A copy of 4-byte items that lives as long as the job, and that a vector may overrun."""
+    cdef char *copy = <char *>job.allocate(4 * count + BYTES)
+    memset(copy + 4 * count, 0, BYTES)
+    return <char *>memcpy(copy, items, 4 * count)
 
 
 cdef void pack_shuffles(Job job, const Horizontal *plan, Tile *tile) except *:
@@ -211,15 +235,15 @@ cdef void cut_pieces(Job job, Horizontal *plan, Tile *tiles, Py_ssize_t count) e
 
 cdef bint horizontal_reads_within(const Horizontal *plan, Py_ssize_t pixels) noexcept:
     """Whether the pass stays inside a source row of `pixels`. If not, the row needs padding."""
-    if plan.method == BY_PIXEL:
-        return plan.channels >= least_row(plan.how.source)
+    if plan.method == BY_PIXEL or plan.method == BY_LOOKUP:
+        return plan.method == BY_LOOKUP or plan.channels >= least_row(plan.how.source)
     cdef int least = window_size(plan.reach) if plan.method == BY_SHUFFLE else BYTES
     return pixels * plan.channels * size_of(plan.how.source) >= least
 
 
 cdef bint horizontal_writes_within(const Horizontal *plan, Py_ssize_t pixels) noexcept:
-    if plan.method == BY_PIXEL:
-        return plan.channels >= least_row(plan.how.source)
+    if plan.method == BY_PIXEL or plan.method == BY_LOOKUP:
+        return plan.method == BY_LOOKUP or plan.channels >= least_row(plan.how.source)
     if plan.method == BY_SHUFFLE:
         return pixels * plan.channels >= picked_group(plan.how.source, plan.how.product)
     return pixels * plan.channels * size_of(plan.how.result) >= BYTES
@@ -230,6 +254,8 @@ cdef double horizontal_fetches(const Horizontal *plan, Py_ssize_t pixels) noexce
     if plan.method == BY_SHUFFLE:
         groups = divide_up(pixels * plan.channels, picked_group(plan.how.source, plan.how.product))
         return <double>groups / PICKED_ROWS
+    if plan.method == BY_LOOKUP:
+        return 0
     return <double>fetches_in(&plan.sums, pixels, plan.channels * plan.strip) / plan.strip
 
 
@@ -252,6 +278,8 @@ cdef void run_horizontal(
     while top < rows:
         if plan.method == BY_PIXEL:
             weigh_columns(plan, tile, sources[top], targets[top], ahead)
+        elif plan.method == BY_LOOKUP:
+            weigh_by_lookup(plan.table, tile.x, tile.reads, sources[top], targets[top], plan.channels)
         else:
             for k in range(tile.piece_count):
                 weigh_transposed(plan, tile, &tile.pieces[k], sources + top, targets + top, scratch, ahead)

@@ -1,11 +1,9 @@
-from libc.stdint cimport int32_t
-
 from ..._core.integers cimport Span
 from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..kernels.arithmetic cimport Arithmetic, Kind, Product
 from ..kernels.pick cimport Picks, picks_twice, step_size
-from ..simd.simd cimport BYTES, v_splat, vec
+from ..simd.simd cimport BYTES
 
 cdef enum:
     MOST_STEPS_PER_LOAD = 4
@@ -23,10 +21,6 @@ cdef struct PickedRow:
 cdef inline int load_size(int steps, int reach, Kind source, Product product) noexcept nogil:
     """The bytes of table for one load."""
     return steps * step_size(product) + BYTES * picks_twice(source, reach)
-
-
-cdef inline vec integers(int32_t value) noexcept nogil:
-    return v_splat(&value, 4)
 
 
 cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept

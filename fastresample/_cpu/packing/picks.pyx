@@ -18,9 +18,10 @@ from ..kernels.arithmetic cimport (
 from ..kernels.pick cimport Picks, least_reach, picked_group, picks_twice, step_size
 from ..kernels.windows cimport window_count, window_size
 from ..simd.simd cimport (
-    BYTES, FLOATS, WINDOW, WINDOWS, v_add, v_and, v_any, v_float_add, v_float_multiply, v_load, v_load_windows, v_min,
-    v_multiply_low, v_or, v_pick, v_shift_left_16, v_shift_right, v_splat, v_store, v_subtract, v_to_floats,
-    v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
+    BYTES, FLOATS, WINDOW, WINDOWS, integers, v_add, v_and, v_any, v_float_add, v_float_multiply, v_load,
+    v_load_windows, v_min, v_multiply_low, v_or, v_pick, v_shift_left_16, v_shift_right, v_splat, v_store, v_subtract,
+    v_to_floats, v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high,
+    v_zip_low, vec,
 )
 
 cdef enum:

@@ -14,6 +14,19 @@ SIMD vec v_splat(const void *p, int size) {
     uint16_t h; memcpy(&h, p, 2); return (vec)((u16s){0} + h);
 }
 
+/* Plain loads: a gather instruction is no quicker on AMD's CPUs, and far slower on Intel's with mended microcode. */
+SIMD vec v_look_up(const char *row, vec places) {
+    uint32_t at[sizeof(vec) / 4], item;
+    u32s items;
+    v_store(at, places);
+    const uint32_t *stored = (const uint32_t *)opaque(at);
+    _Pragma("GCC unroll 16") for (unsigned i = 0; i < sizeof(vec) / 4; i++) {
+        memcpy(&item, row + stored[i], 4);
+        items[i] = item;
+    }
+    return (vec)items;
+}
+
 SIMD vec v_or(vec a, vec b) { return a | b; }
 SIMD vec v_and(vec a, vec b) { return a & b; }
 SIMD vec v_xor(vec a, vec b) { return a ^ b; }

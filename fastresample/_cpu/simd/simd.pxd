@@ -50,6 +50,9 @@ cdef extern from * nogil:
     vec v_load_float16(const void *p)
     void v_store_float16(void *p, vec v)
 
+    # Each 4-byte lane from `row`, at the byte that its int32 names.
+    vec v_look_up(const char *row, vec places)
+
     # Part w sees the bytes from row + starts[w].
     vec v_load_windows(const char *row, const int32_t *starts)
     # Each byte is the one that `index` names in its part's window, or zero if its top bit is set.
@@ -79,6 +82,7 @@ cdef extern from * nogil:
     vec v_subtract(vec a, vec b, int size)
     # Of int32 lanes.
     vec v_min(vec a, vec b)
+    vec v_max(vec a, vec b)
     # Whether any bit is set.
     bint v_any(vec v)
     # Of unsigned lanes, rounded up.
@@ -114,3 +118,7 @@ cdef enum:
     FLOATS = BYTES >> 2
     # Every scratch row may be overrun by one vector of bytes widened to int32.
     PADDING = 4 * BYTES
+
+
+cdef inline vec integers(int32_t value) noexcept nogil:
+    return v_splat(&value, 4)
