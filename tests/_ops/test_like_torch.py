@@ -104,3 +104,10 @@ def test_any_shape_and_layout_agrees(shape, height, width, case, rng):
     """torch's own result can be wrong for a single column."""
     mode, dtype, antialias = case
     check(tensor(rng, shape, dtype), mode, (height, width), **random_options(rng, mode, antialias))
+
+
+def test_channels_last_is_told_at_a_width_of_one():
+    """torch's kernel for wide pixels ignores a scale that leaves the length alone."""
+    x = torch.arange(2 * 200 * 5.0).view(2, 200, 1, 5).permute(0, 3, 1, 2)
+    expected = torch.nn.functional.interpolate(x, scale_factor=(1.004, 2))
+    assert torch.equal(fr.resize(x, method="nearest", scale=(1.004, 2), axes="NCHW", like="torch"), expected)

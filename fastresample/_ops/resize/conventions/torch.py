@@ -99,7 +99,8 @@ def _uses_pixel_kernel(request: Request) -> bool:
 def _is_channels_last(request: Request) -> bool:
     """As in torch, an array counts if nothing tells it from one that is."""
     is_one_pixel = all([axis.n == 1 for axis in request.axes])
-    return request.source.order[-1] == request.channel_axis or request.channels == 1 or is_one_pixel
+    telling = [axis for axis in request.source.order if request.source.shape[axis] > 1]
+    return is_one_pixel or request.channels == 1 or telling[-1] == request.channel_axis
 
 
 def _pixel_kernel_positions(request: Request, axis: Axis) -> NDArray[Any]:
