@@ -1,1 +1,5 @@
-"""Drop-ins for other libraries' functions: only the import changes."""
+"""Drop-ins for other libraries' resizes, and `patch`, which puts them under code that is not edited."""
+
+from ._patch import patch
+
+__all__ = ["patch"]

@@ -72,6 +72,12 @@ def resize(
     >>> resize(np.zeros((480, 640, 3), np.uint8), (320, 200), interpolation=INTER_AREA).shape
     (200, 320, 3)
     """
+    return _resize_on_threads(None, src, dsize, dst, fx, fy, interpolation)
+
+
+def _resize_on_threads(
+    threads: int | None, src: Any, dsize: Any, dst: NDArray[Any] | None, fx: float, fy: float, interpolation: int
+) -> NDArray[Any]:
     try:
         method = _METHODS[interpolation]
     except (KeyError, TypeError):
@@ -80,9 +86,9 @@ def resize(
     size, scale = _size_or_scale(dsize, fx, fy)
     if isinstance(dst, _np.ndarray) and (out := _as_out(dst, image, size, scale)) is not None:
         source = image.copy() if _np.may_share_memory(image, out) else image
-        _resize(source, size, method, scale=scale, axes=(0, 1), like="opencv", out=out)
+        _resize(source, size, method, scale=scale, axes=(0, 1), like="opencv", out=out, threads=threads)
         return dst
-    return _np.ascontiguousarray(_resize(image, size, method, scale=scale, axes=(0, 1), like="opencv"))
+    return _np.ascontiguousarray(_resize(image, size, method, scale=scale, axes=(0, 1), like="opencv", threads=threads))
 
 
 def _as_image(src: Any) -> NDArray[Any]:

@@ -64,6 +64,12 @@ def resize(
     >>> resize(Image.new("RGB", (640, 480)), (320, 200), Image.Resampling.LANCZOS).size
     (320, 200)
     """
+    return _resize_like("pillow", image, size, resample, box, reducing_gap)
+
+
+def _resize_like(
+    like: str, image: _Image.Image, size: Any, resample: int | None, box: Any, reducing_gap: float | None
+) -> _Image.Image:
     try:
         method = _METHODS[resample]
     except (KeyError, TypeError):
@@ -89,8 +95,8 @@ def resize(
         steps = [(stop - start) / length for (start, stop), length in zip(whole, (height, width), strict=True)]
         blocks = [int(step / reducing_gap) or 1 for step in steps]
         if max(blocks) > 1:
-            return _reduce_and_resize(image, (height, width), method, whole, blocks)
-    result: _Image.Image = _resize(image, (height, width), method, like="pillow", box=spans and _never_empty(spans))
+            return _reduce_and_resize(like, image, (height, width), method, whole, blocks)
+    result: _Image.Image = _resize(image, (height, width), method, like=like, box=spans and _never_empty(spans))
     return result
 
 
@@ -124,11 +130,11 @@ def _never_empty(spans: _Spans) -> _Spans:
 
 
 def _reduce_and_resize(
-    image: _Image.Image, size: tuple[int, int], method: str, spans: _Spans, blocks: list[int]
+    like: str, image: _Image.Image, size: tuple[int, int], method: str, spans: _Spans, blocks: list[int]
 ) -> _Image.Image:
     if image.mode in _PREMULTIPLIED:
         premultiplied = image.convert(_PREMULTIPLIED[image.mode])
-        return _reduce_and_resize(premultiplied, size, method, spans, blocks).convert(image.mode)
+        return _reduce_and_resize(like, premultiplied, size, method, spans, blocks).convert(image.mode)
     source = _images.PillowImage(image, padded=True)
     region, reduced_spans = [], []
     for (start, stop), n, m, block in zip(spans, source.shape, size, blocks, strict=False):
@@ -142,5 +148,5 @@ def _reduce_and_resize(
     reduced = _pillow_reduce.reduce(source.view(tuple(region)), *blocks)
     result = source.empty((*size, *source.shape[2:]), source.dtype, None)
     box = _never_empty(tuple(reduced_spans))
-    _resize(reduced, size, method, axes=(0, 1), like="pillow", box=box, out=result.view(None))
+    _resize(reduced, size, method, axes=(0, 1), like=like, box=box, out=result.view(None))
     return result.result()

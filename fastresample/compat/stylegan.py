@@ -1,4 +1,4 @@
-"""StyleGAN2-ADA's and StyleGAN3's ``upfirdn2d`` module, with nothing to compile when it is first used.
+"""StyleGAN2-ADA's and StyleGAN3's ``upfirdn2d``, ``bias_act`` and ``filtered_lrelu`` modules, with nothing to compile.
 
 Tensors are NCHW. Pairs are ``(x, y)``, and `padding` is an integer, ``(x, y)`` or
 ``(x0, x1, y0, y1)``. ``f=None`` is the identity, and a 1-D `f` serves both axes. `impl` makes no
@@ -13,8 +13,19 @@ from typing import Any
 import torch
 
 from .. import _torch
+from ._activations import ROOT_OF_2 as _ROOT_OF_2
+from ._activations import activation_funcs, bias_act
 
-__all__ = ["downsample2d", "filter2d", "setup_filter", "upfirdn2d", "upsample2d"]
+__all__ = [
+    "activation_funcs",
+    "bias_act",
+    "downsample2d",
+    "filter2d",
+    "filtered_lrelu",
+    "setup_filter",
+    "upfirdn2d",
+    "upsample2d",
+]
 
 _Integers = int | Sequence[int]
 _CPU = torch.device("cpu")
@@ -112,6 +123,38 @@ def downsample2d(
         (left + (width - columns + 1) // 2, right + (width - columns) // 2),
     )
     return _run(x, f, (1, 1), (rows, columns), pads, flip_filter, gain)
+
+
+def filtered_lrelu(
+    x: torch.Tensor,
+    fu: torch.Tensor | None = None,
+    fd: torch.Tensor | None = None,
+    b: torch.Tensor | None = None,
+    up: int = 1,
+    down: int = 1,
+    padding: _Integers = 0,
+    gain: float = _ROOT_OF_2,
+    slope: float = 0.2,
+    clamp: float | None = None,
+    flip_filter: bool = False,
+    impl: str = "cuda",
+) -> torch.Tensor:
+    """Add the bias `b`, upsample with `fu` and `padding`, apply leaky ReLU, `gain` and `clamp`, and downsample."""
+    x = upfirdn2d(bias_act(x, b), fu, up=up, padding=padding, flip_filter=flip_filter, gain=up**2)
+    x = bias_act(x, act="lrelu", alpha=slope, gain=gain, clamp=clamp)
+    return upfirdn2d(x, fd, down=down, flip_filter=flip_filter)
+
+
+def _parse_padding(padding: _Integers) -> tuple[int, int, int, int]:
+    """``(x0, x1, y0, y1)``. StyleGAN's other modules import this and the next."""
+    rows, columns = _pads(padding)
+    return *columns, *rows
+
+
+def _get_filter_size(f: torch.Tensor | None) -> tuple[int, int]:
+    """``(width, height)``."""
+    height, width = _extent(f)
+    return int(width), int(height)
 
 
 def _run(x: torch.Tensor, f: Any, up: Any, down: Any, pads: Any, flip: bool, gain: float) -> torch.Tensor:

@@ -164,3 +164,55 @@ def test_basicsr_gives_a_contiguous_result():
 def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call(torch.ones(1, 1, 4, 4), torch.ones(2, 2))
+
+
+def test_the_helpers_that_other_modules_import():
+    assert [stylegan._parse_padding(p) for p in (1, [1, 2], (1, 2, 3, 4))] == [(1,) * 4, (1, 1, 2, 2), (1, 2, 3, 4)]
+    assert [stylegan._get_filter_size(f) for f in (None, torch.ones(5), torch.ones(2, 3))] == [(1, 1), (5, 5), (3, 2)]
+
+
+@pytest.mark.parametrize(
+    ("act", "gain", "definition"),
+    [
+        ("linear", 1, lambda x: x),
+        ("relu", 2**0.5, lambda x: x * (x > 0)),
+        ("lrelu", 2**0.5, lambda x: torch.where(x > 0, x, 0.2 * x)),
+        ("tanh", 1, lambda x: x.sinh() / x.cosh()),
+        ("sigmoid", 1, lambda x: 1 / (1 + (-x).exp())),
+        ("elu", 1, lambda x: torch.where(x > 0, x, x.expm1())),
+        ("selu", 1, lambda x: 1.0507009873554805 * torch.where(x > 0, x, 1.6732632423543772 * x.expm1())),
+        ("softplus", 1, lambda x: x.exp().log1p()),
+        ("swish", 2**0.5, lambda x: x / (1 + (-x).exp())),
+    ],
+)
+def test_bias_act_adds_activates_scales_and_clamps(act, gain, definition):
+    x, b = torch.randn(2, 3, 3, dtype=torch.float64), torch.randn(3, dtype=torch.float64)
+    assert stylegan.activation_funcs[act].def_gain == gain
+    assert stylegan.activation_funcs[act].def_alpha == (0.2 if act == "lrelu" else 0)
+    torch.testing.assert_close(stylegan.bias_act(x, b, act=act), definition(x + b[:, None]) * gain)
+    ours = stylegan.bias_act(x, b, 2, act, gain=3, clamp=1.5, impl="ref")
+    torch.testing.assert_close(ours, (definition(x + b) * 3).clamp(-1.5, 1.5))
+
+
+@pytest.mark.parametrize(("up", "down", "flip"), [(1, 1, False), (2, 2, True), (4, 2, False)])
+def test_filtered_lrelu_follows_its_definition_to_any_order(up, down, flip):
+    x, b = torch.randn(1, 2, 5, 6, dtype=torch.float64), torch.randn(2, dtype=torch.float64)
+    fu, fd, pads = torch.randn(4), torch.randn(3, 2), (3, 2, -1, 4)
+
+    def ours(x, b):
+        return stylegan.filtered_lrelu(x, fu, fd, b, up, down, pads, slope=0.1, clamp=4, flip_filter=flip)
+
+    wide = by_convolution(x + b[:, None, None], fu, (up, up), pads=pads, flip=flip, gain=up**2)
+    wide = (torch.where(wide > 0, wide, 0.1 * wide) * 2**0.5).clamp(-4, 4)
+    torch.testing.assert_close(ours(x, b), by_convolution(wide, fd, down=(down, down), flip=flip))
+    inputs = x.requires_grad_(), b.requires_grad_()
+    assert torch.autograd.gradcheck(ours, inputs, fast_mode=True)
+    assert torch.autograd.gradgradcheck(lambda *inputs: ours(*inputs) ** 2, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    "options", [{"act": "gelu"}, {"clamp": -1}, {"b": torch.ones(1)}, {"b": torch.ones(3), "dim": 2}]
+)
+def test_bias_act_names_what_is_wrong(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        stylegan.bias_act(torch.ones(2, 3), **options)

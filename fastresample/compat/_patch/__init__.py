@@ -1,0 +1,62 @@
+"""`patch`. Each library has a module here, whose ``installed()`` is a context in which its calls are served."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from contextlib import ExitStack
+from importlib import import_module
+from importlib.util import find_spec
+
+#: The module that each name is imported as.
+_LIBRARIES = {"torch": "torch", "pillow": "PIL", "opencv": "cv2"}
+
+_lock = threading.RLock()
+_holders: Counter[str] = Counter()
+_installed = {name: ExitStack() for name in _LIBRARIES}
+
+
+class Patch:
+    """A library stays patched until each patch that names it is undone."""
+
+    def __init__(self) -> None:
+        self._names: list[str] = []
+
+    def _hold(self, name: str) -> None:
+        if not _holders[name]:
+            _installed[name].enter_context(import_module(f".{name}", __name__).installed())
+        _holders[name] += 1
+        self._names.append(name)
+
+    def undo(self) -> None:
+        """A second call does nothing."""
+        with _lock:
+            while self._names:
+                name = self._names.pop()
+                _holders[name] -= 1
+                if not _holders[name]:
+                    _installed[name].close()
+
+    def __enter__(self) -> Patch:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.undo()
+
+
+def patch(*names: str) -> Patch:
+    """From now on, serve the resizes of ``"torch"``, ``"pillow"`` and ``"opencv"`` in this process.
+
+    With no names, those that are installed. A call that we cannot serve goes to the original. The result has
+    ``undo()``, and is a context manager.
+    """
+    for name in names:
+        if not isinstance(name, str) or name not in _LIBRARIES:
+            raise ValueError(f"patch({name!r}): each argument is one of {', '.join(map(repr, _LIBRARIES))}")
+    result = Patch()
+    with _lock, ExitStack() as on_failure:
+        on_failure.callback(result.undo)
+        for name in names or [name for name, module in _LIBRARIES.items() if find_spec(module)]:
+            result._hold(name)
+        on_failure.pop_all()
+    return result

@@ -1,0 +1,32 @@
+"""Puts a function in front of a library's own."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+
+@contextmanager
+def in_front_of(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[None]:
+    """`ours` leaves a call to the original by returning None, or by refusing it."""
+    original, is_serving = getattr(owner, name), True
+
+    @functools.wraps(original)
+    def either(*arguments: Any, **options: Any) -> Any:
+        with suppress(TypeError, ValueError, OverflowError, MemoryError):
+            if is_serving and (result := ours(*arguments, **options)) is not None:
+                return result
+        return original(*arguments, **options)
+
+    # Pickle looks a function up by this.
+    either.__module__ = getattr(owner, "__module__", owner.__name__)
+    setattr(owner, name, either)
+    try:
+        yield
+    finally:
+        # Whoever imported it by name, or wrapped it in turn, still holds it.
+        is_serving = False
+        if getattr(owner, name) is either:
+            setattr(owner, name, original)
