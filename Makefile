@@ -7,7 +7,7 @@ COMPILED := setup.py pyproject.toml $(shell find fastresample -name '*.pyx' -o -
 COMPILED += $(wildcard $(patsubst %.pxd,%.py,$(filter %.pxd,$(COMPILED))))
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint bench bench-check compare sanitize test-cpus test-builds test-floors clean
+.PHONY: demo test lint bench bench-check compare sanitize test-cpus test-builds test-floors test-windows clean
 
 demo: $(VENV)/examples.ready
 	python examples/demo.py
@@ -46,20 +46,34 @@ test-builds: $(VENV)/tests.ready
 test-floors: $(VENV)/tests.ready
 	tests/platforms/floors.sh
 
+test-windows: $(VENV)/tests.ready
+	tests/platforms/windows.sh
+
 clean:
 	rm -rf build dist $(VENV) *.egg-info
 	find fastresample -name '*.so' -delete
 	$(MAKE) -C plugins/cuda clean
 
+define build
+test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+$(INSTALL) "setuptools>=77" "Cython>=3.3" "numpy>=2"
+@# A module left from another commit would hide the source that has taken its name.
+find fastresample -name '*.so' -delete
+_FASTRESAMPLE_VARIANTS=$(1) $(INSTALL) --no-build-isolation --editable .
+touch $(VENV)/built-for-this-cpu $@
+endef
+
 $(VENV)/built: $(COMPILED)
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(INSTALL) "setuptools>=77" "Cython>=3.3" "numpy>=2"
-	@# A module left from another commit would hide the source that has taken its name.
-	find fastresample -name '*.so' -delete
-	$(INSTALL) --no-build-isolation --editable .
+	$(call build)
+
+$(VENV)/built-for-this-cpu: $(COMPILED)
+	$(call build,native)
+
+$(VENV)/examples.ready: examples/requirements.txt $(VENV)/built-for-this-cpu
+	$(INSTALL) --requirement $<
 	touch $@
 
-$(VENV)/%.ready: %/requirements.txt $(VENV)/built
+$(VENV)/tests.ready: tests/requirements.txt $(VENV)/built
 	$(INSTALL) --requirement $<
 	touch $@
 

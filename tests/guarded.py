@@ -2,13 +2,26 @@
 
 import ctypes
 import mmap
+import sys
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
-_libc = ctypes.CDLL(None, use_errno=True)
-_libc.mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 UNTOUCHED = 0xA5
+
+
+def forbid(address):
+    page = ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE)
+    if sys.platform == "win32":
+        no_access = 1
+        assert ctypes.windll.kernel32.VirtualProtect(*page, no_access, ctypes.byref(ctypes.c_ulong()))
+    else:
+        assert ctypes.CDLL(None).mprotect(*page, 0) == 0
+
+
+def byte_bounds(x):
+    reaches = [(n - 1) * stride for n, stride in zip(x.shape, x.strides, strict=True)]
+    low = x.ctypes.data + sum(min(reach, 0) for reach in reaches)
+    return low, low + sum(map(abs, reaches)) + x.itemsize
 
 
 def guarded(x, at_end):
@@ -17,8 +30,7 @@ def guarded(x, at_end):
     room = -(-(high - low) // mmap.PAGESIZE) * mmap.PAGESIZE
     pages = np.frombuffer(mmap.mmap(-1, room + 2 * mmap.PAGESIZE), np.uint8)
     for offset in (0, mmap.PAGESIZE + room):
-        if _libc.mprotect(pages.ctypes.data + offset, mmap.PAGESIZE, 0):
-            raise OSError(ctypes.get_errno(), "mprotect failed")
+        forbid(pages.ctypes.data + offset)
     memory = pages[mmap.PAGESIZE : -mmap.PAGESIZE]
     memory[:] = UNTOUCHED
     offset = (room - (high - low) if at_end else 0) + x.ctypes.data - low

@@ -29,7 +29,7 @@ def get_num_threads() -> int:
 def show_config() -> None:
     """Print the version, instruction set, thread count and backends."""
     print(f"fastresample {__version__} (NumPy {np.__version__})")
-    print(f"instruction set: {_cpu.instruction_set()} (this CPU runs {', '.join(_cpu.instruction_sets())})")
+    print(f"instruction set: {_cpu.instruction_set()} (usable: {', '.join(_cpu.instruction_sets())})")
     print(f"threads: {get_num_threads()} ({'OpenMP' if threads.HAS_OPENMP else 'built without OpenMP'})")
     for name, status in backends().items():
         print(f"backend {name}: {status}")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from importlib.util import find_spec
 
 from ..plan import API_VERSION
 from .choosing import prepare, use_jobs
-from .features import instruction_sets
+from .features import ARCHITECTURE, FEATURES
 from .job import run_batch
+from .variants import VARIANTS
 
 __all__ = ["instruction_sets", "prepare", "run_batch"]
 
@@ -15,21 +17,34 @@ api_version = API_VERSION
 device = "cpu"
 features = frozenset({"exact_nodata"})
 
-_RANKS = {"portable": 0, "neon": 1, "avx2": 1, "avx512bw": 2, "avx512": 3}
 _chosen = ""
 
 
+def instruction_sets() -> tuple[str, ...]:
+    """The variants that were built and that this CPU can run, slowest first."""
+    return tuple(filter(_is_usable, VARIANTS))
+
+
+def _is_usable(name: str) -> bool:
+    variant, package = VARIANTS[name], f"{__name__}.variants.{name}"
+    runs = variant.architecture in (None, ARCHITECTURE) and FEATURES.issuperset(variant.features)
+    return runs and find_spec(package) is not None and find_spec(f"{package}.separable") is not None
+
+
 def use_instruction_set(name: str) -> None:
-    """Prepares later jobs with `name`, or with the best set below it if this CPU lacks that one."""
+    """Prepares later jobs with `name`, or with the best set below it if that one is not usable."""
     global _chosen
-    if name not in _RANKS:
-        raise ValueError(f"FASTRESAMPLE_ISA={name!r} is not known: use one of {', '.join(_RANKS)}")
-    usable = [known for known in instruction_sets() if known == name or _RANKS[known] < _RANKS[name]]
-    use_jobs(f"{__name__}.variants.{usable[-1]}")
-    _chosen = usable[-1]
+    if name not in VARIANTS:
+        raise ValueError(f"FASTRESAMPLE_ISA={name!r} is not known: use one of {', '.join(VARIANTS)}")
+    allowed = [known for known in VARIANTS if known == name or VARIANTS[known].rank < VARIANTS[name].rank]
+    best = next(filter(_is_usable, reversed(allowed)), None)
+    if best is None:
+        raise ImportError(f"this build has no kernels up to {name} that this CPU runs: install fastresample again")
+    use_jobs(f"{__name__}.variants.{best}")
+    _chosen = best
 
 
-use_instruction_set(os.environ.get("FASTRESAMPLE_ISA", "").strip().lower() or instruction_sets()[-1])
+use_instruction_set(os.environ.get("FASTRESAMPLE_ISA", "").strip().lower() or list(VARIANTS)[-1])
 
 
 def instruction_set() -> str:

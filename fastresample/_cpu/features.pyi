@@ -1,4 +1,5 @@
+ARCHITECTURE: str
+FEATURES: frozenset[str]
 HAS_OPENMP: bool
 
-def instruction_sets() -> tuple[str, ...]: ...
 def openmp_threads() -> int: ...

@@ -3,22 +3,18 @@
 cdef extern from *:
     """
     #if defined(__x86_64__)
-    #define HAS(feature) __builtin_cpu_supports(feature)
-    /* Every CPU with AVX2 and FMA has F16C too, which older compilers cannot ask about. */
-    #define RUNS_AVX2 (HAS("avx2") && HAS("fma"))
-    #define RUNS_AVX512BW (RUNS_AVX2 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
-    #define RUNS_AVX512 (RUNS_AVX512BW && HAS("avx512vbmi") && HAS("avx512vnni"))
+    #define ARCHITECTURE_NAME "x86_64"
+    #define HAS(feature) (__builtin_cpu_supports(feature) ? feature : "")
+    #elif defined(__aarch64__)
+    #define ARCHITECTURE_NAME "arm64"
+    #define HAS(feature) ""
     #else
-    #define RUNS_AVX2 0
-    #define RUNS_AVX512BW 0
-    #define RUNS_AVX512 0
+    #define ARCHITECTURE_NAME "other"
+    #define HAS(feature) ""
     #endif
-
-    #if defined(__aarch64__)
-    #define RUNS_NEON 1
-    #else
-    #define RUNS_NEON 0
-    #endif
+    /* Every CPU with AVX2 has F16C too, which older compilers cannot ask about. */
+    #define feature_names() Py_BuildValue("sssssssss", HAS("avx2"), *HAS("avx2") ? "f16c" : "", HAS("fma"), \\
+        HAS("avx512f"), HAS("avx512bw"), HAS("avx512dq"), HAS("avx512vl"), HAS("avx512vbmi"), HAS("avx512vnni"))
 
     #ifdef _OPENMP
     #include <omp.h>
@@ -28,16 +24,14 @@ cdef extern from *:
     #define omp_get_max_threads() 1
     #endif
     """
-    bint RUNS_AVX2, RUNS_AVX512BW, RUNS_AVX512, RUNS_NEON, WITH_OPENMP
+    const char *ARCHITECTURE_NAME
+    tuple feature_names()
+    bint WITH_OPENMP
     int omp_get_max_threads()
 
+ARCHITECTURE = ARCHITECTURE_NAME.decode()
+FEATURES = frozenset(feature_names()) - {""}
 HAS_OPENMP = WITH_OPENMP
-
-
-def instruction_sets():
-    """The variants that this CPU can run, slowest first."""
-    runs = {"portable": True, "neon": RUNS_NEON, "avx2": RUNS_AVX2, "avx512bw": RUNS_AVX512BW, "avx512": RUNS_AVX512}
-    return tuple([name for name in runs if runs[name]])
 
 
 def openmp_threads():

@@ -36,7 +36,7 @@ def _was_forked_before_import() -> bool:
 
 _default = _from_environment()
 _chosen: int | None = None
-forked = _was_forked_before_import()
+forked = sys.platform == "linux" and _was_forked_before_import()
 
 
 def _after_fork() -> None:

@@ -15,7 +15,7 @@ from fastresample._cpu import threads
 from fastresample._cpu.quota import cpu_quota
 
 needs_openmp = pytest.mark.skipif(not threads.HAS_OPENMP, reason="built without OpenMP")
-needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="forks, or counts threads in /proc")
 
 PRELUDE = """
 import os, signal, numpy as np
@@ -101,8 +101,12 @@ def test_forked_child_finishes(imported_before):
 
 
 @needs_openmp
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize(
+    "start",
+    [pytest.param("fork", marks=pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")), "spawn"],
+)
 def test_data_loader_worker_uses_one_thread(start):
+    pytest.importorskip("torch")
     program = f"""
         import operator, fastresample as fr, torch
         # Each item is what its function returns in the worker.
@@ -139,6 +143,7 @@ def test_new_shapes_leave_memory_level():
     assert late - early < 1 << 20
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="control groups have POSIX paths")
 @pytest.mark.parametrize(
     ("cgroup", "mount", "files", "expected"),
     [

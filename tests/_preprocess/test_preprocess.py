@@ -234,7 +234,10 @@ def test_pickle_and_repr_give_the_same_recipe(keywords):
         np.testing.assert_array_equal(copy(image), preprocess(image))
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize(
+    "start",
+    [pytest.param("fork", marks=pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")), "spawn"],
+)
 @pytest.mark.filterwarnings("ignore:.*(worker processes|use of fork)")
 def test_it_works_in_dataloader_workers(start):
     images = [noise(300 + i, 400, 3, seed=i) for i in range(4)]
