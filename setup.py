@@ -19,7 +19,7 @@ PACKAGE = Path("fastresample")
 SIMD = PACKAGE / "_cpu" / "simd"
 PER_VARIANT = ("jobs", "packing", "kernels")
 WITH_OPENMP = ("features", "job")
-WITH_LOOPS = ("blend", "cache", "fir", "halve", "horizontal", "pipeline", "separable", "validate")
+WITH_LOOPS = ("best", "blend", "cache", "fir", "halve", "horizontal", "pipeline", "separable", "validate", "voting")
 
 VARIANTS = runpy.run_path(str(PACKAGE / "_cpu" / "variants" / "__init__.py"))["VARIANTS"]
 # The ends of platforms' names, and what each means.

@@ -3,6 +3,7 @@
 from . import plan
 from ._api.config import get_num_threads, set_num_threads, show_config
 from ._api.identify import identify
+from ._api.labels import resize_argmax, resize_labels
 from ._api.resize import resize
 from ._api.upfirdn import upfirdn2d
 from ._preprocess import Preprocessor
@@ -19,6 +20,8 @@ __all__ = [
     "identify",
     "plan",
     "resize",
+    "resize_argmax",
+    "resize_labels",
     "set_num_threads",
     "show_config",
     "upfirdn2d",

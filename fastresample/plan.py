@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 __all__ = [
     "API_VERSION",
     "Alpha",
+    "Argmax",
     "Backend",
     "Data",
     "DeviceArray",
@@ -31,6 +32,7 @@ __all__ = [
     "Resample",
     "Select",
     "Taps",
+    "Vote",
 ]
 
 API_VERSION = 1
@@ -116,12 +118,13 @@ class NoData:
     """Samples equal to `value` (any NaN, if it is NaN) are missing.
 
     The passes run twice: on the samples, with 0 for missing ones, and on 1 for valid and 0 for
-    missing. An output is ``v = sum / weight`` where ``weight >= 0.5 - 1e-6``, else `value`. A valid
+    missing. An output is ``v = sum / weight`` where ``weight >= least``, else `value`. A valid
     ``v`` in ``[low, high]`` would be stored as `value`, so it becomes `below` if ``v < value``, else
     `above`. All of this is in the working type.
 
     `exact` is set if the result has an 8-byte type, and is to hold a number other than `value` where
-    it is missing. Only a backend with the feature ``"exact_nodata"`` gets such a plan.
+    it is missing. Only a backend with the feature ``"exact_nodata"`` gets such a plan, and only one
+    with ``"min_valid"`` gets another `least` than the default.
     """
 
     value: float
@@ -130,6 +133,7 @@ class NoData:
     below: float
     above: float
     exact: float | None = None
+    least: float = 0.5 - 1e-6
 
 
 @dataclass(eq=False)
@@ -191,6 +195,37 @@ class Select:
 
 
 @dataclass(slots=True, eq=False)
+class Vote:
+    """Each output is one of the integer ids under its taps. Only a backend with the feature ``"vote"`` gets one.
+
+    A tap weighs the product of its weights in the `passes`, which are float64 and not negative, and an id the sum of
+    its taps. Of the ids that weigh more than the largest sum less `tie`, the smallest wins. The order of the sums is
+    free, and so is float32 if `tie` is 1e-6 or more.
+    """
+
+    source_shape: tuple[int, ...]
+    shape: tuple[int, ...]
+    dtype: str
+    passes: tuple[Pass, ...]
+    tie: float
+
+
+@dataclass(slots=True, eq=False)
+class Argmax:
+    """The index along `axis` of the largest result of `scores`: the first, and a NaN counts as largest.
+
+    The target has the integer type `dtype`, and a length of 1 on `axis`. `scores` has at most three passes, none of
+    them on `axis`, and no channel axis. Only a backend with the feature ``"argmax"`` gets one.
+    """
+
+    source_shape: tuple[int, ...]
+    shape: tuple[int, ...]
+    dtype: str
+    axis: int
+    scores: Resample
+
+
+@dataclass(slots=True, eq=False)
 class DeviceFilter:
     """A filter that stays on the device, where its taps may change between calls.
 
@@ -240,7 +275,7 @@ class DeviceArray:
     stream: int
 
 
-Plan: TypeAlias = Resample | Select | Fir
+Plan: TypeAlias = Resample | Select | Fir | Vote | Argmax
 
 #: On the CPU, a NumPy array in either byte order. bfloat16 may arrive as any 2-byte type.
 Data: TypeAlias = NDArray[Any] | DeviceArray

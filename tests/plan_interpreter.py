@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 
-from fastresample.plan import Fir, Select
+from fastresample.plan import Argmax, Fir, Select, Vote
 
 api_version = 1
 device = "cpu"
@@ -18,6 +18,11 @@ def prepare(plan, source, target):
         with np.errstate(all="ignore"):
             if isinstance(plan, Select):
                 target[...] = select(plan, source)
+            elif isinstance(plan, Vote):
+                target[...] = vote(plan, source)
+            elif isinstance(plan, Argmax):
+                scores = resample(plan.scores, typed(source, plan.scores.source_dtype))
+                target[...] = scores.astype(float).argmax(plan.axis, keepdims=True)
             elif isinstance(plan, Fir):
                 typed(target, plan.dtype)[...] = fir(plan, typed(source, plan.dtype))
             else:
@@ -39,6 +44,21 @@ def select(plan, x):
     for axis, index in plan.indices.items():
         x = x.take(index, axis)
     return x
+
+
+def vote(plan, x):
+    ids, weights = np.unique(x), []
+    for one in ids:
+        share = (x == one).astype(float)
+        for step in plan.passes:
+            places = np.minimum(
+                step.taps.first[:, None] + np.arange(step.taps.weights.shape[1]), x.shape[step.axis] - 1
+            )
+            share = np.moveaxis(
+                (np.moveaxis(share, step.axis, -1)[..., places] * step.taps.weights).sum(-1), -1, step.axis
+            )
+        weights.append(share)
+    return ids[(weights > np.max(weights, 0) - plan.tie).argmax(0)]
 
 
 def fir(plan, x):
@@ -175,7 +195,7 @@ def with_nodata(plan, x):
     v = float_passes(plan, np.where(missing, 0, x)) / weight
     moved = np.where(v < nodata.value, nodata.below, nodata.above).astype(x.dtype)
     v = np.where((v >= nodata.low) & (v <= nodata.high), moved, v)
-    return np.where(weight >= 0.5 - 1e-6, v, nodata.value)
+    return np.where(weight >= np.array(nodata.least, x.dtype), v, nodata.value)
 
 
 def scaled(plan, x):

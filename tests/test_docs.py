@@ -5,7 +5,9 @@ import importlib
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+import SimpleITK
 
 import fastresample as fr
 
@@ -37,3 +39,16 @@ def test_docstring_examples_run(path):
     result = doctest.testmod(importlib.import_module(".".join(path.with_suffix("").parts)))
     assert result.attempted > 0
     assert result.failed == 0
+
+
+def test_the_nifti_recipe_agrees_with_simpleitk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recipe = next(text for text in EXAMPLE.findall((ROOT / "docs" / "science.md").read_text()) if "nibabel" in text)
+    exec(recipe, made := {"np": np, "fr": fr})
+    for name in ("scan", "new_scan"):
+        made[name].to_filename(f"{name}.nii")
+    old, new = map(SimpleITK.ReadImage, ("scan.nii", "new_scan.nii"))
+    assert new.GetSpacing() == pytest.approx((1.5, 1.5, 1.5))
+    expected = SimpleITK.Resample(old, new, SimpleITK.Transform(), SimpleITK.sitkBSpline)
+    # The header holds its affine in float32.
+    np.testing.assert_allclose(*map(SimpleITK.GetArrayViewFromImage, (new, expected)), atol=0.01)

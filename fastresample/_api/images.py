@@ -29,8 +29,11 @@ def resize_image(x: PillowImage, options: Resize, out: Any, threads: int | None,
         return _resize_into(x, options, out, threads, backend)
     like = options.like.lower() if isinstance(options.like, str) else options.like
     mode = x.value.mode
+    if like is conventions.LABELS:
+        if len(x.shape) > 2:
+            raise ValueError(f"the image has mode {mode}, but ids need one band: give a palette or grey image")
     # Pillow averages the indices of PA, which is of no use to anyone who is not imitating it.
-    if mode in ("1", "P") or (mode == "PA" and like not in _LIKE_PILLOW):
+    elif mode in ("1", "P") or (mode == "PA" and like not in _LIKE_PILLOW):
         options = _by_nearest(options)
     elif options.alpha == "straight" and mode not in _ALPHA:
         raise ValueError(f"alpha='straight' needs opacity, but the image has mode {mode}: drop it")
@@ -38,7 +41,7 @@ def resize_image(x: PillowImage, options: Resize, out: Any, threads: int | None,
         if options.alpha is None and options.nodata is None and mode in _ALPHA:
             options = options._replace(alpha=_ALPHA[mode])
         # Whole pixels are much faster, and these conventions give the same bytes for any band count.
-        if out is None and options.axes is None:
+        if out is None and options.axes is None and not isinstance(options.fill, tuple):
             x.choose_bands(padded=True)
     if options.axes is None:
         options = options._replace(axes="HWC"[: len(x.shape)])

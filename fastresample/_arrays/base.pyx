@@ -32,6 +32,8 @@ cdef class Array:
     in_memory = True
     # Whether work on it is only described, so that it has no view.
     lazy = False
+    # How an image that is only written is cut up in memory, if it is.
+    patches = None
 
     def result(self):
         """What the caller gets, once the array has been filled."""

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._core.operation import Region
-from .stored import StoredArray
+from .stored import StoredArray, with_one_fill
 
 
 class DaskArray(StoredArray):
@@ -18,11 +18,14 @@ class DaskArray(StoredArray):
         if any(map(math.isnan, value.shape)):
             raise ValueError(f"x has shape {value.shape}, with unknown lengths: call x.compute_chunk_sizes() first")
         if type(chunk := value._meta) not in (np.ndarray, np.memmap):
-            raise TypeError(
-                f"x has chunks of type {type(chunk).__name__}: give NumPy chunks, "
-                "and for a masked array dask.array.ma.filled(x, value), with nodata=value"
-            )
+            raise TypeError(f"x has chunks of type {type(chunk).__name__}: give plain NumPy chunks")
         super().__init__(value)
+
+    def checked(self) -> Any:
+        """The array, with `nodata` for any other fill value, as a stored array is read."""
+        if all(fill == self.nodata or fill != fill for fill in self.fills):
+            return self.value
+        return self.value.map_blocks(with_one_fill, self.fills, self.nodata, meta=self.value._meta)
 
     def view(self, region: Region) -> NoReturn:
         raise TypeError("x is a dask array, which resize takes but upfirdn2d does not: give x.compute()")

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.dtypes import FLOATS, INTEGERS, name_of, stored
 from .._core.layout import dense_strides
 from .._core.operation import Region
 from .base import Array
 from .ndarray import NumpyArray
 from .numpy import unmasked
 
-# The attributes by which the CF conventions, and rasterio, name a missing value.
-_FILL_NAMES = ("_FillValue", "missing_value", "nodata")
+#: The attributes by which the CF conventions, and rasterio, name a missing value.
+FILL_NAMES = ("_FillValue", "missing_value", "nodata")
 
 
 class StoredArray(Array):
@@ -33,20 +35,35 @@ class StoredArray(Array):
         self.strides = dense_strides(self.shape, tuple(range(len(self.shape))), self.item_size)
         # A region arrives with no gaps, so a job made for a view of a NumPy array would not fit it.
         self.layout = (self.shape, dtype, "stored")
-        fills = [fill for name in _FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
-        self.fills = [fill for fill in fills if _can_hold(np.dtype(dtype), fill)]
+        self.take_fills(attributes)
+
+    def take_fills(self, attributes: Mapping[str, Any]) -> list[Any]:
+        fills = [fill for name in FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
+        self.fills = [fill for fill in fills if _can_hold(self.sample.value.dtype, fill)]
+        return self.fills
+
+    def can_give(self, fill: Any, dtype: Any) -> bool:
+        """Whether a result of `dtype` holds the very value."""
+        name = name_of(dtype)
+        if name in FLOATS:
+            return bool(fill != fill or stored(fill, name) == fill or name == self.dtype)
+        return name in INTEGERS and _can_hold(np.dtype(name), fill)
 
     def view(self, region: Region) -> NDArray[Any]:
         part = unmasked(np.asanyarray(self.value[... if region is None else region]), self.nodata)
-        for fill in self.fills:
-            if fill != self.nodata and (is_fill := part == fill).any():
-                if self.nodata is None:
-                    raise ValueError(f"x holds its fill value, {fill}, which would be mixed in: give nodata={fill}")
-                part = np.where(is_fill, part.dtype.type(self.nodata), part)
-        return np.ascontiguousarray(part, self.sample.value.dtype)
+        return np.ascontiguousarray(with_one_fill(part, self.fills, self.nodata), self.sample.value.dtype)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NumpyArray:
         return self.sample.empty(shape, dtype, requested)
+
+
+def with_one_fill(part: NDArray[Any], fills: list[Any], nodata: Any) -> NDArray[Any]:
+    for fill in fills:
+        if fill != nodata and (is_fill := part == fill).any():
+            if nodata is None:
+                raise ValueError(f"x holds its fill value, {fill}, which would be mixed in: give nodata={fill}")
+            part = np.where(is_fill, part.dtype.type(nodata), part)
+    return part
 
 
 def _can_hold(dtype: np.dtype[Any], fill: Any) -> bool:

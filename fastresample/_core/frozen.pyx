@@ -68,7 +68,9 @@ def as_options(type kind, options):
     cdef tuple given = <tuple>options
     for k in range(len(given)):
         option = given[k]
-        if not (option is None or are_integers(option) or (k and (type(option) is str or type(option) is bool))):
+        if option is None or are_integers(option) or (k and type(option) in (str, bool, int)):
+            continue
+        if not (k and type(option) is float and kind._fields[k] not in ("axes", "window")):
             given = (*given[:k], freeze_option(kind._fields[k], option) if k else lengths(option), *given[k + 1 :])
     # A named tuple's own constructor is written in Python.
     arguments = (given,)

@@ -12,23 +12,25 @@ from importlib import import_module
 
 import numpy as np
 
+from .._core.dtypes import ITEM_SIZES
+from ..plan import Argmax, Vote
 from . import polyphase
 from .chain import Chain
 from .folded import folded
 
 cnp.import_array()
 
-cdef object Blend, Fir2D, Halve, Nearest, Separable, SideBySide
+cdef object Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting
 cdef int vector_bytes
 
 
 def use_jobs(package):
     """Later jobs are those of one instruction set."""
-    global Blend, Fir2D, Halve, Nearest, Separable, SideBySide, vector_bytes
-    names = "blend", "fir", "halve", "nearest", "separable", "side_by_side"
-    blend, fir, halve, nearest, separable, side_by_side = [import_module(f"{package}.{name}") for name in names]
+    global Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting, vector_bytes
+    names = "best", "blend", "fir", "halve", "nearest", "separable", "side_by_side", "voting"
+    best, blend, fir, halve, nearest, separable, side_by_side, voting = [import_module(f"{package}.{n}") for n in names]
     Blend, Fir2D, Halve, Nearest, Separable = blend.Blend, fir.Fir2D, halve.Halve, nearest.Nearest, separable.Separable
-    SideBySide, vector_bytes = side_by_side.SideBySide, side_by_side.LANES
+    Best, Voting, SideBySide, vector_bytes = best.Best, voting.Voting, side_by_side.SideBySide, side_by_side.LANES
 
 
 def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
@@ -38,6 +40,10 @@ def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
     cdef Resample resample = plan if type(plan) is Resample else None
     if resample is not None and resample.nodata is not None and resample.nodata.exact is not None:
         return prepare_with_exact_nodata(plan, resample.nodata, source, target)
+    if resample is None and type(plan) is Vote:
+        return Voting(plan, source, target)
+    if resample is None and type(plan) is Argmax:
+        return prepare_best(plan, source, target)
     cdef Geometry geometry = geometry_of(source, target, None if resample is None else resample.channel_axis)
     cdef Py_ssize_t k, taps_2d = 0
     if type(plan) is Select:
@@ -100,6 +106,27 @@ cdef prepare_passes(given, Geometry geometry):
     if geometry.can_fuse():
         return Separable(plan, plan.passes, geometry, None, True)
     return Chain(Separable, plan, geometry)
+
+
+cdef prepare_best(plan, source, target):
+    cdef Resample scores = plan.scores
+    cdef Geometry real = geometry_of(source[(slice(None),) * plan.axis + (slice(1),)], target, None)
+    cdef Py_ssize_t k, size = ITEM_SIZES[scores.dtype]
+    cdef int columns = scores.passes[1].axis if scores.summation == "joint" else COPIED
+    real.take_turns(axes_of(scores))
+    real.arrange(columns)
+    if not real.can_fuse():
+        columns = scores.passes[1].axis
+        real.arrange(columns)
+    cdef Geometry banded = real.copy()
+    banded.arrange(columns)
+    banded.swaps_target, banded.channels.target_stride = False, size
+    banded.columns.target_stride = size * banded.channels.length
+    banded.rows.target_stride = banded.columns.target_stride * banded.columns.length
+    for k in range(banded.rank):
+        banded.outer[k].target_stride = 0
+    inner = Separable(scores, scores.passes, banded, None, True)
+    return Best(inner, real, plan, source.strides[plan.axis])
 
 
 cdef prepare_fir(plan, Geometry geometry):

@@ -21,23 +21,28 @@ from .._arrays.ndarray import NumpyArray
 from .._ops.resize.options import Resize
 from .._run import backends
 from .._run.executor import check_threads
+from .borders import extended
 from .tiles import Grid, Tiler
 
 
-def resize(x: Any, array: Array, options: Resize, threads: int | None, backend: str | None) -> Any:
-    """`array` describes the dask array `x`."""
+def resize(
+    x: Any, array: Array, options: Resize, threads: int | None, backend: str | None, best: tuple[int, str] | None = None
+) -> Any:
+    """`array` describes the dask array `x`. `best` is the axis and the type of an argmax, which keeps that axis."""
     check_threads(threads)
     backends.choose(backend, array.device)
     request = options.resolve(array.describe())
     meta = NumpyArray(np.empty((0,) * x.ndim, x.dtype)).empty((0,) * x.ndim, request.dtype, options.dtype).value
+    class_axis, meta = (best[0], meta.astype(best[1])) if best else (None, meta)
     if 0 in request.shape:
         return da.empty(request.shape, dtype=meta.dtype, chunks=-1)
 
     limit = parse_bytes(dask.config.get("array.chunk-size"))
-    grid = Grid(request, x.chunks, meta.itemsize, limit)
+    x, origins = extended(x, request)
+    grid = Grid(request, x.chunks, origins, meta.itemsize, limit, class_axis)
     # dask already runs a task on each core.
-    tiler = Tiler(options, request.source, x.dtype, meta.dtype, threads or 1, backend)
-    name = "resize-" + tokenize(x.name, repr(options), request.source.quantized, limit, threads, backend)
+    tiler = Tiler(options, request.source, x.dtype, meta.dtype, threads or 1, backend, class_axis)
+    name = "resize-" + tokenize(x.name, repr(options), request.source.quantized, limit, threads, backend, best)
     layer = _ResizeLayer(name, x.name, grid, tiler)
     if hasattr(x, "expr"):
         return _as_expression(x, layer, meta)

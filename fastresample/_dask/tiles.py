@@ -11,19 +11,21 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays.ndarray import NumpyArray
-from .._core.operation import Region, Source
+from .._core.operation import Operation, Source
+from .._ops.argmax import BestOf
 from .._ops.resize.options import Resize
 from .._ops.resize.request import Request
+from .._ops.resize.seams import Run, Tile, TileResize, spans
 from .._run import executor
 from .._tables.axis import Axis
-from ..plan import Plan, Resample, Select
+from ..plan import Resample, Select, Vote
 
 # Finishing outputs early pays only if the rim of a chunk is a small part of it.
 _LEAST_FILTERS_IN_A_CHUNK = 4
@@ -31,17 +33,6 @@ _LEAST_FILTERS_IN_A_CHUNK = 4
 _Item = TypeVar("_Item")
 
 
-class Run(NamedTuple):
-    """On one axis, outputs `start` to `stop` read samples `low` to `high`."""
-
-    start: int
-    stop: int
-    low: int
-    high: int
-
-
-#: A run on each axis.
-Tile = tuple[Run, ...]
 #: One chunk of the result: for each axis, the adjoining runs that it spans.
 Block = tuple[tuple[Run, ...], ...]
 #: What a source chunk gives a block's tiles, by their place in it: the outputs of a tile that needs
@@ -60,10 +51,10 @@ def _reach(request: Request, axis: int, start: int, stop: int) -> tuple[NDArray[
     count: NDArray[Any] = np.ones_like(first)
     if isinstance(plan, Select):
         first = plan.indices.get(axis, first)
-    for step in plan.passes if isinstance(plan, Resample) else ():
+    for step in plan.passes if isinstance(plan, (Resample, Vote)) else ():
         if step.axis == axis:
             first, count = step.taps.first, np.maximum(step.taps.count, 1)
-    low = np.minimum(first.astype(np.int64) + region[axis].start, request.source.shape[axis] - 1)
+    low = np.minimum(first.astype(np.int64) + region[axis].start, region[axis].stop - 1)
     return low, low + count
 
 
@@ -111,8 +102,16 @@ class Grid:
     A block has at least one output, however many samples that takes.
     """
 
-    def __init__(self, request: Request, chunks: Sequence[Sequence[int]], item_size: int, limit: int) -> None:
-        self.edges = [np.cumsum((0, *lengths)) for lengths in chunks]
+    def __init__(
+        self,
+        request: Request,
+        chunks: Sequence[Sequence[int]],
+        origins: Sequence[int],
+        item_size: int,
+        limit: int,
+        class_axis: int | None,
+    ) -> None:
+        self.edges = [np.cumsum((origin, *lengths)) for origin, lengths in zip(origins, chunks, strict=True)]
         longest = [max(lengths) for lengths in chunks]
         extents = [_Extent(length) for length in longest]
         for axis in request.axes:
@@ -120,6 +119,8 @@ class Grid:
         _, plan = request.plan_window({})
         if isinstance(plan, Resample) and plan.channel_axis is not None:
             extents[plan.channel_axis] = _Extent(request.channels, divisible=False)
+        if class_axis is not None:
+            extents[class_axis] = _Extent(1, taps=request.shape[class_axis], divisible=False)
         read_size = request.source.item_size
         _shrink_to_fit(extents, read_size, item_size, limit)
 
@@ -139,13 +140,15 @@ class Grid:
         )
         #: For each axis, the runs of each block.
         self.runs: list[list[tuple[Run, ...]]] = [
-            [(Run(start, stop, start, stop),) for start, stop in _spans(0, n, extent.length)]
+            [(Run(start, stop, start, stop),) for start, stop in spans(0, n, extent.length)]
             for n, extent in zip(request.shape, extents, strict=True)
         ]
+        if class_axis is not None:
+            self.runs[class_axis] = [(Run(0, 1, 0, request.shape[class_axis]),)]
         for axis in request.axes:
             self.runs[axis.index] = [
                 _runs(start, *_reach(request, axis.index, start, stop), self.edges[axis.index] if finish_early else ())
-                for start, stop in _spans(axis.start, axis.stop, extents[axis.index].length)
+                for start, stop in spans(axis.start, axis.stop, extents[axis.index].length)
             ]
         #: For each axis, the source chunks that each block reads.
         self.sources = [
@@ -166,10 +169,6 @@ class Grid:
         return tuple(int(edges[k]) for edges, k in zip(self.edges, source, strict=True))
 
 
-def _spans(start: int, stop: int, length: int) -> list[tuple[int, int]]:
-    return list(itertools.pairwise((*range(start, stop, length), stop)))
-
-
 def _runs(start: int, low: NDArray[np.int64], high: NDArray[np.int64], edges: Any) -> tuple[Run, ...]:
     """The outputs from `start` on, split wherever their samples come to lie between other `edges`."""
     changes = np.diff(np.searchsorted(edges, low, "right")) | np.diff(np.searchsorted(edges, high, "left"))
@@ -180,41 +179,8 @@ def _runs(start: int, low: NDArray[np.int64], high: NDArray[np.int64], edges: An
 
 
 def _chunks_under(runs: Sequence[Run], edges: NDArray[np.int64]) -> list[int]:
-    spans = (range(edges.searchsorted(run.low, "right") - 1, edges.searchsorted(run.high, "left")) for run in runs)
-    return sorted({k for span in spans for k in span if edges[k] < edges[k + 1]})
-
-
-class _TileResize(NamedTuple):
-    """An operation on the samples under one tile. The convention still sees the `whole` source."""
-
-    options: Resize
-    whole: Source
-    tile: Tile
-
-    @property
-    def dtype(self) -> Any:
-        return self.options.dtype
-
-    def resolve(self, source: Source) -> _TileTask:
-        request = self.options.resolve(self.whole)
-        return _TileTask(request, self.tile, tuple(run.stop - run.start for run in self.tile), request.dtype)
-
-
-class _TileTask(NamedTuple):
-    request: Request
-    tile: Tile
-    shape: tuple[int, ...]
-    dtype: str
-
-    def plan(self) -> tuple[Region, Plan]:
-        window = {axis.index: self.tile[axis.index][:2] for axis in self.request.axes}
-        region, plan = self.request.plan_window(window)
-        spans = [
-            (span.start - run.low, span.stop - run.low) if axis in window else (0, run.high - run.low)
-            for axis, (span, run) in enumerate(zip(region, self.tile, strict=True))
-        ]
-        plan = replace(plan, source_shape=tuple(stop - start for start, stop in spans), shape=self.shape)
-        return tuple(slice(*span) for span in spans), plan
+    ranges = (range(edges.searchsorted(run.low, "right") - 1, edges.searchsorted(run.high, "left")) for run in runs)
+    return sorted({k for span in ranges for k in span if edges[k] < edges[k + 1]})
 
 
 @dataclass(frozen=True)
@@ -227,6 +193,7 @@ class Tiler:
     result_type: np.dtype[Any]
     threads: int
     backend: str | None
+    class_axis: int | None
 
     def cut(self, block: Block, origin: Sequence[int], chunk: Any, copy: bool = True) -> Share:
         """What `block` needs of `chunk`. Without `copy`, that keeps the whole chunk in memory."""
@@ -271,7 +238,10 @@ class Tiler:
         return self._resize(tile, samples)
 
     def _resize(self, tile: Tile, samples: NDArray[Any]) -> NDArray[Any]:
-        operation = _TileResize(self.options, self.whole, tile)
+        whole = tuple(run._replace(stop=run.high) if k == self.class_axis else run for k, run in enumerate(tile))
+        operation: Operation = TileResize(self.options, self.whole, whole, tuple(run.low for run in tile))
+        if self.class_axis is not None:
+            operation = BestOf(operation, self.class_axis, self.result_type.name)
         result: NDArray[Any] = executor.run(operation, NumpyArray(samples), None, self.threads, self.backend)
         return result
 

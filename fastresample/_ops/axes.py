@@ -4,16 +4,13 @@
 from __future__ import annotations
 
 import enum
-import itertools
 import operator
 from typing import Any
 
-_LAYOUTS = {
-    layout: (tuple([axis for axis, letter in enumerate(layout) if letter in "DHW"]), layout.find("C"))
-    for rank in range(1, 6)
-    for layout in map("".join, itertools.permutations("NCDHW", rank))
-    if layout.strip("NC")
-}
+# Those that have been asked for.
+_LAYOUTS: dict[str, tuple[tuple[int, ...], int]] = {}
+# OME's letters for the resized axes.
+_AS_OURS = str.maketrans("ZYX", "DHW")
 _LEADING = [tuple(range(count)) for count in range(65)]
 # Past the first, a last axis is not clearly channels. Past the second, it is not even likely to be.
 _MOST_CHANNELS, _MOST_BANDS = 4, 32
@@ -77,14 +74,17 @@ def refuse_ambiguous(shape: tuple[int, ...], count: int | None) -> None:
 
 def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
     """The resized axes, and the channel axis or -1."""
-    letters = layout if layout in _LAYOUTS else layout.upper()
-    if letters not in _LAYOUTS:
-        raise ValueError(
-            f'axes={layout!r} is not a layout: use N, C, D, H and W once at most, with D, H or W, as in "NCHW"'
-        )
-    if len(letters) != len(shape):
-        raise ValueError(f"axes={layout!r} has {len(letters)} letters but x has shape {shape}: give one for each axis")
-    return _LAYOUTS[letters]
+    if layout not in _LAYOUTS:
+        letters = layout.upper().translate(_AS_OURS)
+        if len(set(letters).intersection("NTCDHW")) != len(layout) or not letters.strip("NTC"):
+            raise ValueError(
+                f"axes={layout!r} is not a layout: use N, T, C, D or Z, H or Y, and W or X once at most, "
+                'with one of the last three, as in "NCHW" or "TCZYX"'
+            )
+        _LAYOUTS[layout] = tuple([axis for axis, letter in enumerate(letters) if letter in "DHW"]), letters.find("C")
+    if len(layout) != len(shape):
+        raise ValueError(f"axes={layout!r} has {len(layout)} letters but x has shape {shape}: give one for each axis")
+    return _LAYOUTS[layout]
 
 
 def _from_numbers(axes: Any, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from .. import _cpu
-from ..plan import API_VERSION, Backend, Plan, Resample
+from ..plan import API_VERSION, Argmax, Backend, Plan, Resample, Vote
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -36,11 +36,16 @@ def has_feature(name: str | None, device: str, feature: str) -> bool:
 
 
 def check_features(backend: Backend, plan: Plan) -> None:
+    for kind, feature, function in ((Vote, "vote", "resize_labels"), (Argmax, "argmax", "resize_argmax")):
+        if isinstance(plan, kind) and feature not in getattr(backend, "features", ()):
+            raise ValueError(f"the backend lacks {feature}, which {function} needs: run it on the CPU's own backend")
     nodata = plan.nodata if isinstance(plan, Resample) else None
     if nodata and nodata.exact is not None and "exact_nodata" not in getattr(backend, "features", ()):
         raise ValueError(
             f"the backend lacks exact_nodata, which nodata={nodata.exact} needs: give nodata={nodata.value}"
         )
+    if nodata and nodata.least != 0.5 - 1e-6 and "min_valid" not in getattr(backend, "features", ()):
+        raise ValueError("the backend lacks min_valid: leave that option out")
 
 
 def backends() -> dict[str, str]:

@@ -16,6 +16,9 @@ from .._tables.edits import with_arrays
 from ..plan import DeviceArray
 from . import backends
 from .cache import forget_calls
+from .pieces import InPieces as _InPieces
+
+cdef object InPieces = _InPieces
 
 
 def run(operation, x, out, threads, backend):
@@ -26,7 +29,9 @@ def run(operation, x, out, threads, backend):
     if job is not None:
         if out is not None and overlap(x.view(None) if x.in_memory else read, written):
             raise ValueError("out overlaps x: give an out with memory of its own, or none")
-        if type(written) is DeviceArray:
+        if type(job) is InPieces:
+            job.run(run, x, target, threads, backend)
+        elif type(written) is DeviceArray:
             job(read, written, threads, *getattr(operation, "addresses", ()))
         else:
             job(read, written, threads)
@@ -58,12 +63,18 @@ cdef tuple bound(operation, x, out, backend, bint may_cut):
     runner = backends.CPU if is_on_cpu and backend is None else backends.choose(backend, x.device)
     # Its parts are cut from all of `x`, which a window should not have read from storage.
     may_cut = may_cut and is_on_cpu and type(task) is Request and 0 not in call.shape
-    if may_cut and (cut := (<Request>task).long_axis()) is not None and (x.in_memory or (<Request>task).is_whole()):
+    if type(task) is Request and (<Request>task).reads_outside and 0 not in call.shape:
+        # Each piece reads its own region.
+        call.job, call.region = InPieces(operation, task), (slice(0, 1),) * len(call.shape)
+        read = x.view(call.region)
+    elif may_cut and (cut := (<Request>task).long_axis()) is not None and (x.in_memory or (<Request>task).is_whole()):
         call.job, read = InParts(runner, task, *cut), x.view(None)
     elif 0 not in call.shape:
         call.region, plan = task.plan()
         read = x.view(call.region)
         call.job = prepared(runner, plan, read, written)
+        if out.patches is not None:
+            call.job.scatter(*out.patches.places())
     # One warm-up must be enough before a CUDA graph is captured.
     remember(call, not is_on_cpu)
     return call.job, read, written, out

@@ -9,9 +9,9 @@ from ..plan cimport Pass, Resample, Select
 
 import math
 
-from .._core.dtypes import FLOATS, ITEM_SIZES
+from .._core.dtypes import FLOATS, INTEGERS, ITEM_SIZES
 from .._core.limits import MAX_FACTOR, MAX_FILTER_TAPS, MAX_LENGTH
-from ..plan import DeviceFilter, Fir
+from ..plan import Argmax, DeviceFilter, Fir, Vote
 
 cnp.import_array()
 
@@ -37,6 +37,10 @@ cpdef check_plan(plan, source, target):
         item_sizes = _check_resample(plan, &shapes)
     elif isinstance(plan, Select):
         item_sizes = _check_select(plan, &shapes)
+    elif isinstance(plan, Vote):
+        item_sizes = _check_vote(plan, &shapes)
+    elif isinstance(plan, Argmax):
+        item_sizes = _check_argmax(plan, &shapes)
     else:
         _require(isinstance(plan, Fir), "it is of no known kind")
         item_sizes = _check_fir(plan, &shapes)
@@ -127,6 +131,24 @@ cdef int _check_taps(Pass step, Shapes *shapes, int weight_type, bint is_joint) 
     _require(not step.repeats_last or (table.least_count > 0 and not is_joint), "no last sample to repeat")
     _require(step.repeats_last or not table.passes_counts, "a weight past its count is not zero")
     return 0
+
+
+cdef tuple _check_vote(plan, Shapes *shapes):
+    cdef Pass step
+    _require(plan.dtype in INTEGERS and plan.tie > 0, "a vote needs integers and a margin")
+    for step in plan.passes:
+        _check_taps(step, shapes, cnp.NPY_FLOAT64, False)
+        weights = step.taps.weights
+        _require(weights.min() >= 0 and weights.any(1).all() and not step.repeats_last, "an output has no vote")
+    return (ITEM_SIZES[plan.dtype],) * 2
+
+
+cdef tuple _check_argmax(plan, Shapes *shapes):
+    cdef Resample scores = plan.scores
+    cdef Py_ssize_t axis = _name_axis(shapes, plan.axis)
+    _require(plan.dtype in INTEGERS and shapes.after[axis] == 1 and shapes.before[axis] > 0, "bad indices")
+    _require(len(scores.passes) <= 3 and scores.channel_axis is None and scores.nodata is None, "bad scores")
+    return _check_resample(scores, shapes)[0], ITEM_SIZES[plan.dtype]
 
 
 cdef tuple _check_fir(plan, Shapes *shapes):

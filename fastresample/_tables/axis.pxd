@@ -1,6 +1,8 @@
 cimport cython
 cimport numpy as cnp
 
+from .borders cimport Border
+
 
 cdef inline double stored(double x, bint single) noexcept nogil:
     return <float>x if single else x
@@ -18,8 +20,12 @@ cdef class Axis:
     cdef readonly bint unchanged
     # Source samples for each output, by the lengths or the box.
     cdef readonly double step
+    cdef Border past_ends
+    # The standard deviation of a Gaussian that comes before the filter, or 0.
+    cdef readonly double blur
 
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop)
+    cdef void extend(self, border, double blur) except *
     cpdef positions(self, double step, double offset=*, double origin=*, bint single=*)
     cpdef fused_positions(self, double step, bint single)
     cpdef running_centres(self, double origin, double step)

@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 _Positions = NDArray[np.float64]
 
+BORDERS: tuple[str | None, ...]
+
 class Axis:
     index: int
     n: int
@@ -15,6 +17,9 @@ class Axis:
     box: tuple[float, float] | None
     unchanged: bool
     step: float
+    blur: float
+    border: str | None
+    reads_outside: bool
     def part(self, start: int, stop: int) -> Axis: ...
     def positions(self, step: float, offset: float = 0, origin: float = 0, single: bool = False) -> _Positions: ...
     def fused_positions(self, step: float, single: bool) -> _Positions: ...

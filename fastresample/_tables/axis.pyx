@@ -5,9 +5,13 @@ cimport numpy as cnp
 from libc.math cimport floor, fma, ilogb, ldexp
 from libc.stdint cimport int32_t, int64_t
 
+from .borders cimport DROPPED, WRAP, sample_at
 from .wide cimport wide_void
 
 cnp.import_array()
+
+#: In the order of `Border`.
+BORDERS = (None, "edge", "symmetric", "reflect", "wrap", "constant")
 
 
 cpdef double float32(double value) noexcept:
@@ -47,7 +51,22 @@ cdef class Axis:
     """
 
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop):
-        return axis_of(self.index, self.n, self.m, start, stop, self.scale, self.box)
+        cdef Axis axis = axis_of(self.index, self.n, self.m, start, stop, self.scale, self.box)
+        axis.past_ends, axis.blur, axis.unchanged = self.past_ends, self.blur, self.unchanged
+        return axis
+
+    cdef void extend(self, border, double blur) except *:
+        self.blur, self.unchanged = blur, self.unchanged and not blur
+        self.past_ends = DROPPED if self.unchanged else <Border><int>BORDERS.index(border)
+
+    @property
+    def border(self):
+        return BORDERS[<int>self.past_ends]
+
+    @property
+    def reads_outside(self):
+        """Whether its tables and indices name positions outside the source."""
+        return self.past_ends >= WRAP
 
     cpdef positions(self, double step, double offset=0, double origin=0, bint single=False):
         """``(i + offset) * step + origin`` for each output ``i``."""
@@ -77,9 +96,16 @@ cdef class Axis:
         return result
 
     cpdef indices(self, positions):
-        """The samples that `positions` fall in, or the nearest."""
+        """The samples that `positions` fall in. With no border, those outside take the nearest."""
         cdef cnp.ndarray places = as_doubles(positions), result = empty(cnp.PyArray_DIM(places, 0), cnp.NPY_INT32)
-        to_indices(doubles_of(places), <int32_t *>cnp.PyArray_DATA(result), cnp.PyArray_DIM(places, 0), self.n - 1)
+        cdef int32_t *indices = <int32_t *>cnp.PyArray_DATA(result)
+        cdef Py_ssize_t i, position
+        if self.past_ends == DROPPED:
+            to_indices(doubles_of(places), indices, cnp.PyArray_DIM(places, 0), self.n - 1)
+            return result
+        for i in range(cnp.PyArray_DIM(places, 0)):
+            position = <Py_ssize_t>floor(doubles_of(places)[i])
+            indices[i] = position if self.past_ends >= WRAP else sample_at(position, self.n, self.past_ends)
         return result
 
     cpdef centre_indices(self):

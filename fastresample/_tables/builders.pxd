@@ -3,3 +3,5 @@ from .table cimport Table
 
 cpdef Table filtered(Axis axis, str method, double first_centre, double step, double widening)
 cpdef Table overlaps(Axis axis, double origin, double step)
+cpdef Py_ssize_t blur_radius(Axis axis) noexcept
+cpdef Table blurred(Table table)

@@ -2,11 +2,13 @@
 
 cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
-from libc.math cimport ceil, fabs, trunc
-from libc.stdint cimport int32_t
+from libc.math cimport ceil, exp, fabs, floor, trunc
+from libc.stdint cimport INT32_MAX, int32_t
+from libc.string cimport memset
 
 from . cimport filters
 from .axis cimport Axis
+from .borders cimport DROPPED
 from .table cimport Table, new_table
 from .wide cimport wide_void
 
@@ -22,48 +24,60 @@ cdef inline double snap(double x, double noise) noexcept nogil:
     return half if fabs(x - half) <= noise else x
 
 
+cdef struct Bounds:
+    # The positions that taps may have.
+    double low, high
+
+
+cdef inline Bounds bounds_of(Axis axis) noexcept:
+    return Bounds(0, axis.n) if axis.past_ends == DROPPED else Bounds(-INT32_MAX, INT32_MAX)
+
+
 cpdef Table filtered(Axis axis, str method, double first_centre, double step, double widening):
     """A filter centred at ``first_centre + i * step``.
 
-    Sample j lies at j + 0.5. Taps outside the source are dropped and the rest renormalised.
+    Sample j lies at j + 0.5. With no border, taps outside the source are dropped and the rest renormalised.
     """
     cdef double reach = filters.radius_of(method) * widening
-    cdef Table table = new_table(axis, <Py_ssize_t>min(ceil(2 * reach) + 1, <double>axis.n))
-    place_filter(table, axis.start, axis.n, first_centre, step, reach, 1 / widening)
+    cdef Bounds bounds = bounds_of(axis)
+    cdef Table table = new_table(axis, <Py_ssize_t>min(ceil(2 * reach) + 1, bounds.high))
+    place_filter(table, axis.start, bounds, first_centre, step, reach, 1 / widening)
     filters.evaluate(filters.filter_named(method), table.weights, table.outputs * table.width)
     return normalized(table)
 
 
 cdef wide_void place_filter(
-    Table table, double start, double n, double first_centre, double step, double reach, double narrowing
+    Table table, double start, Bounds bounds, double first_centre, double step, double reach, double narrowing
 ) noexcept:
     cdef int32_t *first = table.first
     cdef int32_t *count = table.count
     cdef double *row
-    cdef double centre, noise, distance
-    cdef int32_t i, k, low, outputs = table.outputs
+    cdef double centre, noise, distance, low
+    cdef int32_t i, k, outputs = table.outputs
     for i in range(outputs):
         centre = first_centre + (start + i) * step
-        noise = 4 * DBL_EPSILON * (centre + reach)
-        low = <int32_t>min(max(snap(centre - reach + 0.5, noise), 0.0), n - 1)
-        first[i], count[i] = low, <int32_t>min(max(snap(centre + reach + 0.5, noise), low + 1.0), n) - low
+        noise = 4 * DBL_EPSILON * (max(fabs(centre), -first_centre) + reach)
+        low = floor(min(max(snap(centre - reach + 0.5, noise), bounds.low), bounds.high - 1))
+        first[i] = <int32_t>low
+        count[i] = <int32_t>(floor(min(max(snap(centre + reach + 0.5, noise), low + 1), bounds.high)) - low)
     for k in range(<int32_t>table.width):
         row = table.row(k)
         for i in range(outputs):
             centre = first_centre + (start + i) * step
-            noise = 4 * DBL_EPSILON * (centre + reach)
+            noise = 4 * DBL_EPSILON * (max(fabs(centre), -first_centre) + reach)
             distance = snap((<double>first[i] + k + 0.5 - centre) * narrowing, noise * narrowing)
             row[i] = distance if k < count[i] else <double>filters.OUTSIDE
 
 
 cpdef Table overlaps(Axis axis, double origin, double step):
     """Each output is the mean of the cells that ``origin + [i, i + 1] * step`` covers."""
-    cdef Table table = new_table(axis, <Py_ssize_t>min(ceil(step) + 1, <double>axis.n))
-    place_overlaps(table, axis.start, axis.n, origin, step)
+    cdef Bounds bounds = bounds_of(axis)
+    cdef Table table = new_table(axis, <Py_ssize_t>min(ceil(step) + 1, bounds.high))
+    place_overlaps(table, axis.start, bounds, origin, step)
     return normalized(table)
 
 
-cdef wide_void place_overlaps(Table table, double start, double n, double origin, double step) noexcept:
+cdef wide_void place_overlaps(Table table, double start, Bounds bounds, double origin, double step) noexcept:
     cdef int32_t *first = table.first
     cdef int32_t *count = table.count
     cdef double *row
@@ -73,12 +87,33 @@ cdef wide_void place_overlaps(Table table, double start, double n, double origin
         row = table.row(k)
         for i in range(outputs):
             right = origin + (start + i + 1) * step
-            noise = 4 * DBL_EPSILON * right
+            noise = 4 * DBL_EPSILON * max(right, -origin)
             left, right = snap(origin + (start + i) * step, noise), snap(right, noise)
-            low = trunc(min(left, n - 1))
-            high = min(max(ceil(right), low + 1), min(n, low + width))
+            low = floor(min(left, bounds.high - 1))
+            high = min(max(ceil(right), low + 1), min(bounds.high, low + width))
             first[i], count[i] = <int32_t>low, <int32_t>(high - low)
             row[i] = min(right, low + k + 1) - max(left, low + k) if low + k < high else 0.0
+
+
+cpdef Py_ssize_t blur_radius(Axis axis) noexcept:
+    """Where SciPy ends a Gaussian."""
+    return <Py_ssize_t>(4 * axis.blur + 0.5)
+
+
+cpdef Table blurred(Table table):
+    """The same filter on a source that has been through its axis's Gaussian. The axis needs a border."""
+    cdef Py_ssize_t i, j, k, outputs = table.outputs, radius = blur_radius(table.axis)
+    cdef Table result = new_table(table.axis, table.width + 2 * radius)
+    cdef double weight
+    memset(result.weights, 0, outputs * result.width * sizeof(double))
+    for j in range(2 * radius + 1):
+        weight = exp(-0.5 * ((j - radius) / table.axis.blur) ** 2)
+        for k in range(table.width):
+            for i in range(outputs):
+                result.row(j + k)[i] += weight * table.row(k)[i]
+    for i in range(outputs):
+        result.first[i], result.count[i] = table.first[i] - radius, table.count[i] + 2 * radius
+    return normalized(result)
 
 
 cdef Table normalized(Table table):

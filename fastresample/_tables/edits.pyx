@@ -4,7 +4,8 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from ..plan cimport Pass, Resample, Select
+from ..plan cimport Pass, Select
+from .borders cimport WRAP, sample_at
 from .taps cimport CompiledTaps, TapTable, blank_taps, compiled
 
 import numpy as np
@@ -25,6 +26,18 @@ def unit(indices, dtype):
     return Taps(indices, np.ones(len(indices), np.int32), np.ones((len(indices), 1), dtype))
 
 
+def as_passes(dict indices, str working):
+    """Float passes that copy the samples at each axis's `indices`. Any below zero wait for `crop`."""
+    cdef CompiledTaps taps
+    steps = []
+    for axis, index in indices.items():
+        origin = min(index.min(), 0)
+        taps = compiled(unit(index - np.int32(origin), working))
+        taps.origin = origin
+        steps.append(Pass(axis, taps, working))
+    return steps
+
+
 cpdef Pass in_blocks(Pass step, Py_ssize_t most_taps):
     """For a float pass. `most_taps` is the whole axis's, so that a window sums as the whole result does."""
     step.block = BLOCK if most_taps > MOST_UNBLOCKED_TAPS and step.result == "float32" else 0
@@ -36,8 +49,11 @@ def part(taps, start, stop):
     return Taps(taps.first[start:stop], taps.count[start:stop], taps.weights[start:stop])
 
 
-def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str working):
-    """The pass that gives each of `n` samples the outputs that weigh it. Float `taps` index those from `origin` on."""
+def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str working, bint wraps=False):
+    """The pass that gives each of `n` samples the outputs that weigh it. Float `taps` index those from `origin` on.
+
+    Taps outside the source count only if it `wraps`.
+    """
     cdef CompiledTaps given = compiled(taps), readers = blank_taps(n, 0)
     cdef const TapTable *table = &given.table
     cdef int32_t *first = readers.table.first
@@ -45,10 +61,11 @@ def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str worki
     cdef Py_ssize_t i, j, k, place, width = 1
     for i in range(table.outputs):
         for k in range(table.skipped[i], table.used[i]):
-            j = origin + table.first[i] + min(k, table.count[i] - 1)
-            first[j] = first[j] if count[j] else i
-            count[j] = i + 1 - first[j]
-            width = max(width, count[j])
+            j = weighed(table, i, k, origin, n, wraps)
+            if 0 <= j < n:
+                first[j] = first[j] if count[j] else i
+                count[j] = i + 1 - first[j]
+                width = max(width, count[j])
     if <double>n * width > MAX_WEIGHTS:
         raise ValueError(
             f"the gradient of an axis of length {n} needs {width} taps for each sample, past the limit of "
@@ -62,18 +79,25 @@ def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str worki
         result.table.count[j] = count[j]
     for i in range(table.outputs):
         for k in range(table.skipped[i], table.used[i]):
-            j, place = origin + table.first[i] + min(k, table.count[i] - 1), k * table.outputs + i
-            if given.number == cnp.NPY_FLOAT64:
+            j, place = weighed(table, i, k, origin, n, wraps), k * table.outputs + i
+            if 0 <= j < n and given.number == cnp.NPY_FLOAT64:
                 weights[(i - first[j]) * n + j] += (<double *>table.weights)[place]
-            else:
+            elif 0 <= j < n:
                 weights[(i - first[j]) * n + j] += (<float *>table.weights)[place]
     result.finish(cnp.NPY_FLOAT64 if working == "float64" else cnp.NPY_FLOAT32)
     return in_blocks(Pass(axis, result, working), width)
 
 
+cdef inline Py_ssize_t weighed(
+    const TapTable *table, Py_ssize_t i, Py_ssize_t k, Py_ssize_t origin, Py_ssize_t n, bint wraps
+) noexcept:
+    cdef Py_ssize_t position = origin + table.first[i] + min(k, table.count[i] - 1)
+    return sample_at(position, n, WRAP) if wraps else position
+
+
 def with_arrays(plan):
     """`plan`, with each table as the `Taps` that backends are promised."""
-    for step in plan.passes if type(plan) is Resample else ():
+    for step in getattr(getattr(plan, "scores", plan), "passes", ()):
         step.taps = Taps(step.taps.first, step.taps.count, step.taps.weights)
     return plan
 
@@ -82,7 +106,7 @@ cpdef tuple crop(plan, dict window):
     """The region of the source that `plan` reads, and the plan, changed to work on that region alone.
 
     The plan's tables already cover only the wanted outputs. `window` gives the range to copy on
-    axes that have no table.
+    axes that have no table. Under a wrapped or constant border, the region may leave the source.
     """
     cdef list spans = [window.get(axis) or (0, length) for axis, length in enumerate(plan.source_shape)]
     cdef CompiledTaps taps
@@ -92,10 +116,11 @@ cpdef tuple crop(plan, dict window):
         for axis, index in plan.indices.items():
             spans[axis] = int(index.min()), int(index.max()) + 1
         plan.indices = {axis: index - spans[axis][0] for axis, index in plan.indices.items()}
-    for step in plan.passes if type(plan) is Resample else ():
+    for step in () if type(plan) is Select else plan.passes:
         step.taps = taps = compiled(step.taps)
         low = min(taps.table.least_first, <Py_ssize_t>plan.source_shape[step.axis] - 1)
-        spans[step.axis] = low, max(taps.table.most_stop, low + 1)
+        spans[step.axis] = taps.origin + low, taps.origin + max(taps.table.most_stop, low + 1)
         taps.move(-low)
+        taps.origin = 0
     plan.source_shape = tuple([stop - start for start, stop in spans])
     return tuple([slice(start, stop) for start, stop in spans]), plan

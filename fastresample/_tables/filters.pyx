@@ -2,6 +2,7 @@
 
 from libc.math cimport M_PI, cos, rint, sin
 
+from .splines cimport cardinal
 from .wide cimport wide_void
 
 from math import factorial
@@ -93,8 +94,14 @@ cdef inline double pillow_hamming(double x) noexcept nogil:
 RADII = {
     "linear": 1.0, "cubic": 2.0, "lanczos3": 3.0, "lanczos4": 4.0,
     "box": 0.5, "hamming": 1.0, "mks2013": 2.5, "mks2021": 4.5,
+    # A spline has no end. What lies past these adds up to under 5e-7.
+    "spline2": 9.0, "spline3": 12.0, "spline4": 15.0, "spline5": 18.0,
 }
-cdef dict FILTERS = dict(zip(RADII, range(len(RADII))))
+#: The filters that reach further where the types are wider than float32: until what is left is under 1e-14.
+IN_FLOAT64 = {name: f"{name} in float64" for name in RADII if name.startswith("spline")}
+cdef dict FILTERS = dict(zip(RADII, range(len(RADII)))), ALL_RADII = dict(RADII)
+for (name, longer), radius in zip(IN_FLOAT64.items(), (19.0, 25.0, 32.0, 39.0)):
+    FILTERS[longer], ALL_RADII[longer] = FILTERS[name], radius
 
 
 cdef Filter filter_named(str method) except *:
@@ -103,7 +110,7 @@ cdef Filter filter_named(str method) except *:
 
 cpdef double radius_of(str method) except -1:
     """A method that has no filter reaches no further than the linear one."""
-    return (<dict>RADII).get(method, 1.0)
+    return ALL_RADII.get(method, 1.0)
 
 
 cdef wide_void evaluate_lanes(Filter shape, double *x, Py_ssize_t length) noexcept nogil:
@@ -132,6 +139,9 @@ cdef wide_void evaluate_lanes(Filter shape, double *x, Py_ssize_t length) noexce
     elif shape == MKS2021:
         for i in range(length):
             x[i] = mks2021(x[i])
+    elif SPLINE2 <= shape <= SPLINE5:
+        for i in range(length):
+            x[i] = cardinal(2 + <int>shape - <int>SPLINE2, x[i])
     elif shape == PILLOW_LANCZOS3:
         for i in range(length):
             x[i] = pillow_lanczos3(x[i])

@@ -26,6 +26,7 @@ cdef class Table:
     cpdef Table clamp(self, bint folds=*)
     cpdef double largest(self, Py_ssize_t tap=*) noexcept
     cpdef Pass as_pass(self, str weights, str result)
+    cdef void meet_border(self) except *
     cpdef Pass fixed_pass(self, str result, int shift, int bias, int product_shift=*)
     cpdef Pass rounding_pass(self, int shift, str result=*)
 

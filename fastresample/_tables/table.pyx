@@ -5,6 +5,7 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport copysign, rint, trunc
 
+from .borders cimport DROPPED, WRAP, sample_at
 from .taps cimport blank_taps
 from .wide cimport LANES, wide_void
 
@@ -77,10 +78,28 @@ cdef class Table:
 
     cpdef Pass as_pass(self, str weights, str result):
         """With `weights` of that type."""
+        if self.axis.past_ends != DROPPED:
+            self.meet_border()
         self.taps.finish(TYPE_NUMBERS[weights])
         cdef Pass step = Pass.__new__(Pass)
         step.axis, step.taps, step.result, self.outputs = self.axis.index, self.taps, result, 0
         return step
+
+    cdef void meet_border(self) except *:
+        """It comes after any rounding of the weights, so that integer sums are those over a padded source."""
+        cdef Py_ssize_t i
+        if self.axis.past_ends >= WRAP:
+            self.taps.origin = self.first[0]
+            for i in range(self.outputs):
+                self.first[i] -= self.taps.origin
+            return
+        cdef double *scratch = <double *>PyMem_Malloc(self.width * sizeof(double))
+        if scratch == NULL:
+            raise MemoryError(f"could not allocate {self.width} taps")
+        for i in range(self.outputs):
+            if self.first[i] < 0 or self.first[i] + self.count[i] > self.axis.n:
+                fold_output(self, i, scratch)
+        PyMem_Free(scratch)
 
     cpdef Pass fixed_pass(self, str result, int shift, int bias, int product_shift=0):
         cdef Pass step = self.as_pass("int32", result)
@@ -105,6 +124,18 @@ cdef bint clamp_output(Table table, Py_ssize_t i, bint folds) noexcept:
             table.row(place)[i] += weight
     table.first[i], table.count[i] = low, place + 1
     return True
+
+
+cdef void fold_output(Table table, Py_ssize_t i, double *weights) noexcept:
+    """Adds each tap to the sample that stands at its position. Those adjoin, and are no more than the taps."""
+    cdef Py_ssize_t k, sample, n = table.axis.n, low = n, high = 0
+    for k in range(table.count[i]):
+        sample = sample_at(table.first[i] + k, n, table.axis.past_ends)
+        low, high = min(low, sample), max(high, sample + 1)
+        weights[k], table.row(k)[i] = table.row(k)[i], 0
+    for k in range(table.count[i]):
+        table.row(sample_at(table.first[i] + k, n, table.axis.past_ends) - low)[i] += weights[k]
+    table.first[i], table.count[i] = low, high - low
 
 
 cdef wide_void divide_by_sums(double *weights, Py_ssize_t lanes, Py_ssize_t pitch, Py_ssize_t width) noexcept:

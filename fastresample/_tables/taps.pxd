@@ -29,6 +29,8 @@ cdef class CompiledTaps:
     cdef TapTable table
     # NumPy's number for the weights' type.
     cdef int number
+    # The position that index 0 stands for, until the plan is cropped. It is not 0 only where taps may lie outside.
+    cdef Py_ssize_t origin
 
     cdef void finish(self, int number) noexcept
     cdef void move(self, int32_t distance) noexcept

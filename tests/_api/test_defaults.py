@@ -68,12 +68,12 @@ def with_fill_value(request, tmp_path):
 
 
 def test_a_fill_value_is_missing_or_else_refused(with_fill_value):
-    assert fr.resize(with_fill_value, (1, 1)).tolist() == [[20]]
-    assert fr.resize(with_fill_value, (2, 2), "nearest").tolist() == GAPPED.tolist()
+    assert np.asarray(fr.resize(with_fill_value, (1, 1))).tolist() == [[20]]
+    assert np.asarray(fr.resize(with_fill_value, (2, 2), "nearest")).tolist() == GAPPED.tolist()
     assert np.isnan(fr.resize(with_fill_value, (2, 4), nodata=np.nan)).sum() == 2
     for call in (lambda x: fr.resize(x, (1, 1), like="opencv"), lambda x: fr.upfirdn2d(x, [1, 1])):
         with pytest.raises((TypeError, ValueError), match="nodata="):
-            call(with_fill_value)
+            np.asarray(call(with_fill_value))
 
 
 def test_a_window_of_a_lazy_labelled_array_reads_one_chunk():
@@ -84,7 +84,7 @@ def test_a_window_of_a_lazy_labelled_array_reads_one_chunk():
         return np.ones((50, 50))
 
     x = xarray.DataArray(da.map_blocks(chunk, chunks=((50,) * 4,) * 2, dtype=float, meta=np.empty((0, 0))))
-    assert fr.resize(x, (100, 100), window=np.s_[30:34, 5:9]).shape == (4, 4) and read == [(1, 0)]
+    assert fr.resize(x, (100, 100), window=np.s_[30:34, 5:9]).values.shape == (4, 4) and read == [(1, 0)]
 
 
 @pytest.mark.parametrize("method", ["nearest", "area"])

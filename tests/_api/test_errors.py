@@ -94,7 +94,6 @@ def test_a_bad_resize_argument(options, error, words):
         (np.zeros((8, 8), bool), TypeError, "type bool.*nearest"),
         (np.zeros((8, 8), complex), TypeError, "type complex128.*nearest"),
         (np.zeros((8, 8), object), TypeError, "Python objects"),
-        (np.ma.masked_equal(np.eye(8), 0), TypeError, "nodata="),
         (np.zeros((0, 8)), ValueError, "axis 0 of x has length 0"),
         (np.zeros((3, 8, 8)), ValueError, 'axes="CHW"'),
         (np.zeros((2, 3, 8, 8)), ValueError, 'axes="NCHW"'),

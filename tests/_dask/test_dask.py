@@ -154,8 +154,8 @@ def test_what_cannot_be_lazy_is_refused_with_the_remedy():
         fr.upfirdn2d(x, [1, 1])
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         fr.resize(x[x[:, 0] > 0], (4, 4))
-    with pytest.raises(TypeError, match="nodata="):
-        fr.resize(da.ma.masked_equal(x, 0), (4, 4))
+    with pytest.raises(TypeError, match="plain NumPy chunks"):
+        fr.resize_argmax(da.ma.masked_equal(x, 0), 4)
 
 
 def test_equal_calls_share_tasks_and_different_ones_do_not():

@@ -13,7 +13,7 @@ from ..job cimport Job, Plane
 from ..kernels.ahead cimport LEAD_BYTES, Ahead, look_past, start_ahead, strided_ahead
 from ..kernels.arithmetic cimport Arithmetic, size_of
 from ..kernels.pick cimport pick_jointly
-from ..kernels.rows cimport read_row, round_between_passes, write_row
+from ..kernels.rows cimport read_row, round_between_passes, write_row, write_scattered
 from ..kernels.weigh cimport Entry, Sums, fetches_in, weigh
 from ..simd.simd cimport prefetch
 from .horizontal cimport MOST_ROWS, Tile, run_horizontal
@@ -21,6 +21,8 @@ from .pouring cimport pour
 
 cdef enum:
     MOST_BATCHED_TAPS = 8
+    # A row of patches is hundreds of short runs, which the CPU does not fetch ahead by itself.
+    PATCH_ROWS_AHEAD = 2
 
 cdef Ahead idle
 
@@ -80,8 +82,18 @@ cdef void run_band(Pipeline job, Band *band, Py_ssize_t y, Py_ssize_t end) noexc
         look_past(&band.target, y + count if job.writes_directly else y)
         make_rows(job, band, y, count, out, pitch)
         for k in range(0 if job.writes_directly else count):
-            write_row(&job.target, out + k * pitch, target + k * job.rows.target_stride, pixels, band.scratch)
+            if job.target.scatter.run:
+                write_patches(job, band, out + k * pitch, y + k)
+            else:
+                write_row(&job.target, out + k * pitch, target + k * job.rows.target_stride, pixels, band.scratch)
         y += count
+
+
+cdef void write_patches(Pipeline job, const Band *band, char *row, Py_ssize_t y) noexcept nogil:
+    cdef const Py_ssize_t *offsets = job.target.scatter.rows
+    cdef char *image = band.plane.target - band.tile.x.start * job.columns.target_stride
+    cdef Py_ssize_t lead = offsets[min(y + PATCH_ROWS_AHEAD, job.rows.length - 1)] - offsets[y]
+    write_scattered(&job.target, row, image + offsets[y], band.tile.x, lead, band.scratch)
 
 
 cdef void fill_ring(Pipeline job, Band *band, Span needs) noexcept nogil:

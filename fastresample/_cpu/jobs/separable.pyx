@@ -102,6 +102,25 @@ cdef class Separable(Pipeline):
         self.units = self.planes * self.tile_count * self.blocks
         self.least_units = min(8 * self.ring_rows * self.blocks // max(self.used, 1), self.blocks)
 
+    def scatter(self, offsets, Py_ssize_t run, Py_ssize_t copies, Py_ssize_t copy_stride):
+        """Has an image with a lookup written as patches. Pixel ``(y, x)`` is at ``offsets[0][y] + offsets[1][x]``.
+
+        The target that the job was prepared for has the image's shape, and the strides within a patch.
+        """
+        if not self.target.lookup or self.geometry.rank or self.rows.axis + self.columns.axis != 1:
+            raise ValueError("only an image with a lookup, and a pass on both axes, can be written as patches")
+        self.target.scatter.rows = self.copied(offsets[self.rows.axis], self.rows.length)
+        self.target.scatter.columns = self.copied(offsets[self.columns.axis], self.columns.length)
+        self.target.scatter.run, self.target.scatter.copies = run, copies
+        self.target.scatter.copy_stride, self.target_ahead = copy_stride, nothing_ahead()
+
+    cdef Py_ssize_t *copied(self, list values, Py_ssize_t count) except NULL:
+        cdef Py_ssize_t *copy = <Py_ssize_t *>self.allocate(count * sizeof(Py_ssize_t))
+        cdef Py_ssize_t k
+        for k in range(count):
+            copy[k] = values[k]
+        return copy
+
     cdef void describe(self, Rows *rows, Resample plan, Kind working) except *:
         """With no `plan`, that side is an intermediate array."""
         cdef bint is_target = rows == &self.target

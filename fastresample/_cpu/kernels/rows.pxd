@@ -1,4 +1,4 @@
-from ..._core.integers cimport magnitude
+from ..._core.integers cimport Span, magnitude
 from ...plan cimport Resample
 from ..job cimport CACHE_LINE, Job
 from .arithmetic cimport Arithmetic, Kind, size_of
@@ -10,8 +10,19 @@ cdef enum:
     MOST_FACTORS = 4
     # Rows are converted this many elements at a time, so that each stage finds them in the cache.
     PIECE = 1024
-    # Items that are looked up in one unrolled turn.
+    # Items that are looked up in one unrolled turn, and for one store.
     LOOKED_UP = 16
+    GROUP = 4
+
+
+cdef struct Scatter:
+    # For a target that is cut into patches: the offset of each row, and of each pixel in a row.
+    const Py_ssize_t *rows
+    const Py_ssize_t *columns
+    # Within a patch, this many pixels follow each other as in any row.
+    Py_ssize_t run
+    # Each item is stored so often.
+    Py_ssize_t copies, copy_stride
 
 
 cdef struct Rows:
@@ -31,6 +42,7 @@ cdef struct Rows:
     int factor_count
     double[MOST_FACTORS] factors
     const char *lookup
+    Scatter scatter
 
 
 cdef inline bint has_stages(const Rows *rows) noexcept nogil:
@@ -48,6 +60,9 @@ cdef void describe_rows(
 cdef Kind loaded_as(const Rows *rows) noexcept
 cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil
 cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil
+cdef void write_scattered(
+    const Rows *rows, char *source, char *target, Span x, Py_ssize_t lead, char *scratch
+) noexcept nogil
 cdef void round_between_passes(
     const Rows *rows, Rounding rounding, Arithmetic how, char *row, Py_ssize_t n, char *scratch
 ) noexcept nogil

@@ -1,9 +1,9 @@
 """Reads rows of the caller's array into the working type, and writes them back."""
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from ..._core.integers cimport divide_up, round_up
+from ..._core.integers cimport Span, divide_up, length_of, round_up
 from ...plan cimport Resample
 from ..job cimport Job
 from ..simd.simd cimport BYTES, FLOATS, prefetch_far
@@ -149,22 +149,49 @@ cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pix
     while pixels:
         count = min(pixels, rows.piece_pixels)
         dense = target if in_place(rows, target) else scratch + rows.raw
-        if is_rgba(rows, count) and rows.stages.by_reciprocal and rounds_as_cpus_do(rows.rounding):
-            write_rgba(<float *>source, dense, count, &rows.stages)
-        elif rows.working == F32:
-            write_floats(rows, <float *>source, dense, count, <float *>spare)
-        elif rows.working == F64:
-            write_floats(rows, <double *>source, dense, count, <double *>spare)
-        elif rows.stored == U8 or rows.stored == I8:
-            write_bytes(rows, source, dense, count, <float *>spare)
-        else:
-            memcpy(dense, source, count * working_pixel(rows))
+        to_stored(rows, source, dense, count, spare)
         if rows.lookup:
             look_up(rows, <uint8_t *>dense, target, count)
         elif dense != target:
             copy_items(&rows.gather, dense, target, count)
         source, target = source + count * working_pixel(rows), target + count * rows.pixel_stride
         pixels -= count
+
+
+cdef void write_scattered(
+    const Rows *rows, char *source, char *target, Span x, Py_ssize_t lead, char *scratch
+) noexcept nogil:
+    """As `write_row`, for the pixels `x` of a row of patches. They go through the lookup.
+
+    The same pixels of a later row lie `lead` bytes on.
+    """
+    cdef Py_ssize_t count, size = rows.gather.item_size, channels = rows.channels, copies = rows.scatter.copies
+    cdef uint8_t *dense = <uint8_t *>scratch + rows.raw
+    while length_of(x):
+        count = min(length_of(x), rows.piece_pixels)
+        to_stored(rows, source, <char *>dense, count, scratch + rows.spare)
+        if size == 4 and channels == 3 and copies == 1:
+            look_up_runs(rows, dense, target, Span(x.start, x.start + count), 4, 3, 1, lead)
+        elif size == 4 and channels == 3 and copies == 2:
+            look_up_runs(rows, dense, target, Span(x.start, x.start + count), 4, 3, 2, lead)
+        elif size == 2:
+            look_up_runs(rows, dense, target, Span(x.start, x.start + count), 2, channels, copies, lead)
+        else:
+            look_up_runs(rows, dense, target, Span(x.start, x.start + count), size, channels, copies, lead)
+        source, x.start = source + count * working_pixel(rows), x.start + count
+
+
+cdef inline void to_stored(const Rows *rows, char *source, char *dense, Py_ssize_t count, char *spare) noexcept nogil:
+    if is_rgba(rows, count) and rows.stages.by_reciprocal and rounds_as_cpus_do(rows.rounding):
+        write_rgba(<float *>source, dense, count, &rows.stages)
+    elif rows.working == F32:
+        write_floats(rows, <float *>source, dense, count, <float *>spare)
+    elif rows.working == F64:
+        write_floats(rows, <double *>source, dense, count, <double *>spare)
+    elif rows.stored == U8 or rows.stored == I8:
+        write_bytes(rows, source, dense, count, <float *>spare)
+    else:
+        memcpy(dense, source, count * working_pixel(rows))
 
 
 cdef inline void scale_and_narrow(const Rows *rows, real *source, char *target, Kind kind, Py_ssize_t n) noexcept nogil:
@@ -205,34 +232,68 @@ cdef void write_bytes(const Rows *rows, char *source, char *target, Py_ssize_t p
         memcpy(target, source, pixels * rows.channels)
 
 
-cdef inline void look_up_items(
-    const Rows *rows, const uint8_t *source, char *target, Py_ssize_t pixels, Py_ssize_t size, Py_ssize_t channels
+cdef inline void look_up_group(
+    const char *table, const uint8_t *source, Py_ssize_t channels, char *target, Py_ssize_t copies, Py_ssize_t stride
 ) noexcept nogil:
+    """`GROUP` items of 4 bytes, which take one store for each copy."""
+    cdef uint32_t[GROUP] items
+    cdef Py_ssize_t k
+    for k in range(GROUP):
+        items[k] = (<const uint32_t *>table)[source[k * channels]]
+    for k in range(copies):
+        memcpy(target + k * stride, items, 4 * GROUP)
+
+
+cdef inline void look_up_items(
+    const Rows *rows, const uint8_t *source, char *target, Py_ssize_t pixels, Py_ssize_t size, Py_ssize_t channels,
+    Py_ssize_t copies, Py_ssize_t lead,
+) noexcept nogil:
+    """It fetches the target `lead` bytes ahead."""
     cdef const char *table = rows.lookup
     cdef Strides strides = rows.gather.target
-    cdef Py_ssize_t c, k, x
-    for c in range(channels):
+    cdef Py_ssize_t _channel, _group, k, x, copy, stride = rows.scatter.copy_stride
+    for _channel in range(channels):
         x = 0
-        while strides.pixel == size and x + LOOKED_UP <= pixels:
-            prefetch_far(target + x * size + LEAD_BYTES)
-            for k in range(LOOKED_UP):
-                memcpy(target + (x + k) * size, table + source[(x + k) * channels + c] * size, size)
-            x += LOOKED_UP
+        if size == strides.pixel == 4 and pixels >= GROUP:
+            while x + LOOKED_UP <= pixels:
+                for copy in range(copies):
+                    prefetch_far(target + 4 * x + copy * stride + lead)
+                for _group in range(LOOKED_UP // GROUP):
+                    look_up_group(table, source + x * channels, channels, target + 4 * x, copies, stride)
+                    x += GROUP
+            for copy in range(copies):
+                prefetch_far(target + 4 * x + copy * stride + lead)
+            while x < pixels:
+                x = min(x, pixels - GROUP)
+                look_up_group(table, source + x * channels, channels, target + 4 * x, copies, stride)
+                x += GROUP
         for k in range(x, pixels):
-            memcpy(target + k * strides.pixel, table + source[k * channels + c] * size, size)
-        table, target = table + 256 * size, target + strides.channel
+            for copy in range(copies):
+                memcpy(target + k * strides.pixel + copy * stride, table + source[k * channels] * size, size)
+        table, source, target = table + 256 * size, source + 1, target + strides.channel
+
+
+cdef inline void look_up_runs(
+    const Rows *rows, const uint8_t *source, char *row, Span x, Py_ssize_t size, Py_ssize_t channels, Py_ssize_t copies,
+    Py_ssize_t lead,
+) noexcept nogil:
+    cdef Py_ssize_t pixels = rows.scatter.run - x.start % rows.scatter.run
+    while length_of(x):
+        pixels = min(pixels, length_of(x))
+        look_up_items(rows, source, row + rows.scatter.columns[x.start], pixels, size, channels, copies, lead)
+        source, x.start, pixels = source + pixels * channels, x.start + pixels, rows.scatter.run
 
 
 cdef void look_up(const Rows *rows, const uint8_t *source, char *target, Py_ssize_t pixels) noexcept nogil:
     cdef Py_ssize_t size = rows.gather.item_size, channels = rows.gather.channels
     if size == 4 and channels == 3:
-        look_up_items(rows, source, target, pixels, 4, 3)
+        look_up_items(rows, source, target, pixels, 4, 3, 1, LEAD_BYTES)
     elif size == 4:
-        look_up_items(rows, source, target, pixels, 4, channels)
+        look_up_items(rows, source, target, pixels, 4, channels, 1, LEAD_BYTES)
     elif size == 2:
-        look_up_items(rows, source, target, pixels, 2, channels)
+        look_up_items(rows, source, target, pixels, 2, channels, 1, LEAD_BYTES)
     else:
-        look_up_items(rows, source, target, pixels, size, channels)
+        look_up_items(rows, source, target, pixels, size, channels, 1, LEAD_BYTES)
 
 
 cdef void round_between_passes(

@@ -18,7 +18,7 @@ cdef struct Light:
 
 
 cdef struct NoData:
-    double value, low, high, below, above
+    double value, low, high, below, above, least
 
 
 cdef struct Opacity:

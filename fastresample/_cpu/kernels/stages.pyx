@@ -30,7 +30,7 @@ cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int si
         stages.light.encode = (0,) * (ENCODE_TERMS - len(light.encode)) + light.encode
     if nodata is not None:
         stages.has_nodata = True
-        stages.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above)
+        stages.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least)
 
 
 cdef Opacity opacity_of(Py_ssize_t channels, int size) noexcept:
@@ -293,7 +293,7 @@ cdef void pair_with_validity(const real *source, real *pairs, Py_ssize_t n, real
 
 
 cdef void divide_by_validity(const real *pairs, real *target, Py_ssize_t n, NoData nodata) noexcept nogil:
-    cdef real v, moved, enough = 0.5 - 1e-6, value = nodata.value
+    cdef real v, moved, enough = nodata.least, value = nodata.value
     cdef real low = nodata.low, high = nodata.high, below = nodata.below, above = nodata.above
     cdef Py_ssize_t i
     for i in range(n):

@@ -9,6 +9,8 @@ from typing import Any
 from ..._core import dtypes
 from ..._core.frozen import Span
 from ..._core.limits import MAX_LENGTH
+from ..._core.operation import Source
+from ..._tables.axis import BORDERS
 
 # A few of float32's last places.
 _BOX_SLACK = 2.5e-7
@@ -27,7 +29,7 @@ def _per_axis(name: str, value: Any, count: int, is_lone: bool) -> tuple[Any, ..
     if is_lone:
         return (value,) * count
     if type(value) is not tuple or len(value) != count:
-        each = {"scale": "a factor", "box": "a (start, stop) pair", "window": "a slice"}[name]
+        each = {"scale": "a factor", "box": "a (start, stop) pair", "window": "a slice", "border": "a name"}[name]
         raise ValueError(f"{name}={value!r} must have {each} for each of the {count} resized axes")
     return value
 
@@ -43,7 +45,7 @@ def scale_of(scales: Any, place: int, count: int, n: int) -> float:
     return float(scale)
 
 
-def box_of(boxes: Any, place: int, count: int, n: int) -> tuple[float, float]:
+def box_of(boxes: Any, place: int, count: int, n: int, border: str | None) -> tuple[float, float]:
     pair = _per_axis("box", boxes, count, count == 1 and isinstance(boxes, tuple) and len(boxes) == 2)[place]
     if (
         type(pair) is not tuple
@@ -51,10 +53,14 @@ def box_of(boxes: Any, place: int, count: int, n: int) -> tuple[float, float]:
         or not all(isinstance(edge, (float, int, numbers.Real)) for edge in pair)
     ):
         raise ValueError(f"box has {pair!r} for an axis: give a (start, stop) pair of numbers for each")
+    if border is not None:
+        if not -math.inf < pair[0] < pair[1] < math.inf:
+            raise ValueError(f"box has {pair!r} for an axis: it needs finite numbers, with start < stop")
+        return float(pair[0]), float(pair[1])
     # An edge that was worked out from a scale may be a rounding error outside.
     slack, start, stop = n * _BOX_SLACK, max(float(pair[0]), 0.0), min(float(pair[1]), n)
     if not (-slack <= pair[0] and start < stop and pair[1] <= n + slack):
-        raise ValueError(f"box has {pair!r} for an axis of length {n}: it needs 0 <= start < stop <= {n}")
+        raise ValueError(f"box has {pair!r} for an axis of length {n}: it needs 0 <= start < stop <= {n}, or border=")
     return start, float(stop)
 
 
@@ -90,3 +96,38 @@ def nodata_of(value: Any, source: str, result: str) -> float:
             raise ValueError(f"nodata={value!r} does not fit {dtype}: use a value that both x and the result can hold")
     # -0.0 equals 0.0, so the two share a cached call.
     return value + 0
+
+
+def min_valid_of(share: Any, nodata: Any) -> float:
+    if nodata is None:
+        raise ValueError(f"min_valid={share!r} means nothing without nodata= or a masked array: drop it")
+    if not isinstance(share, (int, float)) or not 0 <= share <= 1:
+        raise ValueError(f"min_valid={share!r} must be a share from 0 to 1")
+    return float(share)
+
+
+def borders_of(border: Any, count: int) -> tuple[str | None, ...]:
+    borders = _per_axis("border", border, count, not isinstance(border, tuple))
+    if not all(name in BORDERS for name in borders):
+        raise ValueError(f"border={border!r} is not known: use {', '.join(map(repr, BORDERS[1:]))} or None")
+    return borders
+
+
+def fill_of(fill: Any, borders: Any, source: Source, channel_axis: int | None) -> tuple[Any, ...]:
+    """One value, one for each channel, or none if no border is constant."""
+    if "constant" not in (borders or ()):
+        if fill != 0:
+            raise ValueError(f"fill={fill!r} means nothing without border='constant': give both, or neither")
+        return ()
+    levels = fill if isinstance(fill, tuple) else (fill,)
+    channels = 1 if channel_axis is None else source.shape[channel_axis]
+    if len(levels) not in (1, channels) or not all(isinstance(level, (int, float)) for level in levels):
+        raise ValueError(f"fill={fill!r} must be a number, or one for each of the {channels} channels")
+    if source.dtype in dtypes.FLOATS:
+        return tuple(dtypes.stored(level, source.dtype) for level in levels)
+    low, high = dtypes.INTEGERS.get(source.dtype, (0, 1) if source.dtype == "bool" else (None, None))
+    if low is None or high is None:
+        return levels
+    if not all(low <= level <= high and level == int(level) for level in levels):
+        raise ValueError(f"fill={fill!r} does not fit {source.dtype}, the type of x: give a value that x could hold")
+    return tuple(map(int, levels))

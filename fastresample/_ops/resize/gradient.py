@@ -48,7 +48,8 @@ class ResizeDerivative(NamedTuple):
 
     def resolve(self, source: Source) -> Task:
         check_linear(self.options, self.source.dtype)
-        request = self.options.resolve(self.source)
+        # A constant border adds the same whatever the input.
+        request = self.options._replace(fill=0).resolve(self.source)
         return _Transposed(request, source.dtype, self.source.shape, self.source.dtype) if self.transposed else request
 
 
@@ -66,7 +67,8 @@ class _Transposed:
         # The pass along the innermost axis costs most, so it runs where there are fewest rows.
         innermost_first = len(tables) == 2 and math.prod(self.shape) > math.prod(forward.shape)
         order = sorted(tables, reverse=innermost_first)
-        passes = [edits.transposed(axis, *tables[axis], self.shape[axis], working) for axis in order]
+        wrapped = [axis.index for axis in self.request.axes if axis.border == "wrap"]
+        passes = [edits.transposed(axis, *tables[axis], self.shape[axis], working, axis in wrapped) for axis in order]
         factors = forward.factors if isinstance(forward, Resample) else ()
         return None, Resample(
             forward.shape, self.shape, self.gradient_dtype, self.dtype, working, tuple(passes), factors=factors

@@ -28,6 +28,11 @@ class Resize(NamedTuple):
     linear_light: Any = False
     nodata: Any = None
     dtype: Any = None
+    border: Any = None
+    fill: Any = 0
+    min_valid: Any = 0.5
+    #: Not public: for each axis, the standard deviation of a Gaussian that comes first. It needs a border.
+    blur: Any = None
 
     def resolve(self, source: Source) -> Request:
         return resolving.resolve(self, source)

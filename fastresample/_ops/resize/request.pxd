@@ -1,6 +1,7 @@
 cimport cython
 
 from ..._core.operation cimport Source
+from ..._tables.axis cimport Axis
 from ...plan cimport Resample
 
 
@@ -18,14 +19,20 @@ cdef class Request:
     cdef readonly Convention convention
     cdef readonly Source source
     cdef readonly object channel_axis, alpha, nodata
+    # One value, one for each channel, or none if no border is constant.
+    cdef readonly tuple fill
+    cdef readonly double min_valid
     cdef readonly tuple shape
-    cdef readonly str source_dtype, dtype, method
-    cdef readonly bint antialias, align_corners, linear_light, copies
+    cdef readonly str source_dtype, dtype, method, filter
+    cdef readonly bint antialias, align_corners, linear_light, copies, reads_outside
     cdef readonly Py_ssize_t axis_count
     cdef readonly list axes
 
     cpdef bint is_whole(self) except -1
     cpdef tuple long_axis(self)
+    cpdef double step_of(self, Axis axis) except? -1
+    cpdef double widening_of(self, Axis axis) except -1
+    cpdef double first_centre(self, Axis axis) except? -1
     cpdef list changed_axes(self)
     cpdef Resample resample(self, str working, list passes, str summation=*, str rounding=*)
     cpdef select(self, dict indices)

@@ -5,8 +5,9 @@ cimport cython
 
 from ..._tables cimport edits
 from ..._tables.axis cimport Axis
+from ..._tables.builders cimport blur_radius
 from ..._tables.filters cimport radius_of
-from ...plan cimport Pass, Resample, Select
+from ...plan cimport Resample, Select
 
 from copy import copy
 from math import prod
@@ -28,7 +29,8 @@ cdef class Convention:
     """One library's way to resize.
 
     `scaled_length` gives the output length for an input length and a scale. `options` says which of antialias,
-    align_corners, box, alpha, linear_light, nodata and dtype it takes; "size and scale" lets the two stand together.
+    align_corners, box, alpha, linear_light, nodata, border and dtype it takes; "size and scale" lets the two stand
+    together, and with "any type" its `check` judges the types.
     `check` refuses what the library lacks as soon as a request is made, since a lazy array is planned much later.
     """
 
@@ -46,6 +48,24 @@ cdef class Request:
     `axes` are in ascending order. Under `torch.compile` the lengths are symbols, and there are none.
     """
 
+    cpdef double step_of(self, Axis axis) except? -1:
+        """Source samples from one output to the next. This and the next three are our own convention's."""
+        if self.align_corners:
+            return (axis.n - 1.0) / (axis.m - 1) if axis.m > 1 else <double>axis.n
+        return axis.step
+
+    cpdef double widening_of(self, Axis axis) except -1:
+        return max(self.step_of(axis), 1.0) if self.antialias or self.method == "area" else 1.0
+
+    cpdef double first_centre(self, Axis axis) except? -1:
+        return 0.5 if self.align_corners else (0.0 if axis.box is None else <double>axis.box[0]) + axis.step / 2
+
+    def footprint(self, Axis axis):
+        """The first output's centre, the step, and a distance from a centre that no tap's cell passes."""
+        cdef double radius = 0.5 if self.method == "area" else radius_of(self.filter)
+        cdef double reach = 0 if self.copies else radius * self.widening_of(axis) + blur_radius(axis)
+        return self.first_centre(axis), self.step_of(axis), reach + 1.25
+
     cpdef list changed_axes(self):
         return [axis for axis in self.axes if not (<Axis>axis).unchanged]
 
@@ -58,7 +78,7 @@ cdef class Request:
         for axis in self.axes:
             if axis.box is not None or axis.stop - axis.start < axis.m:
                 return False
-        return True
+        return not self.reads_outside
 
     def plan(self):
         plan = self.convention.plan(self)
@@ -73,7 +93,7 @@ cdef class Request:
         for axis in self.axes:
             if max(axis.n, axis.m) < LEAST_PART_WEIGHTS // 4:
                 continue
-            taps = 2 * radius_of(self.method) * (max(axis.step, 1) if self.antialias or self.method == "area" else 1)
+            taps = 2 * radius_of(self.filter) * (max(axis.step, 1) if self.antialias or self.method == "area" else 1)
             taps = 1 if self.copies else min(taps, <double>axis.n)
             if (axis.stop - axis.start) * taps > 4 * LEAST_PART_WEIGHTS:
                 others = prod(self.source.shape) // axis.n
@@ -103,7 +123,7 @@ cdef class Request:
         if self.dtype == self.source_dtype:
             return Select(self.source.shape, self.shape, self.source.item_size, indices)
         working = working_type(self.source_dtype, self.dtype)
-        return self.resample(working, [Pass(axis, edits.unit(indices[axis], working), working) for axis in indices])
+        return self.resample(working, edits.as_passes(indices, working))
 
 
 cdef frozenset FITS_FLOAT32 = frozenset(("uint8", "int8", "uint16", "int16", *FLOATS)) - {"float64"}

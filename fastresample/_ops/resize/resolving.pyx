@@ -1,19 +1,20 @@
 """Checks the options of `resize` against an array, and turns them into a request."""
 
 from ..._core.operation cimport Source
-from ..._tables.axis cimport axis_of
+from ..._tables.axis cimport Axis, axis_of
 from .. cimport axes
-from .request cimport Convention, Request
+from .request cimport Convention, Request, working_type
 
 from numbers import Integral
 
 from ..._core.dtypes import ITEM_SIZES, name_of
 from ..._core.limits import MAX_LENGTH
+from ..._tables.filters import IN_FLOAT64
 from ..axes import refuse_ambiguous
 from . import checks, conventions
 
 cdef dict ALIASES = {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic", "lanczos": "lanczos3"}
-cdef dict CONVENTIONS = conventions.BY_NAME, KNOWN_TYPES = ITEM_SIZES
+cdef dict CONVENTIONS = conventions.BY_NAME, KNOWN_TYPES = ITEM_SIZES, LONGER_FILTERS = IN_FLOAT64
 cdef object LONGEST = MAX_LENGTH
 
 
@@ -21,11 +22,15 @@ def resolve(options, Source source not None):
     cdef Request request = Request.__new__(Request)
     size, scale, named, like, dtype = options.size, options.scale, options.axes, options.like, options.dtype
     box, nodata, antialias, align_corners = options.box, options.nodata, options.antialias, options.align_corners
+    border, fill, min_valid = options.border, options.fill, options.min_valid
     cdef Convention convention = CONVENTIONS.get(like) or conventions.find(like)
     request.convention, request.source, request.source_dtype = convention, source, source.dtype
     request.method, request.alpha = checked_method(options, convention, align_corners), options.alpha
     request.copies = request.method in ("nearest", "nearest-exact")
     request.dtype = source.dtype if dtype is None else name_of(dtype)
+    request.filter = LONGER_FILTERS.get(request.method, request.method)
+    if request.filter is not request.method and working_type(source.dtype, request.dtype) == "float32":
+        request.filter = request.method
     request.antialias = convention.antialias if antialias is None else flag("antialias", antialias)
     request.align_corners = flag("align_corners", align_corners)
     request.linear_light = flag("linear_light", options.linear_light)
@@ -39,9 +44,11 @@ def resolve(options, Source source not None):
     require(options, convention, "alpha", request.alpha is not None and request.alpha == "straight")
     require(options, convention, "linear_light", request.linear_light)
     require(options, convention, "nodata", nodata is not None)
+    require(options, convention, "border", border is not None)
     require(options, convention, "dtype", request.dtype != source.dtype)
     if request.dtype != source.dtype or not (request.copies or source.dtype in KNOWN_TYPES):
-        check_types(source, request.dtype)
+        if "any type" not in convention.options:
+            check_types(source, request.dtype)
 
     count = count_of(size, scale)
     given = "scale has {} factors" if size is None else "size has {} lengths"
@@ -51,9 +58,12 @@ def resolve(options, Source source not None):
         checks.check_alpha(options, source.shape, request.channel_axis)
     if nodata is not None:
         request.nodata = checks.nodata_of(nodata, source.dtype, request.dtype)
+    request.min_valid = 0.5 if min_valid == 0.5 else checks.min_valid_of(min_valid, nodata)
+    borders = None if border is None else checks.borders_of(border, len(indices))
+    request.fill = () if border is None and fill == 0 else checks.fill_of(fill, borders, source, request.channel_axis)
     if named is None and axes.is_ambiguous(source.shape, count):
         refuse_ambiguous(source.shape, count)
-    add_axes(request, indices, size, scale, options.window, box)
+    add_axes(request, indices, size, scale, options.window, box, borders, options.blur)
     if convention.check is not None:
         convention.check(request)
     return request
@@ -100,7 +110,7 @@ cdef void check_types(Source source, str dtype) except *:
             )
 
 
-cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes) except *:
+cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes, borders, blurs) except *:
     """Lengths stay Python objects until they are known not to be symbols, since reading one would fix it."""
     cdef list shape = list(request.source.shape), made = []
     cdef Py_ssize_t index, place, count = len(indices)
@@ -121,8 +131,18 @@ cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes)
         start, stop = 0, m
         if windows is not None:
             start, stop = checks.window_of(windows, place, count, m)
-        box = None if boxes is None else checks.box_of(boxes, place, count, n)
+        box = None if boxes is None else checks.box_of(boxes, place, count, n, borders and borders[place])
         shape[index] = m if windows is None else stop - start
         if (type(n) is int or isinstance(n, Integral)) and (type(m) is int or isinstance(m, Integral)):
             made.append(axis_of(index, n, m, start, stop, scale, box))
+            if borders is not None and (box is not None or not request.copies):
+                extend(request, made[len(made) - 1], borders[place], blurs[place] if blurs else 0)
     request.shape, request.axis_count, request.axes = tuple(shape), count, made if len(made) == count else []
+
+
+cdef void extend(Request request, Axis axis, border, double blur) except *:
+    axis.extend(border, blur)
+    request.reads_outside |= <bint>axis.reads_outside
+    centre, step, reach = request.footprint(axis)
+    if border is not None and max(centre + (axis.m - 1) * step, axis.n) - min(centre, 0) + 2 * reach > LONGEST:
+        raise ValueError(f"with its border, axis {axis.index} would span over {LONGEST} samples: use a smaller box")

@@ -29,7 +29,7 @@ enum Role { CHANNELS, COLUMNS, ROWS, PLANES, TILE_RANK };
 enum Type {
     UINT8, INT8, UINT16, INT16, UINT32, INT32, UINT64, INT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64, SAMPLES
 };
-enum Kernel { TILED, DIRECT, SELECT, WALK, SHRINK, FIR };
+enum Kernel { TILED, DIRECT, SELECT, WALK, SHRINK, FIR, VOTE, BEST };
 enum Rounding { EVEN, AWAY, UP, ZERO };
 enum Summation { FUSED, PLAIN, JOINT, FILTER_2D };
 
@@ -102,7 +102,7 @@ struct Light {
 };
 
 struct NoData {
-    double value, low, high, below, above;
+    double value, low, high, below, above, least;
     uint64_t exact_bits;  // What a missing output gets, if `has_exact`.
     int32_t has_exact;
 };
@@ -140,6 +140,8 @@ struct Launch {
     Table factors, lookup;
     int64_t opacity_channel, channel_stride;
     double least_opacity;
+    int64_t outputs, best_offset, class_index;  // For VOTE and BEST. VOTE's `spans` are Taps.
+    double tie;
     Light light;
     NoData nodata;
     Pass passes[2];

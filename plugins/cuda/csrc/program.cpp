@@ -20,6 +20,8 @@ KernelFunction kernel_for(const Launch& launch) {
         case WALK: return walk_kernel(launch);
         case SHRINK: return shrink_kernel(launch);
         case FIR: return fir_kernel(launch);
+        case VOTE:
+        case BEST: return labels_kernel(launch);
         default: return general_kernel(launch);
     }
 }
@@ -31,6 +33,11 @@ cudaLaunchConfig_t config_of(int blocks, int threads, int shared_bytes, cudaStre
     config.dynamicSmemBytes = shared_bytes;
     config.stream = stream;
     return config;
+}
+
+void queue(const Launch& launch, const char* tables, const char* source, char* target, cudaStream_t stream) {
+    const cudaLaunchConfig_t config = config_of(launch.blocks, launch.threads, launch.shared_bytes, stream);
+    check(cudaLaunchKernelEx(&config, kernel_for(launch), launch, tables, source, target));
 }
 
 }  // namespace
@@ -105,12 +112,22 @@ void Program::launch_all(const Operands& operands, char* tables, cudaStream_t st
         check(cudaLaunchKernelEx(&config, kernel, view, tables + table, pitch));
     }
     const char* source = reinterpret_cast<const char*>(operands.source);
+    char* target = reinterpret_cast<char*>(operands.target);
+    if (!schedule.classes.count) return launch_steps(tables, source, target, stream);
+    Launch best = schedule.classes.launch;
+    const StreamMemory scratch(ordinal_, best.best_offset + best.outputs * sizeof(double), stream);
+    for (; best.class_index < schedule.classes.count; ++best.class_index) {
+        launch_steps(tables, source + best.class_index * schedule.classes.stride, scratch.get(), stream);
+        queue(best, tables, scratch.get(), target, stream);
+    }
+}
+
+void Program::launch_steps(const char* tables, const char* source, char* target, cudaStream_t stream) const {
     StreamMemory read(ordinal_, 0, stream);
     for (const auto& [launch, scratch_bytes] : schedule.steps) {
         StreamMemory written(ordinal_, scratch_bytes, stream);
-        const cudaLaunchConfig_t config = config_of(launch.blocks, launch.threads, launch.shared_bytes, stream);
-        char* result = written.get() ? written.get() : reinterpret_cast<char*>(operands.target);
-        check(cudaLaunchKernelEx(&config, kernel_for(launch), launch, tables, source, result));
+        char* result = written.get() ? written.get() : target;
+        queue(launch, tables, source, result, stream);
         source = result;
         read.swap(written);
     }

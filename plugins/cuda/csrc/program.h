@@ -44,6 +44,7 @@ private:
     void run_on_stream(const Operands& operands, CUstream_st* stream);
     char* upload(CUstream_st* stream) const;
     void launch_all(const Operands& operands, char* tables, CUstream_st* stream) const;
+    void launch_steps(const char* tables, const char* source, char* target, CUstream_st* stream) const;
     void free_copies();
 
     const int ordinal_;

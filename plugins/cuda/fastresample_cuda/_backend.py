@@ -4,6 +4,6 @@ from . import _runtime
 
 api_version = 1
 device = "cuda"
-features = frozenset({"device_filters", "exact_nodata"})
+features = frozenset({"argmax", "device_filters", "exact_nodata", "min_valid", "vote"})
 unavailable = _runtime.unavailable
 prepare = _runtime.Job

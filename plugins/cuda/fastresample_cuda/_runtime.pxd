@@ -22,7 +22,7 @@ cdef extern from "launch.h" namespace "fastresample" nogil:
         bint skips_opacity
 
     ctypedef struct NoData:
-        double value, low, high, below, above
+        double value, low, high, below, above, least
         uint64_t exact_bits
         bint has_exact
 
@@ -42,7 +42,7 @@ cdef extern from "launch.h" namespace "fastresample" nogil:
 
 cdef extern from "planning/plan.h" namespace "fastresample" nogil:
     enum:
-        WIDEST_ACCESS, NEAREST, RESAMPLE, UPFIRDN
+        WIDEST_ACCESS, NEAREST, RESAMPLE, UPFIRDN, VOTING
 
     cppclass View:
         vector[int64_t] shape, strides
@@ -61,11 +61,11 @@ cdef extern from "planning/plan.h" namespace "fastresample" nogil:
         bint is_on_device
 
     cppclass Plan:
-        int kind, source_type, type, working, summation, rounding, channel_axis, lookup_item_size
+        int kind, source_type, type, working, summation, rounding, channel_axis, class_axis, lookup_item_size
         bint saturates, has_alpha, by_reciprocal, has_light, has_nodata
         vector[Sweep] sweeps
         vector[double] factors, decode, encode
-        double least_opacity
+        double least_opacity, tie
         Light light
         NoData nodata
         const char *lookup

@@ -10,7 +10,7 @@ from libcpp.utility cimport pair
 
 import numpy as np
 
-from fastresample.plan import DeviceFilter, Resample, Select
+from fastresample.plan import Argmax, DeviceFilter, Resample, Select, Vote
 
 
 cdef dict numbered(str names):
@@ -20,7 +20,7 @@ cdef dict numbered(str names):
 # In the order of the enums in launch.h.
 cdef dict TYPES = numbered("uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 bfloat16 float32 float64")
 cdef dict ROUNDINGS = numbered("even away up zero"), SUMMATIONS = numbered("fused plain joint")
-cdef list KERNELS = "tiled direct select walk shrink fir".split()
+cdef list KERNELS = "tiled direct select walk shrink fir vote best".split()
 cdef Hardware LARGE_GPU
 
 
@@ -50,6 +50,12 @@ cdef class Job:
             self.read_resample(plan)
         elif isinstance(plan, Select):
             self.read_select(plan)
+        elif isinstance(plan, Vote):
+            self.plan.kind, self.plan.source_type, self.plan.tie = VOTING, TYPES[plan.dtype], plan.tie
+            self.read_passes(plan.passes)
+        elif isinstance(plan, Argmax):
+            self.plan.class_axis = plan.axis
+            self.read_resample(plan.scores)
         else:
             self.read_fir(plan)
         self.program_for(source.address, target.address)
@@ -104,12 +110,8 @@ cdef class Job:
             self.add_sweep(axis, index)
         return 0
 
-    cdef int read_resample(self, plan) except -1:
-        cdef Plan *own = &self.plan
-        own.kind, own.source_type, own.type = RESAMPLE, TYPES[plan.source_dtype], TYPES[plan.dtype]
-        own.working, own.summation = TYPES[plan.working], SUMMATIONS[plan.summation]
-        own.rounding, own.saturates, own.factors = ROUNDINGS[plan.rounding], plan.saturate, plan.factors
-        for step in plan.passes:
+    cdef int read_passes(self, passes) except -1:
+        for step in passes:
             taps = step.taps
             sweep, weights = self.add_sweep(step.axis, taps.first), self.hold(taps.weights)
             sweep.count = <const int32_t *>self.hold(taps.count).address
@@ -117,6 +119,14 @@ cdef class Job:
             sweep.arithmetic.result.type, sweep.arithmetic.block = TYPES[step.result], step.block
             sweep.arithmetic.bias, sweep.arithmetic.shift = step.bias, step.shift
             sweep.arithmetic.product_shift = step.product_shift
+        return 0
+
+    cdef int read_resample(self, plan) except -1:
+        cdef Plan *own = &self.plan
+        own.kind, own.source_type, own.type = RESAMPLE, TYPES[plan.source_dtype], TYPES[plan.dtype]
+        own.working, own.summation = TYPES[plan.working], SUMMATIONS[plan.summation]
+        own.rounding, own.saturates, own.factors = ROUNDINGS[plan.rounding], plan.saturate, plan.factors
+        self.read_passes(plan.passes)
         if plan.channel_axis is not None:
             own.channel_axis = plan.channel_axis
         if alpha := plan.alpha:
@@ -126,7 +136,9 @@ cdef class Job:
             own.decode, own.encode = light.decode, light.encode
         if nodata := plan.nodata:
             own.has_nodata = True
-            own.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, 0, False)
+            own.nodata = NoData(
+                nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, 0, False
+            )
             if nodata.exact is not None:
                 own.nodata.has_exact, own.nodata.exact_bits = True, np.array(nodata.exact, plan.dtype).view("u8").item()
         if plan.lookup is not None:

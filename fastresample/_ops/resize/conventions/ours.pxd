@@ -6,11 +6,10 @@ from .. cimport request as requests
 from ..request cimport Request
 from . cimport passes
 
+cpdef Resample in_floats(Request request, str working, Py_ssize_t spare=*)
 cdef _nearest(Axis axis)
-cdef double _step(Request request, Axis axis) except? -1
-cdef double _widening(Request request, Axis axis) except -1
 cdef Py_ssize_t _tap_count(Axis axis, Request request) except -1
-cdef Table _weights(Request request, Axis axis)
+cpdef Table weights_of(Request request, Axis axis)
 cdef bint _suits_fixed_point(Request request, int count) except -1
 cdef list _fixed_passes(Request request, list axes, list widths)
 cdef Pass _fixed_pass(Axis axis, Request request, int bits, bint is_first, bint is_last)

@@ -30,7 +30,7 @@ _NARROW_BITS, _NARROW_TAPS = 16, 48
 # more than this. tests/_api/test_promises.py bounds the errors that result.
 _LIMITS, _ALIGNED_LIMITS = (4, 16 / 2**14), (3, 15 / 2**14)
 _WIDE_BITS = 22
-_MOST_SHORT_TAPS = 4
+_MOST_SHORT_TAPS, _MOST_FIXED_RADIUS = 4, 4.5
 # Past this many taps on one axis, the low parts of wide weights could overflow a sum.
 _MOST_FIXED_TAPS = 640
 # Past this many on all axes together, float32 sums do not keep 16 bits within 0.1. 8 bits allow so many times more.
@@ -52,10 +52,17 @@ def plan(request: Request) -> Plan:
     spare = _SPARE_PRECISION if is_8_bit else 1
     is_wide = sum(widths) > spare * _MOST_SINGLE_TAPS or (has_stages and stages.needs_float64(request))
     working = "float64" if is_wide else requests.working_type(request.source_dtype, request.dtype)
-    order = passes.cheapest_order(axes, widths, passes.FLOAT_COST, working != request.source_dtype)
-    steps = [edits.in_blocks(_weights(request, axes[k]).as_pass(working, working), widths[k] // spare) for k in order]
-    result = request.resample(working, steps)
+    result = in_floats(request, working, spare)
     return stages.with_all(result, request) if has_stages else result
+
+
+def in_floats(request: Request, working: str, spare: _Count = 1) -> Resample:
+    """With so many times the precision to `spare`, longer sums go without blocks."""
+    axes = request.changed_axes()
+    widths = [_tap_count(axis, request) for axis in axes]
+    order = passes.cheapest_order(axes, widths, passes.FLOAT_COST, working != request.source_dtype)
+    steps = [edits.in_blocks(weights_of(request, axes[k]).as_pass(working, working), widths[k] // spare) for k in order]
+    return request.resample(working, steps)
 
 
 def _nearest(axis: Axis) -> NDArray[np.int32]:
@@ -64,35 +71,26 @@ def _nearest(axis: Axis) -> NDArray[np.int32]:
     return axis.indices(axis.positions(axis.step, 0.5, axis.box[0]))
 
 
-def _step(request: Request, axis: Axis) -> float:
-    """Source samples from one output to the next."""
-    if request.align_corners:
-        return (axis.n - 1) / (axis.m - 1) if axis.m > 1 else axis.n
-    return axis.step
-
-
-def _widening(request: Request, axis: Axis) -> float:
-    return max(_step(request, axis), 1.0) if request.antialias or request.method == "area" else 1.0
-
-
 def _tap_count(axis: Axis, request: Request) -> int:
     """The most taps that an output has."""
-    widening = _widening(request, axis)
-    span = widening + 1 if request.method == "area" else 2 * filters.radius_of(request.method) * widening
-    return int(min(-(-span // 1), axis.n))
+    widening = request.widening_of(axis)
+    span = widening + 1 if request.method == "area" else 2 * filters.radius_of(request.filter) * widening
+    count = -(-span // 1) + 2 * builders.blur_radius(axis)
+    return int(min(count, axis.n) if axis.border is None else count)
 
 
-def _weights(request: Request, axis: Axis) -> Table:
-    start, step = axis.box[0] if axis.box else 0.0, _step(request, axis)
+def weights_of(request: Request, axis: Axis) -> Table:
+    step = request.step_of(axis)
     if request.method == "area":
-        return builders.overlaps(axis, start, step)
-    first_centre = 0.5 if request.align_corners else start + step / 2
-    return builders.filtered(axis, request.method, first_centre, step, _widening(request, axis))
+        return builders.overlaps(axis, axis.box[0] if axis.box else 0.0, step)
+    table = builders.filtered(axis, request.filter, request.first_centre(axis), step, request.widening_of(axis))
+    return builders.blurred(table) if axis.blur else table
 
 
 def _suits_fixed_point(request: Request, count: _Count) -> bool:
-    # A third pass would amplify the rounding errors too much, unless no weight is negative.
-    return count <= 2 or (count == 3 and filters.radius_of(request.method) <= 1)
+    # A third pass would amplify the rounding errors too much, unless no weight is negative. So would a spline.
+    radius = filters.radius_of(request.method)
+    return (count <= 2 and radius <= _MOST_FIXED_RADIUS) or (count == 3 and radius <= 1)
 
 
 def _fixed_passes(request: Request, axes: _Axes, widths: _Widths) -> list[Pass]:
@@ -115,7 +113,7 @@ def _fixed_passes(request: Request, axes: _Axes, widths: _Widths) -> list[Pass]:
 
 def _fixed_pass(axis: Axis, request: Request, bits: _Count, is_first: bool, is_last: bool) -> Pass:
     shift = bits + (0 if is_first else _FRACTION_BITS) - (0 if is_last else _FRACTION_BITS)
-    return _weights(request, axis).quantize_to_unit_sum(bits).rounding_pass(shift, "uint8" if is_last else "int16")
+    return weights_of(request, axis).quantize_to_unit_sum(bits).rounding_pass(shift, "uint8" if is_last else "int16")
 
 
 def _suits_short_products(request: Request, rows: Axis, columns: Axis) -> bool:
@@ -124,7 +122,7 @@ def _suits_short_products(request: Request, rows: Axis, columns: Axis) -> bool:
     Flooring four products costs 0.047 of a level, the weights of both passes 0.039, and the rows between them 0.005.
     """
     if request.method == "cubic":
-        return _widening(request, rows) == _widening(request, columns) == 1
+        return request.widening_of(rows) == request.widening_of(columns) == 1
     # The means of 2 x 2 blocks are quicker still if they are exact.
     return request.method == "linear" or (request.method == "area" and not rows.step == columns.step == 2)
 
@@ -133,17 +131,17 @@ def _short_first_pass(axis: Axis, request: Request, later_taps: _Count) -> Pass:
     """Rows hold ``(v - 128) << 7``, and a little more to make up for the floors of the next pass's products."""
     bits = _weight_bits(request, axis)
     bias = (1 + 4 * (later_taps - 1) << bits - 8) - (128 << bits)
-    return _weights(request, axis).quantize_to_unit_sum(bits).fixed_pass("int16", bits - 7, bias)
+    return weights_of(request, axis).quantize_to_unit_sum(bits).fixed_pass("int16", bits - 7, bias)
 
 
 def _short_last_pass(axis: Axis, request: Request) -> Pass:
     """Products keep 5 fraction bits."""
-    return _weights(request, axis).quantize_to_unit_sum(14).fixed_pass("uint8", 5, (128 << 5) + 16, 16)
+    return weights_of(request, axis).quantize_to_unit_sum(14).fixed_pass("uint8", 5, (128 << 5) + 16, 16)
 
 
 def _weight_bits(request: Request, axis: Axis) -> int:
     """The most fraction bits with which the largest weight still fits an int16."""
-    widening = _widening(request, axis)
+    widening = request.widening_of(axis)
     # An edge drops up to a quarter of the filter, or half with aligned corners.
     largest = (2.2 if request.align_corners else 1.35) / (widening // 1 if request.method == "box" else widening)
     bits = 14
@@ -161,6 +159,6 @@ CONVENTION = Convention(
     plan,
     ("nearest", "nearest-exact", "area", *filters.RADII),
     _scaled_length,
-    frozenset(("antialias", "align_corners", "box", "alpha", "linear_light", "nodata", "dtype")),
+    frozenset(("antialias", "align_corners", "box", "alpha", "linear_light", "nodata", "border", "dtype")),
     antialias=True,
 )

@@ -13,6 +13,7 @@ KernelFunction select_kernel(const Launch& launch);
 KernelFunction walk_kernel(const Launch& launch);
 KernelFunction shrink_kernel(const Launch& launch);
 KernelFunction fir_kernel(const Launch& launch);
+KernelFunction labels_kernel(const Launch& launch);
 
 // It writes a filter's taps as the given working type, in rows of the given pitch. A thread takes one.
 using FilterFunction = void (*)(FilterView, char*, int);

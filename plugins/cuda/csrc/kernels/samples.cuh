@@ -97,7 +97,7 @@ INLINE Work unstage(const Tile& tile, const Pack<Work, 2>& sample, int64_t chann
             if (value >= Work(nodata.low) && value <= Work(nodata.high)) {
                 value = Work(value < Work(nodata.value) ? nodata.below : nodata.above);
             }
-            if (!(weight >= Work(0.5 - 1e-6))) value = Work(nodata.value);
+            if (!(weight >= Work(nodata.least))) value = Work(nodata.value);
         }
         if (launch.has_alpha && is_colour) {
             const bool is_visible = weight > Work(launch.least_opacity);
@@ -156,7 +156,7 @@ INLINE void write_samples(const Tile& tile, const Point& point, Pack<Work, N * K
     } else {
         // Fixed point divides one uint8 by another, so it rounds first.
         if constexpr (is_fixed<Work>) scale_and_round(tile, samples);
-        if (tile.launch.nodata.has_exact && !(samples[1] >= Work(0.5 - 1e-6))) {
+        if (tile.launch.nodata.has_exact && !(samples[1] >= Work(tile.launch.nodata.least))) {
             return store(tile.target_at(point), tile.launch.nodata.exact_bits);
         }
         Pack<Work, 1> value = {unstage(tile, samples, tile.channel_at(point))};

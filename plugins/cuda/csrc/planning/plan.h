@@ -35,7 +35,7 @@ struct Filter {
     bool is_on_device;
 };
 
-enum PlanKind { NEAREST, RESAMPLE, UPFIRDN };
+enum PlanKind { NEAREST, RESAMPLE, UPFIRDN, VOTING };
 
 // Its pointers lead into the Python plan's arrays.
 struct Plan {
@@ -51,6 +51,9 @@ struct Plan {
     NoData nodata;
     const char* lookup;
     int lookup_item_size;
+
+    double tie;
+    int class_axis = -1;  // If it is set, the rest describes the scores.
 
     std::vector<Filter> filters;
     int filtered_axes[2];
@@ -108,7 +111,14 @@ struct Schedule {
         int pitch;
     };
 
+    // For an argmax, the steps resize one class at a time, and `launch` follows each.
+    struct Classes {
+        Launch launch;
+        int64_t count, stride;
+    };
+
     Tables tables;
+    Classes classes = {};
     std::vector<FilterCopy> filter_copies;
     std::vector<Step> steps;
 };

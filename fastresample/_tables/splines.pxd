@@ -1,0 +1,1 @@
+cdef double cardinal(int order, double x) noexcept nogil

@@ -1,0 +1,112 @@
+"""`zoom`, `resize` and `rescale` against SciPy and scikit-image."""
+
+import inspect
+
+import numpy as np
+import pytest
+import scipy.ndimage
+import skimage.transform
+from samples import ROUNDS, noise
+
+from fastresample.compat import skimage as our_skimage
+from fastresample.compat.scipy import zoom
+
+MODES = ["constant", "nearest", "reflect", "mirror", "wrap", "grid-wrap", "grid-mirror", "grid-constant"]
+TYPES = ["float32", "float32", "float64", "uint8", "int16", "int32"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:It is recommended", "ignore:Anti-aliasing standard deviation")
+
+
+def random_lengths(rng, rank):
+    """SciPy's spline filter is only approximate at the ends of a short axis."""
+    return rng.integers(14, 30, rank).tolist(), rng.integers(1, 45, rank).tolist()
+
+
+def assert_close(ours, theirs, case, scale=1):
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), case
+    errors = np.abs(ours.astype(complex) - theirs)
+    if ours.dtype.kind in "iu":
+        # A half may be a rounding error to either side.
+        assert errors.max() <= max(1, 2e-7 * np.iinfo(ours.dtype).max), case
+    else:
+        assert errors.max() <= (2e-5 if ours.dtype == np.float32 else 1e-6) * scale, case
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("order", range(6))
+def test_zoom_is_scipys(mode, order):
+    rng = np.random.default_rng([order, len(mode)])
+    for _ in range(6 * ROUNDS):
+        shape, size = random_lengths(rng, rng.integers(1, 4))
+        x, factors = noise(rng, shape, rng.choice(TYPES)), np.divide(size, shape)
+        options = {"order": order, "mode": mode, "cval": rng.choice([0, 0.75, -3]), "grid_mode": rng.random() < 0.5}
+        options |= {
+            "prefilter": rng.random() < 0.8,
+            "output": np.float32 if x.dtype == float and rng.random() < 0.3 else None,
+        }
+        # SciPy pads in the input's own type, which a fraction or a negative value may not fit.
+        options["cval"] = options["cval"] if x.dtype.kind == "f" else round(abs(options["cval"]))
+        # Here SciPy's rounding can put the last sample outside. Otherwise this mode is its mirror.
+        theirs = options | {"mode": "mirror"} if mode in ("constant", "wrap") and not options["grid_mode"] else options
+        assert_close(zoom(x, factors, **options), scipy.ndimage.zoom(x, factors, **theirs), f"{shape} {size} {options}")
+
+
+def test_the_last_sample_is_never_lost():
+    assert scipy.ndimage.zoom(np.ones(8), 26 / 8)[-1] == 0
+    np.testing.assert_allclose(zoom(np.ones(8), 26 / 8), 1)
+
+
+def test_halves_round_away_from_zero_and_other_types_work():
+    x = np.array([0, 1, 4, -5, 2], np.int8)
+    np.testing.assert_array_equal(zoom(x, 9 / 5, order=1), scipy.ndimage.zoom(x, 9 / 5, order=1), strict=True)
+    for other, order in ((x + 1j * x[::-1], 3), (x > 0, 0), (x > 0, 1), (x.astype(">f8"), 2), (x.tolist(), 1)):
+        assert_close(zoom(other, 9 / 5, order=order), scipy.ndimage.zoom(other, 9 / 5, order=order), other)
+    out = np.zeros(9, np.float32)
+    assert zoom(x, 1.8, out, 1) is out and out[1] == 0.5
+    assert zoom(np.zeros((0, 3)), 2).shape == (0, 6)
+
+
+@pytest.mark.parametrize(
+    "options", [{"order": 6}, {"mode": "edge"}, {"zoom": (1, 2)}, {"zoom": -1}, {"output": np.zeros(3)}], ids=str
+)
+def test_a_bad_argument_is_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        zoom(np.zeros(4), **{"zoom": 2} | options)
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "symmetric", "reflect", "wrap"])
+@pytest.mark.parametrize("order", [None, 0, 2, 3, 5])
+def test_resize_is_scikit_images(mode, order):
+    rng = np.random.default_rng([order or 9, len(mode)])
+    for _ in range(8 * ROUNDS):
+        shape, size = random_lengths(rng, rng.integers(1, 4))
+        x = noise(rng, shape + [3] * (order is None and rng.random() < 0.4), rng.choice([*TYPES, "float16"]))
+        options = {"order": order, "mode": mode, "cval": rng.choice([0, 0, 2]), "clip": rng.random() < 0.7}
+        options["preserve_range"] = rng.random() < 0.5
+        if x.dtype.kind == "f" or order != 0:
+            options["anti_aliasing"] = [None, None, True, False][rng.integers(4)]
+            options["anti_aliasing_sigma"] = [None, None, 0.8][rng.integers(3)]
+        # Whether its result reaches cval, which decides how it clips, is up to rounding.
+        options["clip"] &= mode != "constant" or (options["cval"] == 0 and x.dtype != np.uint8)
+        scale = max(np.abs(x.astype(float)).max(), 1) if options["preserve_range"] else 1
+        theirs = skimage.transform.resize(x, size, **options)
+        assert_close(our_skimage.resize(x, size, **options), theirs, f"{x.shape} {x.dtype} {size} {options}", scale)
+
+
+@pytest.mark.parametrize(("scale", "channel_axis"), [(0.4, None), (1.7, 0), ((0.5, 2), -1), (0.01, 1)])
+def test_rescale_is_scikit_images(scale, channel_axis):
+    x = noise(np.random.default_rng(0), (9, 21, 14), "uint8")
+    for image in (x, x > 99):
+        results = [
+            module.rescale(image, scale, channel_axis=channel_axis) for module in (our_skimage, skimage.transform)
+        ]
+        assert_close(*results, image.dtype)
+
+
+def test_the_signatures_are_the_originals():
+    pairs = [(zoom, scipy.ndimage.zoom)] + [
+        (getattr(our_skimage, n), getattr(skimage.transform, n)) for n in our_skimage.__all__
+    ]
+    for pair in pairs:
+        ours, theirs = ([(p.name, p.kind, p.default) for p in inspect.signature(f).parameters.values()] for f in pair)
+        assert ours == theirs
