@@ -1,6 +1,6 @@
 """Classify photos with a real model, with fastresample preparing its input.
 
-    pip install ".[pillow,torch]" transformers
+    pip install ".[files,torch]" transformers
     python examples/classify.py photo.jpg
 
 The first run downloads the model from Hugging Face.
@@ -10,7 +10,6 @@ import argparse
 
 import torch
 from huggingface_hub import hf_hub_download
-from PIL import Image, ImageOps
 from transformers import AutoModelForImageClassification
 
 import fastresample as fr
@@ -22,13 +21,12 @@ def main() -> None:
     parser.add_argument("--model", default="microsoft/resnet-50", help="an image classifier on Hugging Face")
     arguments = parser.parse_args()
 
-    images = [ImageOps.exif_transpose(Image.open(path)) for path in arguments.photos]
     config = hf_hub_download(arguments.model, "preprocessor_config.json")
     preprocess = fr.Preprocessor.from_config(config, dtype=torch.float32)
     model = AutoModelForImageClassification.from_pretrained(arguments.model)
 
     with torch.inference_mode():
-        best = model(preprocess(images)).logits.softmax(dim=1).topk(3)
+        best = model(**preprocess.model_inputs(arguments.photos)).logits.softmax(dim=1).topk(3)
     for path, chances, labels in zip(arguments.photos, best.values.tolist(), best.indices.tolist(), strict=True):
         print(path)
         for chance, label in zip(chances, labels, strict=True):

@@ -23,6 +23,7 @@ Size = tuple[int, int]
 Resizer = Callable[[np.ndarray, Size], np.ndarray]
 
 PHOTOS = ("astronaut", "chelsea", "coffee", "rocket", "hubble_deep_field")
+JPEGS = ("hubble_deep_field.jpg", "retina.jpg", "rocket.jpg")
 SCALES = (0.2, 0.45, 0.8, 1.7)
 PACKAGES = ("pillow", "torch", "opencv-python-headless", "cykooz-resizer")
 COLUMNS = ("fastresample", "Pillow", "torch", "OpenCV", "fast_image_resize")
@@ -71,6 +72,20 @@ ROWS = [
 ]
 
 
+def reduced_decoding() -> None:
+    """On the JPEG files that scikit-image ships, as they are."""
+    errors = []
+    for name, ratio, method in itertools.product(JPEGS, (4.2, 6, 8.4, 12, 17), ("linear", "lanczos3")):
+        path = Path(skimage.data.data_dir, name)
+        size = [round(length / ratio) for length in Image.open(path).size[::-1]]
+        options = {"size": size, "method": method, "like": None, "rescale": 1}
+        full, reduced = (fr.Preprocessor(decode=decode, **options)(path) for decode in ("full", "reduced"))
+        errors.append(np.abs(full - reduced))
+    means, tails = [error.mean() for error in errors], [np.percentile(error, 99) for error in errors]
+    print(f"\nreduced decoding: mean {min(means):.2f} to {max(means):.2f}, 99% within {max(tails):.0f}, ", end="")
+    print(f"worst {max(error.max() for error in errors):.0f}")
+
+
 def main() -> None:
     photos = [getattr(skimage.data, name)() for name in PHOTOS]
     print(", ".join(f"{name} {version(name)}" for name in PACKAGES), end="\n\n")
@@ -84,6 +99,7 @@ def main() -> None:
             for name, resize in resizers.items():
                 worst[name] = max(worst[name], np.abs(resize(x, size) - exact).max())
         print(f"| {label} |", " | ".join(f"{worst[name]:.2f}" if name in worst else "" for name in COLUMNS), "|")
+    reduced_decoding()
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from . import files, identify, info, resize
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in ("PIL", "imagecodecs", "tqdm"):
+        if (error.name or "").partition(".")[0] not in ("PIL", "imagecodecs", "simplejpeg", "tqdm"):
             raise
         print('fastresample: this command needs its codecs: pip install "fastresample[cli]"', file=sys.stderr)
         return 1

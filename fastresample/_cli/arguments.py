@@ -65,6 +65,7 @@ def _add_resize(parser: argparse.ArgumentParser) -> None:
     add("--antialias", action=argparse.BooleanOptionalAction, help="default: on, or as the library has it")
     add("--align-corners", action="store_true", help="keep the first and last pixels in their places")
     add("--linear-light", action="store_true", help="average sRGB values as light, so fine detail keeps its brightness")
+    add("--full-decode", action="store_true", help="never decode a large JPEG at a reduced scale, which is faster")
     add("--format", metavar="SUFFIX", help="convert, such as to webp (default: each file keeps its format)")
     add("--quality", type=_quality, metavar="1-100", help="of JPEG, WebP and AVIF (default: 95; lossless stays so)")
     add(

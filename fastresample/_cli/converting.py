@@ -12,10 +12,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _files
 from .._api.resize import resize
 from .._core.frozen import freeze
 from .._core.operation import Source
+from .._files.colour import has_srgb_curve
+from .._files.fitting import continuous
+from .._files.formats import Format, format_of
+from .._files.jpeg_pixels import reduction_for
+from .._files.metadata import Change, revised, selected
+from .._files.picture import Frame, check_size
+from .._files.publishing import check_free, publish
+from .._files.reading import upright
+from .._files.writing import encode
+from .._ops.resize.grids import grid_of
 from .._ops.resize.options import Resize
 from . import files
 from .arguments import resize_options
@@ -23,34 +32,51 @@ from .arguments import resize_options
 
 def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str]:
     """Returns a note for each thing that is lost."""
-    _files.check_free(target, arguments.overwrite)
-    if (kind := _files.format_of(target.suffix)) is None:
+    check_free(target, arguments.overwrite)
+    if (kind := format_of(target.suffix)) is None:
         raise ValueError(f"{target} has no suffix of a format that can be written: use one such as .png")
-    picture = files.read(source)
+    picture = files.read(source, _may_reduce(arguments))
     is_in_place = target.exists() and os.path.samefile(source, target)
     wanted = arguments.metadata or ("all" if is_in_place else "safe")
-    frames = [_files.upright(frame) for frame in picture.frames]
+    frames = [upright(frame) for frame in picture.frames]
     extents = [_extent(frame, arguments) for frame in frames]
     changes = [_change(frame, extent, arguments) for frame, extent in zip(frames, extents, strict=True)]
     pixels = [math.prod(change.size) for change in changes]
     nbytes = sum(count * frame.pixels[0, 0].nbytes for count, frame in zip(pixels, frames, strict=True))
-    _files.check_size(sum(pixels), nbytes, "the result")
+    check_size(sum(pixels), nbytes, "the result")
 
     notes: list[str] = []
     for index, (frame, extent, change) in enumerate(zip(frames, extents, changes, strict=True)):
         if index == 0 or picture.frames[index].metadata is not picture.frames[index - 1].metadata:
-            metadata = _files.revised(_files.selected(frame.metadata, wanted), change, notes)
+            metadata = revised(selected(frame.metadata, wanted), change, notes)
             notes += metadata.faults
+        if frame.undecoded:
+            frame, extent = _decoded(frame, picture.frames[index].orientation, extent)
         frames[index] = replace(_resized(frame, arguments, extent | {"threads": threads}), metadata=metadata)
-    content = _files.encode(replace(picture, frames=frames), kind, arguments.quality, notes)
+    content = encode(replace(picture, frames=frames), kind, arguments.quality, notes)
     notes = list(dict.fromkeys(picture.losses + notes))
     if is_in_place:
         _check_replacement(picture.format, kind, notes)
-    _files.publish(content, target, arguments.overwrite)
+    publish(content, target, arguments.overwrite)
     return notes
 
 
-def _check_replacement(stored: str, kind: _files.Format, notes: list[str]) -> None:
+def _may_reduce(arguments: Namespace) -> bool:
+    """A reduced decode averages sRGB values in blocks, which these options rule out."""
+    is_particular = arguments.like or arguments.linear_light or arguments.align_corners or arguments.antialias is False
+    return not (arguments.full_decode or is_particular or _copies(arguments))
+
+
+def _decoded(frame: Frame, orientation: int, extent: dict[str, Any]) -> tuple[Frame, dict[str, Any]]:
+    """An upright frame with no more pixels than `extent` needs, and what to ask for of those."""
+    assert frame.undecoded
+    whole = Resize(freeze(extent.get("size")), scale=extent.get("scale"))
+    size = whole.resolve(Source(frame.size, "uint8", 1, (0, 1))).shape
+    pixels, box = frame.undecoded.decode(orientation, reduction_for(frame.size, size))
+    return replace(frame, pixels=pixels, undecoded=None), {"size": size, "box": box, "window": extent.get("window")}
+
+
+def _check_replacement(stored: str, kind: Format, notes: list[str]) -> None:
     if stored != kind.name and {stored, kind.name} != {"JPEG", "MPO"}:
         notes = [f"it is a {stored} file, but its suffix says {kind}"]
     elif not kind.is_understood:
@@ -61,7 +87,7 @@ def _check_replacement(stored: str, kind: _files.Format, notes: list[str]) -> No
         )
 
 
-def _extent(frame: _files.Frame, arguments: Namespace) -> dict[str, Any]:
+def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
     """The size and window to ask for."""
     most = 1 if arguments.no_enlarge else math.inf
     if arguments.scale is not None:
@@ -77,33 +103,26 @@ def _extent(frame: _files.Frame, arguments: Namespace) -> dict[str, Any]:
     return {"size": size, "window": [slice((whole - kept) // 2, (whole + kept) // 2) for whole, kept in sides]}
 
 
-def _change(frame: _files.Frame, extent: dict[str, Any], arguments: Namespace) -> _files.Change:
+def _change(frame: Frame, extent: dict[str, Any], arguments: Namespace) -> Change:
     options = {name: freeze(value) for name, value in ({"size": None} | extent | resize_options(arguments)).items()}
     request = Resize(**options).resolve(Source(frame.size, "uint8", 1, (0, 1)))
-    steps, origins = [], []
-    for axis in request.axes:
-        # Under these two, the factor itself sets the coordinates.
-        step = 1 / axis.scale if axis.scale and arguments.like in ("opencv", "torch") else axis.n / axis.m
-        if arguments.align_corners and axis.m > 1 and axis.n > 1:
-            step = (axis.n - 1) / (axis.m - 1)
-        steps.append(step)
-        origins.append(axis.start * step + (0.5 - step / 2) * arguments.align_corners)
+    origins, steps = zip(*(grid_of(request, axis, arguments.like) for axis in request.axes), strict=True)
     height, width = request.shape
     is_cropped = any(axis.stop - axis.start < axis.m for axis in request.axes)
     adds_bands = frame.palette is not None and not _copies(arguments)
     step_pair, origin_pair = (steps[0], steps[1]), (origins[0], origins[1])
-    return _files.Change(frame.size, (height, width), step_pair, origin_pair, is_cropped, adds_bands)
+    return Change(frame.size, (height, width), step_pair, origin_pair, is_cropped, adds_bands)
 
 
 def _copies(arguments: Namespace) -> bool:
     return bool(arguments.method.lower().startswith("nearest"))
 
 
-def _resized(frame: _files.Frame, arguments: Namespace, options: dict[str, Any]) -> _files.Frame:
+def _resized(frame: Frame, arguments: Namespace, options: dict[str, Any]) -> Frame:
     options = options | resize_options(arguments) | {"axes": "HWC"}
     if _copies(arguments):
         return replace(frame, pixels=resize(frame.pixels, **options))
-    frame = _files.continuous(frame)
+    frame = continuous(frame)
     pixels, band = frame.pixels, frame.opacity_band
     is_straight = band is not None and not frame.is_premultiplied
     if frame.nodata is not None and (arguments.like or arguments.linear_light):
@@ -124,7 +143,7 @@ def _resized(frame: _files.Frame, arguments: Namespace, options: dict[str, Any])
     return replace(frame, pixels=result[..., np.argsort(order)] if is_moved else result)
 
 
-def _resized_where_valid(frame: _files.Frame, band: int, arguments: Namespace, options: dict[str, Any]) -> _files.Frame:
+def _resized_where_valid(frame: Frame, band: int, arguments: Namespace, options: dict[str, Any]) -> Frame:
     """Beside opacity, a missing value marks pixels that are transparent too."""
     is_missing = (frame.pixels == frame.nodata) | (frame.pixels != frame.pixels)
     pixels = np.where(np.delete(is_missing, band, 2).all(2, keepdims=True), 0, frame.pixels)
@@ -143,9 +162,9 @@ def _within_range(pixels: NDArray[Any], most: int | None, options: dict[str, Any
     return np.asarray(result.clip(0, most), pixels.dtype) if most else result
 
 
-def _check_is_srgb(frame: _files.Frame) -> None:
+def _check_is_srgb(frame: Frame) -> None:
     kind = frame.colours if frame.pixels.dtype.kind == "u" else frame.pixels.dtype.name
     if kind not in ("L", "RGB") or frame.other_bands or frame.is_inverted or frame.is_premultiplied:
         raise ValueError(f"--linear-light is for sRGB, and this {kind} image has other samples: leave the option out")
-    if not _files.has_srgb_curve(frame):
+    if not has_srgb_curve(frame):
         raise ValueError("--linear-light is for sRGB, and this image has another tone curve: leave the option out")

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from .. import _files
+from .._files import reading
+from .._files.picture import MOST_PIXELS, Picture
 
 # The limit is our own, on all frames together. Pillow's would refuse a phone's 200-megapixel photo.
-Image.MAX_IMAGE_PIXELS = _files.MOST_PIXELS // 2
+Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
 
 
 def quieten_codecs() -> None:
@@ -20,12 +21,12 @@ def quieten_codecs() -> None:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
-def read(path: Path) -> _files.Picture:
+def read(path: Path, defers: bool = False) -> Picture:
     with path.open("rb") as file:
-        return _files.read(file)
+        return reading.read(file, defers)
 
 
-def notes_on(picture: _files.Picture) -> list[str]:
+def notes_on(picture: Picture) -> list[str]:
     return list(dict.fromkeys([*picture.losses, *[note for frame in picture.frames for note in frame.metadata.faults]]))
 
 

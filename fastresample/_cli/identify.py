@@ -11,9 +11,14 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from .. import _files
 from .._api.identify import Match, identify
 from .._api.resize import resize
+from .._files.fitting import continuous, with_colours
+from .._files.formats import format_of
+from .._files.picture import Frame, Metadata, Picture
+from .._files.publishing import check_free, publish
+from .._files.reading import upright
+from .._files.writing import encode
 from . import files
 
 # The least difference is a clear blue, and the largest is yellow. Equal pixels are black.
@@ -22,16 +27,16 @@ _HEAT = {"black": (40, 70, 255), "mid": (255, 40, 40), "white": (255, 255, 120),
 
 def run(arguments: Namespace) -> int:
     if arguments.diff:
-        _files.check_free(arguments.diff, arguments.overwrite)
-        if (kind := _files.format_of(arguments.diff.suffix)) is None:
+        check_free(arguments.diff, arguments.overwrite)
+        if (kind := format_of(arguments.diff.suffix)) is None:
             raise ValueError(f"{arguments.diff} has no suffix of a format that can be written: use one such as .png")
     source, result = _alike(_read(arguments.source), _read(arguments.result))
     print("{1}x{0} to {3}x{2}, {4}".format(*source.size, *result.size, source.mode))
     matches = _matches(source, result)
     # Some programs turn a photo upright before they resize it, and some do not.
-    upright = _files.upright(source)
-    if upright is not source and (turned := _matches(upright, result))[0].mean_error < matches[0].mean_error:
-        source, matches = upright, turned
+    shown = upright(source)
+    if shown is not source and (turned := _matches(shown, result))[0].mean_error < matches[0].mean_error:
+        source, matches = shown, turned
         print("The source was first turned upright, as its EXIF orientation says.")
 
     print(f"{'max error':>10}  {'mean error':>10}  options")
@@ -45,13 +50,13 @@ def run(arguments: Namespace) -> int:
         print(f"None of {len(matches)} calls matches exactly. Lossy compression, a crop or sharpening would do that.")
     if arguments.diff:
         assert kind is not None
-        drawn = _files.Picture("PNG", [_differences(source, result, matches[0])])
-        _files.publish(_files.encode(drawn, kind, None, []), arguments.diff, arguments.overwrite)
+        drawn = Picture("PNG", [_differences(source, result, matches[0])])
+        publish(encode(drawn, kind, None, []), arguments.diff, arguments.overwrite)
         print(f"Wrote {arguments.diff}: black is equal, and blue to yellow is up to {matches[0].max_error:.4g}.")
     return 0
 
 
-def _read(path: Path) -> _files.Frame:
+def _read(path: Path) -> Frame:
     try:
         picture = files.read(path)
     except OSError as error:
@@ -59,11 +64,11 @@ def _read(path: Path) -> _files.Frame:
     others = [f"only the first of its {len(picture.frames)} frames is used"] * (len(picture.frames) > 1)
     for note in picture.losses + others:
         print(f"{path}: note: {note}", file=sys.stderr)
-    frame = _files.continuous(picture.frames[0])
-    return _files.with_colours(frame, frame.mode) if frame.is_inverted else frame
+    frame = continuous(picture.frames[0])
+    return with_colours(frame, frame.mode) if frame.is_inverted else frame
 
 
-def _alike(source: _files.Frame, result: _files.Frame) -> tuple[_files.Frame, _files.Frame]:
+def _alike(source: Frame, result: Frame) -> tuple[Frame, Frame]:
     """Programs often convert an image as they load it, so the source is given the result's mode."""
     if source.bits == 16 and result.bits == 8 and source.pixels.shape[2] > 1:
         # Pillow and OpenCV both keep the high byte of deep colour.
@@ -72,24 +77,24 @@ def _alike(source: _files.Frame, result: _files.Frame) -> tuple[_files.Frame, _f
         raise ValueError(f"the source has {source.bits} bits and the result {result.bits}: give both one bit depth")
     if source.mode != result.mode and result.colours not in ("L", "RGB"):
         raise ValueError(f"the source has mode {source.mode} and the result {result.mode}: give both one mode")
-    return source if source.mode == result.mode else _files.with_colours(source, result.mode), result
+    return source if source.mode == result.mode else with_colours(source, result.mode), result
 
 
-def _matches(source: _files.Frame, result: _files.Frame) -> list[Match]:
+def _matches(source: Frame, result: Frame) -> list[Match]:
     return identify(_samples(source), _samples(result))
 
 
-def _samples(frame: _files.Frame) -> Any:
+def _samples(frame: Frame) -> Any:
     """An image's mode tells `resize` of its opacity."""
     if frame.mode in ("LA", "RGBA") and frame.bits == 8 and not frame.other_bands:
         return Image.fromarray(np.ascontiguousarray(frame.pixels))
     return frame.pixels[..., 0] if frame.pixels.shape[2] == 1 else frame.pixels
 
 
-def _differences(source: _files.Frame, result: _files.Frame, best: Match) -> _files.Frame:
+def _differences(source: Frame, result: Frame, best: Match) -> Frame:
     options: dict[str, Any] = {"axes": (0, 1)} | best.options
     made = np.asarray(resize(_samples(source), result.size, **options), np.float64)
     errors = np.abs(np.atleast_3d(made) - result.pixels).max(axis=2)
     levels = np.ceil(np.nan_to_num(errors / (best.max_error or 1)) * 255).astype(np.uint8)
     heat = np.asarray(ImageOps.colorize(Image.fromarray(levels), **_HEAT))  # type: ignore[arg-type]
-    return _files.Frame(heat * (levels > 0)[..., None], "RGB", _files.Metadata())
+    return Frame(heat * (levels > 0)[..., None], "RGB", Metadata())

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from .. import _files
+from .._files.picture import Picture
+from .._files.reading import upright
 from . import files
 
 
@@ -22,8 +23,8 @@ def run(arguments: Namespace) -> int:
     return status
 
 
-def _facts(picture: _files.Picture) -> list[str]:
-    frame = _files.upright(picture.frames[0])
+def _facts(picture: Picture) -> list[str]:
+    frame = upright(picture.frames[0])
     (height, width), dtype = frame.size, frame.pixels.dtype
     facts = {
         f"{width}x{height}": True,

@@ -83,8 +83,8 @@ _BY_SUFFIX = {
     ".ppm": replace(_NETPBM, modes=("RGB",)),
     ".pfm": Format("PPM", ("L",), types=("float32",), variant="PFM"),
 }
-# Pillow lists these, but they are documents, video or data that it does not decode by itself.
-_NOT_PICTURES = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "PDF", "WMF")
+#: Pillow lists these, but they are documents, video or data that it does not decode by itself.
+NOT_PICTURES = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "PDF", "WMF")
 # Pictures that need a plugin. They are tried, so that they are named as failures.
 _OTHER_PICTURES = (".avif", ".heic", ".heif", ".jxl")
 
@@ -99,4 +99,4 @@ def format_of(suffix: str) -> Format | None:
 
 def readable_suffixes() -> set[str]:
     known = Image.registered_extensions()
-    return {suffix for suffix, name in known.items() if name not in _NOT_PICTURES}.union(_OTHER_PICTURES)
+    return {suffix for suffix, name in known.items() if name not in NOT_PICTURES}.union(_OTHER_PICTURES)

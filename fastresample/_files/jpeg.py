@@ -6,7 +6,10 @@ import re
 import struct
 from typing import Any
 
+import numpy as np
+
 from . import iptc, pillow
+from .jpeg_pixels import MODES, Jpeg
 from .picture import Density, Frame, Metadata, Picture, check_size
 
 _MOST_SEGMENT_BYTES = 65533
@@ -18,8 +21,8 @@ _MP_ENTRIES = 0xB002
 _INCHES_IN_UNIT = {1: 1, 2: 1 / 2.54}
 
 
-def read(image: Any, content: bytes) -> Picture:
-    first = pillow.frame_of(_loaded(image), _metadata(image))
+def read(image: Any, content: bytes, defers: bool) -> Picture:
+    first = _first_frame(image, content, defers)
     first.coding["progressive"] = "progressive" in image.info
     picture = Picture("JPEG", [first])
     has_more = image.format == "JPEG" and "mp" in image.info and b"hdrgm:" in first.metadata.xmp
@@ -43,6 +46,16 @@ def read(image: Any, content: bytes) -> Picture:
         picture.losses.append("its video is left out")
     picture.format = "MPO" if len(picture.frames) > 1 else "JPEG"
     return picture
+
+
+def _first_frame(image: Any, content: bytes, defers: bool) -> Frame:
+    if image.mode not in MODES:
+        return pillow.frame_of(_loaded(image), _metadata(image))
+    stored = Jpeg(content, (image.height, image.width), image.mode)
+    if not defers:
+        return Frame.of(stored.decode(1)[0], _metadata(image))
+    blank = np.broadcast_to(np.uint8(0), (*stored.size, len(image.mode)))
+    return Frame(blank, image.mode, _metadata(image), undecoded=stored)
 
 
 def _loaded(image: Any) -> Any:

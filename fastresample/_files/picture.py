@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .jpeg_pixels import Jpeg
+
 #: Of all of a file's frames together.
 MOST_PIXELS, MOST_BYTES = 500_000_000, 8 << 30
 METRES_IN_INCH = 0.0254
@@ -84,6 +86,8 @@ class Frame:
     milliseconds: float | None = None
     #: How its own format stored it, such as "progressive".
     coding: dict[str, Any] = field(default_factory=dict)
+    #: The file that holds the pixels, while `pixels` has only their shape.
+    undecoded: Jpeg | None = None
 
     @classmethod
     def of(cls, pixels: NDArray[Any], metadata: Metadata, most: int | None = None) -> Frame:

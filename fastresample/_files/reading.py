@@ -6,36 +6,31 @@ import re
 from dataclasses import replace
 from typing import IO
 
-from PIL import UnidentifiedImageError
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import PREFIXES
 
 from . import avif, calibration, exif, gif, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
+from .faults import reported
 from .metadata import turned
 from .picture import Frame, Metadata, Picture
+from .turning import TURNS, swaps_axes, upright_view
 
-# By EXIF's orientation: whether the rows and the columns are reversed, and whether they then change places.
-_TURNS = {2: (0, 1, 0), 3: (1, 1, 0), 4: (1, 0, 0), 5: (0, 0, 1), 6: (1, 0, 1), 7: (1, 1, 1), 8: (0, 1, 1)}
-_READERS = dict(AVIF=avif, GIF=gif, JPEG=jpeg, MPO=jpeg, JPEG2000=jpeg2000, PPM=netpbm, SGI=sgi, WEBP=webp)
+_READERS = dict(AVIF=avif, GIF=gif, JPEG2000=jpeg2000, PPM=netpbm, SGI=sgi, WEBP=webp)
 
 
-def read(file: IO[bytes]) -> Picture:
-    """The frames as they are stored. Any fault in the file is an OSError or a ValueError."""
-    try:
-        picture = _decoded(file)
-    except UnidentifiedImageError:
-        raise OSError("not an image, or not in a format that can be read") from None
-    except (OSError, MemoryError):
-        raise
-    except Exception as error:
-        # Decoders report damage by many types: SyntaxError, EOFError, struct.error, ...
-        raise OSError(f"cannot be decoded: {error}") from error
+def read(file: IO[bytes], defers: bool = False) -> Picture:
+    """The frames as they are stored. Any fault in the file is an OSError or a ValueError.
+
+    With `defers`, a JPEG that could be decoded at a reduced scale is left in its frame's `undecoded`.
+    """
+    with reported():
+        picture = _decoded(file, defers)
     for frame in picture.frames:
         frame.orientation = _orientation(frame.metadata)
     return picture
 
 
-def _decoded(file: IO[bytes]) -> Picture:
+def _decoded(file: IO[bytes], defers: bool) -> Picture:
     start = file.read(len(png.SIGNATURE))
     file.seek(0)
     if start.startswith(tuple(PREFIXES)):
@@ -45,6 +40,9 @@ def _decoded(file: IO[bytes]) -> Picture:
     if start == png.SIGNATURE:
         return png.read(file.read())
     image = pillow.opened(file)
+    if image.format in ("JPEG", "MPO"):
+        file.seek(0)
+        return jpeg.read(image, file.read(), defers)
     if image.format in _READERS:
         file.seek(0)
         picture: Picture = _READERS[image.format].read(image, file.read())
@@ -58,7 +56,7 @@ def _orientation(metadata: Metadata) -> int:
         return 1
     if Base.Orientation in metadata.tags:
         number = exif.first(metadata.tags[Base.Orientation].value)
-        return number if number in _TURNS else 1
+        return number if number in TURNS else 1
     said = re.search(rb"""tiff:Orientation(?:=["']|>)([2-8])""", metadata.xmp)
     return int(said[1]) if said else 1
 
@@ -66,7 +64,5 @@ def _orientation(metadata: Metadata) -> int:
 def upright(frame: Frame) -> Frame:
     if frame.orientation == 1:
         return frame
-    rows, columns, swaps_axes = _TURNS[frame.orientation]
-    pixels = frame.pixels[:: -1 if rows else 1, :: -1 if columns else 1]
-    pixels = pixels.swapaxes(0, 1) if swaps_axes else pixels
-    return replace(frame, pixels=pixels, orientation=1, metadata=turned(frame.metadata, bool(swaps_axes)))
+    metadata = turned(frame.metadata, swaps_axes(frame.orientation))
+    return replace(frame, pixels=upright_view(frame.pixels, frame.orientation), orientation=1, metadata=metadata)

@@ -4,75 +4,79 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .._core.frozen import freeze
-from .recipe import Recipe, Size
-from .sizes import resized
+from .recipe import Recipe
+from .sizes import by_keywords
+from .views import Size, View
 
 
-class Track(NamedTuple):
-    """One axis of one image, from the original to the batch."""
+class Placed(NamedTuple):
+    """A view, and where its first pixel lies on the canvas."""
 
-    #: The part of the original that is resized, and the length that it gets.
-    taken: slice
-    length: int
-    #: The part of that length that survives the centre crop, and its place in the batch.
-    window: slice
-    content: slice
-    #: The crop's place in the batch: more than `content` where the image is smaller than the crop.
-    frame: slice
-    flipped: bool
+    view: View
+    top: int
+    left: int
 
-
-Placement = tuple[Track, Track]
+    @property
+    def frame(self) -> tuple[slice, slice]:
+        height, width = self.view.size
+        return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Geometry:
-    """A point ``(y, x)`` of original ``i`` is at ``(y, x) * scale[i] + offset[i]`` in the batch.
-
-    Attributes
-    ----------
-    scale, offset
-        Shape ``(N, 2)``, vertical first. Pixel ``k`` reaches from ``k`` to ``k + 1``. A flipped
-        image has a negative horizontal scale.
-    mask
-        Shape ``(N, height, width)``: true on the image and false on padding.
-    """
-
-    scale: NDArray[np.float64]
-    offset: NDArray[np.float64]
-    mask: NDArray[np.bool_]
+def views_of(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> list[View]:
+    """For an image of each of `sizes`, all but the padding."""
+    if recipe.model and recipe.model.is_tiled:
+        raise ValueError(
+            f"{recipe.model.name} cuts each image into tiles, which one batch cannot hold: use model_inputs"
+        )
+    each_crop, each_flip = _each_crop(crops, len(sizes)), _each_flip(flips, len(sizes))
+    views = [shaped(recipe, _part(View.of(index, size), each_crop[index])) for index, size in enumerate(sizes)]
+    return [view.mirrored() if flip else view for view, flip in zip(views, each_flip, strict=True)]
 
 
-def arrange(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> tuple[Size, list[Placement]]:
-    """The batch's height and width, and the place in it of an image of each of `sizes`."""
-    parts = [_part(crop, size) for crop, size in zip(_each_crop(crops, len(sizes)), sizes, strict=True)]
-    lengths = [resized(recipe, rows.stop - rows.start, columns.stop - columns.start) for rows, columns in parts]
-    canvas = _canvas(recipe, [recipe.crop] if recipe.crop else lengths)
-    return canvas, [
-        (_track(recipe, 0, rows, height, canvas[0], False), _track(recipe, 1, columns, width, canvas[1], flip))
-        for (rows, columns), (height, width), flip in zip(parts, lengths, _each_flip(flips, len(sizes)), strict=True)
-    ]
+def shaped(recipe: Recipe, view: View) -> View:
+    """Through the size rule and the centre crop."""
+    model = recipe.model
+    if model and model.row.before:
+        view = model.row.before(recipe, model.settings, view)
+    if model and model.row.size and model.has_own_size:
+        height, width = model.row.size(recipe, model.settings, *view.size)
+    else:
+        height, width = by_keywords(recipe, *view.size)
+    view = view.resized((max(height, 1), max(width, 1)))
+    if recipe.crop:
+        top, left = (_crop_start(n - m, recipe.crop_rounding) for n, m in zip(view.size, recipe.crop, strict=True))
+        view = view.framed(top, left, recipe.crop, (0,))
+    return model.row.after(recipe, model.settings, view) if model and model.row.after else view
 
 
-def describe(canvas: Size, placements: Sequence[Placement]) -> Geometry:
-    maps = np.array([[_affine(track) for track in placement] for placement in placements])
-    mask = np.zeros((len(placements), *canvas), np.bool_)
-    for plane, (rows, columns) in zip(mask, placements, strict=True):
-        plane[rows.content, columns.content] = True
-    return Geometry(maps[..., 0].copy(), maps[..., 1].copy(), mask)
+def canvases(recipe: Recipe, views: Sequence[View]) -> list[Size]:
+    """The size that each view has once it is padded."""
+    sizes = [view.size for view in views]
+    if recipe.pad:
+        largest = max(size[0] for size in sizes), max(size[1] for size in sizes)
+        if recipe.pad != "batch" and (largest[0] > recipe.pad[0] or largest[1] > recipe.pad[1]):
+            raise ValueError(f'pad={recipe.pad} is too small for images of up to {largest}: enlarge it, or use "batch"')
+        sizes = [largest if recipe.pad == "batch" else recipe.pad] * len(sizes)
+    if step := recipe.pad_multiple:
+        return [(height + -height % step, width + -width % step) for height, width in sizes]
+    return sizes
 
 
-def _affine(track: Track) -> tuple[float, float]:
-    scale = track.length / (track.taken.stop - track.taken.start)
-    cut = track.taken.start * scale + track.window.start
-    return (-scale, track.content.stop + cut) if track.flipped else (scale, track.content.start - cut)
+def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placed]]:
+    """The batch's height and width, and each view's place in it."""
+    canvas, *others = canvases(recipe, views)
+    for other in others:
+        if other != canvas:
+            raise ValueError(
+                f"the images come out in different sizes, {canvas} and {other}: "
+                'give the Preprocessor crop= or pad="batch", or call it on one image at a time'
+            )
+    if recipe.pad_position == "top-left":
+        return canvas, [Placed(view, 0, 0) for view in views]
+    return canvas, [Placed(view, (canvas[0] - view.size[0]) // 2, (canvas[1] - view.size[1]) // 2) for view in views]
 
 
 def _each_crop(crops: Any, count: int) -> Sequence[Any]:
@@ -95,46 +99,19 @@ def _each_flip(flips: Any, count: int) -> Sequence[bool]:
     return list(map(bool, each))
 
 
-def _part(crop: Any, size: Size) -> tuple[slice, slice]:
+def _part(view: View, crop: Any) -> View:
     if crop is None:
-        return slice(0, size[0]), slice(0, size[1])
+        return view
     try:
         top, left, height, width = map(operator.index, crop)
     except (TypeError, ValueError):
         raise TypeError(f"crops has {crop!r}: give four integers, (top, left, height, width), or None") from None
-    if not (0 <= top < top + height <= size[0] and 0 <= left < left + width <= size[1]):
+    if not (0 <= top < top + height <= view.size[0] and 0 <= left < left + width <= view.size[1]):
         raise ValueError(
-            f"crops has {crop!r}, as (top, left, height, width), for an image {size[0]} high and {size[1]} wide: "
-            "it must lie inside the image, and not be empty"
+            f"crops has {crop!r}, as (top, left, height, width), for an image {view.size[0]} high and {view.size[1]} "
+            "wide: it must lie inside the image, and not be empty"
         )
-    return slice(top, top + height), slice(left, left + width)
-
-
-def _canvas(recipe: Recipe, frames: Sequence[Size]) -> Size:
-    heights, widths = zip(*frames, strict=True)
-    largest = max(heights), max(widths)
-    if isinstance(recipe.pad, tuple):
-        if largest[0] > recipe.pad[0] or largest[1] > recipe.pad[1]:
-            raise ValueError(f'pad={recipe.pad} is too small for images of up to {largest}: enlarge it, or use "batch"')
-        return recipe.pad
-    if recipe.pad is None and (min(heights), min(widths)) != largest:
-        other = next(frame for frame in frames if frame != frames[0])
-        raise ValueError(
-            f"the images come out in different sizes, {frames[0]} and {other}: "
-            'give the Preprocessor crop= or pad="batch", or call it on one image at a time'
-        )
-    return largest
-
-
-def _track(recipe: Recipe, axis: int, taken: slice, length: int, canvas: int, flipped: bool) -> Track:
-    frame = recipe.crop[axis] if recipe.crop else length
-    start = _crop_start(length - frame, recipe.crop_rounding)
-    first, kept = max(start, 0), min(length, frame)
-    margin = first - start
-    origin = (canvas - frame) // 2 if recipe.pad_position == "center" else 0
-    place = origin + (frame - kept - margin if flipped else margin)
-    window, content = slice(first, first + kept), slice(place, place + kept)
-    return Track(taken, length, window, content, slice(origin, origin + frame), flipped)
+    return view.framed(top, left, (height, width))
 
 
 def _crop_start(spare: int, rounding: str) -> int:

@@ -3,47 +3,135 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays
-from .recipe import Recipe, Size
+from .recipe import Recipe
+from .views import Size, View
+
+if TYPE_CHECKING:
+    from .._files.stills import Still
 
 Pixels = NDArray[np.uint8]
 
+#: A path, or a file's content.
+FILES = (str, os.PathLike, bytes, bytearray, memoryview)
 _MOST_CHANNELS = 4
 # ITU-R 601 luma in 16 fraction bits, which is how Pillow makes grey.
 _LUMA = (19595, 38470, 7471)
 
 
-def gather(images: Any) -> list[Any]:
-    """Each image of one, of a list or of a 4-D array. Arrays become height x width x channel views."""
+class Colours(NamedTuple):
+    """Pixels with the recipe's channel count. The image's position ``p`` is at ``origin + p / reduction`` in them."""
+
+    pixels: Pixels
+    origin: tuple[float, float]
+    reduction: int
+    #: Whether the channels are in the reverse of the recipe's order.
+    is_reversed: bool
+
+
+def listed(images: Any) -> list[Any]:
+    """Each image of one, of a list or of a 4-D array."""
     rank = getattr(images, "ndim", None)
-    is_many = rank == 4 or (rank is None and isinstance(images, Iterable) and not isinstance(images, (str, bytes)))
-    each = list(images) if is_many else [images]
+    is_many = rank == 4 or (rank is None and isinstance(images, Iterable) and not isinstance(images, FILES))
+    return list(images) if is_many else [images]
+
+
+def gather(images: Any, recipe: Recipe) -> list[Any]:
+    """Arrays become height x width x channel views, and files have their headers read."""
+    each = listed(images)
     if not each:
         raise ValueError("images is empty: give at least one image")
-    each = [image if _is_pillow(image) else _channels_last(image, index) for index, image in enumerate(each)]
     for index, image in enumerate(each):
-        if 0 in size_of(image):
-            raise ValueError(f"image {index} has size {size_of(image)}: it needs at least one pixel")
+        if isinstance(image, FILES):
+            each[index] = opened(image, index, recipe)
+        elif not is_pillow(image):
+            each[index] = _channels_last(image, index)
+        if 0 in size_of(each[index]):
+            raise ValueError(f"image {index} has size {size_of(each[index])}: it needs at least one pixel")
     return each
 
 
+def is_pillow(image: Any) -> bool:
+    return _arrays.is_instance(image, "PIL.Image", "Image")
+
+
+def is_file(image: Any) -> bool:
+    """For an image that has been gathered."""
+    return isinstance(image, tuple)
+
+
 def size_of(image: Any) -> Size:
-    height, width = image.shape[:2] if isinstance(image, np.ndarray) else image.size[::-1]
+    height, width = image.shape[:2] if isinstance(image, np.ndarray) else image.size[:: 1 if is_file(image) else -1]
     return height, width
 
 
-def colours(image: Any, rows: slice, columns: slice, recipe: Recipe) -> tuple[Pixels, bool]:
-    """Part of a gathered image with the recipe's channel count, and whether its channels are in reverse order."""
-    if isinstance(image, np.ndarray):
-        pixels, is_bgr = image[rows, columns], recipe.array_channels == "BGR"
-    else:
-        pixels, is_bgr = _from_pillow(image, recipe)[rows, columns], False
+def opened(file: Any, index: int, recipe: Recipe) -> Still:
+    if isinstance(file, str) and file.startswith(("http://", "https://", "data:")):
+        raise ValueError(f"image {index} is a URL, and nothing is ever fetched: give a path, or the file's bytes")
+    try:
+        from .._files import stills
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f'reading files needs {error.name}: pip install "fastresample[files]"') from error
+    with named_faults(file, index):
+        return stills.inspect(file if isinstance(file, (str, os.PathLike)) else bytes(file), recipe.upright)
+
+
+@contextmanager
+def named_faults(file: Any, index: int) -> Iterator[None]:
+    """The system's errors keep their type. Whatever is wrong with the content is a ValueError."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        subject = (
+            f"image {index} ({os.fspath(file)[:200]})" if isinstance(file, (str, os.PathLike)) else f"image {index}"
+        )
+        if isinstance(error, OSError) and error.errno:
+            raise OSError(error.errno, f"{subject}: {error.strerror}") from error
+        raise ValueError(f"{subject}: {error}") from error
+
+
+def decoded(image: Any, index: int, views: Sequence[View], recipe: Recipe) -> Colours:
+    """The part of a gathered image that `views` need."""
+    firsts = list(map(_first_step, views))
+    reduction, origin, is_bgr = 1, (0.0, 0.0), isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
+    if is_file(image):
+        with named_faults(image.source, index):
+            if image.jpeg_mode:
+                reduction = _reduction(firsts, recipe)
+                image, ((top, _), (left, _)) = image.jpeg_pixels(reduction)
+                origin = top, left
+            else:
+                image = image.image()
+    pixels = image if isinstance(image, np.ndarray) else _from_pillow(image, index, recipe)
+    if reduction == 1 and len(firsts) == 1:
+        # Changing colours takes a pass over the pixels, so it is kept to those that are used.
+        rows, columns = firsts[0].rows.taken, firsts[0].columns.taken
+        pixels, origin = pixels[rows, columns], (-rows.start, -columns.start)
+    pixels, is_reversed = _with_channels(pixels, is_bgr, recipe)
+    return Colours(pixels, origin, reduction, is_reversed)
+
+
+def _first_step(view: View) -> View:
+    return _first_step(view.source) if isinstance(view.source, View) else view
+
+
+def _reduction(views: Sequence[View], recipe: Recipe) -> int:
+    if recipe.decode == "full" or recipe.method.lower().startswith("nearest"):
+        return 1
+    from .._files.jpeg_pixels import reduction_for
+
+    tracks = [track for view in views for track in (view.rows, view.columns)]
+    return reduction_for([track.taken.stop - track.taken.start for track in tracks], [track.length for track in tracks])
+
+
+def _with_channels(pixels: Pixels, is_bgr: bool, recipe: Recipe) -> tuple[Pixels, bool]:
     if pixels.shape[2] in (2, 4):
         background = recipe.background[::-1] if recipe.background and is_bgr else recipe.background
         pixels = pixels[..., :-1] if background is None else _composite(pixels, background)
@@ -57,15 +145,9 @@ def colours(image: Any, rows: slice, columns: slice, recipe: Recipe) -> tuple[Pi
     return pixels, is_bgr != (recipe.channels == "BGR")
 
 
-def _is_pillow(image: Any) -> bool:
-    return _arrays.is_instance(image, "PIL.Image", "Image")
-
-
 def _channels_last(image: Any, index: int) -> Pixels:
     if image is None:
         raise TypeError(f"image {index} is None, which cv2.imread gives for a file that it cannot read: check the path")
-    if isinstance(image, (str, bytes, os.PathLike)):
-        raise TypeError(f"image {index} is a {type(image).__name__}: decode it first, such as by PIL.Image.open")
     array = _arrays.wrap(image)
     pixels = array.view(None)
     if not isinstance(pixels, np.ndarray):
@@ -82,14 +164,14 @@ def _channels_last(image: Any, index: int) -> Pixels:
     return pixels.transpose(1, 2, 0) if is_planar else pixels
 
 
-def _from_pillow(image: Any, recipe: Recipe) -> Pixels:
+def _from_pillow(image: Any, index: int, recipe: Recipe) -> Pixels:
     from PIL import Image
 
     from .._arrays.pillow import pixels
 
     if image.mode.startswith(("I", "F")):
         raise TypeError(
-            f"a Pillow image of mode {image.mode} has over 8 bits, and converting would clip it: "
+            f"image {index}, of mode {image.mode}, has over 8 bits, and converting would clip it: "
             "scale it to a uint8 array first"
         )
     if image.mode == "La":

@@ -5,14 +5,18 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from .._core.dtypes import name_of
-from . import geometry, recipe
-from .batch import Filler
-from .images import gather, size_of
+from . import batch, labels, mapping, recipe
+from .geometry import Placed, arrange, views_of
+from .images import gather, listed, size_of
+from .model import Model
+from .painting import Painter
 from .presets import PRESETS
+from .views import Size
 
 
 class Preprocessor:
@@ -32,15 +36,17 @@ class Preprocessor:
         Keep the proportions and fit inside ``(height, width)``. Lengths ``"round"`` or ``"floor"``.
     multiple, min_pixels, max_pixels
         Round both sides to multiples of this, scaling the image to an area within the bounds.
+    enlarge
+        False keeps the size rule from adding pixels.
     method, like, antialias
         As for `resize`, but `like` is ``"pillow"`` by default, which most models were trained with.
     crop, crop_rounding
         Keep the central ``(height, width)``; a smaller image gets a black border. Half of the spare
         pixels is rounded by ``"floor"``, as in transformers, or ``"round"``, as in torchvision.
-    pad, pad_position, pad_value
-        Pad to ``(height, width)``, or with ``"batch"`` to the largest image. The image lies at the
-        ``"top-left"`` or ``"center"``. `pad_value` is a pixel value, normalised like any other;
-        without it the padding is 0 in the result.
+    pad, pad_multiple, pad_position, pad_value
+        Pad to ``(height, width)``, or with ``"batch"`` to the largest image; then up to multiples.
+        The image lies at the ``"top-left"`` or ``"center"``. `pad_value` is a pixel value,
+        normalised like any other; without it the padding is 0 in the result.
     channels
         The result's channels: ``"RGB"``, ``"BGR"``, or ``"L"`` for grey.
     array_channels
@@ -54,6 +60,10 @@ class Preprocessor:
         ``"NCHW"`` or ``"NHWC"``.
     dtype
         float32, float16, bfloat16, or uint8 for plain pixels. A torch type gives tensors.
+    upright
+        Whether files are turned as their EXIF data says.
+    decode
+        ``"reduced"`` decodes a large JPEG at a smaller scale: faster, and not Pillow's very numbers.
     threads
         Override the thread count.
 
@@ -76,12 +86,14 @@ class Preprocessor:
         multiple: int | None = None,
         min_pixels: int | None = None,
         max_pixels: int | None = None,
+        enlarge: bool = True,
         method: str = "linear",
         like: str | None = "pillow",
         antialias: bool | None = None,
         crop: Sequence[int] | int | None = None,
         crop_rounding: Literal["floor", "round"] = "floor",
         pad: Sequence[int] | int | Literal["batch"] | None = None,
+        pad_multiple: int | None = None,
         pad_position: Literal["top-left", "center"] = "top-left",
         pad_value: Sequence[int] | int | None = None,
         channels: Literal["RGB", "BGR", "L"] = "RGB",
@@ -92,11 +104,12 @@ class Preprocessor:
         std: Sequence[float] | float | None = None,
         layout: Literal["NCHW", "NHWC"] = "NCHW",
         dtype: Any = "float32",
+        upright: bool = True,
+        decode: Literal["full", "reduced"] = "full",
         threads: int | None = None,
     ) -> None:
-        given = locals()
-        self._recipe = recipe.check({field.name: given[field.name] for field in dataclasses.fields(recipe.Recipe)})
-        self._filler = Filler(self._recipe)
+        self._recipe = recipe.check({name: value for name, value in locals().items() if name in _DEFAULTS})
+        self._painter = Painter(self._recipe)
 
     @classmethod
     def preset(cls, name: str, **overrides: Any) -> Self:
@@ -112,13 +125,26 @@ class Preprocessor:
 
     @classmethod
     def from_config(cls, config: str | os.PathLike[str] | Mapping[str, Any], **overrides: Any) -> Self:
-        """The recipe in a Hugging Face ``preprocessor_config.json``: the file, its folder or a dict.
+        """The recipe in a Hugging Face ``preprocessor_config.json``, or in timm's ``config.json``: the file, its
+        folder or a dict.
 
         A setting that cannot be honoured raises a ValueError. Keywords act as for `preset`.
         """
-        from .config import keywords
+        from .config import read
 
-        return cls(**_overridden(keywords(config), overrides))
+        keywords, model = read(config)
+        merged = _overridden(keywords, overrides)
+        if model and any((keywords.get(rule) is None) != (merged.get(rule) is None) for rule in recipe.SIZE_RULES):
+            model = model._replace(has_own_size=False)
+        preprocessor = cls(**merged)
+        preprocessor._follow(model)
+        return preprocessor
+
+    def _follow(self, model: Model | None) -> None:
+        if model and not self._recipe.enlarge and (model.is_tiled or (model.row.size and model.has_own_size)):
+            raise ValueError(f"enlarge=False cannot be honoured, since {model.name} has a size rule of its own")
+        self._recipe = dataclasses.replace(self._recipe, model=model)
+        self._painter = Painter(self._recipe)
 
     def __call__(self, images: Any, *, crops: Any = None, flips: Any = None, out: Any = None) -> Any:
         """The batch for `images`. One image gives a batch of one.
@@ -126,8 +152,8 @@ class Preprocessor:
         Parameters
         ----------
         images
-            A Pillow image, a uint8 array or tensor (HW, HWC or CHW), a list of these in any
-            sizes, or a 4-D array.
+            A path, a file's bytes, a Pillow image, a uint8 array or tensor (HW, HWC or CHW), a list
+            of these in any sizes, or a 4-D array.
         crops
             For each image, the part to use in its place: ``(top, left, height, width)``, or None.
         flips
@@ -135,26 +161,61 @@ class Preprocessor:
         out
             A CPU array or tensor of the batch's shape and type, to fill and return.
         """
-        each = gather(images)
-        return self._filler.run(each, *geometry.arrange(self._recipe, list(map(size_of, each)), crops, flips), out)
+        each = gather(images, self._recipe)
+        return batch.fill(self._painter, each, *self._arranged(list(map(size_of, each)), crops, flips), out)
 
-    def geometry(self, images: Any, *, crops: Any = None, flips: Any = None) -> geometry.Geometry:
-        """Where the same call puts each image: ``.scale``, ``.offset`` and ``.mask``. It reads no pixels."""
-        return geometry.describe(*geometry.arrange(self._recipe, list(map(size_of, gather(images))), crops, flips))
+    def model_inputs(self, images: Any) -> dict[str, Any]:
+        """All that the config's own processor gives: pixels or patches, and their grids, sizes and masks.
+
+        A list of lists has the images of each sample.
+        """
+        from .inputs import model_inputs
+
+        each, samples = listed(images), None
+        if any(isinstance(item, (list, tuple)) for item in each):
+            groups = list(map(listed, each))
+            each, samples = [image for group in groups for image in group], list(map(len, groups))
+        return model_inputs(self._painter, gather(each, self._recipe), samples)
+
+    def labels(self, maps: Any, *, crops: Any = None, flips: Any = None, fill: float = 255) -> Any:
+        """Label maps, placed as their images are: ``(N, height, width)`` in their own type, with `fill` as padding."""
+        each, are_tensors = labels.gather_maps(maps, self._recipe)
+        result = labels.placed(self._recipe, each, *self._arranged([one.shape for one in each], crops, flips), fill)
+        return sys.modules["torch"].from_numpy(result) if are_tensors or self._painter.gives_tensors else result
+
+    def geometry(self, images: Any, *, crops: Any = None, flips: Any = None) -> mapping.Geometry:
+        """Where the same call puts each image: ``.scale``, ``.offset``, ``.mask`` and ``.restore``."""
+        sizes = list(map(size_of, gather(images, self._recipe)))
+        return mapping.describe(sizes, *self._arranged(sizes, crops, flips))
+
+    def _arranged(self, sizes: list[Size], crops: Any, flips: Any) -> tuple[Size, list[Placed]]:
+        return arrange(self._recipe, views_of(self._recipe, sizes, crops, flips))
+
+    def _keywords(self) -> dict[str, Any]:
+        """Those that are not at their defaults. Pickle skips an empty state, so `method` is always there."""
+        values = {name: getattr(self._recipe, name) for name in _DEFAULTS}
+        return {name: value for name, value in values.items() if value != _DEFAULTS[name]} | {
+            "method": values["method"]
+        }
 
     def __getstate__(self) -> dict[str, Any]:
-        """The keywords that are not at their defaults, so that a pickle outlives changes to private classes."""
-        parameters = inspect.signature(Preprocessor).parameters
-        values = {name: getattr(self._recipe, name) for name in parameters}
-        changed = {name: value for name, value in values.items() if value != parameters[name].default}
-        # Pickle skips __setstate__ for an empty state, so `method` is always there.
-        return changed | {"method": self._recipe.method}
+        """Plain values, so that a pickle outlives changes to private classes."""
+        model = self._recipe.model
+        return self._keywords() | ({"model": (model.name, dict(model.settings), model.has_own_size)} if model else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Preprocessor.__init__(self, **state)
+        Preprocessor.__init__(self, **{name: value for name, value in state.items() if name != "model"})
+        if "model" in state:
+            from .config import stored_model
+
+            self._follow(stored_model(*state["model"]))
 
     def __repr__(self) -> str:
-        return f"Preprocessor({', '.join(f'{name}={value!r}' for name, value in self.__getstate__().items())})"
+        text = f"Preprocessor({', '.join(f'{name}={value!r}' for name, value in self._keywords().items())})"
+        return f"{text}  # and the rules of {self._recipe.model.name}" if self._recipe.model else text
+
+
+_DEFAULTS = {name: parameter.default for name, parameter in inspect.signature(Preprocessor).parameters.items()}
 
 
 def _overridden(keywords: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -163,11 +224,13 @@ def _overridden(keywords: Mapping[str, Any], overrides: Mapping[str, Any]) -> di
         for rule, companions in recipe.SIZE_RULES.items():
             if overrides.get(rule) is None:
                 dropped |= {rule, *companions}
-    if overrides.get("pad", True) is None:
+    if overrides.get("pad", True) is None and not overrides.get("pad_multiple"):
         dropped.add("pad_value")
     if name_of(overrides.get("dtype", "float32")) == "uint8":
         dropped |= {"rescale", "mean", "std"}
     kept = {name: value for name, value in keywords.items() if name not in dropped}
+    if overrides.get("pad_multiple") and kept.get("pad"):
+        kept["pad"] = "batch"
     if overrides.get("channels") == "BGR":
         kept |= {name: kept[name][::-1] for name in ("mean", "std") if isinstance(kept.get(name), tuple)}
     if str(overrides.get("like")).lower() == "torch" and kept.get("like", "pillow") == "pillow":

@@ -17,8 +17,8 @@ from .._core.limits import MAX_LENGTH
 from .._core.operation import Source
 from .._ops.resize.options import Resize
 from .._run.executor import check_threads
-
-Size = tuple[int, int]
+from .model import Model
+from .views import Size
 
 #: Each size rule's keyword, and the keywords that mean something only beside it.
 SIZE_RULES = {
@@ -34,13 +34,16 @@ _CHOICES = {
     "channels": ("RGB", "BGR", "L"),
     "array_channels": ("RGB", "BGR"),
     "layout": ("NCHW", "NHWC"),
+    "decode": ("full", "reduced"),
+    "upright": (True, False),
+    "enlarge": (True, False),
 }
 _TYPES = ("float32", "float16", "bfloat16", "uint8")
 
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """The fields are `Preprocessor`'s keywords."""
+    """The fields are `Preprocessor`'s keywords, and then what a config says beyond them."""
 
     size: Size | None
     short_side: int | None
@@ -50,12 +53,14 @@ class Recipe:
     multiple: int | None
     min_pixels: int | None
     max_pixels: int | None
+    enlarge: bool
     method: str
     like: str | None
     antialias: bool | None
     crop: Size | None
     crop_rounding: str
     pad: Size | Literal["batch"] | None
+    pad_multiple: int | None
     pad_position: str
     pad_value: tuple[int, ...] | None
     channels: str
@@ -66,21 +71,23 @@ class Recipe:
     std: tuple[float, ...] | None
     layout: str
     dtype: Any
+    upright: bool
+    decode: str
     threads: int | None
+    model: Model | None = None
 
-    def lookup(self) -> NDArray[Any]:
-        """The output for each channel and 8-bit value. bfloat16 is given as its bits."""
-        values = np.tile(np.arange(256.0), (len(self.channels), 1))
+    def normalised(self, levels: NDArray[Any], channel: int) -> NDArray[Any]:
+        """The bits of the outputs for one channel's pixel values."""
         dtype = name_of(self.dtype)
         if dtype == "uint8":
-            return values.astype(np.uint8)
+            return np.asarray(np.rint(levels).clip(0, 255), np.uint8)
         # Rounding to float32 after each step is what torchvision and transformers do.
-        table = (values * (1 / 255 if self.rescale is None else self.rescale)).astype(np.float32)
-        table -= np.array(self.mean or (0,), np.float32)[:, None]
-        table /= np.array(self.std or (1,), np.float32)[:, None]
+        values = np.asarray(levels * (1 / 255 if self.rescale is None else self.rescale), np.float32)
+        values -= np.float32(self.mean[channel] if self.mean else 0)
+        values /= np.float32(self.std[channel] if self.std else 1)
         if dtype == "bfloat16":
-            return np.asarray(round_to_bfloat16(table).view(np.uint32) >> 16, np.uint16)
-        return table.astype(dtype)
+            return np.asarray(round_to_bfloat16(values).view(np.uint32) >> 16, np.uint16)
+        return values.view(np.uint32) if dtype == "float32" else values.astype(np.float16).view(np.uint16)
 
 
 def check(keywords: Mapping[str, Any]) -> Recipe:
@@ -108,7 +115,7 @@ def _spelled(name: str, value: Any, channels: int) -> Any:
             batch = ', or "batch"' if name == "pad" else ""
             raise ValueError(f"{name}={value!r} must be a positive integer or (height, width){batch}")
         return int(pair[0]), int(pair[1])
-    if name in ("short_side", "max_long_side", "multiple", "min_pixels", "max_pixels"):
+    if name in ("short_side", "max_long_side", "multiple", "min_pixels", "max_pixels", "pad_multiple"):
         if not _is_whole(value, 1, MAX_LENGTH):
             raise ValueError(f"{name}={value!r} must be an integer from 1 to {MAX_LENGTH}")
         return int(value)
@@ -146,7 +153,7 @@ def _check_size_rule(recipe: Recipe) -> None:
     rules = [f"{rule}={getattr(recipe, rule)}" for rule in SIZE_RULES if getattr(recipe, rule) is not None]
     if len(rules) > 1:
         raise ValueError(f"{' and '.join(rules)} are each a size rule: give one")
-    for rule, companions in (SIZE_RULES | {"pad": ("pad_value",)}).items():
+    for rule, companions in (SIZE_RULES | ({} if recipe.pad_multiple else {"pad": ("pad_value",)})).items():
         for name in companions:
             if getattr(recipe, name) is not None and getattr(recipe, rule) is None:
                 raise ValueError(f"{name}={getattr(recipe, name)} means nothing without {rule}=: give both, or neither")

@@ -6,40 +6,181 @@ The order of the operations is part of each rule: another order moves some sizes
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
-from .recipe import Recipe, Size
+from .model import Settings
+from .recipe import Recipe
+from .views import Size
 
 
-def resized(recipe: Recipe, height: int, width: int) -> Size:
+def by_keywords(recipe: Recipe, height: int, width: int) -> Size:
     """The size of an image after resizing, and before any crop or padding."""
+    rows, columns = _as_asked(recipe, height, width)
+    if recipe.enlarge:
+        return rows, columns
+    step = recipe.multiple or 1
+    return min(rows, max(height - height % step, step)), min(columns, max(width - width % step, step))
+
+
+def _as_asked(recipe: Recipe, height: int, width: int) -> Size:
     if recipe.size:
         return recipe.size
     if recipe.short_side:
         short, long = _short_side(min(height, width), max(height, width), recipe.short_side, recipe.max_long_side)
-        height, width = (short, long) if height <= width else (long, short)
-    elif recipe.fit:
-        ratio = min(recipe.fit[0] / height, recipe.fit[1] / width)
-        nudge = round if recipe.fit_rounding == "round" else math.floor
-        height, width = nudge(height * ratio), nudge(width * ratio)
-    elif recipe.multiple:
-        return _multiples(height, width, recipe.multiple, recipe.min_pixels or 0, recipe.max_pixels or math.inf)
-    return max(height, 1), max(width, 1)
+        return (short, long) if height <= width else (long, short)
+    if recipe.fit:
+        return _fitted(recipe.fit, height, width, round if recipe.fit_rounding == "round" else math.floor)
+    return _multiples(recipe, height, width) if recipe.multiple else (height, width)
 
 
-def _short_side(short: int, long: int, wanted: float, cap: int | None) -> Size:
+def _short_side(short: int, long: int, wanted: float, cap: int | None, keeps_close: bool = True) -> Size:
     if cap is not None and long / short * wanted > cap:
         wanted = cap * short / long
-    if short == round(wanted):
+    if short == round(wanted) and keeps_close:
         return short, long
     return round(wanted), int(wanted * long / short)
 
 
-def _multiples(height: int, width: int, multiple: int, least: float, most: float) -> Size:
+def _fitted(bounds: Size, height: int, width: int, whole: Callable[[float], int]) -> Size:
+    ratio = min(bounds[0] / height, bounds[1] / width)
+    return whole(height * ratio), whole(width * ratio)
+
+
+def _multiples(recipe: Recipe, height: int, width: int, frames: int = 1) -> Size:
+    """The bounds on the area count each of the `frames`."""
+    multiple, least, most = recipe.multiple or 1, recipe.min_pixels or 0, recipe.max_pixels or math.inf
     rows, columns = round(height / multiple), round(width / multiple)
-    if rows * columns * multiple**2 > most:
-        shrink = math.sqrt(height * width / most)
+    if frames * rows * columns * multiple**2 > most:
+        shrink = math.sqrt(frames * height * width / most)
         rows, columns = math.floor(height / shrink / multiple), math.floor(width / shrink / multiple)
-    elif rows * columns * multiple**2 < least:
-        grow = math.sqrt(least / (height * width))
+    elif frames * rows * columns * multiple**2 < least:
+        grow = math.sqrt(least / (frames * height * width))
         rows, columns = math.ceil(height * grow / multiple), math.ceil(width * grow / multiple)
     return max(rows, 1) * multiple, max(columns, 1) * multiple
+
+
+def _up(size: Size, step: int) -> Size:
+    return size[0] + -size[0] % step, size[1] + -size[1] % step
+
+
+def _down(size: Size, step: int) -> Size:
+    return max(size[0] - size[0] % step, step), max(size[1] - size[1] % step, step)
+
+
+def _half_up(length: float) -> int:
+    return int(length + 0.5)
+
+
+def within(bound: int, height: int, width: int) -> Size:
+    """The long side becomes `bound`, and the short one is rounded down."""
+    shape = width / height
+    return (int(bound / shape), bound) if width >= height else (bound, int(bound * shape))
+
+
+# The rest are processors' own readings of a keyword's rule.
+
+
+def divisible_up(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    return _up(_as_asked(recipe, height, width), settings["size_divisor"] or 1)
+
+
+def divisible_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    return _down((height, width), recipe.multiple or 1)
+
+
+def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """To patches of 16, but only under `short_side`."""
+    if not recipe.short_side:
+        return _as_asked(recipe, height, width)
+    is_wide = height <= width
+    short, long = _short_side(min(height, width), max(height, width), recipe.short_side, recipe.max_long_side, is_wide)
+    return _down((short, long) if is_wide else (long, short), 16)
+
+
+def least_change(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """In proportion, both sides take the factor that is nearer to 1."""
+    assert recipe.size
+    down, across, step = recipe.size[0] / height, recipe.size[1] / width, settings["ensure_multiple_of"]
+    if settings["keep_aspect_ratio"]:
+        down = across = min(down, across, key=lambda factor: abs(1 - factor))
+    return max(round(down * height / step), 1) * step, max(round(across * width / step), 1) * step
+
+
+def fit_half_up(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    assert recipe.fit
+    return _fitted(recipe.fit, height, width, _half_up)
+
+
+def fit_with_least(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    height, width = _as_asked(recipe, height, width)
+    return max(height, settings["min_size"]), max(width, settings["min_size"])
+
+
+def shrink_to_patches(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    assert recipe.fit
+    if (excess := max(height / recipe.fit[0], width / recipe.fit[1])) > 1:
+        height, width = max(int(height / excess), 1), max(int(width / excess), 1)
+    patch = settings["patch_size"]
+    return height + -height % patch["height"], width + -width % patch["width"]
+
+
+def between_sides(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """`short_side` is only the least that either side may have."""
+    if not (recipe.short_side and recipe.max_long_side):
+        return _as_asked(recipe, height, width)
+    if max(height, width) > recipe.max_long_side:
+        height, width = within(recipe.max_long_side, height, width)
+    return max(height, recipe.short_side), max(width, recipe.short_side)
+
+
+def short_side_as_coco(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """The long side is capped in the proportion of COCO's 1333 to 800."""
+    assert recipe.short_side
+    short, long = float(recipe.short_side), recipe.short_side / min(height, width) * max(height, width)
+    if long > (cap := int(1333 / 800 * short)):
+        short, long = cap / long * short, cap / long * long
+    size = _half_up(short), _half_up(long)
+    return _down(size if height < width else (size[1], size[0]), settings["size_divisor"])
+
+
+def area_of_all_frames(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    if (growth := (recipe.multiple or 1) / min(height, width)) > 1:
+        height, width = int(height * growth), int(width * growth)
+    return _multiples(recipe, height, width, settings["temporal_patch_size"])
+
+
+def area_of_a_patch_or_more(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    if (short := min(height, width)) < (step := recipe.multiple or 1):
+        height, width = round(height * step / short), round(width * step / short)
+    return _multiples(recipe, height, width)
+
+
+def area_of_bounded_shape(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """No side counts as more than 200 times the other."""
+    if (short := min(height, width)) < (step := recipe.multiple or 1):
+        return _multiples(recipe, round(step / short * height), round(step / short * width))
+    return _multiples(recipe, min(height, 200 * short), min(width, 200 * short))
+
+
+def most_patches(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """The largest factor that stays within the count, as far as bisection to 1e-5 finds it."""
+    patch = settings["patch_size"]
+
+    def grid(factor: float) -> Size:
+        return math.ceil(height * factor / patch), math.ceil(width * factor / patch)
+
+    low, high = 1e-5 / 10, 100.0
+    while high - low >= 1e-5:
+        middle = (low + high) / 2
+        low, high = (middle, high) if math.prod(grid(middle)) <= settings["max_num_patches"] else (low, middle)
+    return grid(low)[0] * patch, grid(low)[1] * patch
+
+
+def most_tokens(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """A token is a square of patches."""
+    tokens, side = settings["max_soft_tokens"], settings["patch_size"] * settings["pooling_kernel_size"]
+    factor = math.sqrt(tokens * side**2 / (height * width))
+    rows, columns = int(factor * height / side), int(factor * width / side)
+    if not rows or not columns:
+        rows, columns = (min(max(a // b, 1), tokens) for a, b in ((height, width), (width, height)))
+    return rows * side, columns * side

@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 import tifffile
 from command import DEEP, NOISE, PHOTO, PROFILE, files, load
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
+
+import fastresample as fr
 
 run = command.run
 
@@ -363,3 +365,23 @@ raise SystemExit(main("resize a.png -o out --scale 0.5".split()))
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode in (-9, 130)
     assert files("out") == left
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_a_large_jpeg_is_decoded_at_a_reduced_scale_unless_told(run, tmp_path, orientation):
+    y, x = np.mgrid[:497, :505]
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.dstack([y // 2, x // 2, (x + y) % 7 * 9]).astype(np.uint8)).save(tmp_path / "a.jpg", exif=exif)
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "a.jpg")))
+    expected = fr.resize(upright, (30, 30))
+
+    def result(*options):
+        run("resize a.jpg -o b.png --size 30 --overwrite", *options)
+        return np.asarray(Image.open(tmp_path / "b.png"), int)
+
+    np.testing.assert_array_equal(result("--full-decode"), expected)
+    np.testing.assert_array_equal(result("--linear-light"), fr.resize(upright, (30, 30), linear_light=True))
+    errors = result() - expected
+    assert errors.any()
+    assert np.abs(errors[..., :2].mean((0, 1))).max() < 0.25

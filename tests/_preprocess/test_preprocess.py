@@ -294,7 +294,7 @@ def test_a_bad_recipe_is_refused_by_name(keywords, message):
         (noise(8, 8, 8), {}, "image 1 has shape"),
         (noise(0, 8), {}, "at least one pixel"),
         (None, {}, "image 1 is None"),
-        ("cat.jpg", {}, "decode it first"),
+        ("https://example.org/cat.jpg", {}, "URL"),
         (Image.new("I;16", (8, 8)), {}, "over 8 bits"),
         (noise(9, 8, 3), {}, "different sizes"),
         (noise(8, 8, 3), {"crops": [None, (0, 0, 9, 8)]}, "inside the image"),

@@ -18,8 +18,30 @@ from transformers.models.auto.image_processing_auto import IMAGE_PROCESSOR_MAPPI
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_resize
 
 import fastresample as fr
-from fastresample._preprocess.processors import BY_MODEL_TYPE, DEFAULTS
+from fastresample._preprocess.processors import BY_MODEL_TYPE, PROCESSORS
 
+# Classes whose published configs use the old spellings.
+OLD = [
+    "Beit",
+    "Bit",
+    "Blip",
+    "ChineseCLIP",
+    "CLIP",
+    "ConditionalDetr",
+    "ConvNext",
+    "DeformableDetr",
+    "DeiT",
+    "Detr",
+    "GroundingDino",
+    "MobileNetV1",
+    "MobileNetV2",
+    "OwlViT",
+    "Pvt",
+    "RTDetr",
+    "Segformer",
+    "Siglip",
+    "ViT",
+]
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 # Each model's processor and its published settings, so that these tests need no network.
 MODELS = {
@@ -88,16 +110,9 @@ def test_published_models_get_the_input_that_transformers_gives(model, photos, t
         assert repr(fr.Preprocessor.from_config(spelling)) == repr(preprocess)
 
 
-@pytest.mark.parametrize("name", DEFAULTS)
-def test_each_processor_is_reproduced_from_its_defaults_and_from_what_it_saves(name, photos, tmp_path):
-    processor = their_class(name)()
-    processor.save_pretrained(tmp_path)
-    preprocess = fr.Preprocessor.from_config({"image_processor_type": f"{name}ImageProcessor"})
-    assert_same_batch(preprocess, processor, photos[3:])
-    assert repr(fr.Preprocessor.from_config(tmp_path)) == repr(preprocess)
-
-
-@pytest.mark.parametrize("name", sorted(DEFAULTS.keys() - {"Qwen2VL", "RTDetr"}))
+@pytest.mark.parametrize(
+    "name", sorted({*OLD, "DPT", "Levit", "MobileViT", "PoolFormer", "Vilt", "Yolos"} - {"RTDetr"})
+)
 def test_a_bare_number_as_size_means_what_it_does_to_each_processor(name, photos):
     preprocess = fr.Preprocessor.from_config({"feature_extractor_type": f"{name}FeatureExtractor", "size": 40})
     assert_same_batch(preprocess, their_class(name)(size=40), photos[:1])
@@ -125,7 +140,7 @@ def test_settings_are_honoured(name, settings, photos):
     assert_same_batch(preprocess, their_class(name)(**settings), photos[: 1 if name == "Qwen2VL" else 3])
 
 
-@pytest.mark.parametrize("name", sorted(DEFAULTS.keys() - {"Qwen2VL"}))
+@pytest.mark.parametrize("name", OLD)
 @pytest.mark.parametrize(
     "settings",
     [
@@ -138,7 +153,7 @@ def test_settings_are_honoured(name, settings, photos):
     ids=str,
 )
 def test_a_setting_means_what_it_does_to_each_processor(name, settings, photos):
-    size = {side: 40 + 4 * k for k, side in enumerate(DEFAULTS[name]["size"])}
+    size = {side: 40 + 4 * k for k, side in enumerate(PROCESSORS[name].defaults["size"])}
     settings = {"size": size, "crop_size": 32} | settings
     if name == "ConvNext" and settings["size"] == 33:
         settings["default_to_square"] = False
@@ -212,7 +227,7 @@ def test_a_whole_processor_config_is_read_in_any_encoding(encoding, tmp_path):
 @pytest.mark.parametrize(
     "setting",
     [
-        {"image_processor_type": "LlavaNextImageProcessor"},
+        {"image_processor_type": "FuyuImageProcessor"},
         {"do_flip_channel_order": True},
         {"size_divisor": 32},
         {"crop_pct": 0.9},

@@ -1,0 +1,53 @@
+"""Resizes of uint8 images whose results are not rounded."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arrays.ndarray import NumpyArray
+from .._core.operation import Region, Source, Task
+from .._ops.resize.options import Resize
+from .._run.executor import run
+from ..plan import Plan, Resample
+
+
+def as_floats(options: Resize, pixels: NDArray[np.uint8], threads: int | None) -> Any:
+    """What the convention gives for the same values in float32."""
+    if pixels.shape[:2] == options.size or str(options.method).startswith("nearest"):
+        return run(options, NumpyArray(pixels), None, threads, None).astype(np.float32)
+    return run(_AsFloats(options), NumpyArray(pixels), None, threads, None)
+
+
+def smoothed_and_zoomed(options: Resize, pixels: NDArray[np.uint8], threads: int | None) -> Any:
+    """As scikit-image resizes. Owlv2 is linear whatever its filter, and takes nearest to mean no blur."""
+    blur = tuple(max(n / m - 1, 0) / 2 for n, m in zip(pixels.shape, options.size, strict=False))
+    blur = (0, 0) if options.method == "nearest" else blur
+    zoom = Resize(options.size, axes="HWC", antialias=False, window=options.window, border="reflect", blur=blur)
+    return run(zoom._replace(dtype="float32"), NumpyArray(pixels), None, threads, None)
+
+
+class _AsFloats(NamedTuple):
+    options: Resize
+    dtype: str = "float32"
+
+    def resolve(self, source: Source) -> _Widening:
+        task = self.options.resolve(replace(source, dtype="float32", item_size=4))
+        return _Widening(task, task.shape, task.dtype)
+
+
+class _Widening(NamedTuple):
+    """Reading converts, so the source needs no copy."""
+
+    task: Task
+    shape: tuple[int, ...]
+    dtype: str
+
+    def plan(self) -> tuple[Region, Plan]:
+        region, plan = self.task.plan()
+        assert isinstance(plan, Resample)
+        plan.source_dtype = "uint8"
+        return region, plan

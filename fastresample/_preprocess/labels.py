@@ -1,0 +1,83 @@
+"""Takes label maps through the geometry of their images."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _arrays
+from .._arrays.ndarray import NumpyArray
+from .._core.frozen import Span
+from .._ops.resize.options import Resize
+from .._run.executor import run
+from .geometry import Placed
+from .images import FILES, is_pillow, named_faults, opened
+from .painting import inside
+from .recipe import Recipe
+from .views import Size, View
+
+_MOST_CHANNELS = 4
+
+
+def gather_maps(maps: Any, recipe: Recipe) -> tuple[list[NDArray[Any]], bool]:
+    """Each map of one, of a list or of a 3-D array, and whether they are tensors."""
+    rank = getattr(maps, "ndim", None)
+    if rank == 3 and maps.shape[2] <= _MOST_CHANNELS < maps.shape[0]:
+        raise ValueError(f"maps has shape {tuple(maps.shape)}, like an image with channels: give a list of 2-D maps")
+    is_many = rank in (3, 4) or (rank is None and isinstance(maps, Iterable) and not isinstance(maps, FILES))
+    each = list(maps) if is_many else [maps]
+    if not each:
+        raise ValueError("maps is empty: give at least one label map")
+    planes = [_plane(one, index, recipe) for index, one in enumerate(each)]
+    return planes, _arrays.is_instance(each[0], "torch", "Tensor")
+
+
+def _plane(labels: Any, index: int, recipe: Recipe) -> NDArray[Any]:
+    if isinstance(labels, FILES):
+        file = opened(labels, index, recipe)
+        with named_faults(labels, index):
+            labels = file.image()
+    plane = np.asarray(labels) if is_pillow(labels) else _arrays.wrap(labels).view(None)
+    if not isinstance(plane, np.ndarray):
+        raise TypeError(f"map {index} is on a GPU, and a Preprocessor runs on the CPU: move it there")
+    if plane.ndim == 3 and 1 in (plane.shape[0], plane.shape[2]):
+        plane = plane[0] if plane.shape[0] == 1 else plane[..., 0]
+    if plane.ndim != 2 or not plane.size:
+        raise ValueError(f"map {index} has shape {plane.shape}: give one label for each pixel, not a colour")
+    if plane.dtype.kind not in "biuf":
+        raise TypeError(f"map {index} has type {plane.dtype}: give numbers")
+    # Pillow's 1-bit images hold 255 for true.
+    return plane.view(np.uint8) != 0 if plane.dtype == bool else plane
+
+
+def placed(recipe: Recipe, maps: Sequence[NDArray[Any]], canvas: Size, places: Sequence[Placed], fill: Any) -> Any:
+    batch = np.empty((len(maps), *canvas), np.result_type(*{plane.dtype.newbyteorder("=") for plane in maps}))
+    for slot, plane, place in zip(batch, maps, places, strict=True):
+        _draw(recipe, plane.astype(batch.dtype, copy=False), place.view, _inside(slot, *place.frame, fill), fill)
+    return batch
+
+
+def _draw(recipe: Recipe, plane: NDArray[Any], view: View, target: NDArray[Any], fill: Any) -> NDArray[Any]:
+    source, rows, columns, _, flipped = view
+    if isinstance(source, View):
+        plane = _draw(recipe, plane, source, np.empty(source.size, plane.dtype), fill)
+    content = _inside(target, rows.content, columns.content, fill)[:, :: -1 if flipped else 1]
+    # The others' plain nearest is half a pixel off their filters.
+    method, like = ("nearest", recipe.like) if str(recipe.like).startswith("pillow") else ("nearest-exact", None)
+    if recipe.method.startswith("nearest"):
+        method, like = recipe.method, recipe.like
+    window = tuple(Span(track.window.start, track.window.stop, None) for track in (rows, columns))
+    options = Resize((rows.length, columns.length), method, axes="HW", like=like, window=window)
+    run(options, NumpyArray(plane[rows.taken, columns.taken]), NumpyArray(content), recipe.threads, None)
+    return target
+
+
+def _inside(plane: NDArray[Any], rows: slice, columns: slice, fill: Any) -> NDArray[Any]:
+    if plane.shape == (rows.stop - rows.start, columns.stop - columns.start):
+        return plane
+    if plane.dtype.kind != "f" and not (np.isfinite(fill) and np.array(fill).astype(plane.dtype).item() == fill):
+        raise ValueError(f"fill={fill!r} cannot be stored in maps of {plane.dtype}: give another, or a wider type")
+    return inside(plane, rows, columns, fill)

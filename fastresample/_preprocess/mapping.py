@@ -1,0 +1,126 @@
+"""Between positions in the originals and positions in the batch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _arrays
+from .._core.operation import Operation
+from .._ops.argmax import BestOf
+from .._ops.resize.options import Resize
+from .._run.executor import run
+from .geometry import Placed
+from .views import Size, View
+
+# Positions that should be whole come out of divisions.
+_SLACK = 1e-6
+
+
+class _Line(NamedTuple):
+    """One axis of one image. Position ``p`` of the original is at ``p * scale + offset``."""
+
+    length: int
+    scale: float
+    offset: float
+    #: The positions of the original between which it is shown.
+    start: float
+    stop: float
+
+    def to_batch(self, start: float, stop: float, resolution: float = 1) -> list[float]:
+        return sorted((position * self.scale + self.offset) * resolution for position in (start, stop))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Geometry:
+    """A point ``(y, x)`` of original ``i`` is at ``(y, x) * scale[i] + offset[i]`` in the batch.
+
+    Attributes
+    ----------
+    scale, offset
+        Shape ``(N, 2)``, vertical first. Pixel ``k`` reaches from ``k`` to ``k + 1``. A flipped
+        image has a negative horizontal scale.
+    mask
+        Shape ``(N, height, width)``: true on the image and false on padding.
+    """
+
+    scale: NDArray[np.float64]
+    offset: NDArray[np.float64]
+    mask: NDArray[np.bool_]
+    _lines: list[list[_Line]] = field(repr=False)
+
+    def restore(self, batch: Any, method: str = "linear", *, argmax: bool = False, fill: float = 0) -> list[Any]:
+        """A model's ``(N, C, h, w)`` output, at any resolution, as a ``(C, height, width)`` array for each original.
+
+        With `argmax` each is the ``(height, width)`` map of its best channel. What the model did not see gets `fill`.
+        """
+        is_tensor = _arrays.is_instance(batch, "torch", "Tensor")
+        batch = batch.detach() if is_tensor else np.asarray(batch)
+        if batch.ndim != 4 or len(batch) != len(self.mask) or 0 in batch.shape:
+            raise ValueError(f"batch has shape {tuple(batch.shape)}: give (N, C, h, w), with N = {len(self.mask)}")
+        resolutions = [n / m for n, m in zip(batch.shape[2:], self.mask.shape[1:], strict=True)]
+        return [
+            _restored(planes, lines, resolutions, method, argmax, fill)
+            for planes, lines in zip(batch, self._lines, strict=True)
+        ]
+
+
+def describe(sizes: Sequence[Size], canvas: Size, placements: Sequence[Placed]) -> Geometry:
+    lines = [
+        [_line(view, axis, size[axis], origin) for axis, origin in enumerate((top, left))]
+        for size, (view, top, left) in zip(sizes, placements, strict=True)
+    ]
+    mask = np.zeros((len(placements), *canvas), np.bool_)
+    for plane, pair in zip(mask, lines, strict=True):
+        plane[tuple(slice(*map(round, line.to_batch(line.start, line.stop))) for line in pair)] = True
+    maps = np.array([[(line.scale, line.offset) for line in pair] for pair in lines])
+    return Geometry(maps[..., 0].copy(), maps[..., 1].copy(), mask, lines)
+
+
+def _line(view: View, axis: int, length: int, origin: int = 0) -> _Line:
+    before = _line(view.source, axis, length) if isinstance(view.source, View) else _Line(length, 1, 0, 0, length)
+    track = view.columns if axis else view.rows
+    growth = track.length / (track.taken.stop - track.taken.start)
+    scale, cut = before.scale * growth, (track.taken.start - before.offset) * growth + track.window.start
+    start, stop = cut / scale, (cut + track.shown) / scale
+    start, stop = max(start, before.start), min(stop, before.stop)
+    if axis and view.flipped:
+        return _Line(length, -scale, origin + track.content.stop + cut, start, stop)
+    return _Line(length, scale, origin + track.content.start - cut, start, stop)
+
+
+def _restored(planes: Any, lines: list[_Line], resolutions: list[float], method: str, argmax: bool, fill: float) -> Any:
+    seen, reads, box = zip(*map(_span, lines, resolutions), strict=True)
+    size, part = tuple(span.stop - span.start for span in seen), planes[:, reads[0], reads[1]]
+    if lines[1].scale < 0:
+        part = part[..., ::-1] if isinstance(part, np.ndarray) else part.flip(-1)
+    if 0 in size:
+        size, box = (1, 1), None
+    operation: Operation = Resize(size, method, axes="CHW", box=box, border="edge")
+    if argmax:
+        # The fill needs a place too. A tensor of indices is to be of use in torch, which does little with uint16.
+        dtype = np.result_type(np.min_scalar_type(len(planes) - 1), np.min_scalar_type(int(fill))).name
+        operation = BestOf(operation, 0, dtype if dtype == "uint8" else "int64")
+    result = run(operation, _arrays.wrap(part), None, None, None)
+    result = result[0] if argmax else result
+    shape = (*result.shape[:-2], lines[0].length, lines[1].length)
+    if all(span == slice(0, line.length) for span, line in zip(seen, lines, strict=True)):
+        return result
+    whole = np.full(shape, fill, result.dtype) if isinstance(result, np.ndarray) else result.new_full(shape, fill)
+    whole[..., seen[0], seen[1]] = result
+    return whole
+
+
+def _span(line: _Line, resolution: float) -> tuple[slice, slice, tuple[float, float]]:
+    """The original's pixels whose centres were seen, the samples that are not padding, and the box in those."""
+    seen = slice(math.ceil(line.start - 0.5 - _SLACK), math.floor(line.stop + 0.5 + _SLACK))
+    low, high = line.to_batch(line.start, line.stop, resolution)
+    reads = slice(math.floor(low + _SLACK), math.ceil(high - _SLACK))
+    low, high = line.to_batch(seen.start, seen.stop, resolution)
+    box = (reads.stop - high, reads.stop - low) if line.scale < 0 else (low - reads.start, high - reads.start)
+    return seen, reads, box

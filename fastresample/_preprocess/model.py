@@ -1,0 +1,68 @@
+"""What a model's own processor does beyond a `Preprocessor`'s keywords."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from .views import Size, View
+
+#: A config's keys, checked and with its sizes as dicts.
+Settings = Mapping[str, Any]
+
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class Processor(NamedTuple):
+    """A row of `processors.PROCESSORS`. The first argument of a rule that takes four or three is the recipe."""
+
+    #: What it assumes where a config is silent. A config may hold these keys.
+    defaults: Settings
+    #: Settings that it takes and then passes over, with the value that it acts on.
+    fixed: Settings = _NOTHING
+    #: Flags that cannot be honoured, and why.
+    refused: Mapping[str, str] = _NOTHING
+    #: Gives the keywords of its size rule, if they are not the usual ones.
+    keywords: Callable[[Settings], dict[str, Any]] | None = None
+    #: Its own reading of those keywords.
+    size: Callable[[Any, Settings, int, int], Size] | None = None
+    before: Callable[[Any, Settings, View], View] | None = None
+    after: Callable[[Any, Settings, View], View] | None = None
+    #: A resize of uint8 to float32, if the resized image is not rounded to 8 bits.
+    in_floats: Callable[..., Any] | None = None
+    #: A rule of `tiling`, and the flag that turns it on, if there is one.
+    tiles: Callable[[Settings, View], Any] | None = None
+    tiles_if: str | None = None
+    #: Whether images that share a sample are padded to squares in place of being tiled.
+    tiles_only_alone: bool = False
+    #: The axes of `pixel_values` before an image's own.
+    nesting: str = "tile"
+    #: As `Patches.order`, if images are cut into patches.
+    patch_order: str = ""
+    keeps_patch_axes: bool = False
+    #: If each image has a row of patches to itself, how long that is.
+    most_patches: Callable[[Settings], int] | None = None
+    #: The other inputs, each by a function of `descriptions`.
+    described: Mapping[str, Callable[[Any], Any]] = _NOTHING
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether keywords say all that it does."""
+        return not any((self.size, self.before, self.after, self.in_floats, self.tiles, self.described))
+
+
+class Model(NamedTuple):
+    name: str
+    row: Processor
+    settings: Settings
+    #: False once a size rule of another kind has replaced the config's.
+    has_own_size: bool
+
+    @classmethod
+    def plain(cls) -> Model:
+        return cls("", Processor({}), {}, False)
+
+    @property
+    def is_tiled(self) -> bool:
+        return self.row.tiles is not None and (self.row.tiles_if is None or bool(self.settings[self.row.tiles_if]))

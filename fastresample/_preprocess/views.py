@@ -1,0 +1,105 @@
+"""Parts of images, resized and framed. These are descriptions: no pixel is read here."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+Size = tuple[int, int]
+
+
+class Track(NamedTuple):
+    """One axis of a view."""
+
+    #: The part of the source that is resized, and the length that it gets.
+    taken: slice
+    length: int
+    #: The part of that length that is shown, where in the view it starts, and the view's own length.
+    window: slice
+    offset: int
+    extent: int
+
+    @classmethod
+    def of(cls, taken: slice, length: int) -> Track:
+        return cls(taken, length, slice(0, length), 0, length)
+
+    @property
+    def shown(self) -> int:
+        return int(self.window.stop - self.window.start)
+
+    @property
+    def content(self) -> slice:
+        """The part of the view that is not border."""
+        return slice(self.offset, self.offset + self.shown)
+
+    @property
+    def is_only_cut(self) -> bool:
+        return bool(self.length == self.taken.stop - self.taken.start) and self.shown == self.extent
+
+    def framed(self, start: int, extent: int) -> Track:
+        content = self.content
+        first = min(max(content.start, start), start + extent)
+        count = max(min(content.stop, start + extent) - first, 0)
+        shown = self.window.start + first - content.start if count else 0
+        return Track(self.taken, self.length, slice(shown, shown + count), first - start, extent)
+
+    def resized(self, length: int) -> Track:
+        start = self.taken.start + self.window.start
+        return Track.of(slice(start, start + self.extent), length)
+
+
+class View(NamedTuple):
+    #: An image by its place in the batch, or a view whose pixels are worked out first.
+    source: int | View
+    rows: Track
+    columns: Track
+    #: The border's pixel values: one, or one for each channel.
+    colour: tuple[int, ...] = (0,)
+    #: Whether the content is mirrored from left to right.
+    flipped: bool = False
+
+    @classmethod
+    def of(cls, source: int | View, size: Size) -> View:
+        return cls(source, Track.of(slice(0, size[0]), size[0]), Track.of(slice(0, size[1]), size[1]))
+
+    @property
+    def size(self) -> Size:
+        return self.rows.extent, self.columns.extent
+
+    @property
+    def has_border(self) -> bool:
+        return (self.rows.shown, self.columns.shown) != self.size
+
+    def settled(self) -> View:
+        """The same pixels, worked out once for all the views that are made from the result."""
+        return View.of(self, self.size)
+
+    def framed(self, top: int, left: int, size: Size, colour: tuple[int, ...] | None = None) -> View:
+        """A rectangle of the view. It may reach outside, where it has `colour`."""
+        if colour and colour != self.colour and self.has_border:
+            return self.settled().framed(top, left, size, colour)
+        rows, columns = self.rows.framed(top, size[0]), self.columns.framed(left, size[1])
+        return View(self.source, rows, columns, colour or self.colour)
+
+    def centred(self, size: Size, colour: tuple[int, ...] | None = None) -> View:
+        """In the middle of something larger, with any odd pixel after it."""
+        return self.framed(-((size[0] - self.size[0]) // 2), -((size[1] - self.size[1]) // 2), size, colour)
+
+    def resized(self, size: Size) -> View:
+        if size == self.size:
+            return self
+        view = self if self.rows.is_only_cut and self.columns.is_only_cut else self.settled()
+        return View(view.source, view.rows.resized(size[0]), view.columns.resized(size[1]))
+
+    def mirrored(self) -> View:
+        """It must be the last step."""
+        columns = self.columns._replace(offset=self.columns.extent - self.columns.content.stop)
+        return self._replace(columns=columns, flipped=True)
+
+    def tiles(self, size: Size) -> list[View]:
+        """Row by row. Those at the far edges may be smaller."""
+        height, width = self.size
+        return [
+            self.framed(top, left, (min(size[0], height - top), min(size[1], width - left)))
+            for top in range(0, height, size[0])
+            for left in range(0, width, size[1])
+        ]
