@@ -33,6 +33,7 @@ bench-check: $(VENV)/tests.ready
 compare: $(VENV)/asv_benchmarks.ready
 	python -m asv_benchmarks.compare.leads --chart docs/speed.svg
 	python -m asv_benchmarks.compare.streams
+	python -m asv_benchmarks.compare.jobs
 
 sanitize: $(VENV)/tests.ready
 	tests/platforms/sanitize.sh

@@ -19,7 +19,19 @@ PACKAGE = Path("fastresample")
 SIMD = PACKAGE / "_cpu" / "simd"
 PER_VARIANT = ("jobs", "packing", "kernels")
 WITH_OPENMP = ("features", "job")
-WITH_LOOPS = ("best", "blend", "cache", "fir", "halve", "horizontal", "pipeline", "separable", "validate", "voting")
+WITH_LOOPS = (
+    "best",
+    "blend",
+    "cache",
+    "fir",
+    "halve",
+    "horizontal",
+    "pipeline",
+    "separable",
+    "validate",
+    "voting",
+    "warping",
+)
 
 VARIANTS = runpy.run_path(str(PACKAGE / "_cpu" / "variants" / "__init__.py"))["VARIANTS"]
 # The ends of platforms' names, and what each means.

@@ -6,6 +6,7 @@ from ._api.identify import identify
 from ._api.labels import resize_argmax, resize_labels
 from ._api.resize import resize
 from ._api.upfirdn import upfirdn2d
+from ._api.warp import remap, warp
 from ._preprocess import Preprocessor
 from ._quantized import Quantized
 from ._run.backends import backends
@@ -19,10 +20,12 @@ __all__ = [
     "get_num_threads",
     "identify",
     "plan",
+    "remap",
     "resize",
     "resize_argmax",
     "resize_labels",
     "set_num_threads",
     "show_config",
     "upfirdn2d",
+    "warp",
 ]

@@ -33,6 +33,8 @@ __all__ = [
     "Select",
     "Taps",
     "Vote",
+    "Warp",
+    "WarpedAxis",
 ]
 
 API_VERSION = 1
@@ -226,6 +228,68 @@ class Argmax:
 
 
 @dataclass(slots=True, eq=False)
+class WarpedAxis:
+    """The `border` lies around `n` samples, of which the first is at position `low`.
+
+    The source array holds those from `first_held` on, which are all that a tap needs. The target holds the outputs
+    from `start` on.
+    """
+
+    axis: int
+    low: int
+    n: int
+    border: str
+    first_held: int
+    start: int
+
+
+@dataclass(slots=True, eq=False)
+class Warp:
+    """Each output samples the source at a position. Only a backend with the feature ``"warp"`` gets one.
+
+    Its job is called as ``job(source, target, threads, operand)``. Positions may be off by 1e-6, and the order of the
+    sums is free. A zero weight's sample is never used.
+
+    Attributes
+    ----------
+    working
+        The type of the sums, or None to copy items of any type.
+    map
+        ``"affine"`` or ``"perspective"``: the operand is a square float64 NumPy matrix, which takes an output's indices
+        and a 1 to its position and a divisor. With `has_horizon`, a divisor that is not positive means a position
+        infinitely far out. ``"float32"`` or ``"float64"``: it is an array of that type on the device, with a position
+        for each output that the target holds. A position that is NaN gets the fill, and so does one past 2**39, unless
+        its border is ``"edge"``.
+    filter, taps
+        ``"b-spline"`` of degree ``taps - 1``; ``"cubic"``, which is Keys' with A = `sharpness`; or ``"lanczos"``,
+        normalised. The taps are the samples nearest to the position, with a tie going to the later.
+    fill
+        A native item of the source's type for each channel.
+    beyond
+        For a position past the outer samples by over 1e-9, ``"fill"``. ``"wrap"`` moves it by multiples of ``n - 1``.
+    rounding
+        ``"even"`` or ``"away"``, as for `Resample`. Integers saturate.
+    """
+
+    source_shape: tuple[int, ...]
+    shape: tuple[int, ...]
+    source_dtype: str
+    dtype: str
+    working: str | None
+    axes: tuple[WarpedAxis, ...]
+    map: str
+    filter: str
+    taps: int
+    fill: bytes
+    channel_axis: int | None = None
+    alpha: Alpha | None = None
+    sharpness: float = 0.0
+    beyond: str | None = None
+    has_horizon: bool = True
+    rounding: str = "even"
+
+
+@dataclass(slots=True, eq=False)
 class DeviceFilter:
     """A filter that stays on the device, where its taps may change between calls.
 
@@ -275,13 +339,13 @@ class DeviceArray:
     stream: int
 
 
-Plan: TypeAlias = Resample | Select | Fir | Vote | Argmax
+Plan: TypeAlias = Resample | Select | Fir | Vote | Argmax | Warp
 
 #: On the CPU, a NumPy array in either byte order. bfloat16 may arrive as any 2-byte type.
 Data: TypeAlias = NDArray[Any] | DeviceArray
 
 #: Called as ``job(source, target, threads)``, from any thread. `threads` may be None.
-Job: TypeAlias = Callable[[Any, Any, int | None], None]
+Job: TypeAlias = Callable[..., None]
 
 
 class Backend(Protocol):

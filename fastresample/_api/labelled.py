@@ -101,6 +101,13 @@ def like(x: Any, data: Any, options: Resize, without: Any = None) -> Any:
     return result
 
 
+def warped_like(x: Any, data: Any, axes: tuple[int, ...]) -> Any:
+    """Coordinates along the warped dimensions no longer hold."""
+    kept = x.drop_vars([name for name, one in x.coords.items() if any(x.dims[axis] in one.dims for axis in axes)])
+    coordinates = {name: (one.dims, one.data, _kept(one.attrs, not one.dims)) for name, one in kept.coords.items()}
+    return xarray.DataArray(data, coordinates, x.dims, x.name, _kept(x.attrs, True))
+
+
 def best_classes(
     run: Callable[..., Any], x: Any, options: Resize, class_axis: Any, dtype: Any, out: Any, *rest: Any
 ) -> Any:

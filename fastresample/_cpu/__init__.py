@@ -15,7 +15,7 @@ __all__ = ["instruction_sets", "prepare", "run_batch"]
 
 api_version = API_VERSION
 device = "cpu"
-features = frozenset({"argmax", "exact_nodata", "min_valid", "vote"})
+features = frozenset({"argmax", "exact_nodata", "min_valid", "vote", "warp"})
 
 _chosen = ""
 

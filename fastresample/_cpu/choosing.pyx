@@ -13,24 +13,26 @@ from importlib import import_module
 import numpy as np
 
 from .._core.dtypes import ITEM_SIZES
-from ..plan import Argmax, Vote
+from ..plan import Argmax, Vote, Warp
 from . import polyphase
 from .chain import Chain
 from .folded import folded
 
 cnp.import_array()
 
-cdef object Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting
+cdef object Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting, Warping
 cdef int vector_bytes
 
 
 def use_jobs(package):
     """Later jobs are those of one instruction set."""
-    global Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting, vector_bytes
-    names = "best", "blend", "fir", "halve", "nearest", "separable", "side_by_side", "voting"
-    best, blend, fir, halve, nearest, separable, side_by_side, voting = [import_module(f"{package}.{n}") for n in names]
+    global Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting, Warping, vector_bytes
+    names = "best", "blend", "fir", "halve", "nearest", "separable", "side_by_side", "voting", "warping"
+    modules = [import_module(f"{package}.{name}") for name in names]
+    best, blend, fir, halve, nearest, separable, lanes, voting, warping = modules
     Blend, Fir2D, Halve, Nearest, Separable = blend.Blend, fir.Fir2D, halve.Halve, nearest.Nearest, separable.Separable
-    Best, Voting, SideBySide, vector_bytes = best.Best, voting.Voting, side_by_side.SideBySide, side_by_side.LANES
+    Best, Voting, Warping, SideBySide = best.Best, voting.Voting, warping.Warping, lanes.SideBySide
+    vector_bytes = lanes.LANES
 
 
 def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
@@ -42,6 +44,8 @@ def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
         return prepare_with_exact_nodata(plan, resample.nodata, source, target)
     if resample is None and type(plan) is Vote:
         return Voting(plan, source, target)
+    if resample is None and type(plan) is Warp:
+        return Warping(plan, source, target)
     if resample is None and type(plan) is Argmax:
         return prepare_best(plan, source, target)
     cdef Geometry geometry = geometry_of(source, target, None if resample is None else resample.channel_axis)
@@ -73,8 +77,8 @@ def prepare_with_parts(plan, source, target):
         raise TypeError(f"x has type {source.dtype} and the result {target.dtype}: nearest needs the same type in both")
     copy = prepare(plan, source, target.view(source.dtype))
 
-    def job(source, target, threads):
-        copy(source, target, threads)
+    def job(source, target, *rest):
+        copy(source, target, *rest)
         target.byteswap(inplace=True)
 
     return job

@@ -7,13 +7,14 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from .. import _cpu
-from ..plan import API_VERSION, Argmax, Backend, Plan, Resample, Vote
+from ..plan import API_VERSION, Argmax, Backend, Plan, Resample, Vote, Warp
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 _GROUP = "fastresample.backends"
 _AVAILABLE = "available"
+_OPTIONAL_PLANS = ((Vote, "vote", "resize_labels"), (Argmax, "argmax", "resize_argmax"), (Warp, "warp", "a warp"))
 CPU = cast(Backend, _cpu)
 _HOW_TO_INSTALL = {"cuda": "install the CUDA plugin (`pip install ./plugins/cuda` in fastresample's repository)"}
 
@@ -36,7 +37,7 @@ def has_feature(name: str | None, device: str, feature: str) -> bool:
 
 
 def check_features(backend: Backend, plan: Plan) -> None:
-    for kind, feature, function in ((Vote, "vote", "resize_labels"), (Argmax, "argmax", "resize_argmax")):
+    for kind, feature, function in _OPTIONAL_PLANS:
         if isinstance(plan, kind) and feature not in getattr(backend, "features", ()):
             raise ValueError(f"the backend lacks {feature}, which {function} needs: run it on the CPU's own backend")
     nodata = plan.nodata if isinstance(plan, Resample) else None

@@ -21,8 +21,11 @@ from .pieces import InPieces as _InPieces
 cdef object InPieces = _InPieces
 
 
-def run(operation, x, out, threads, backend):
-    """`operation` applied to `x`, in `out` or in a new array of the same kind. Returns the caller's kind of object."""
+def run(operation, x, out, threads, backend, operand=None):
+    """`operation` applied to `x`, in `out` or in a new array of the same kind. Returns the caller's kind of object.
+
+    An `operand` goes to the job, and is no part of what is remembered.
+    """
     if threads is not None:
         check_threads(threads)
     job, read, written, target = bound(operation, x, out, backend, True)
@@ -31,6 +34,8 @@ def run(operation, x, out, threads, backend):
             raise ValueError("out overlaps x: give an out with memory of its own, or none")
         if type(job) is InPieces:
             job.run(run, x, target, threads, backend)
+        elif operand is not None:
+            job(read, written, threads, operand)
         elif type(written) is DeviceArray:
             job(read, written, threads, *getattr(operation, "addresses", ()))
         else:

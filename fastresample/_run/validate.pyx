@@ -11,7 +11,7 @@ import math
 
 from .._core.dtypes import FLOATS, INTEGERS, ITEM_SIZES
 from .._core.limits import MAX_FACTOR, MAX_FILTER_TAPS, MAX_LENGTH
-from ..plan import Argmax, DeviceFilter, Fir, Vote
+from ..plan import Argmax, DeviceFilter, Fir, Vote, Warp
 
 cnp.import_array()
 
@@ -39,6 +39,8 @@ cpdef check_plan(plan, source, target):
         item_sizes = _check_select(plan, &shapes)
     elif isinstance(plan, Vote):
         item_sizes = _check_vote(plan, &shapes)
+    elif isinstance(plan, Warp):
+        item_sizes = _check_warp(plan, &shapes, sizes[0])
     elif isinstance(plan, Argmax):
         item_sizes = _check_argmax(plan, &shapes)
     else:
@@ -149,6 +151,23 @@ cdef tuple _check_argmax(plan, Shapes *shapes):
     _require(plan.dtype in INTEGERS and shapes.after[axis] == 1 and shapes.before[axis] > 0, "bad indices")
     _require(len(scores.passes) <= 3 and scores.channel_axis is None and scores.nodata is None, "bad scores")
     return _check_resample(scores, shapes)[0], ITEM_SIZES[plan.dtype]
+
+
+cdef tuple _check_warp(plan, Shapes *shapes, Py_ssize_t item_size):
+    """No position can be checked. Backends keep each tap within the samples that are held."""
+    _require(1 <= len(plan.axes) <= 6 and 1 <= plan.taps <= 8, "it has too many axes or taps")
+    _require(plan.taps == 4 or plan.filter != "cubic", "a cubic has four taps")
+    for line in plan.axes:
+        held, outputs = shapes.before[_name_axis(shapes, line.axis)], shapes.after[<int>line.axis]
+        _require(0 <= line.first_held < line.first_held + held <= line.n <= 2**30 + 128, "it holds no such samples")
+        _require(0 <= line.start <= INT32_MAX - outputs, "its outputs lie too far out")
+    channels = 1 if plan.channel_axis is None else plan.source_shape[plan.channel_axis]
+    _require(plan.channel_axis is None or not shapes.named >> <int>plan.channel_axis & 1, "no channel axis")
+    _require(len(plan.fill) == channels * item_size, "it needs a fill for each channel")
+    if plan.working is None:
+        _require(plan.taps == 1, "a copy has one tap")
+        return item_size, item_size
+    return _ITEM_SIZES.get(plan.source_dtype), _ITEM_SIZES.get(plan.dtype)
 
 
 cdef tuple _check_fir(plan, Shapes *shapes):

@@ -25,7 +25,7 @@ cdef class Axis:
     cdef readonly double blur
 
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop)
-    cdef void extend(self, border, double blur) except *
+    cdef void extend(self, border, double blur, bint is_filtered) except *
     cpdef positions(self, double step, double offset=*, double origin=*, bint single=*)
     cpdef fused_positions(self, double step, bint single)
     cpdef running_centres(self, double origin, double step)

@@ -55,8 +55,8 @@ cdef class Axis:
         axis.past_ends, axis.blur, axis.unchanged = self.past_ends, self.blur, self.unchanged
         return axis
 
-    cdef void extend(self, border, double blur) except *:
-        self.blur, self.unchanged = blur, self.unchanged and not blur
+    cdef void extend(self, border, double blur, bint is_filtered) except *:
+        self.blur, self.unchanged = blur, self.unchanged and not is_filtered
         self.past_ends = DROPPED if self.unchanged else <Border><int>BORDERS.index(border)
 
     @property

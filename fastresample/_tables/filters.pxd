@@ -1,5 +1,7 @@
 cdef enum Filter:
     LINEAR, CUBIC, LANCZOS3, LANCZOS4, BOX, HAMMING, MKS2013, MKS2021, SPLINE2, SPLINE3, SPLINE4, SPLINE5
+    # From samples to the coefficients of those four splines.
+    COEFFICIENTS2, COEFFICIENTS3, COEFFICIENTS4, COEFFICIENTS5
     # Where a library's own last bits differ.
     PILLOW_LANCZOS3, PILLOW_HAMMING, TORCH_CUBIC
 

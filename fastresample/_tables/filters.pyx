@@ -2,7 +2,7 @@
 
 from libc.math cimport M_PI, cos, rint, sin
 
-from .splines cimport cardinal
+from .splines cimport cardinal, coefficient
 from .wide cimport wide_void
 
 from math import factorial
@@ -102,6 +102,9 @@ IN_FLOAT64 = {name: f"{name} in float64" for name in RADII if name.startswith("s
 cdef dict FILTERS = dict(zip(RADII, range(len(RADII)))), ALL_RADII = dict(RADII)
 for (name, longer), radius in zip(IN_FLOAT64.items(), (19.0, 25.0, 32.0, 39.0)):
     FILTERS[longer], ALL_RADII[longer] = FILTERS[name], radius
+    for spline in (name, longer):
+        FILTERS[f"coefficients of {spline}"] = FILTERS[name] + <int>COEFFICIENTS2 - <int>SPLINE2
+        ALL_RADII[f"coefficients of {spline}"] = ALL_RADII[spline] + 0.5
 
 
 cdef Filter filter_named(str method) except *:
@@ -142,6 +145,9 @@ cdef wide_void evaluate_lanes(Filter shape, double *x, Py_ssize_t length) noexce
     elif SPLINE2 <= shape <= SPLINE5:
         for i in range(length):
             x[i] = cardinal(2 + <int>shape - <int>SPLINE2, x[i])
+    elif COEFFICIENTS2 <= shape <= COEFFICIENTS5:
+        for i in range(length):
+            x[i] = coefficient(2 + <int>shape - <int>COEFFICIENTS2, x[i])
     elif shape == PILLOW_LANCZOS3:
         for i in range(length):
             x[i] = pillow_lanczos3(x[i])

@@ -39,6 +39,10 @@ for order in range(2, MOST_ORDER + 1):
     find_coefficients(order)
 
 
+cdef double coefficient(int order, double x) noexcept nogil:
+    return COEFFICIENTS[order][<int>fabs(x)] if fabs(x) <= REACH else 0
+
+
 cdef double cardinal(int order, double x) noexcept nogil:
     cdef double[MOST_ORDER + 1] basis
     cdef double total = 0, shifted = fabs(x) + 0.5 * (order + 1), whole = floor(shifted), part = shifted - whole

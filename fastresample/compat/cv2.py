@@ -1,4 +1,4 @@
-"""`cv2.resize` and its flags. Does not import OpenCV."""
+"""`cv2.resize`, its warps and their flags. Does not import OpenCV."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import typing as _typing
 import numpy as _np
 
 from .._api.resize import resize as _resize
+from ._cv2_warps import Call as _Warp
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Sequence
@@ -16,6 +17,13 @@ if _typing.TYPE_CHECKING:
     from numpy.typing import NDArray
 
 __all__ = [
+    "BORDER_CONSTANT",
+    "BORDER_DEFAULT",
+    "BORDER_REFLECT",
+    "BORDER_REFLECT101",
+    "BORDER_REFLECT_101",
+    "BORDER_REPLICATE",
+    "BORDER_WRAP",
     "INTER_AREA",
     "INTER_CUBIC",
     "INTER_LANCZOS4",
@@ -23,7 +31,13 @@ __all__ = [
     "INTER_LINEAR_EXACT",
     "INTER_NEAREST",
     "INTER_NEAREST_EXACT",
+    "WARP_FILL_OUTLIERS",
+    "WARP_INVERSE_MAP",
+    "WARP_RELATIVE_MAP",
+    "remap",
     "resize",
+    "warpAffine",
+    "warpPerspective",
 ]
 
 INTER_NEAREST = 0
@@ -33,6 +47,14 @@ INTER_AREA = 3
 INTER_LANCZOS4 = 4
 INTER_LINEAR_EXACT = 5
 INTER_NEAREST_EXACT = 6
+BORDER_CONSTANT = 0
+BORDER_REPLICATE = 1
+BORDER_REFLECT = 2
+BORDER_WRAP = 3
+BORDER_REFLECT_101 = BORDER_REFLECT101 = BORDER_DEFAULT = 4
+WARP_FILL_OUTLIERS = 8
+WARP_INVERSE_MAP = 16
+WARP_RELATIVE_MAP = 32
 
 _METHODS = {
     None: "linear",
@@ -73,6 +95,48 @@ def resize(
     (200, 320, 3)
     """
     return _resize_on_threads(None, src, dsize, dst, fx, fy, interpolation)
+
+
+def warpAffine(
+    src: NDArray[Any],
+    M: Any,
+    dsize: Sequence[int] | None,
+    dst: NDArray[Any] | None = None,
+    flags: int = INTER_LINEAR,
+    borderMode: int = BORDER_CONSTANT,
+    borderValue: Sequence[float] | float = 0,
+    hint: int = 0,
+) -> NDArray[Any]:
+    """Warp by the (2, 3) matrix `M`, which takes ``(x, y)`` in the source to the result, as OpenCV does."""
+    return _Warp(_as_image(src), dst, flags, borderMode, borderValue, None).by_matrix(M, 2, dsize)
+
+
+def warpPerspective(
+    src: NDArray[Any],
+    M: Any,
+    dsize: Sequence[int] | None,
+    dst: NDArray[Any] | None = None,
+    flags: int = INTER_LINEAR,
+    borderMode: int = BORDER_CONSTANT,
+    borderValue: Sequence[float] | float = 0,
+    hint: int = 0,
+) -> NDArray[Any]:
+    """As `warpAffine`, by a (3, 3) matrix."""
+    return _Warp(_as_image(src), dst, flags, borderMode, borderValue, None).by_matrix(M, 3, dsize)
+
+
+def remap(
+    src: NDArray[Any],
+    map1: NDArray[Any],
+    map2: NDArray[Any] | None,
+    interpolation: int,
+    dst: NDArray[Any] | None = None,
+    borderMode: int = BORDER_CONSTANT,
+    borderValue: Sequence[float] | float = 0,
+    hint: int = 0,
+) -> NDArray[Any]:
+    """Sample at the x in `map1` and the y in `map2`, or at the pairs in `map1`, as OpenCV does."""
+    return _Warp(_as_image(src), dst, interpolation, borderMode, borderValue, None).by_maps(map1, map2)
 
 
 def _resize_on_threads(

@@ -1,8 +1,8 @@
-"""`scipy.ndimage.zoom`. SciPy need not be installed."""
+"""The interpolation functions of `scipy.ndimage`. SciPy need not be installed."""
 
 from __future__ import annotations
 
-import operator
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._zoom import BORDERS, Zoom
+from ._ndimage import Interpolation, as_input, as_output, per_axis
+from ._zoom import Zoom
 
-__all__ = ["zoom"]
+__all__ = ["affine_transform", "map_coordinates", "rotate", "shift", "zoom"]
 
 
 def zoom(
@@ -27,53 +28,100 @@ def zoom(
     grid_mode: bool = False,
 ) -> NDArray[Any]:
     """As `scipy.ndimage.zoom`: each length times its factor, by a spline of `order` 0 to 5, with no antialiasing."""
-    x = np.asarray(input)
-    if x.ndim == 0 or x.dtype.kind not in "biufc":
-        raise TypeError(f"input has shape {x.shape} and type {x.dtype}: give numbers on at least one axis")
-    if not 0 <= operator.index(order) <= 5:
-        raise ValueError(f"order={order} must be from 0 to 5")
-    if mode not in BORDERS:
-        raise ValueError(f"mode={mode!r} is not known: use one of {', '.join(BORDERS)}")
-    factors = np.asarray(zoom, float)
-    if factors.shape not in ((), (x.ndim,)) or not (np.isfinite(factors) & (factors >= 0)).all():
-        raise ValueError(f"zoom={zoom} must be a factor that is not negative, or one for each of the {x.ndim} axes")
-    shape = tuple(round(length) for length in (factors * x.shape).tolist())
-    out = _output(output, x, shape)
+    x, how = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
+    factors = per_axis("zoom", zoom, x.ndim)
+    if (factors < 0).any():
+        raise ValueError(f"zoom={zoom} must not be negative")
+    out = as_output(output, x, tuple(round(length) for length in (factors * x.shape).tolist()))
     if grid_mode and mode in ("constant", "wrap"):
-        warnings.warn(
-            f"It is recommended to use mode = grid-{mode} instead of {mode} when grid_mode is True.", stacklevel=2
-        )
+        advice = f"It is recommended to use mode = grid-{mode} instead of {mode} when grid_mode is True."
+        warnings.warn(advice, stacklevel=2)
     if prefilter and (factors == 1).all():
         out[...] = x
-    elif out.size:
-        x = x.copy() if np.may_share_memory(x, out) else x
-        parts = (
-            [(x.real, out.real, np.real(cval)), (x.imag, out.imag, np.imag(cval))]
-            if out.dtype.kind == "c"
-            else [(x, out, cval)]
-        )
-        for source, target, level in parts:
-            _fill(Zoom(int(order), mode, float(np.real(level)), bool(grid_mode), bool(prefilter)), source, target)
-    return out
+        return out
+    return how.fill(x, out, lambda part, *arrays: Zoom(part, bool(grid_mode)).fill(*arrays))
 
 
-def _output(output: Any, x: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    if isinstance(output, np.ndarray):
-        if output.shape != shape:
-            raise ValueError(f"output has shape {output.shape}, but the result has shape {shape}")
-        if x.dtype.kind == "c" and output.dtype.kind != "c":
-            raise TypeError(f"output has type {output.dtype}, but the input is complex")
-        return output
-    dtype = np.dtype(x.dtype.name if output is None else output)
-    return np.empty(shape, np.promote_types(dtype, np.complex64) if x.dtype.kind == "c" else dtype)
+def affine_transform(
+    input: ArrayLike,
+    matrix: ArrayLike,
+    offset: Sequence[float] | float = 0.0,
+    output_shape: Sequence[int] | None = None,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> NDArray[Any]:
+    """As `scipy.ndimage.affine_transform`: output ``o`` samples ``matrix @ o + offset``, with no antialiasing."""
+    x, how, given = as_input(input), Interpolation.checked(order, mode, cval, prefilter), np.asarray(matrix, float)
+    shape = (output if isinstance(output, np.ndarray) else x).shape if output_shape is None else tuple(output_shape)
+    rank, given = x.ndim, np.diag(given) if given.ndim == 1 else given
+    if given.shape in ((rank, rank + 1), (rank + 1, rank + 1)) and len(shape) == rank:
+        if len(given) > rank and given[rank].tolist() != [0] * rank + [1]:
+            raise ValueError(f"matrix ends in the row {given[rank]}: it needs zeros and a one")
+        given, offset = given[:rank, :rank], given[:rank, rank].tolist()
+    if given.shape != (rank, len(shape)) or not np.isfinite(given).all():
+        raise ValueError(f"matrix has shape {given.shape}: give finite numbers in the shape {(rank, len(shape))}")
+    shifts, out = per_axis("offset", offset, rank), as_output(output, x, shape)
+    if len(shape) != rank:
+        return how.at(x, np.moveaxis(np.moveaxis(np.indices(shape), 0, -1) @ given.T + shifts, -1, 0), out)
+    return how.by_matrix(x, given, shifts, out)
 
 
-def _fill(zoom: Zoom, x: NDArray[Any], out: NDArray[Any]) -> None:
-    x = x.view(np.uint8) if x.dtype == bool else x
-    if out.dtype != bool:
-        zoom.fill(x, out)
-    elif zoom.order == 0:
-        out[...] = zoom.fill(x, np.empty(out.shape, x.dtype))
-    else:
-        # SciPy truncates. Its sum of ones may fall short of one, and ours is not to.
-        out[...] = np.abs(zoom.fill(x, np.empty(out.shape))) > 1 - 1e-9
+def map_coordinates(
+    input: ArrayLike,
+    coordinates: ArrayLike,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> NDArray[Any]:
+    """As `scipy.ndimage.map_coordinates`: `coordinates` has a row for each axis of the input."""
+    x, how, places = as_input(input), Interpolation.checked(order, mode, cval, prefilter), np.asarray(coordinates)
+    if places.ndim < 2 or len(places) != x.ndim:
+        raise ValueError(f"coordinates has shape {places.shape}: give an array for each of the {x.ndim} axes")
+    return how.at(x, places, as_output(output, x, places.shape[1:]))
+
+
+def shift(
+    input: ArrayLike,
+    shift: Sequence[float] | float,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> NDArray[Any]:
+    """As `scipy.ndimage.shift`."""
+    x, how = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
+    return how.by_matrix(x, np.eye(x.ndim), -per_axis("shift", shift, x.ndim), as_output(output, x, x.shape))
+
+
+def rotate(
+    input: ArrayLike,
+    angle: float,
+    axes: Sequence[int] = (1, 0),
+    reshape: bool = True,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: complex = 0.0,
+    prefilter: bool = True,
+) -> NDArray[Any]:
+    """As `scipy.ndimage.rotate`: by `angle` degrees about the middle of the plane of `axes`."""
+    x, how = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
+    plane = sorted({int(axis) % x.ndim for axis in axes if axis in range(-x.ndim, x.ndim)})
+    if len(plane) != 2 or len(axes) != 2:
+        raise ValueError(f"axes={axes} must be two different axes of the input, whose shape is {x.shape}")
+    if not math.isfinite(angle):
+        raise ValueError(f"angle={angle} must be finite")
+    cosine, sine = math.cos(math.radians(angle % 360)), math.sin(math.radians(angle % 360))
+    turn = np.array([[cosine, sine], [-sine, cosine]])
+    turn = turn.round() if angle % 90 == 0 else turn
+    lengths, shape = np.take(x.shape, plane), list(x.shape)
+    size = (np.abs(turn) @ lengths + 0.5).astype(int) if reshape else lengths
+    shape[plane[0]], shape[plane[1]] = size.tolist()
+    shifts = (lengths - 1) / 2 - turn @ ((size - 1) / 2)
+    return how.by_matrix(x, turn, shifts, as_output(output, x, tuple(shape)), tuple(plane))

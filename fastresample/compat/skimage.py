@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._ndimage import Interpolation
 from ._zoom import Zoom
 
 __all__ = ["rescale", "resize"]
@@ -54,23 +55,24 @@ def resize(
         raise ValueError(f"anti_aliasing_sigma={anti_aliasing_sigma} must not be negative")
 
     x, dtype, gain = _as_computed(x, order, preserve_range, is_linear=mode != "constant" or cval == 0)
-    zoom = Zoom(int(order), _MODES[mode], float(cval), True)
+    how, blur, source = Interpolation(int(order), _MODES[mode], float(cval)), None, x
     out = np.empty([round(n * (1 / factor)) for n, factor in zip(x.shape, factors.tolist(), strict=True)], dtype)
-    source = x
     if anti_aliasing and sigmas.any():
-        blurring = zoom._replace(blur=tuple(sigmas.tolist()))
+        blur = tuple(sigmas.tolist())
         # One table serves both, unless the spline would reach a border that the blur does not commute with.
         stays_inside = order == 1 and (factors[sigmas > 0] >= 1).all()
-        if order > 0 and (stays_inside or mode not in ("edge", "constant")):
-            zoom = blurring
-        else:
-            source = blurring._replace(order=1).fill(x, np.empty(x.shape, dtype))
-    zoom.fill(source, out)
+        if order == 0 or (mode in ("edge", "constant") and not stays_inside):
+            source, blur = _zoomed(how._replace(order=1), blur, x, np.empty(x.shape, dtype)), None
+    _zoomed(how, blur, source, out)
     if clip and not is_bool:
         _clip(x, out, cval if mode == "constant" else None)
     if gain != 1:
         out *= gain
     return out.view(bool) if is_bool else out
+
+
+def _zoomed(how: Interpolation, blur: tuple[float, ...] | None, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    return how.fill(x, out, lambda part, *arrays: Zoom(part, True, blur).fill(*arrays))
 
 
 def _as_computed(x: NDArray[Any], order: int, preserve_range: bool, is_linear: bool) -> tuple[NDArray[Any], Any, float]:

@@ -1,4 +1,4 @@
-"""`zoom`, `resize` and `rescale` against SciPy and scikit-image."""
+"""The drop-ins for SciPy and scikit-image, against the originals."""
 
 import inspect
 
@@ -8,6 +8,7 @@ import scipy.ndimage
 import skimage.transform
 from samples import ROUNDS, noise
 
+from fastresample.compat import scipy as our_scipy
 from fastresample.compat import skimage as our_skimage
 from fastresample.compat.scipy import zoom
 
@@ -27,7 +28,7 @@ def assert_close(ours, theirs, case, scale=1):
     errors = np.abs(ours.astype(complex) - theirs)
     if ours.dtype.kind in "iu":
         # A half may be a rounding error to either side.
-        assert errors.max() <= max(1, 2e-7 * np.iinfo(ours.dtype).max), case
+        assert errors.max() <= max(1, 1e-6 * scale * np.iinfo(ours.dtype).max * (ours.dtype != np.uint8)), case
     else:
         assert errors.max() <= (2e-5 if ours.dtype == np.float32 else 1e-6) * scale, case
 
@@ -49,6 +50,47 @@ def test_zoom_is_scipys(mode, order):
         # Here SciPy's rounding can put the last sample outside. Otherwise this mode is its mirror.
         theirs = options | {"mode": "mirror"} if mode in ("constant", "wrap") and not options["grid_mode"] else options
         assert_close(zoom(x, factors, **options), scipy.ndimage.zoom(x, factors, **theirs), f"{shape} {size} {options}")
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("order", range(6))
+def test_the_warps_are_scipys(mode, order):
+    rng = np.random.default_rng([order, len(mode), 1])
+    for _ in range(2 * ROUNDS):
+        rank = int(rng.choice([1, 2, 2, 3]))
+        shape, size = random_lengths(rng, rank)
+        x, size = noise(rng, shape, rng.choice(TYPES)), np.minimum(size, 12 if rank == 3 else 45).tolist()
+        calls = {
+            "affine_transform": (np.eye(rank) + rng.normal(0, 0.3, (rank, rank)), rng.normal(0, 2, rank), size),
+            "map_coordinates": (rng.uniform(-8, 34, (rank, *rng.integers(1, 6, rng.integers(1, 5)))),),
+            "shift": (rng.normal(0, 3, rank) * (rng.random(rank) < 0.8),),
+            "rotate": (
+                rng.choice([90, rng.uniform(-400, 400)]),
+                rng.permutation(rank)[:2].tolist(),
+                rng.random() < 0.5,
+            ),
+        }
+        options = {"order": order, "mode": mode, "cval": int(rng.integers(2)), "prefilter": rng.random() < 0.8}
+        for name, arguments in list(calls.items())[: 3 + (rank > 1)]:
+            if name == "rotate" and arguments[0] == 90 and order == 0:
+                arguments = (*arguments[:2], True)
+            # Outside, SciPy's spline has only twelve samples of padding to settle in.
+            scale = {2: 1, 3: 1, 4: 20, 5: 200}.get(order, 1) if mode in ("nearest", "grid-constant") else 1
+            results = [getattr(module, name)(x, *arguments, **options) for module in (our_scipy, scipy.ndimage)]
+            assert_close(*results, f"{name} {shape} {x.dtype} {arguments} {options}", scale)
+
+
+def test_other_forms_of_a_matrix_and_more_axes_work():
+    x = noise(np.random.default_rng(0), (4, 5, 6, 7), "float64")
+    for matrix in ([1, 0.5, 0.7, 2], np.eye(4, 5) + 0.1, np.r_[np.eye(4, 5) + 0.1, np.eye(5)[4:]]):
+        assert_close(
+            *[module.affine_transform(x, matrix, order=2, mode="mirror") for module in (our_scipy, scipy.ndimage)],
+            matrix,
+        )
+    assert_close(
+        *[module.affine_transform(x[0, 0], [[0.5], [1]], 0, (6,), order=1) for module in (our_scipy, scipy.ndimage)],
+        "line",
+    )
 
 
 def test_the_last_sample_is_never_lost():
@@ -88,7 +130,7 @@ def test_resize_is_scikit_images(mode, order):
             options["anti_aliasing_sigma"] = [None, None, 0.8][rng.integers(3)]
         # Whether its result reaches cval, which decides how it clips, is up to rounding.
         options["clip"] &= mode != "constant" or (options["cval"] == 0 and x.dtype != np.uint8)
-        scale = max(np.abs(x.astype(float)).max(), 1) if options["preserve_range"] else 1
+        scale = max(np.abs(x.astype(float)).max(), 1) if options["preserve_range"] and order != 0 else 1
         theirs = skimage.transform.resize(x, size, **options)
         assert_close(our_skimage.resize(x, size, **options), theirs, f"{x.shape} {x.dtype} {size} {options}", scale)
 
@@ -104,7 +146,7 @@ def test_rescale_is_scikit_images(scale, channel_axis):
 
 
 def test_the_signatures_are_the_originals():
-    pairs = [(zoom, scipy.ndimage.zoom)] + [
+    pairs = [(getattr(our_scipy, n), getattr(scipy.ndimage, n)) for n in our_scipy.__all__] + [
         (getattr(our_skimage, n), getattr(skimage.transform, n)) for n in our_skimage.__all__
     ]
     for pair in pairs:

@@ -24,7 +24,12 @@ SIMD vec v_load_unsigned(const void *p, int size) {
 SIMD vec v_load_float16(const void *p) { return (vec)_mm256_cvtph_ps(load_block(p)); }
 SIMD void v_store_float16(void *p, vec v) { store_block(p, _mm256_cvtps_ph((PS)v, _MM_FROUND_TO_NEAREST_INT)); }
 
-SIMD vec v_load_windows(const char *row, const int32_t *starts) { return v_load_blocks(row + starts[0], row + starts[1]); }
+SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) {
+    return v_load_blocks(row + starts[0], row + starts[4]);
+}
+SIMD vec v_load_windows(const char *row, const int32_t *starts) {
+    return v_load_blocks(row + starts[0], row + starts[1]);
+}
 SIMD vec v_pick(vec windows, vec index) { return _mm256_shuffle_epi8(windows, index); }
 SIMD vec v_zip_blocks_low(vec a, vec b) { return _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1); }
 SIMD vec v_zip_blocks_high(vec a, vec b) { return _mm256_permute2x128_si256(a, b, 0x31); }

@@ -23,6 +23,9 @@ SIMD vec join(const void *a, const void *b, const void *c, const void *d) {
     vec v = _mm512_mask_broadcast_i32x4(_mm512_broadcast_i32x4(load_block(a)), 0x00F0, load_block(b));
     return _mm512_mask_broadcast_i32x4(_mm512_mask_broadcast_i32x4(v, 0x0F00, load_block(c)), 0xF000, load_block(d));
 }
+SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) {
+    return join(row + starts[0], row + starts[4], row + starts[8], row + starts[12]);
+}
 
 #ifdef __AVX512VBMI__
 enum { WINDOWS = 1, WINDOW = 64 };

@@ -43,6 +43,8 @@ cdef extern from * nogil:
     # The first and the last block, in two places. Only where there are no more than two.
     vec v_load_blocks(const void *first, const void *last)
     void v_store_blocks(void *first, void *last, vec v)
+    # Block b from `row + starts[4 * b]`.
+    vec v_load_spaced_blocks(const char *row, const int32_t *starts)
     vec v_splat(const void *p, int size)
     # int32 lanes from unsigned items of `size` 1 or 2.
     vec v_load_unsigned(const void *p, int size)

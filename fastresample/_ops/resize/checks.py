@@ -16,12 +16,12 @@ from ..._tables.axis import BORDERS
 _BOX_SLACK = 2.5e-7
 
 
-def check_alpha(options: Any, shape: tuple[int, ...], channel_axis: int | None) -> None:
-    if options.alpha not in ("straight", "premultiplied"):
-        raise ValueError(f"alpha={options.alpha!r} is not known: use 'straight', 'premultiplied' or None")
-    if options.nodata is not None:
-        raise ValueError(f"alpha={options.alpha!r} cannot be used with nodata={options.nodata!r}: drop one of them")
-    if channel_axis is None and options.alpha == "straight":
+def check_alpha(alpha: Any, shape: tuple[int, ...], channel_axis: int | None, nodata: Any = None) -> None:
+    if alpha not in ("straight", "premultiplied"):
+        raise ValueError(f"alpha={alpha!r} is not known: use 'straight', 'premultiplied' or None")
+    if nodata is not None:
+        raise ValueError(f"alpha={alpha!r} cannot be used with nodata={nodata!r}: drop one of them")
+    if channel_axis is None and alpha == "straight":
         raise ValueError(f"alpha='straight' needs a channel axis that ends in opacity, but x has shape {shape}")
 
 

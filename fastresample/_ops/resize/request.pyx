@@ -30,7 +30,8 @@ cdef class Convention:
 
     `scaled_length` gives the output length for an input length and a scale. `options` says which of antialias,
     align_corners, box, alpha, linear_light, nodata, border and dtype it takes; "size and scale" lets the two stand
-    together, and with "any type" its `check` judges the types.
+    together, and with "any type" its `check` judges the types. With "coefficients", a spline method gives
+    the B-spline's coefficients, on axes with a border that keep their spacing.
     `check` refuses what the library lacks as soon as a request is made, since a lazy array is planned much later.
     """
 

@@ -55,7 +55,7 @@ def resolve(options, Source source not None):
     given = "scale is one factor" if count is None else given
     indices, request.channel_axis = axes.resized_axes(named, source.shape, count, given)
     if request.alpha is not None:
-        checks.check_alpha(options, source.shape, request.channel_axis)
+        checks.check_alpha(request.alpha, source.shape, request.channel_axis, nodata)
     if nodata is not None:
         request.nodata = checks.nodata_of(nodata, source.dtype, request.dtype)
     request.min_valid = 0.5 if min_valid == 0.5 else checks.min_valid_of(min_valid, nodata)
@@ -141,7 +141,10 @@ cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes,
 
 
 cdef void extend(Request request, Axis axis, border, double blur) except *:
-    axis.extend(border, blur)
+    cdef bint prefilters = "coefficients" in request.convention.options
+    if prefilters and not request.filter.startswith("coefficients"):
+        request.filter = f"coefficients of {request.filter}"
+    axis.extend(border, blur, prefilters or blur != 0)
     request.reads_outside |= <bint>axis.reads_outside
     centre, step, reach = request.footprint(axis)
     if border is not None and max(centre + (axis.m - 1) * step, axis.n) - min(centre, 0) + 2 * reach > LONGEST:

@@ -1,28 +1,42 @@
-"""Serves `cv2.resize`."""
+"""Serves `cv2.resize`, and those of its warps that are precise."""
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ..._cpu import threads
 from .. import cv2 as ours
+from .._cv2_warps import METHOD_BITS, Call
 from .attributes import in_front_of
 
 cv2 = import_module("cv2")
 
 _TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "int16", "float32", "float64")))
 _MOST_CHANNELS = 128
+# On a long axis, OpenCV's float32 positions are too coarse for 16 bits.
+_WARPED_TYPES: tuple[np.dtype[Any], ...] = (np.dtype("uint8"), np.dtype("float32"))
+# Past this, they are too coarse for 8.
+_LONGEST_WARPED = 8192
 # Whole ratios have code of their own. The last tells rules for the nearest sample apart.
 _TRIALS = (((40, 60, 3), (30, 20)), ((40, 60), (23, 17)), ((40, 60, 4), (77, 51)), ((2, 1000), (999, 3)))
 
 
-def installed() -> AbstractContextManager[None]:
-    return in_front_of(cv2, "resize", partial(_resize, frozenset(filter(_agrees, range(7)))))
+@contextmanager
+def installed() -> Iterator[None]:
+    precise = frozenset(filter(_warps_alike, product((ours.INTER_LINEAR, ours.INTER_CUBIC), _WARPED_TYPES, (1, 3, 4))))
+    with ExitStack() as stack:
+        stack.enter_context(in_front_of(cv2, "resize", partial(_resize, frozenset(filter(_agrees, range(7))))))
+        for name, rows in (("warpAffine", 2), ("warpPerspective", 3)):
+            stack.enter_context(in_front_of(cv2, name, partial(_warp, precise, rows)))
+        stack.enter_context(in_front_of(cv2, "remap", partial(_remap, precise)))
+        yield
 
 
 def _agrees(flag: int) -> bool:
@@ -45,9 +59,76 @@ def _resize(
     # A cut last block is the one place where 8-bit results may be off by 1.
     if (fx or fy) and interpolation in (ours.INTER_AREA, ours.INTER_LINEAR_EXACT) and _cuts_a_block(src.shape, fx, fy):
         return None
-    count = min(max(cv2.getNumThreads(), 1), threads.limit())
-    return ours._resize_on_threads(count, src, dsize, dst, fx, fy, interpolation)
+    return ours._resize_on_threads(_threads(), src, dsize, dst, fx, fy, interpolation)
 
 
 def _cuts_a_block(shape: tuple[int, ...], fx: float, fy: float) -> bool:
     return bool(shape[0] * fy % 1 or shape[1] * fx % 1)
+
+
+def _threads() -> int:
+    return int(min(max(cv2.getNumThreads(), 1), threads.limit()))
+
+
+def _warps_alike(kind: tuple[int, np.dtype[Any], int]) -> bool:
+    """Older versions round every position to 1/32 of a pixel, and so do newer ones for some types."""
+    method, dtype, channels = kind
+    x = np.random.default_rng(0).integers(0, 256, (20, 24, channels)).astype(dtype)
+    matrix, grid = np.array([[0.83, 0.31, 0.17], [-0.29, 0.9, 3.1], [1e-3, 0, 1]]), x[..., :1].repeat(2, 2) / 13.1
+    calls = {"warpAffine": (matrix[:2], (22, 18), None), "warpPerspective": (matrix, (22, 18), None)}
+    return all(
+        np.abs(getattr(cv2, name)(x, *given, method) - getattr(ours, name)(x, *given, method).astype(float)).max() <= 1
+        for name, given in (calls | {"remap": (grid.astype(np.float32), None)}).items()
+    )
+
+
+def _call(precise: frozenset[Any], src: Any, dst: Any, flags: Any, border: Any, value: Any, hint: Any) -> Call | None:
+    if (
+        type(src) is not np.ndarray
+        or src.ndim not in (2, 3)
+        or not (dst is None or type(dst) is np.ndarray)
+        or hint > 1
+    ):
+        return None
+    if (flags & METHOD_BITS, src.dtype, (*src.shape, 1)[2]) not in precise or max(src.shape) > _LONGEST_WARPED:
+        return None
+    # From about 16 pixels out, OpenCV's cubic no longer repeats the image.
+    if flags & METHOD_BITS == ours.INTER_CUBIC and border > ours.BORDER_REPLICATE:
+        return None
+    return Call(ours._as_image(src), dst, flags, border, value, _threads())
+
+
+def _warp(
+    precise: frozenset[Any],
+    rows: int,
+    src: Any,
+    M: Any,
+    dsize: Any,
+    dst: Any = None,
+    flags: Any = 1,
+    borderMode: Any = 0,
+    borderValue: Any = 0,
+    hint: Any = 0,
+) -> Any:
+    call = _call(precise, src, dst, flags, borderMode, borderValue, hint)
+    is_plain = type(M) is np.ndarray and M.dtype.kind == "f" and max(dsize or (0,)) <= _LONGEST_WARPED
+    # Far out, OpenCV's positions overflow, and a border that repeats would show it.
+    return call.by_matrix(M, rows, dsize) if call and is_plain and (rows == 2 or borderMode <= 1) else None
+
+
+def _remap(
+    precise: frozenset[Any],
+    src: Any,
+    map1: Any,
+    map2: Any,
+    interpolation: Any,
+    dst: Any = None,
+    borderMode: Any = 0,
+    borderValue: Any = 0,
+    hint: Any = 0,
+) -> Any:
+    call = _call(precise, src, dst, interpolation, borderMode, borderValue, hint)
+    are_floats = all(
+        type(one) is np.ndarray and one.dtype == np.float32 for one in (map1, map1 if map2 is None else map2)
+    )
+    return call.by_maps(map1, map2) if call and are_floats else None

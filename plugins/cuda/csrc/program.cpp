@@ -57,7 +57,9 @@ void Program::run(const Operands& operands) {
     const auto stream = reinterpret_cast<cudaStream_t>(operands.stream);
     const auto target_stream = reinterpret_cast<cudaStream_t>(operands.target_stream);
     GraphTables::free_unowned();
+    const auto map_stream = operands.map.positions ? reinterpret_cast<cudaStream_t>(operands.map_stream) : stream;
     order(target_stream, stream);
+    order(map_stream, stream);
     cudaStreamCaptureStatus capture;
     cudaGraph_t graph;
     check(cudaStreamGetCaptureInfo(stream, &capture, nullptr, &graph));
@@ -72,6 +74,7 @@ void Program::run(const Operands& operands) {
         run_on_stream(operands, stream);
     }
     order(stream, target_stream);
+    order(stream, map_stream);
     // This handle comes from DLPack, which has no way to make the array's own library wait for us.
     if (stream == cudaStreamLegacy || target_stream == cudaStreamLegacy) check(cudaStreamSynchronize(cudaStreamLegacy));
 }
@@ -113,6 +116,11 @@ void Program::launch_all(const Operands& operands, char* tables, cudaStream_t st
     }
     const char* source = reinterpret_cast<const char*>(operands.source);
     char* target = reinterpret_cast<char*>(operands.target);
+    if (schedule.warping.outputs) {
+        const cudaLaunchConfig_t config = config_of(schedule.warping.blocks, THREADS, 0, stream);
+        check(cudaLaunchKernelEx(&config, warp_kernel(), schedule.warping, operands.map, tables, source, target));
+        return;
+    }
     if (!schedule.classes.count) return launch_steps(tables, source, target, stream);
     Launch best = schedule.classes.launch;
     const StreamMemory scratch(ordinal_, best.best_offset + best.outputs * sizeof(double), stream);

@@ -21,6 +21,8 @@ std::string unavailable();
 struct Operands {
     uintptr_t source, target, stream, target_stream;
     uintptr_t filters[2];
+    Map map;
+    uintptr_t map_stream;  // That of the positions, if there are any.
 };
 
 // A schedule, and the copies of its tables on the device.

@@ -35,6 +35,21 @@ cdef extern from "launch.h" namespace "fastresample" nogil:
         int rows, columns, type
         double gain
 
+    ctypedef struct WarpedAxis:
+        int64_t low, n, first_held, held, start
+        int axis, border
+
+    ctypedef struct Map:
+        double[7][7] matrix
+        const char *positions
+        int64_t[7] strides
+
+    ctypedef struct Warping:
+        int rank, taps, filter, beyond, position_size, source_type, rounding, channel_axis
+        bint has_horizon, copies, has_alpha
+        double sharpness, least_opacity
+        WarpedAxis[6] axes
+
     ctypedef struct Launch:
         int kernel, blocks, threads, shared_bytes, width, item_size
         bint reads_packs, writes_packs
@@ -42,7 +57,7 @@ cdef extern from "launch.h" namespace "fastresample" nogil:
 
 cdef extern from "planning/plan.h" namespace "fastresample" nogil:
     enum:
-        WIDEST_ACCESS, NEAREST, RESAMPLE, UPFIRDN, VOTING
+        WIDEST_ACCESS, NEAREST, RESAMPLE, UPFIRDN, VOTING, WARPING
 
     cppclass View:
         vector[int64_t] shape, strides
@@ -69,6 +84,8 @@ cdef extern from "planning/plan.h" namespace "fastresample" nogil:
         Light light
         NoData nodata
         const char *lookup
+        Warping warping
+        vector[char] fill
         vector[Filter] filters
         int[2] filtered_axes
         Filtering[2] filtering
@@ -96,8 +113,9 @@ cdef extern from "program.h" namespace "fastresample" nogil:
     string find_fault "fastresample::unavailable"() except +
 
     ctypedef struct Operands:
-        uintptr_t source, target, stream, target_stream
+        uintptr_t source, target, stream, target_stream, map_stream
         uintptr_t[2] filters
+        Map map
 
     cppclass Program:
         Program(int ordinal, Schedule schedule) except +

@@ -10,7 +10,7 @@ from libcpp.utility cimport pair
 
 import numpy as np
 
-from fastresample.plan import Argmax, DeviceFilter, Resample, Select, Vote
+from fastresample.plan import Argmax, DeviceFilter, Resample, Select, Vote, Warp
 
 
 cdef dict numbered(str names):
@@ -20,6 +20,7 @@ cdef dict numbered(str names):
 # In the order of the enums in launch.h.
 cdef dict TYPES = numbered("uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 bfloat16 float32 float64")
 cdef dict ROUNDINGS = numbered("even away up zero"), SUMMATIONS = numbered("fused plain joint")
+cdef dict BORDERS = numbered("edge symmetric reflect wrap constant"), FILTERS = numbered("b-spline cubic lanczos")
 cdef list KERNELS = "tiled direct select walk shrink fir vote best".split()
 cdef Hardware LARGE_GPU
 
@@ -56,17 +57,23 @@ cdef class Job:
         elif isinstance(plan, Argmax):
             self.plan.class_axis = plan.axis
             self.read_resample(plan.scores)
+        elif isinstance(plan, Warp):
+            self.read_warp(plan)
         else:
             self.read_fir(plan)
         self.program_for(source.address, target.address)
 
-    def __call__(self, source, target, threads, *filters):
+    def __call__(self, source, target, threads, *given):
+        """`given` is a warp's map, or the addresses of filters."""
         cdef Operands operands
         operands.source, operands.target = source.address, target.address
         operands.stream, operands.target_stream = source.stream, target.stream
+        operands.map.positions = NULL
+        if self.plan.kind == WARPING:
+            self.read_map(given[0], operands)
         for k in range(self.plan.filters.size()):
             if self.plan.filters[k].is_on_device:
-                operands.filters[k] = filters[k]
+                operands.filters[k] = given[k]
                 operands.filters[k] += <uintptr_t>self.plan.filters[k].view.address
         cdef Program *program = self.program_for(operands.source, operands.target)
         with nogil:
@@ -143,6 +150,35 @@ cdef class Job:
                 own.nodata.has_exact, own.nodata.exact_bits = True, np.array(nodata.exact, plan.dtype).view("u8").item()
         if plan.lookup is not None:
             own.lookup, own.lookup_item_size = self.hold(plan.lookup.tobytes()).address, plan.lookup.itemsize
+        return 0
+
+    cdef int read_warp(self, plan) except -1:
+        cdef Warping *own = &self.plan.warping
+        self.plan.kind, self.plan.fill = WARPING, memoryview(plan.fill).cast("b")
+        own.rank, own.taps, own.filter, own.sharpness = len(plan.axes), plan.taps, FILTERS[plan.filter], plan.sharpness
+        own.beyond, own.has_horizon = (None, "fill", "wrap").index(plan.beyond), plan.has_horizon
+        own.position_size, own.copies = {"float32": 4, "float64": 8}.get(plan.map, 0), plan.working is None
+        own.channel_axis = -1 if plan.channel_axis is None else plan.channel_axis
+        own.rounding = ROUNDINGS[plan.rounding]
+        if not own.copies:
+            own.source_type, self.plan.type = TYPES[plan.source_dtype], TYPES[plan.dtype]
+        if plan.alpha:
+            own.has_alpha, own.least_opacity = True, plan.alpha.least
+        for k, line in enumerate(plan.axes):
+            held, border = plan.source_shape[line.axis], BORDERS[line.border]
+            own.axes[k] = WarpedAxis(line.low, line.n, line.first_held, held, line.start, line.axis, border)
+        return 0
+
+    cdef int read_map(self, given, Operands &operands) except -1:
+        cdef int i, j, size = self.plan.warping.position_size, rank = self.plan.warping.rank
+        if size and any([value % size for value in (given.address, *given.strides)]):
+            raise ValueError(f"positions has {size}-byte items that are not aligned: give a copy of it")
+        if size:
+            operands.map.positions, operands.map_stream = <const char *><uintptr_t>given.address, given.stream
+        for i in range(rank + 1):
+            operands.map.strides[i] = given.strides[i] if size else 0
+            for j in range(0 if size else rank + 1):
+                operands.map.matrix[i][j] = given[i, j]
         return 0
 
     cdef int read_fir(self, plan) except -1:

@@ -57,10 +57,13 @@ class Mirror:
         return self.array
 
 
-def run_plan(plan, source, target, at_end=True):
+def run_plan(plan, source, target, at_end=True, operand=()):
     read, written = Mirror(source, at_end), Mirror(target, at_end)
+    if operand and plan.map.startswith("float"):
+        positions = Mirror(operand[0], at_end)
+        operand = (positions.data,)
     job = _backend.prepare(plan, read.data, written.data)
-    job(read.data, written.data, None)
+    job(read.data, written.data, None, *operand)
     kernels_run.extend(launch["kernel"] for launch in job.launches(read.data, written.data))
     target[...] = written.read()
     assert only_wrote_to(written.array, written.memory)
@@ -76,7 +79,7 @@ def on_device(function, x, options, at_end=True):
 
         def prepare(self, plan, source, target):
             plans.append(plan)
-            return lambda source, target, threads: run_plan(plan, source, target, at_end)
+            return lambda source, target, threads, *operand: run_plan(plan, source, target, at_end, operand)
 
     with in_place_of_the_cpu(StandIn()):
         result = function(x, **options)

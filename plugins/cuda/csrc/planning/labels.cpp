@@ -8,8 +8,6 @@
 namespace fastresample {
 namespace {
 
-constexpr int64_t MOST_BLOCKS = 1 << 16;
-
 // A thread for each output, whose last axis is the first dimension.
 Launch for_each_output(Kernel kernel, const Plan& plan, const View& source, const View& target) {
     if (target.shape.size() > MOST_DIMENSIONS) throw std::invalid_argument("x has too many axes: reshape it");
@@ -24,7 +22,7 @@ Launch for_each_output(Kernel kernel, const Plan& plan, const View& source, cons
         launch.outputs *= target.shape[axis];
     }
     launch.threads = THREADS;
-    launch.blocks = int(std::min((launch.outputs - 1) / THREADS + 1, MOST_BLOCKS));
+    launch.blocks = blocks_for(launch.outputs);
     return launch;
 }
 

@@ -1,6 +1,7 @@
 // A plan of fastresample.plan and the arrays that it runs on, and the launches that the planner makes of them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -10,6 +11,9 @@ namespace fastresample {
 
 // In bytes: what a thread can load or store at once.
 constexpr int WIDEST_ACCESS = 16;
+
+// For a kernel whose threads each take one output at a time.
+inline int blocks_for(int64_t outputs) { return int(std::min<int64_t>((outputs - 1) / THREADS + 1, 1 << 16)); }
 
 struct View {
     std::vector<int64_t> shape, strides;
@@ -35,7 +39,7 @@ struct Filter {
     bool is_on_device;
 };
 
-enum PlanKind { NEAREST, RESAMPLE, UPFIRDN, VOTING };
+enum PlanKind { NEAREST, RESAMPLE, UPFIRDN, VOTING, WARPING };
 
 // Its pointers lead into the Python plan's arrays.
 struct Plan {
@@ -54,6 +58,9 @@ struct Plan {
 
     double tie;
     int class_axis = -1;  // If it is set, the rest describes the scores.
+
+    Warping warping;
+    std::vector<char> fill;
 
     std::vector<Filter> filters;
     int filtered_axes[2];
@@ -119,6 +126,7 @@ struct Schedule {
 
     Tables tables;
     Classes classes = {};
+    Warping warping = {};  // If it has outputs, there are no steps.
     std::vector<FilterCopy> filter_copies;
     std::vector<Step> steps;
 };

@@ -16,6 +16,7 @@ struct Request {
 void plan_select(const Request& request);
 void plan_vote(const Request& request);
 Schedule schedule_for_best(Plan plan, View source, const View& target, const Hardware& hardware);
+void plan_warp(const Request& request);
 void plan_upfirdn(const Request& request);
 bool plan_walk(const Request& request, const Extents& extents, const Sweep& across, const Sweep& down);
 bool plan_shrink(const Request& request, const Extents& extents, const Sweep& down, const Sweep& across);

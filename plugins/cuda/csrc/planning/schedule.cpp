@@ -48,11 +48,15 @@ Schedule schedule_for(const Plan& plan, const View& source, const View& target, 
         plan_select(request);
         return schedule;
     }
-    check_alignment("x", source);
-    check_alignment("out", target);
+    if (!plan.warping.copies) {
+        check_alignment("x", source);
+        check_alignment("out", target);
+    }
     if (plan.class_axis >= 0) return schedule_for_best(plan, source, target, hardware);
     if (plan.kind == VOTING) {
         plan_vote(request);
+    } else if (plan.kind == WARPING) {
+        plan_warp(request);
     } else if (plan.kind == UPFIRDN) {
         plan_upfirdn(request);
     } else if (const std::vector<Sweep> sweeps = sweeps_of(plan); !plan_specialised(request, sweeps)) {

@@ -27,6 +27,8 @@ struct dim3 {
     dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 
+#define sinpi(x) sin(M_PI * (x))
+
 using std::max, std::min;
 extern dim3 threadIdx, blockIdx, blockDim;
 void __syncthreads();

@@ -1,0 +1,1 @@
+"""`warp` and `remap`: their options, their matrices, and the resizes that come first."""

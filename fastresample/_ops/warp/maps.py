@@ -1,0 +1,106 @@
+"""Matrices, as plain lists since a call has a new one each time, and the part of the source that a map reaches."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .options import WarpTask
+
+#: ``(k + 1, k + 1)``. The last row of an affine one is zeros and a one.
+Matrix = list[list[float]]
+
+_SHAPES = {(2, 3): 2, (3, 3): 2, (3, 4): 3, (4, 4): 3}
+# The cosine of a quarter turn is not quite zero.
+_NOISE = 1e-12
+
+
+def checked(matrix: Any) -> tuple[NDArray[np.float64], int]:
+    """One matrix or a stack, and how many axes it has."""
+    try:
+        given = np.asarray(matrix.tolist() if hasattr(matrix, "detach") else matrix)
+    except ValueError:
+        raise ValueError("matrix has rows of different lengths: give a (k, k + 1) or (k + 1, k + 1) array") from None
+    if given.dtype.kind not in "iuf":
+        raise TypeError(f"matrix has type {given.dtype}: give real numbers")
+    if given.ndim not in (2, 3) or given.shape[-2:] not in _SHAPES:
+        raise ValueError(f"matrix has shape {given.shape}: give (2, 3) or (3, 3) for two axes, or (3, 4) or (4, 4)")
+    return given.astype(np.float64, copy=False), _SHAPES[given.shape[-2], given.shape[-1]]
+
+
+def check_finite(rows: Matrix) -> None:
+    if not all(map(math.isfinite, itertools.chain(*rows))):
+        raise ValueError(f"matrix={rows} has a NaN or an infinity: give finite numbers")
+
+
+def square(given: NDArray[np.float64]) -> Matrix:
+    rows: Matrix = given.tolist()
+    rank = len(rows[0]) - 1
+    check_finite(rows)
+    if len(rows) == rank:
+        return [*rows, [0.0] * rank + [1.0]]
+    if not is_affine(rows := scaled(rows)) and (rank > 2 or not any(rows[rank])):
+        raise ValueError(f"matrix ends in the row {rows[rank]}: it needs zeros and a one, or on two axes a perspective")
+    return rows
+
+
+def scaled(matrix: Matrix) -> Matrix:
+    """If its divisor is a constant, with that as 1."""
+    *factors, constant = matrix[-1]
+    if any(factors) or constant in (0, 1):
+        return matrix
+    check_finite(matrix := [[value / constant for value in row] for row in matrix])
+    return matrix
+
+
+def is_affine(matrix: Matrix) -> bool:
+    return matrix[-1][-1] == 1 and not any(matrix[-1][:-1])
+
+
+def facing(matrix: Matrix, size: tuple[int, ...]) -> Matrix:
+    """The same perspective map, with a positive divisor at the result's centre."""
+    divisor = matrix[-1][-1] + sum(factor * (m - 1) / 2 for factor, m in zip(matrix[-1], size, strict=False))
+    return matrix if divisor >= 0 else [[-value for value in row] for row in matrix]
+
+
+def is_whole(matrix: Matrix) -> bool:
+    """Whether an affine map puts every output on a sample."""
+    for row in matrix:
+        for value in row:
+            if abs(value - round(value)) > _NOISE * max(abs(value), 1):
+                return False
+    return True
+
+
+def steps_of(matrix: Matrix) -> list[float]:
+    """On each axis of the source, the most samples that an affine map moves for a step of one in the result."""
+    return [math.hypot(*row[:-1]) for row in matrix[:-1]]
+
+
+def reads_of(task: WarpTask, operand: NDArray[Any]) -> tuple[tuple[int, int], ...]:
+    """On each axis, a run of samples that holds every tap of the task's outputs."""
+    if task.options.map in ("affine", "perspective"):
+        ends = [(line.start, line.start + task.shape[line.axis] - 1) for line in task.lines]
+        with np.errstate(all="ignore"):
+            corners = np.array([(*corner, 1) for corner in itertools.product(*ends)]) @ operand.T
+            is_bounded = (corners[:, -1] > 0).all() and np.isfinite(corners).all()
+            positions = corners[:, :-1] / corners[:, -1:] if is_bounded else np.array([[-np.inf], [np.inf]])
+    else:
+        positions = operand
+    positions = np.broadcast_to(positions, (*positions.shape[:-1], len(task.lines)))
+    reads = []
+    for k, line in enumerate(task.lines):
+        reach, n = task.options.filter.taps / 2 + 1, line.n
+        low = float(np.fmin.reduce(positions[..., k], None)) - line.low - reach
+        high = float(np.fmax.reduce(positions[..., k], None)) - line.low + reach + 1
+        if line.border in ("symmetric", "reflect") and task.options.beyond != "wrap":
+            low, high = min(low, 2 * n - 2 - high), max(high, 1 - low)
+        elif line.border not in ("constant", "edge") and (low < 0 or high > n):
+            low, high = 0, n
+        start = int(min(max(low, 0), n - 1)) if low == low else 0
+        reads.append((start, int(min(max(high + 1, start + 1), n)) if high == high else 1))
+    return tuple(reads)

@@ -1,0 +1,131 @@
+"""What the functions of `scipy.ndimage` share: their arguments, and sampling at positions."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._api import warping
+from .._arrays.ndarray import NumpyArray
+from .._ops.warp.options import MOST_RANK, Filter, WarpOptions
+
+#: What SciPy's filters see past the ends.
+BORDERS = {
+    "nearest": "edge",
+    "reflect": "symmetric",
+    "grid-mirror": "symmetric",
+    "mirror": "reflect",
+    "constant": "reflect",
+    "wrap": "reflect",
+    "grid-wrap": "wrap",
+    "grid-constant": "constant",
+}
+#: In these modes, a position past the outer samples has a rule of its own.
+BEYOND = {"constant": "fill", "wrap": "wrap"}
+
+
+def as_input(given: Any) -> NDArray[Any]:
+    x = np.asarray(given)
+    if x.ndim == 0 or x.dtype.kind not in "biufc":
+        raise TypeError(f"input has shape {x.shape} and type {x.dtype}: give numbers on at least one axis")
+    return x
+
+
+def as_output(output: Any, x: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    if isinstance(output, np.ndarray):
+        if output.shape != shape:
+            raise ValueError(f"output has shape {output.shape}, but the result has shape {shape}")
+        if x.dtype.kind == "c" and output.dtype.kind != "c":
+            raise TypeError(f"output has type {output.dtype}, but the input is complex")
+        return output
+    dtype = np.dtype(x.dtype.name if output is None else output)
+    return np.empty(shape, np.promote_types(dtype, np.complex64) if x.dtype.kind == "c" else dtype)
+
+
+def per_axis(name: str, given: Any, rank: int) -> NDArray[np.float64]:
+    values = np.asarray(given, float)
+    if values.shape not in ((), (rank,)) or not np.isfinite(values).all():
+        raise ValueError(f"{name}={given} must be a finite number, or one for each of the {rank} axes")
+    return np.broadcast_to(values, rank)
+
+
+class Interpolation(NamedTuple):
+    order: int
+    mode: str
+    cval: Any
+    prefilter: bool = True
+
+    @classmethod
+    def checked(cls, order: int, mode: str, cval: complex, prefilter: bool) -> Interpolation:
+        if not 0 <= operator.index(order) <= 5:
+            raise ValueError(f"order={order} must be from 0 to 5")
+        if mode not in BORDERS:
+            raise ValueError(f"mode={mode!r} is not known: use one of {', '.join(BORDERS)}")
+        return cls(int(order), mode, complex(cval), bool(prefilter))
+
+    def fill(self, x: NDArray[Any], out: NDArray[Any], sample: Callable[..., Any]) -> NDArray[Any]:
+        """By ``sample(self, x, out)``, which gets real numbers that do not overlap, and a `cval` that `x` can hold."""
+        if not x.size:
+            out[...] = self.cval if out.dtype.kind == "c" else self.cval.real
+        if not (x.size and out.size):
+            return out
+        x = x.copy() if np.may_share_memory(x, out) else x
+        if out.dtype.kind == "c":
+            self._replace(cval=self.cval.imag).fill(x.imag, out.imag, sample)
+            self.fill(x.real, out.real, sample)
+            return out
+        level = self.cval.real if self.mode.endswith("constant") else 0
+        x = x.view(np.uint8) if x.dtype == bool else x
+        if x.dtype.kind != "f" and not (np.iinfo(x.dtype).min <= level <= np.iinfo(x.dtype).max and level % 1 == 0):
+            x = x.astype(np.float64)
+        made = out if out.dtype != bool else np.empty(out.shape, np.float64 if self.order else x.dtype)
+        sample(self._replace(cval=level), x, made)
+        if made is not out:
+            # SciPy truncates. Its sum of ones may fall short of one, and ours is not to.
+            out[...] = np.abs(made) > 1 - 1e-9
+        return out
+
+    def by_matrix(self, x: NDArray[Any], linear: Any, shifts: Any, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
+        if axes is None:
+            # An axis that the map leaves alone needs no taps.
+            is_kept = (linear == np.eye(x.ndim)).all(0) & (linear == np.eye(x.ndim)).all(1) & (shifts == 0)
+            is_kept &= np.equal(x.shape, out.shape) & (self.prefilter or self.order < 2)
+            axes = tuple(np.flatnonzero(~is_kept).tolist()) or (x.ndim - 1,)
+            linear, shifts = linear[np.ix_(axes, axes)], shifts[list(axes)]
+        matrix = [*np.c_[linear, shifts].tolist(), [0.0] * len(axes) + [1.0]]
+
+        def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
+            warping.by_square(NumpyArray(x), how.options(out, axes), NumpyArray(out), matrix, False, None, None)
+
+        return self.fill(x, out, sample)
+
+    def at(self, x: NDArray[Any], places: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+        """A warp's result has as many axes as its source, so any others are merged."""
+        rank = x.ndim
+        size = (
+            (1,) * (rank - out.ndim) + out.shape
+            if out.ndim <= rank
+            else (math.prod(out.shape[: out.ndim - rank + 1]), *out.shape[out.ndim - rank + 1 :])
+        )
+        positions = NumpyArray(np.moveaxis(places.reshape(rank, *size), 0, -1))
+
+        def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
+            made = out.reshape(size)
+            warping.by_positions(NumpyArray(x), how.options(made, tuple(range(rank))), positions, made, None, None)
+            if not np.may_share_memory(made, out):
+                out[...] = made.reshape(out.shape)
+
+        return self.fill(x, out, sample)
+
+    def options(self, out: NDArray[Any], axes: tuple[int, ...]) -> WarpOptions:
+        if len(axes) > MOST_RANK:
+            raise ValueError(f"{len(axes)} axes would be interpolated: at most {MOST_RANK} can be")
+        spline = Filter("b-spline", self.order + 1, prefilters=self.prefilter and self.order > 1)
+        size, border = tuple(out.shape[axis] for axis in axes), BORDERS[self.mode]
+        options = WarpOptions(size, axes, border, self.cval, None, None, out.dtype.name, spline, len(axes))
+        return options._replace(beyond=BEYOND.get(self.mode), rounding="away")
