@@ -31,6 +31,20 @@ def calls():
         yield fr.resize, noise(rng, (70, 3 + k // 4, 5), ("uint8", "float32")[k % 2]), options | {"axes": "CHW"}
         before, after = rng.permutation([size[1], size[1] * (2 + k % 3)]).tolist()
         yield fr.resize, noise(rng, (6, before), "float32"), {"size": (5, after), "method": METHODS[k % len(METHODS)]}
+    for k in range(100):
+        yield from beyond_resizes(rng, ("uint8", "float32", "int16", "uint16", "float64")[k % 5], 2 + (k % 7 == 0))
+
+
+def beyond_resizes(rng, dtype, rank):
+    shape, size = (tuple(rng.integers(3, 150 if rank == 2 else 14, rank).tolist()) for _ in range(2))
+    x, axes = noise(rng, (*shape, rng.choice([1, 3, 4])), dtype), tuple(range(rank))
+    options = {"size": size, "axes": axes, "border": str(rng.choice(["constant", "edge", "reflect", "wrap"]))}
+    matrix = (np.eye(rank, rank + 1) + rng.integers(-400, 400, (rank, rank + 1)) / 997).tolist()
+    method = str(rng.choice(["nearest", "linear", "linear", "cubic", "lanczos3", "spline3"]))
+    yield fr.warp, x, options | {"matrix": matrix, "method": method}
+    yield fr.resize, x, options | {"method": "spline3"}
+    yield fr.resize_argmax, x, {"size": size, "axes": axes}
+    yield fr.resize_labels, rng.integers(0, 4, shape).astype(rng.choice(["u1", "i2", "u4"])), options
 
 
 def digests():
