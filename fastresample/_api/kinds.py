@@ -5,11 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
+
 from .._arrays import Array, is_instance, wrap, wrap_out
 from .._arrays.stored import StoredArray
 from .._core.frozen import freeze
 from .._ops.resize.conventions import LABELS
 from .._ops.resize.options import Resize, frozen
+from .._quantized import Quantized
 from .._run.executor import run
 
 
@@ -64,3 +67,11 @@ def _skipping_fills(x: StoredArray, fills: list[Any], options: Resize, out: Any)
         # A copy mixes nothing, and in a vote the fill is an id like any other.
         x.fills = []
     return options
+
+
+def stored_fill(x: Any, border: Any, fill: Any) -> Any:
+    """`fill` is a real value, which a quantized array stores otherwise: its zero lies at the zero point."""
+    if not (isinstance(x, Quantized) or getattr(x, "is_quantized", False)) or "constant" not in np.ravel(border):
+        return fill
+    scale, zero_point = cast(Any, wrap(x)).quantization
+    return (np.round(np.divide(fill, float(scale))) + int(zero_point)).tolist()

@@ -11,7 +11,7 @@ from .._arrays import is_instance, wrap_out
 from .._arrays.ndarray import NumpyArray
 from .._ops.resize.options import frozen
 from .._run.executor import run
-from .kinds import resized
+from .kinds import resized, stored_fill
 
 
 def resize(
@@ -95,6 +95,7 @@ def resize(
     >>> fr.resize(np.array([0, 1000], np.uint16), 4).tolist()
     [0, 250, 750, 1000]
     """
+    fill = fill if border is None else stored_fill(x, border, fill)
     given = (size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata, dtype,
              border, fill, min_valid, None)  # fmt: skip
     if type(x) is ndarray:

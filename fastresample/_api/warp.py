@@ -9,9 +9,11 @@ import numpy as np
 
 from .. import _arrays
 from .._core.frozen import as_options
+from .._ops.axes import is_ambiguous
 from .._ops.warp import maps
 from .._ops.warp.options import NEAREST, WarpOptions, filter_of
 from . import warping
+from .kinds import stored_fill
 
 _ALPHA = {"LA": "straight", "RGBA": "straight"}
 
@@ -59,6 +61,8 @@ def warp(
         raise TypeError(f"antialias={antialias!r} must be True or False")
     matrices, rank = maps.checked(matrix)
     if matrices.ndim == 3 and axes is None and len(getattr(x, "shape", ())) in (rank + 1, rank + 2):
+        if is_ambiguous(tuple(x.shape[1:]), None if size is None and rank == 2 else rank):
+            raise ValueError(f'x has shape {tuple(x.shape)}, which may be channels-first: say axes="NCHW" or "NHWC"')
         axes = tuple(range(1, rank + 1))
     options = _options(x, size, axes, border, fill, window, alpha, dtype, method, rank)
     array, options = _source(x, options, out)
@@ -104,7 +108,7 @@ def _options(
 ) -> WarpOptions:
     if type(x) is not np.ndarray and _arrays.is_instance(x, "xarray", "DataArray") and isinstance(axes, (list, tuple)):
         axes = [x.dims.index(axis) if axis in x.dims else axis for axis in axes]
-    given = as_options(WarpOptions, (size, axes, border, fill, window, alpha, dtype))
+    given = as_options(WarpOptions, (size, axes, border, stored_fill(x, border, fill), window, alpha, dtype))
     return WarpOptions(*given, filter_of(method), rank)  # type: ignore[call-arg]
 
 

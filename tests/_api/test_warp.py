@@ -220,6 +220,16 @@ def test_a_stack_gives_each_entry_its_matrix(method):
     assert_same_bytes(fr.warp(torch.from_numpy(x), torch.from_numpy(stack), axes="NCHW", **options).numpy(), expected)
     assert_same_bytes(fr.warp(da.from_array(x, 7), stack, axes="NCHW", **options).compute(), expected)
     assert_same_bytes(fr.warp(x.transpose(0, 2, 3, 1), stack, **options), expected.transpose(0, 2, 3, 1))
+    with pytest.raises(ValueError, match="channels-first"):
+        fr.warp(x, stack, (9, 11))
+
+
+def test_a_quantized_array_is_filled_with_a_real_value():
+    x, away = fr.Quantized(np.full((2, 2), 200, np.uint8), 0.5, 128), [[1, 0, 9], [0, 1, 0]]
+    assert (fr.warp(x, away).values == 128).all()
+    assert (fr.warp(x, away, fill=-2).values == 124).all()
+    assert (fr.warp(x, away, border="edge").values == 200).all()
+    assert (fr.resize(x, (2, 2), box=((9, 11), (0, 2)), border="constant").values == 128).all()
 
 
 def test_other_kinds_of_array_come_back_as_they_went():

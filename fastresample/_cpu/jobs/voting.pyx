@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..._core.integers cimport Span, divide_up, length_of, magnitude
@@ -254,14 +254,14 @@ cdef inline bint is_misfit(Id id, int32_t least) noexcept nogil:
 
 
 cdef inline int64_t id_at(const char *item, int size, bint is_signed, bint swaps) noexcept nogil:
-    cdef int64_t id = 0
+    cdef uint64_t id = 0
     cdef int k
     if size == 8 and not swaps:
         memcpy(&id, item, 8)
         return id
     for k in range(size):
         id = id << 8 | <uint8_t>item[k if swaps else size - 1 - k]
-    return id << 64 - 8 * size >> 64 - 8 * size if is_signed else id
+    return <int64_t>(id << 64 - 8 * size) >> 64 - 8 * size if is_signed else <int64_t>id
 
 
 cdef void count_up(Voting job, const Row *rows, Py_ssize_t count, Span x, Tally *tally, char *ids) noexcept nogil:
