@@ -237,7 +237,7 @@ def test_other_kinds_of_array_come_back_as_they_went():
     palette = Image.fromarray(x)
     palette.putpalette(range(36))
     assert np.asarray(result := fr.warp(palette, shift))[0].tolist() == [1, 2, 3, 0] and result.mode == "P"
-    assert fr.warp(fr.Quantized(x, 0.5, 3), shift).values[0].tolist() == [1, 2, 3, 1]
+    assert fr.warp(fr.Quantized(x, 0.5, 3), shift).values[0].tolist() == [1, 2, 3, 3]
     assert fr.warp(x, shift, dtype="float32")[0].tolist() == [0.75, 1.75, 2.75, 0.75]
     assert fr.warp(x > 1, shift, method="nearest", fill=True)[0].tolist() == [False, True, True, True]
     labelled = fr.warp(

@@ -43,7 +43,8 @@ assert "tiny_backend" in sys.modules
 print(fr.backends()["tiny"])
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), str(Path(__file__).parents[1]), *sys.path])}
-    assert subprocess.check_output([sys.executable, "-W", "error", "-c", code], env=environment) == b"available\n"
+    command = [sys.executable, "-W", "error", "-c", code]
+    assert subprocess.check_output(command, env=environment, text=True) == "available\n"
 
 
 def test_a_named_backend_gets_every_kind_of_plan(install):

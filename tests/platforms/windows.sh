@@ -19,6 +19,7 @@ if [ ! -d "$windows/site" ]; then
     # NumPy 2 calls functions that Debian's Wine lacks.
     fetch "$windows/site" "numpy<2" "ml_dtypes<0.6" "scipy<1.14" "$(grep ^pillow tests/requirements.txt)" \
         colorama hypothesis pip psutil pytest threadpoolctl
+    fetch "$windows/python/Lib/site-packages" setuptools
 fi
 
 # Compiled where no object of another platform's lies.
