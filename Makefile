@@ -14,7 +14,7 @@ demo: $(VENV)/examples.ready
 
 test: $(VENV)/tests.ready
 	python -m pytest --quiet --numprocesses auto
-	$(MAKE) -C plugins/cuda --jobs 2 --output-sync test PYTHON=$(BIN)/python
+	$(MAKE) -C plugins/cuda --jobs 2 --output-sync test PYTHON=$(BIN)/python PYTEST_ARGS="--numprocesses auto"
 
 lint: $(VENV)/tests.ready
 	ruff check

@@ -6,6 +6,7 @@ ARCHITECTURES ?= 80
 PACKAGE := $(wildcard fastresample_cuda/*.py) pyproject.toml
 BINDING := fastresample_cuda/_runtime.pyx fastresample_cuda/_runtime.pxd
 KERNELS := $(wildcard csrc/kernels/*.cu)
+CUBINS := $(KERNELS:csrc/kernels/%.cu=build/cubins/%.cubin)
 HOST := $(wildcard csrc/*.cpp csrc/planning/*.cpp)
 KERNEL_HEADERS := csrc/launch.h $(wildcard csrc/kernels/*h)
 HEADERS := $(wildcard csrc/*.h csrc/*/*h)
@@ -21,7 +22,8 @@ ifeq ($(shell command -v nvcc),)
 test: test-emulated
 	@echo "SKIPPED, because nvcc is not on PATH: building the CUDA extension, its import, and the kernels' budget"
 else
-test: test-compiled test-emulated budget
+test: test-compiled test-emulated
+test-emulated: $(CUBINS)
 endif
 
 test-compiled: compiled
@@ -30,8 +32,8 @@ test-compiled: compiled
 test-emulated: emulated
 	$(call with,emulated) -m pytest -q --ignore tests/test_compiled.py $(PYTEST_ARGS)
 
-budget: emulated $(KERNELS:csrc/kernels/%.cu=build/cubins/%.cubin)
-	$(call with,emulated,:tests:benchmark:../../tests) tests/budget.py build/cubins
+budget: emulated $(CUBINS)
+	$(call with,emulated,:tests:benchmark:../../tests) tests/budget.py
 
 compiled: build/compiled/$(EXTENSION)
 
