@@ -247,8 +247,8 @@ class WarpedAxis:
 class Warp:
     """Each output samples the source at a position. Only a backend with the feature ``"warp"`` gets one.
 
-    Its job is called as ``job(source, target, threads, operand)``. Positions may be off by 1e-6, and the order of the
-    sums is free. A zero weight's sample is never used.
+    Its job is called as ``job(source, target, threads, operand)``. Positions may be off by 1e-6, weights from uint8 to
+    uint8 by 2**-15, and the order of the sums is free. A zero weight's sample is never used.
 
     Attributes
     ----------

@@ -62,7 +62,7 @@ def by_float64(x, positions, method, border, fill=0):
 def random_warp(rng, rank=None, longest=40):
     rank = rank or int(rng.choice([2, 2, 3]))
     lengths, size = (rng.integers(1, longest if rank == 2 else 10, rank) for _ in range(2))
-    size[-1] = rng.choice([size[-1], 150]) if rank == 2 else size[-1]
+    size[-1] = rng.choice([size[-1], 150, 290], p=[0.5, 0.3, 0.2]) if rank == 2 else size[-1]
     x = noise(
         rng, (*lengths, rng.choice([1, 1, 2, 3, 3, 4, 6])), rng.choice([*TYPES, "uint8", "uint8", "float32", "int16"])
     )
@@ -98,6 +98,20 @@ def test_a_warp_and_its_positions_agree_with_float64(method):
         exact, case = by_float64(x, positions, method, options["border"], options["fill"]), (x.shape, matrix, options)
         assert_near(fr.warp(x, matrix, size, method, antialias=False, **options), exact, x, case)
         assert_near(fr.remap(x, relaid(rng, positions), method, **options), exact, x, case)
+
+
+@pytest.mark.parametrize("method", ["linear", "cubic"])
+@pytest.mark.parametrize("shape", [(70, 90, 1), (70, 90, 2), (70, 90, 3), (70, 90, 4), (12, 30, 40, 1)], ids=str)
+def test_bytes_summed_in_integers_are_those_summed_in_floats(shape, method):
+    """Dense bytes take the first way, and reversed ones go tap by tap. Some rows leave the source."""
+    rng, rank = np.random.default_rng(len(shape)), len(shape) - 1
+    x, size = rng.choice(np.uint8([0, 255, 77]), shape), (3, 24, 304)[-rank:]
+    matrix = np.c_[np.diag([1.1, 1.3, 0.13][-rank:]) + rng.uniform(-0.03, 0.03, (rank, rank)), [4.3] * rank]
+    options = {"size": size, "method": method, "axes": tuple(range(rank)), "antialias": False, "fill": 9}
+    result = fr.warp(x, matrix, **options)
+    exact = by_float64(x, positions_of(matrix, size), method, "constant", 9)
+    assert np.abs(result - exact.clip(0, 255)).max() <= 0.55
+    assert_same_bytes(fr.warp(np.flip(np.flip(x).copy()), matrix, **options), result, matrix)
 
 
 @pytest.mark.parametrize("method", METHODS)

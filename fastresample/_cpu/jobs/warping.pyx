@@ -2,23 +2,26 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int32_t, uint32_t
+from libc.math cimport round
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
-from ..._core.integers cimport divide_up
+from ..._core.integers cimport divide_up, magnitude
 from ..._tables.borders cimport CONSTANT, EDGE, REFLECT, SYMMETRIC, WRAP, Border
 from ..job cimport Job
 from ..kernels.arithmetic cimport F32, I16, U8, U16
 from ..kernels.convert cimport AWAY, TO_EVEN, Rounding, kind_named, narrow, real, widen
 from ..kernels.gather cimport Gather, Strides, copy_items, is_dense, plain_gather
 from ..kernels.locating cimport (
-    MOST_RANK, PIECE, PITCH, Beyond, Filter, Line, Map, Sampling, fold, positions_of, settle, split_steps, start_of,
-    steps_along, weigh_taps,
+    MOST_RANK, PIECE, PITCH, Beyond, Filter, Line, Map, Sampling, fold, positions_of, settle, settle_inside,
+    split_steps, start_of, steps_along, weigh_last_axis, weigh_taps,
 )
-from ..kernels.pieces cimport FILLED, INSIDE, STRAGGLING, Outer, Piece, Setup, sort_outputs, steps_inside
-from ..kernels.runs cimport BLOCK, GROUP, Runs, interleave_bytes, sample_any, write_byte_picks, write_interleaving
+from ..kernels.pieces cimport (
+    FILLED, READABLE, STRAGGLING, Clearance, Outer, Piece, Setup, clearance_of, sort_outputs, steps_inside,
+)
+from ..kernels.runs cimport BLOCK, GROUP, Loop, Runs, can_sum_pairs, sample_any, write_shuffles
 from ..kernels.stragglers cimport Items, copy_sized, offset_of, sample_queue
-from ..simd.simd cimport FLOATS, PADDING
+from ..simd.simd cimport FLOATS, PADDING, v_any, v_load
 
 import numpy as np
 
@@ -29,6 +32,9 @@ cdef dict BORDERS = {"edge": EDGE, "symmetric": SYMMETRIC, "reflect": REFLECT, "
 cdef enum:
     # A tile's source is then about as compact, whichever way it is turned.
     TILE_ROWS = 32
+    # How far ahead the source is fetched into the cache.
+    LEAD_ROWS = 8
+    LEAD_PLANES = 2
 
 
 @cython.final
@@ -52,6 +58,7 @@ cdef class Warping(Job):
                 line.low, line.n, <Border><int>BORDERS[line.border], line.first_held, source.shape[axis],
                 source.strides[axis], line.start, target.shape[axis], target.strides[axis],
             )
+            self.setup.reach[k] = (1 << 28) // max(magnitude(source.strides[axis]), 1)
         self.map.divides, self.map.has_horizon = plan.map == "perspective", plan.has_horizon
         self.map.size = {"float32": 4, "float64": 8}.get(plan.map, 0)
         self.describe_items(plan, source, target)
@@ -70,7 +77,7 @@ cdef class Warping(Job):
         self.units *= self.setup.tiles_across * self.setup.tiles_down
         self.choose_runs()
         self.reserve(sizeof(Piece))
-        self.nanoseconds = outputs * (<double>how.taps) ** how.rank * (0.15 if self.setup.group else 1)
+        self.nanoseconds = outputs * (<double>how.taps) ** how.rank * (0.15 if self.setup.has_runs else 1)
 
     cdef void describe_items(self, plan, cnp.ndarray source, cnp.ndarray target) except *:
         cdef Items *items = &self.setup.items
@@ -90,6 +97,10 @@ cdef class Warping(Job):
                 items.channels, items.source_size, Strides(1, items.source_stride),
                 Strides(across.target_stride, items.target_stride), items.swaps_target,
             )
+            self.setup.filling = plain_gather(
+                items.channels, items.source_size, Strides(0, items.source_size), self.setup.copying.target,
+                items.swaps_target,
+            )
             return
         items.source, items.result = kind_named(plan.source_dtype), kind_named(plan.dtype)
         self.setup.levels = <double *>self.allocate(items.channels * sizeof(double) + PADDING)
@@ -97,6 +108,10 @@ cdef class Warping(Job):
         self.setup.is_dense = across.target_stride == items.result_size and not items.swaps_target
         items.rounding = Rounding(AWAY if plan.rounding == "away" else TO_EVEN, True)
         items.has_alpha, items.least_opacity = plan.alpha is not None, plan.alpha.least if plan.alpha else 0
+        self.setup.how.rounds_weights = (
+            items.source == items.result == U8 and items.rounding.rule == TO_EVEN and plan.taps in (2, 4)
+            and not (items.has_alpha or self.setup.is_double)
+        )
         self.setup.copying = plain_gather(
             1, items.result_size, Strides(items.result_size, 0), Strides(across.target_stride, 0), items.swaps_target
         )
@@ -111,17 +126,17 @@ cdef class Warping(Job):
             return
         if items.source not in (U8, U16, I16, F32) or not 0 < spacing <= GROUP or across.source_stride % size:
             return
-        setup.spacing = spacing
-        setup.group = items.channels if items.source_stride == size and items.channels <= spacing else 1
-        setup.last_start = size - divide_up(((taps - 1) * spacing + setup.group) * size, BLOCK) * BLOCK
-        setup.last_start += (setup.group - 1) * size
+        cdef int group = items.channels if items.source_stride == size and items.channels <= spacing else 1
+        setup.has_runs, setup.loop = True, Loop(items.source, taps, spacing, group, setup.how.rank == 3, False)
+        setup.last_start = group * size - divide_up(((taps - 1) * spacing + group) * size, BLOCK) * BLOCK
         for k in range(setup.how.rank):
             setup.last_start += max(setup.how.lines[k].source_stride, 0) * (setup.how.lines[k].held - taps)
         setup.last_start += (taps - 1) * across.source_stride
-        setup.interleaves = items.result == U8 and items.rounding.rule == TO_EVEN and setup.group == items.channels > 1
-        setup.interleaves &= is_dense(Strides(across.target_stride, items.target_stride), items.channels, 1)
-        write_byte_picks(setup.byte_picks)
-        write_interleaving(setup.interleaving, setup.group)
+        setup.makes_pixels = items.source == items.result == U8 and items.rounding.rule == TO_EVEN
+        setup.makes_pixels &= is_dense(Strides(across.target_stride, items.target_stride), group, 1)
+        setup.loop.sums_pairs = setup.makes_pixels and setup.how.rounds_weights and can_sum_pairs(setup.loop)
+        setup.runs_finish = setup.makes_pixels or (items.result == F32 and group == 1 and setup.is_dense)
+        write_shuffles(&setup.shuffles, taps, group)
 
     def __call__(self, source, target, threads, cnp.ndarray operand not None):
         cdef Warping call = Warping.__new__(Warping)
@@ -143,6 +158,7 @@ cdef class Warping(Job):
         for i in range(0 if self.map.size else rank + 1):
             for j in range(rank + 1):
                 memcpy(&call.map.matrix[i][j], cnp.PyArray_GETPTR2(operand, i, j), 8)
+        call.setup.lead = lead_of(&call.setup.how, &call.map) if self.setup.has_runs else 0
         Job.__call__(call, source, target, threads)
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
@@ -165,8 +181,35 @@ cdef class Warping(Job):
             for x in range(PIECE):
                 piece.step_offsets[x] += <uint32_t>piece.step_wholes[k][x] * <uint32_t>setup.how.lines[k].source_stride
         piece.queue.count = 0
+        if setup.has_runs:
+            point_runs(setup, piece)
         for unit in range(begin, end):
             run_tile(setup, &self.map, piece, unit, source, target)
+
+
+cdef Py_ssize_t lead_of(const Sampling *how, const Map *map) noexcept nogil:
+    """The bytes that the source moves on by, over some steps along the result's first axis. It is only a hint."""
+    cdef Py_ssize_t k, lead = 0, steps = LEAD_PLANES if how.rank == 3 else LEAD_ROWS
+    if map.size:
+        return steps * how.lines[0].source_stride
+    cdef double samples, divisor = map.matrix[how.rank][how.rank]
+    for k in range(how.rank):
+        samples = steps * map.matrix[k][0] / divisor
+        lead += <Py_ssize_t>round(samples) * how.lines[k].source_stride if -100 < samples < 100 else 0
+    return lead
+
+
+cdef void point_runs(Setup *setup, Piece *piece) noexcept nogil:
+    """Sets what is the same for every piece."""
+    cdef Py_ssize_t k, rank = setup.how.rank
+    cdef const float *weights[3]
+    for k in range(rank):
+        weights[k] = <float *>(&piece.fraction[k][0] if setup.how.taps == 2 else &piece.weights[k][0])
+    piece.runs = Runs(
+        NULL, &piece.offsets[0], weights[rank - 1], weights[rank - 2], weights[0],
+        setup.how.lines[rank - 2].source_stride, setup.how.lines[0].source_stride, setup.lead, NULL, NULL, NULL,
+        setup.makes_pixels, &setup.shuffles,
+    )
 
 
 cdef void run_tile(
@@ -191,13 +234,14 @@ cdef void run_tile(
     for k in range(setup.outer_count - 1, -1, -1):
         i, unit = unit % setup.outer[k].length, unit // setup.outer[k].length
         source, target = source + i * setup.outer[k].source_stride, target + i * setup.outer[k].target_stride
+    cdef Clearance clear = clearance_of(setup, map, skipped + n)
     for i in range(rows):
         if i:
             at[rank - 2], target = at[rank - 2] + 1, target + lines[rank - 2].target_stride
         if setup.is_double:
-            run_piece(setup, map, piece, at, skipped, n, source, target, <double *>piece.results)
+            run_piece(setup, map, &clear, piece, at, skipped, n, source, target, <double *>piece.results)
         else:
-            run_piece(setup, map, piece, at, skipped, n, source, target, <float *>piece.results)
+            run_piece(setup, map, &clear, piece, at, skipped, n, source, target, <float *>piece.results)
     empty_queue(setup, piece, source)
 
 
@@ -209,30 +253,41 @@ cdef void empty_queue(Setup *setup, Piece *piece, const char *source) noexcept n
 
 
 cdef void run_piece(
-    Setup *setup, const Map *map, Piece *piece, const Py_ssize_t *at, int skipped, int n, const char *source,
-    char *target, real *results,
+    Setup *setup, const Map *map, const Clearance *clear, Piece *piece, const Py_ssize_t *at, int skipped, int n,
+    const char *source, char *target, real *results,
 ) noexcept nogil:
-    cdef const Sampling *how = &setup.how
-    cdef Py_ssize_t k, x, anchor = 0, rank = how.rank
-    cdef int states = 1 << INSIDE
-    cdef bint is_clear = False
-    if real is float:
-        is_clear = steps_inside(setup, map, piece, at, skipped, n, &anchor)
+    cdef Py_ssize_t anchor = 0
+    cdef int found = READABLE, rank = setup.how.rank
+    cdef bint is_clear = real is float and clear.exists and (
+        steps_inside(setup, map, clear, piece, at, skipped, n, &anchor, 2) if rank == 2
+        else steps_inside(setup, map, clear, piece, at, skipped, n, &anchor, 3)
+    )
     if not is_clear:
-        locate(how, map, piece, at, skipped, n, results)
-        states = sort_outputs(setup, piece, n, &anchor)
+        locate(&setup.how, map, piece, at, skipped, n, results)
+        found = sort_outputs(setup, piece, n, &anchor, 2) if rank == 2 else sort_outputs(setup, piece, n, &anchor, rank)
     if setup.copies:
-        copy_piece(setup, piece, n, states, source, anchor, target)
+        copy_piece(setup, piece, n, found, source, anchor, target)
         return
-    if states != 1 << STRAGGLING:
-        states |= sample_piece(setup, piece, n, states, source + anchor, target, results)
-    if not states & 1 << STRAGGLING:
-        return
-    if is_clear:
-        locate(how, map, piece, at, skipped, n, results)
-    for x in range(n):
-        if piece.states[x] == STRAGGLING:
-            piece.queue.targets[piece.queue.count] = target + x * how.lines[rank - 1].target_stride
+    if found & READABLE:
+        found = sample_piece(setup, piece, n, found, source + anchor, target)
+    elif found & FILLED:
+        fill_piece(setup, piece, n, target, results)
+    if found & STRAGGLING:
+        if is_clear:
+            locate(&setup.how, map, piece, at, skipped, n, results)
+        queue_stragglers(setup, piece, n, source, target, results)
+
+
+cdef void queue_stragglers(
+    Setup *setup, Piece *piece, int n, const char *source, char *target, real *working
+) noexcept nogil:
+    cdef Py_ssize_t k, x, start, rank = setup.how.rank
+    for start in range(divide_up(n, FLOATS)):
+        start *= FLOATS
+        for x in range(start, min(start + FLOATS, n) if v_any(v_load(&piece.straggling[start])) else start):
+            if not piece.straggling[x]:
+                continue
+            piece.queue.targets[piece.queue.count] = target + x * setup.how.lines[rank - 1].target_stride
             for k in range(rank):
                 piece.queue.index[k][piece.queue.count] = piece.index[k][x]
                 (<real *>piece.queue.fraction[k])[piece.queue.count] = (<real *>piece.fraction[k])[x]
@@ -254,6 +309,8 @@ cdef void locate(
             <real *>piece.step_parts[k] + skipped, piece.index[k], fraction, n,
         ):
             positions_of(map, k, rank, at, skipped, piece.positions, n)
+            if settle_inside(how, &how.lines[k], piece.positions, piece.index[k], fraction, n):
+                continue
             settle(how, &how.lines[k], piece.positions, piece.index[k], fraction, n)
         elif 0 <= min(piece.index[k][0], piece.index[k][n - 1]):
             if max(piece.index[k][0], piece.index[k][n - 1]) < how.lines[k].n - 1:
@@ -261,97 +318,99 @@ cdef void locate(
         fold(how, &how.lines[k], piece.index[k], fraction, n)
 
 
-cdef inline bint has_nan(const real *row, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t x
-    cdef int32_t found = 0
-    for x in range(n):
-        found |= row[x] != row[x]
-    return found
-
-
 cdef void copy_piece(
-    Setup *setup, Piece *piece, int n, int states, const char *source, Py_ssize_t anchor, char *target
+    Setup *setup, Piece *piece, int n, int found, const char *source, Py_ssize_t anchor, char *target
 ) noexcept nogil:
     cdef const Items *items = &setup.items
     cdef Gather copying = setup.copying
-    cdef Py_ssize_t c, step
+    cdef Py_ssize_t c, k, start, x = 0
     cdef const char *pixel
-    cdef int k, x
-    if states & 1 << INSIDE:
+    if found & READABLE:
         copying.index = piece.offsets
         copy_items(&copying, source + anchor, target, n)
-    for x in range(0 if states == 1 << INSIDE else n):
-        if piece.states[x] == INSIDE:
-            continue
-        pixel, step = items.fill, items.source_size
-        if piece.states[x] == STRAGGLING:
-            pixel, step = source, items.source_stride
+    while found & FILLED and x < n:
+        start = x
+        while x < n and piece.filled[x]:
+            x += 1
+        if x > start:
+            copy_items(&setup.filling, items.fill, target + start * copying.target.pixel, x - start)
+        x += 1
+    for x in range(n if found & STRAGGLING else 0):
+        if piece.straggling[x]:
+            pixel = source
             for k in range(setup.how.rank):
                 pixel += offset_of(&setup.how.lines[k], piece.index[k][x])
-        for c in range(items.channels):
-            copy_sized(
-                target + x * copying.target.pixel + c * items.target_stride, pixel + c * step, items.source_size,
-                items.swaps_target,
-            )
+            for c in range(items.channels):
+                copy_sized(
+                    target + x * copying.target.pixel + c * items.target_stride, pixel + c * items.source_stride,
+                    items.source_size, items.swaps_target,
+                )
 
 
-cdef int sample_piece(
-    Setup *setup, Piece *piece, int n, int states, const char *source, char *target, real *results
-) noexcept nogil:
-    """Writes every output, rightly if it is inside or filled. It gives the bit of a state that it has added."""
+cdef void fill_piece(Setup *setup, Piece *piece, int n, char *target, real *row) noexcept nogil:
+    cdef Py_ssize_t channel, x
+    for channel in range(setup.items.channels):
+        for x in range(n):
+            row[x] = setup.levels[channel]
+        store_row(setup, piece, row, n, target + channel * setup.items.target_stride)
+
+
+cdef void store_row(Setup *setup, Piece *piece, real *row, int n, char *target) noexcept nogil:
     cdef const Items *items = &setup.items
-    cdef const Line *lines = setup.how.lines
-    cdef Py_ssize_t c, k, x, first = 0, last = n, added = 0, rank = setup.how.rank, group = max(setup.group, 1)
-    cdef Py_ssize_t channel = 0
-    cdef int32_t *own = piece.states
-    cdef real *row
-    cdef real level, value
-    cdef Runs runs
-    cdef const float *weights[3]
-    if states & 1 << INSIDE:
-        while states != 1 << INSIDE and own[first] != INSIDE:
-            first += 1
-        while states != 1 << INSIDE and own[last - 1] != INSIDE:
-            last -= 1
-        for k in range(rank):
-            weights[k] = <float *>(&piece.fraction[k][0] if setup.how.taps == 2 else &piece.weights[k][0])
-            if setup.how.taps != 2:
-                weigh_taps(&setup.how, <float *>piece.fraction[k], <float *>piece.weights[k], n)
-        runs = Runs(
-            source, &piece.offsets[0], weights[rank - 1], weights[rank - 2], weights[0], lines[rank - 2].source_stride,
-            lines[0].source_stride, <float *>results, <char *>setup.byte_picks,
-        )
+    if setup.is_dense and not <size_t>target & items.result_size - 1:
+        narrow(row, target, items.result, n, items.rounding)
+    else:
+        narrow(row, piece.stored, items.result, n, items.rounding)
+        copy_items(&setup.copying, piece.stored, target, n)
+
+
+cdef void weigh_piece(Setup *setup, Piece *piece, int n) noexcept nogil:
+    """Gives runs their weights. Those that sum pairs round the last axis's as they go."""
+    cdef const Sampling *how = &setup.how
+    cdef int k
+    for k in range(how.rank):
+        if k == how.rank - 1 and not setup.loop.sums_pairs:
+            weigh_last_axis(how, <float *>piece.fraction[k], <float *>piece.weights[k], n)
+        elif how.taps != 2:
+            weigh_taps(how, <float *>piece.fraction[k], <float *>piece.weights[k], n)
+
+
+cdef inline int sample_piece(
+    Setup *setup, Piece *piece, int n, int found, const char *source, char *target
+) noexcept nogil:
+    """Writes every output, rightly unless it straggles. It adds to `found` if it marks more of those."""
+    cdef const Items *items = &setup.items
+    cdef Runs *runs = &piece.runs
+    cdef Py_ssize_t c, channel = 0, group = setup.loop.channels
+    cdef bint is_direct = setup.runs_finish and n % FLOATS == 0
+    if setup.how.taps != 2 or setup.how.rounds_weights != setup.loop.sums_pairs:
+        weigh_piece(setup, piece, n)
+    runs.filled = &piece.filled[0] if found & FILLED else NULL
     while channel < items.channels:
-        if states & 1 << INSIDE:
-            runs.source = source + channel * items.source_stride
-            sample_inside(setup, runs, first - first % FLOATS, last)
-        for c in range(group):
-            row = results + c * PITCH
-            # Runs weigh every tap, so a NaN may have come from one that has no weight.
-            if states & 1 << INSIDE and items.source == F32 and has_nan(row, n):
-                for x in range(n):
-                    own[x] = INSIDE if states == 1 << INSIDE and not added else own[x]
-                    own[x] = STRAGGLING if row[x] != row[x] and own[x] == INSIDE else own[x]
-                added = 1 << STRAGGLING
-            if states & 1 << FILLED:
-                level = setup.levels[channel + c]
-                for x in range(n):
-                    value = row[x]
-                    row[x] = level if own[x] == FILLED else value
-            if setup.is_dense and <size_t>(target + (channel + c) * items.target_stride) % items.result_size == 0:
-                narrow(row, target + (channel + c) * items.target_stride, items.result, n, items.rounding)
-            elif not setup.interleaves:
-                narrow(row, piece.stored, items.result, n, items.rounding)
-                copy_items(&setup.copying, piece.stored, target + (channel + c) * items.target_stride, n)
-        if setup.interleaves and group == 3:
-            interleave_bytes(<float *>results, <char *>setup.interleaving, 3, piece.stored, n)
-        elif setup.interleaves:
-            interleave_bytes(<float *>results, <char *>setup.interleaving, group, piece.stored, n)
-        if setup.interleaves:
-            memcpy(target, piece.stored, n * group)
-        channel += group
-    return added
+        runs.source, runs.levels = source + channel * items.source_stride, setup.levels + channel
+        runs.results = target if is_direct else <char *>piece.results
+        if sample_inside(runs, n, &setup.loop):
+            found = mark_nans(piece, group, n, found)
+        if setup.runs_finish and not is_direct:
+            memcpy(target, piece.results, n * group * items.result_size)
+        for c in range(0 if setup.runs_finish else group):
+            store_row(setup, piece, <float *>piece.results + c * PITCH, n, target + c * items.target_stride)
+        channel, target = channel + group, target + group * items.target_stride
+    return found
 
 
-cdef void sample_inside(Setup *setup, Runs runs, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    sample_any(runs, first, last, setup.items.source, setup.how.taps, setup.spacing, setup.group, setup.how.rank == 3)
+cdef int mark_nans(Piece *piece, int channels, int n, int found) noexcept nogil:
+    """Runs weigh every tap, so a NaN may have come from one that has no weight."""
+    cdef Py_ssize_t c, x
+    cdef float value
+    if not found & STRAGGLING:
+        memset(piece.straggling, 0, sizeof(piece.straggling))
+    for c in range(channels):
+        for x in range(n):
+            memcpy(&value, piece.runs.results + 4 * (c * PITCH + x), 4)
+            piece.straggling[x] |= value != value and not (found & FILLED and piece.filled[x])
+    return found | STRAGGLING
+
+
+cdef bint sample_inside(const Runs *runs, Py_ssize_t n, const Loop *loop) noexcept nogil:
+    return sample_any(runs, n, loop[0])

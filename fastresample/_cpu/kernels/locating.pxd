@@ -1,8 +1,8 @@
 # The first steps of a warp, for a piece of one row: where each output lies in the source, and the weights of its taps.
 # What they give follows from the map and the outputs' own indices alone, so a window or a layout changes no byte.
 
-from libc.math cimport M_PI, NAN, fabs, floor
-from libc.stdint cimport int32_t, uint32_t
+from libc.math cimport M_PI, NAN, fabs, floor, rintf
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from ..._tables.borders cimport CONSTANT, EDGE, REFLECT, SYMMETRIC, WRAP, Border
@@ -10,13 +10,15 @@ from .convert cimport real
 
 cdef enum:
     # Pieces start at multiples of this in the whole result.
-    PIECE = 128
+    PIECE = 256
     # A piece's rows in scratch may be overrun by a vector.
     PITCH = PIECE + 16
     MOST_RANK = 6
     MOST_TAPS = 8
     # The index of an output that gets the fill whatever the border.
     NOWHERE = -0x40000000
+    # Weights that are multiples of one over this make exact sums of bytes, in int32 and in float32 alike.
+    WEIGHT_STEPS = 1 << 14
 
 cdef enum Filter:
     B_SPLINE, CUBIC, LANCZOS
@@ -51,6 +53,8 @@ cdef struct Sampling:
     Filter filter
     double sharpness
     Beyond beyond
+    # Whether the last axis's weights are rounded to WEIGHT_STEPS.
+    bint rounds_weights
     Line[MOST_RANK] lines
 
 
@@ -125,10 +129,9 @@ cdef inline void positions_of(
     const Map *map, int row, int rank, const Py_ssize_t *at, int32_t skipped, double *positions, Py_ssize_t n
 ) noexcept nogil:
     """Of the outputs from `skipped` on in the piece at `at`. An array of positions has only the wanted ones."""
-    cdef double start, step, divisor, divisor_start, divisor_step, value, far = 1e300
+    cdef double start, step, divisor_start, divisor_step, place, far = 1e300
     cdef const char *items = map.positions
     cdef Py_ssize_t stride = map.strides[rank - 1]
-    cdef bint has_horizon = map.has_horizon
     cdef float single
     cdef Py_ssize_t x
     if items:
@@ -142,13 +145,38 @@ cdef inline void positions_of(
             memcpy(positions + x, items + x * stride, 8)
         return
     start, step = start_of(map, row, rank, at), map.matrix[row][rank - 1]
-    for x in range(n):
-        positions[x] = start + <int32_t>(skipped + x) * step
-    if map.divides:
-        divisor_start, divisor_step = start_of(map, rank, rank, at), map.matrix[rank][rank - 1]
+    if not map.divides:
         for x in range(n):
-            divisor, value = divisor_start + <int32_t>(skipped + x) * divisor_step, positions[x]
-            positions[x] = (far if value >= 0 else -far) if has_horizon & (divisor <= 0) else value / divisor
+            positions[x] = start + <int32_t>(skipped + x) * step
+        return
+    divisor_start, divisor_step = start_of(map, rank, rank, at), map.matrix[rank][rank - 1]
+    for x in range(n):
+        place = <int32_t>(skipped + x)
+        positions[x] = (start + place * step) / (divisor_start + place * divisor_step)
+    if map.has_horizon and not (divisor_start > 0 and divisor_start + PIECE * divisor_step > 0):
+        for x in range(n):
+            place = <int32_t>(skipped + x)
+            if divisor_start + place * divisor_step <= 0:
+                positions[x] = far if start + place * step >= 0 else -far
+
+
+cdef inline bint settle_inside(
+    const Sampling *how, const Line *line, const double *positions, int32_t *index, real *fraction, Py_ssize_t n
+) noexcept nogil:
+    """Does in one pass what `settle` and `fold` would, if every position is inside or is given the constant border."""
+    cdef double p, kept, whole, low = line.low, half = 0.5 * (how.taps & 1)
+    cdef bint may_leave = line.border == CONSTANT and how.beyond == KEPT
+    cdef double least = -how.taps - 1 if may_leave else 0
+    cdef double most = line.n + how.taps + 1 if may_leave else max(line.n - 2, 0)
+    cdef int64_t strays = 0
+    cdef Py_ssize_t x
+    for x in range(n):
+        p = positions[x] - low
+        kept = p if p > least else least
+        kept = kept if kept < most else most
+        whole = floor(kept + half)
+        index[x], fraction[x], strays = <int32_t>whole, kept + half - whole, strays | (kept != p)
+    return may_leave or not strays
 
 
 cdef inline void settle(
@@ -200,6 +228,22 @@ cdef inline void weigh_taps(const Sampling *how, const real *fraction, real *wei
         weigh_lanczos(how.taps, fraction, weights, n)
     else:
         weigh_b_spline(how.taps, fraction, weights, n)
+
+
+cdef inline void weigh_last_axis(const Sampling *how, real *fraction, real *weights, Py_ssize_t n) noexcept nogil:
+    """May change `fraction`."""
+    cdef Py_ssize_t t
+    if how.rounds_weights and how.taps == 2:
+        round_weights(<float *>fraction, n)
+    weigh_taps(how, fraction, weights, n)
+    for t in range(how.taps if how.rounds_weights and how.taps > 2 else 0):
+        round_weights(<float *>weights + t * PITCH, n)
+
+
+cdef inline void round_weights(float *weights, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(n):
+        weights[x] = rintf(weights[x] * <float>WEIGHT_STEPS) / <float>WEIGHT_STEPS
 
 
 cdef inline void weigh_b_spline(int taps, const real *fraction, real *weights, Py_ssize_t n) noexcept nogil:

@@ -1,21 +1,25 @@
 # A piece of a warp's row, and which of its outputs lie inside the source, where runs can sample them.
 
 from libc.math cimport fabs
-from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t
+from libc.stdint cimport INT32_MAX, int32_t
 
 from ..._core.integers cimport clamp, magnitude, round_up
 from ..._core.layout cimport MOST_AXES
 from ..._tables.borders cimport CONSTANT
 from ..simd.simd cimport (
-    BYTES, FLOATS, PADDING, integers, v_add, v_float_add, v_load, v_splat, v_store, v_where_greater, vec,
+    FLOATS, PADDING, integers, v_above, v_add, v_and, v_any, v_float_add, v_load, v_max, v_min, v_multiply_low, v_or,
+    v_splat, v_store, v_subtract, v_where_greater, v_xor, v_zero, vec,
 )
 from .gather cimport Gather
 from .locating cimport KEPT, MOST_RANK, MOST_TAPS, NOWHERE, PIECE, PITCH, Line, Map, Sampling, start_of
-from .runs cimport GROUP
+from .runs cimport GROUP, Loop, Runs, Shuffles
 from .stragglers cimport Items, Queue
 
-cdef enum State:
-    INSIDE, FILLED, STRAGGLING
+cdef enum Found:
+    # Bits for what a piece has: offsets that are safe to read at, outputs that get the fill, and stragglers.
+    READABLE = 1
+    FILLED = 2
+    STRAGGLING = 4
 
 
 cdef struct Outer:
@@ -25,26 +29,30 @@ cdef struct Outer:
 cdef struct Setup:
     Sampling how
     Items items
-    bint copies, is_double
-    # Whether a row of the target has its uint8 channels together, or one channel with no gaps.
-    bint interleaves, is_dense
-    # The channels in a run, or 0 if there are no runs; and its items from one tap to the next.
-    int group, spacing
+    bint copies, is_double, has_runs
+    Loop loop
+    # Whether a row of the target has the channels of a run together as uint8, or one channel with no gaps.
+    bint makes_pixels, is_dense
+    # Whether runs give rows as the target holds them.
+    bint runs_finish
     # The furthest from the source's address that an output's first run may start.
     Py_ssize_t last_start
-    Gather copying
+    # On each axis, the samples from an anchor that 32 bits of offset are sure to reach.
+    Py_ssize_t[MOST_RANK] reach
+    Gather copying, filling
     # The fill of each channel.
     double *levels
     int outer_count
     Outer[MOST_AXES] outer
-    Py_ssize_t tiles_down, tiles_across
-    uint8_t[4 * BYTES] byte_picks
-    uint8_t[BYTES] interleaving
+    Py_ssize_t tiles_down, tiles_across, lead
+    Shuffles shuffles
 
 
 cdef struct Piece:
     # A thread's scratch. Rows of float64 hold the working type.
-    int32_t[PITCH] offsets, states
+    int32_t[PITCH] offsets
+    # All ones for the outputs that are so.
+    int32_t[PITCH] filled, straggling
     int32_t[MOST_RANK][PITCH] index
     double[MOST_RANK][PITCH] fraction
     double[3][MOST_TAPS * PITCH] weights
@@ -55,103 +63,124 @@ cdef struct Piece:
     int32_t[PITCH] step_offsets
     int32_t[MOST_RANK][PITCH] step_wholes
     double[MOST_RANK][PITCH] step_parts
+    Runs runs
     Queue queue
 
 
-cdef inline bint steps_inside(
-    Setup *setup, const Map *map, Piece *piece, const Py_ssize_t *at, int skipped, Py_ssize_t n, Py_ssize_t *anchor
-) noexcept nogil:
-    """If an affine map keeps a piece clear of the edges: the fractions and offsets that `locate` would lead to."""
+cdef struct Clearance:
+    # Where on each axis a piece of an affine map may start, if it is to stay clear of the edges.
+    bint exists
+    double[3] least, most
+    Py_ssize_t last_anchor
+
+
+cdef inline Clearance clearance_of(Setup *setup, const Map *map, Py_ssize_t n) noexcept nogil:
+    """For the first `n` outputs of a piece."""
+    cdef Py_ssize_t k, corner, span = 0, rank = setup.how.rank, taps = setup.how.taps
+    cdef double step, back, on
     cdef const Line *line
-    cdef Py_ssize_t k, x, whole, corner, start = 0, furthest = 0, span = 0, rank = setup.how.rank, taps = setup.how.taps
-    cdef double first, step, low, high
-    cdef float[MOST_RANK] parts
-    if map.size or map.divides or not (setup.copies or setup.group):
-        return False
-    for k in range(rank):
+    cdef Clearance clear
+    clear.exists = not (map.size or map.divides) and 2 <= rank <= 3 and (setup.copies or setup.has_runs)
+    clear.last_anchor = setup.last_start
+    for k in range(rank if clear.exists else 0):
         line, step = &setup.how.lines[k], map.matrix[k][rank - 1]
-        first, corner = start_of(map, k, rank, at) - line.low, line.first_held + (taps - 1) // 2
-        low, high = first + min(step * (skipped + n), 0.0), first + max(step * (skipped + n), 0.0)
-        if not (corner + 1 <= low and high <= corner + line.held - taps - 1 and fabs(step) < 1e4 and high < 3e8):
-            return False
+        if not fabs(step) < 1e4:
+            clear.exists = False
+            break
+        corner, back, on = line.first_held + (taps - 1) // 2, min(step * n, 0.0), max(step * n, 0.0)
+        clear.least[k], clear.most[k] = corner + 1 - back, min(corner + line.held - taps - 1, 3e8) - on
         # `locate` decides by the whole piece.
-        if setup.how.beyond != KEPT and not 0 <= first + step * (PIECE - 1) <= line.n - 1:
+        if setup.how.beyond != KEPT:
+            clear.least[k] = max(clear.least[k], 1 - step * PIECE)
+            clear.most[k] = min(clear.most[k], line.n - 2 - step * PIECE)
+        clear.last_anchor -= <Py_ssize_t>(on + 3 if line.source_stride > 0 else back - 2) * line.source_stride
+        span += <Py_ssize_t>(on - back + 2) * magnitude(line.source_stride)
+    clear.exists &= span <= INT32_MAX // 2
+    return clear
+
+
+cdef inline bint steps_inside(
+    Setup *setup, const Map *map, const Clearance *clear, Piece *piece, const Py_ssize_t *at, int skipped,
+    Py_ssize_t n, Py_ssize_t *anchor, int rank,
+) noexcept nogil:
+    """If a piece is clear of the edges: the fractions and offsets that `locate` would lead to."""
+    cdef Py_ssize_t k, whole, x = 0, start = 0, taps = setup.how.taps
+    cdef float part, less = -1, below_one = 1 - 2.0**-24
+    cdef vec total, offsets, most = v_splat(&below_one, 4)
+    cdef vec[3] parts, strides
+    cdef const Line *line
+    cdef double first
+    for k in range(rank):
+        line = &setup.how.lines[k]
+        first = start_of(map, k, rank, at) - line.low
+        if not clear.least[k] <= first <= clear.most[k]:
             return False
         whole = <Py_ssize_t>(first + 0.5 * (taps & 1))
-        parts[k], start = first + 0.5 * (taps & 1) - whole, start + (whole - corner) * line.source_stride
-        furthest += (<Py_ssize_t>(high + 2 if line.source_stride > 0 else low - 1) - corner) * line.source_stride
-        span += <Py_ssize_t>(high - low + 2) * magnitude(line.source_stride)
-    if furthest > setup.last_start or span > INT32_MAX // 2:
+        part = first + 0.5 * (taps & 1) - whole
+        start += (whole - line.first_held - (taps - 1) // 2) * line.source_stride
+        parts[k], strides[k] = v_splat(&part, 4), integers(line.source_stride)
+    if start > clear.last_anchor:
         return False
-    for k in range(rank):
-        carry_along(
-            parts[k], <float *>piece.step_parts[k] + skipped, setup.how.lines[k].source_stride,
-            &piece.offsets[0] if k else &piece.step_offsets[skipped], piece.offsets, <float *>piece.fraction[k], n,
-        )
-    for x in range(n, round_up(n, FLOATS)):
-        piece.offsets[x] = 0
+    while x < n:
+        offsets = v_load(&piece.step_offsets[skipped + x])
+        for k in range(rank):
+            total = v_float_add(parts[k], v_load(<float *>piece.step_parts[k] + skipped + x), 4)
+            offsets = v_add(offsets, v_where_greater(strides[k], total, most, 4), 4)
+            total = v_float_add(total, v_where_greater(v_splat(&less, 4), total, most, 4), 4)
+            v_store(<float *>piece.fraction[k] + x, total)
+        v_store(&piece.offsets[x], offsets)
+        x += FLOATS
+    if n != round_up(n, FLOATS):
+        v_store(&piece.offsets[n], v_zero())
     anchor[0] = start
     return True
 
 
-cdef inline void carry_along(
-    float part, const float *parts, int32_t stride, const int32_t *so_far, int32_t *offsets, float *fraction,
-    Py_ssize_t n,
+cdef struct Bounds:
+    # Of an index: where runs can sample it, and from where and for how far it is not filled.
+    vec low, high, centre, stride, reached_low, reached_count
+
+
+cdef inline int sort_outputs(
+    Setup *setup, Piece *piece, Py_ssize_t n, Py_ssize_t *anchor, int rank
 ) noexcept nogil:
-    """Rows may be overrun by a vector."""
-    cdef float less = -1, below_one = 1 - 2.0**-24
-    cdef vec total, most = v_splat(&below_one, 4), first = v_splat(&part, 4), strides = integers(stride)
-    cdef Py_ssize_t x = 0
-    while x < n:
-        total = v_float_add(first, v_load(parts + x), 4)
-        v_store(offsets + x, v_add(v_load(so_far + x), v_where_greater(strides, total, most, 4), 4))
-        v_store(fraction + x, v_float_add(total, v_where_greater(v_splat(&less, 4), total, most, 4), 4))
-        x += FLOATS
-
-
-cdef inline int sort_outputs(Setup *setup, Piece *piece, int n, Py_ssize_t *anchor) noexcept nogil:
-    """Gives each output its state, and a bit for each state that occurs. Those inside get an offset from `anchor`.
+    """Marks the outputs that are not inside, and says what was `Found`. All get an offset from `anchor`.
 
     That lies near the middle of the piece, so that 32 bits do for an array of any size.
     """
+    cdef Py_ssize_t k, first, last, middle, x = 0, taps = setup.how.taps, before = (taps - 1) // 2
+    cdef vec index, held, moved, offsets, filled, straggling, any_filled = v_zero(), any_straggling = v_zero()
+    cdef bint is_readable = setup.copies or setup.has_runs
+    cdef Bounds[MOST_RANK] bounds
     cdef const Line *line
-    cdef const int32_t *index
-    cdef int32_t *offsets = piece.offsets
-    cdef int32_t *states = piece.states
-    cdef Py_ssize_t before = (setup.how.taps - 1) // 2, first, last, middle, reach
-    cdef int32_t low, centre, limit, found = 0
-    cdef uint32_t count, stride
-    cdef Py_ssize_t k, x
-    cdef bint has_inside = setup.copies or setup.group
-    for k in range(setup.how.rank if has_inside else 0):
-        line, index = &setup.how.lines[k], piece.index[k]
-        first, last = line.first_held + before, line.first_held + line.held - setup.how.taps + before
-        has_inside &= first <= last
-        middle, reach = clamp(index[n // 2], first, last), (1 << 28) // max(magnitude(line.source_stride), 1)
+    for k in range(rank):
+        line = &setup.how.lines[k]
+        first, last = line.first_held + before, line.first_held + line.held - taps + before
+        is_readable &= first <= last
+        middle = clamp(piece.index[k][n // 2], first, last)
         anchor[0] += (middle - first) * line.source_stride
-        low, centre, stride = max(first, middle - reach), middle, line.source_stride
-        count = min(last, middle + reach) - low
-        for x in range(0 if k else n):
-            offsets[x], states[x] = <uint32_t>(index[x] - centre) * stride, <uint32_t>(index[x] - low) > count
-        for x in range(n if k else 0):
-            offsets[x] = <uint32_t>offsets[x] + <uint32_t>(index[x] - centre) * stride
-            states[x] |= <uint32_t>(index[x] - low) > count
-    # Outputs that are not inside read at the anchor, and so that must be safe.
-    limit = clamp(setup.last_start - anchor[0], -1, INT32_MAX) if has_inside else -1
-    for x in range(n):
-        states[x] = (states[x] != 0) | (offsets[x] > limit) | (limit < 0)
-        offsets[x], states[x], found = offsets[x] & states[x] - 1, STRAGGLING * states[x], found | states[x]
-    for x in range(n, n + FLOATS):
-        offsets[x] = 0
-    if not found:
-        return 1 << INSIDE
-    for k in range(setup.how.rank):
-        line, index = &setup.how.lines[k], piece.index[k]
-        low = before - setup.how.taps + 1 if line.border == CONSTANT else NOWHERE + 1
-        count = line.n - 1 + before - low if line.border == CONSTANT else <uint32_t>-2
-        for x in range(n):
-            states[x] = <int32_t>FILLED if <uint32_t>(index[x] - low) > count else states[x]
-    found = 0
-    for x in range(n):
-        found |= (states[x] == INSIDE) | (states[x] == FILLED) << FILLED | (states[x] == STRAGGLING) << STRAGGLING
-    return found
+        bounds[k].low = integers(max(first, middle - setup.reach[k]))
+        bounds[k].high = integers(min(last, middle + setup.reach[k]))
+        bounds[k].centre, bounds[k].stride = integers(middle), integers(line.source_stride)
+        bounds[k].reached_low = integers(before - taps + 1 if line.border == CONSTANT else NOWHERE + 1)
+        bounds[k].reached_count = integers(line.n + taps - 2 if line.border == CONSTANT else -2)
+        if n != round_up(n, FLOATS):
+            v_store(&piece.index[k][n], integers(piece.index[k][n - 1]))
+    is_readable &= anchor[0] <= setup.last_start
+    cdef vec limit = integers(clamp(setup.last_start - anchor[0], 0, INT32_MAX))
+    while x < n:
+        offsets, filled, moved = v_zero(), v_zero(), integers(not is_readable)
+        for k in range(rank):
+            index = v_load(&piece.index[k][x])
+            held = v_min(v_max(index, bounds[k].low), bounds[k].high)
+            moved = v_or(moved, v_xor(held, index))
+            offsets = v_add(offsets, v_multiply_low(v_subtract(held, bounds[k].centre, 4), bounds[k].stride, 4), 4)
+            filled = v_or(filled, v_above(v_subtract(index, bounds[k].reached_low, 4), bounds[k].reached_count))
+        held = v_min(offsets, limit)
+        straggling = v_and(v_above(v_or(moved, v_xor(held, offsets)), v_zero()), v_xor(filled, integers(-1)))
+        v_store(&piece.offsets[x], held)
+        v_store(&piece.filled[x], filled)
+        v_store(&piece.straggling[x], straggling)
+        any_filled, any_straggling = v_or(any_filled, filled), v_or(any_straggling, straggling)
+        x += FLOATS
+    return READABLE * is_readable | FILLED * v_any(any_filled) | STRAGGLING * v_any(any_straggling)

@@ -2,15 +2,15 @@
 # of their channels, as one run of bytes, and the runs are then transposed.
 
 from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memcpy
 
 from ..simd.simd cimport (
-    BYTES, FLOATS, UNROLLS, WINDOW, integers, v_and, v_float_multiply, v_fused, v_load, v_load_spaced_blocks, v_narrow,
-    v_pick, v_shift_left_16, v_shift_right, v_splat, v_store, v_to_floats, v_to_integers, v_zero, v_zip_high, v_zip_low,
-    vec,
+    BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch, prefetch_far, v_and, v_any, v_deal, v_dot_pairs,
+    v_float_multiply, v_fused, v_high_bytes, v_load, v_load_spaced_blocks, v_load_spaced_halves, v_narrow, v_or, v_pick,
+    v_shift_left_16, v_shift_right, v_splat, v_store, v_store_block_starts, v_subtract, v_to_floats, v_to_integers,
+    v_where_unequal, v_xor, v_zero, v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport F32, I16, U8, U16, Kind, size_of
-from .locating cimport PITCH
+from .locating cimport PITCH, WEIGHT_STEPS
 
 cdef enum:
     BLOCK = 16
@@ -18,6 +18,15 @@ cdef enum:
     MOST_RUN_WORDS = 32
     # Channels that are summed at once.
     GROUP = 4
+
+
+cdef struct Shuffles:
+    # Each leaves one byte of every lane.
+    uint8_t[4][BYTES] bytes
+    # Puts a channel's neighbouring taps two bytes apart, and another such pair between and after them.
+    uint8_t[BYTES] pairing
+    # Takes each block from four samples of each channel to four pixels.
+    uint8_t[BYTES] interleaving
 
 
 cdef struct Runs:
@@ -29,38 +38,63 @@ cdef struct Runs:
     const float *down
     const float *deep
     Py_ssize_t row_stride, plane_stride
-    # A row for each channel.
-    float *results
-    # Four shuffles, each of which leaves one byte of every lane.
-    const char *byte_picks
+    # From an output's taps to those of one that comes much later.
+    Py_ssize_t lead
+    # All ones for each output that gets its channel's level, or NULL if none does.
+    const int32_t *filled
+    const double *levels
+    # Pixels of uint8, or else a row of floats for each channel. Either is written in whole vectors.
+    char *results
+    bint makes_pixels
+    const Shuffles *shuffles
 
 
-cdef inline void write_byte_picks(uint8_t *picks) noexcept nogil:
-    cdef int byte, k
-    for byte in range(4):
-        for k in range(BYTES):
-            picks[byte * BYTES + k] = 0x80 if k % 4 else (k + byte) % WINDOW
+cdef struct Loop:
+    # What a loop is compiled for. A run has `spacing` items for each tap, of which the first `channels` are used.
+    Kind kind
+    int taps, spacing, channels
+    bint is_deep, sums_pairs
 
 
-cdef inline void load_runs(const char *row, const int32_t *offsets, vec *words, int count) noexcept nogil:
+cdef inline void write_shuffles(Shuffles *shuffles, int taps, int channels) noexcept nogil:
+    cdef int byte, pair, k, run = BLOCK // 2 if taps * channels <= BLOCK // 2 else BLOCK
+    for k in range(BYTES):
+        for byte in range(4):
+            shuffles.bytes[byte][k] = 0x80 if k % 4 else (k + byte) % WINDOW
+        pair = k % run // 4 * 2 + k % 2
+        byte = k - k % run + (pair // channels * 2 + k % 4 // 2) * channels + pair % channels
+        shuffles.pairing[k] = byte % WINDOW if 2 * pair < taps * channels else 0x80
+        shuffles.interleaving[k] = (k - k % BLOCK + k % BLOCK % channels * 4 + k % BLOCK // channels % 4) % WINDOW
+
+
+cdef inline void load_runs(
+    const Runs *runs, const char *row, const int32_t *offsets, vec *words, Loop loop
+) noexcept nogil:
     """`words[k]` gets the k-th four bytes of each lane's run."""
+    cdef int block, k, size = ((loop.taps - 1) * loop.spacing + loop.channels) * size_of(loop.kind)
+    cdef vec first, second, pairing = v_load(runs.shuffles.pairing)
     cdef vec[4] lanes
-    cdef vec first, second
-    cdef int block, k
-    for block in range((count + 3) // 4):
+    if size <= BLOCK // 2:
+        for k in range(2):
+            lanes[k] = v_load_spaced_halves(row, offsets + 2 * k)
+            lanes[k] = v_pick(lanes[k], pairing) if loop.sums_pairs else lanes[k]
+        words[0], words[1] = v_deal(lanes[0], lanes[1], False), v_deal(lanes[0], lanes[1], True)
+        return
+    for block in range((size + BLOCK - 1) // BLOCK):
         for k in range(4):
             lanes[k] = v_load_spaced_blocks(row + block * BLOCK, offsets + k)
+            lanes[k] = v_pick(lanes[k], pairing) if loop.sums_pairs else lanes[k]
         first, second = v_zip_low(lanes[0], lanes[1], 4), v_zip_low(lanes[2], lanes[3], 4)
         words[4 * block], words[4 * block + 1] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
         first, second = v_zip_high(lanes[0], lanes[1], 4), v_zip_high(lanes[2], lanes[3], 4)
         words[4 * block + 2], words[4 * block + 3] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
 
 
-cdef inline vec item_of(const vec *words, int item, Kind kind, const char *byte_picks) noexcept nogil:
+cdef inline vec item_of(const vec *words, int item, Kind kind, const Shuffles *shuffles) noexcept nogil:
     if kind == F32:
         return words[item]
     if kind == U8:
-        return v_to_floats(v_pick(words[item // 4], v_load(byte_picks + item % 4 * BYTES)))
+        return v_to_floats(v_pick(words[item // 4], v_load(shuffles.bytes[item % 4])))
     cdef vec high = v_shift_right(words[item // 2] if item % 2 else v_shift_left_16(words[item // 2]), 16, 4)
     return v_to_floats(high if kind == I16 else v_and(high, integers(0xFFFF)))
 
@@ -72,92 +106,150 @@ cdef inline vec weight_of(const float *weights, Py_ssize_t tap, int taps) noexce
     return v_load(weights + tap * PITCH)
 
 
-cdef inline void sample_runs(
-    Runs runs, Py_ssize_t x, Py_ssize_t stop, Kind kind, int taps, int spacing, int channels, bint is_deep
+cdef inline vec paired_weights(const float *weights, Py_ssize_t tap, int taps) noexcept nogil:
+    """Of `tap` and the next, as int16."""
+    cdef float steps = WEIGHT_STEPS
+    cdef vec first = v_to_integers(v_float_multiply(v_load(weights + tap * PITCH), v_splat(&steps, 4), 4))
+    if taps == 2:
+        return v_or(v_subtract(integers(WEIGHT_STEPS), first, 4), v_shift_left_16(first))
+    cdef vec second = v_to_integers(v_float_multiply(v_load(weights + (tap + 1) * PITCH), v_splat(&steps, 4), 4))
+    return v_or(v_and(first, integers(0xFFFF)), v_shift_left_16(second))
+
+
+cdef inline vec sum_of_row(
+    const Runs *runs, const vec *words, const vec *pairs, Py_ssize_t x, int channel, Loop loop
 ) noexcept nogil:
-    """A run has `spacing` items for each tap, of which the first `channels` are used."""
+    """A sum of pairs is WEIGHT_STEPS times as large."""
+    cdef vec samples, total = v_zero()
+    cdef int pair, t
+    for t in range(loop.taps // 2 if loop.sums_pairs else 0):
+        pair = t * loop.channels + channel
+        samples = v_high_bytes(words[pair // 2]) if pair % 2 else words[pair // 2]
+        if not pair % 2 and 2 * (pair + 1) < loop.taps * loop.channels:
+            samples = v_and(samples, integers(0x00FF00FF))
+        total = v_dot_pairs(total, samples, pairs[t])
+    if loop.sums_pairs:
+        return v_to_floats(total)
+    for t in range(loop.taps):
+        samples = item_of(words, t * loop.spacing + channel, loop.kind, runs.shuffles)
+        total = v_fused(total, weight_of(runs.across + x, t, loop.taps), samples, 4)
+    return total
+
+
+cdef inline void fetch_ahead(const Runs *runs, const int32_t *offsets, Loop loop) noexcept nogil:
+    """The CPU cannot foresee a slanting path. In a volume, the next rows also lie in too many planes to be in L1."""
+    cdef const char *below = runs.source + (loop.taps + 1) * runs.row_stride
+    cdef int k
+    for k in range(2):
+        prefetch_far(runs.source + runs.lead + offsets[k * FLOATS // 2])
+    for k in range(FLOATS // 4 if loop.is_deep else 0):
+        prefetch(below + offsets[4 * k])
+        prefetch(below + (loop.taps - 1) * runs.plane_stride + offsets[4 * k])
+
+
+cdef inline void add_taps(const Runs *runs, Py_ssize_t x, vec *totals, Loop loop) noexcept nogil:
+    cdef float step = 1.0 / WEIGHT_STEPS
     cdef vec[MOST_RUN_WORDS] words
-    cdef vec[GROUP] totals
-    cdef vec weight, row_sum
+    cdef vec[2] pairs
+    cdef vec weight
     cdef Py_ssize_t c, plane, row, t
-    cdef const char *start
-    while x < stop:
-        for c in range(channels):
+    cdef const int32_t *offsets = runs.offsets + x
+    fetch_ahead(runs, offsets, loop)
+    for t in range(loop.taps // 2 if loop.sums_pairs else 0):
+        pairs[t] = paired_weights(runs.across + x, 2 * t, loop.taps)
+    for plane in range(loop.taps if loop.is_deep else 1):
+        for row in range(loop.taps):
+            # Offsets that were kept from one row to the next would not fit in registers.
+            offsets = <const int32_t *>opaque(offsets)
+            load_runs(runs, runs.source + plane * runs.plane_stride + row * runs.row_stride, offsets, words, loop)
+            weight = weight_of(runs.down + x, row, loop.taps)
+            if loop.is_deep:
+                weight = v_float_multiply(weight_of(runs.deep + x, plane, loop.taps), weight, 4)
+            if loop.sums_pairs:
+                weight = v_float_multiply(weight, v_splat(&step, 4), 4)
+            for c in range(loop.channels):
+                totals[c] = v_fused(totals[c], weight, sum_of_row(runs, words, pairs, x, c, loop), 4)
+
+
+cdef inline void store_pixels(const Runs *runs, const vec *totals, Py_ssize_t x, int channels) noexcept nogil:
+    cdef vec[GROUP] levels
+    cdef int c
+    for c in range(GROUP):
+        levels[c] = v_to_integers(totals[c]) if c < channels else v_zero()
+    cdef vec pixels = v_narrow(v_narrow(levels[0], levels[1], 4), v_narrow(levels[2], levels[3], 4), 2)
+    pixels = pixels if channels == 1 else v_pick(pixels, v_load(runs.shuffles.interleaving))
+    for c in range(1, GROUP + 1):
+        if c == channels:
+            v_store_block_starts(runs.results + x * c, pixels, c)
+
+
+cdef inline bint sample_runs(const Runs *given, Py_ssize_t n, Loop loop) noexcept nogil:
+    """Whether any result is NaN."""
+    cdef Runs runs = given[0]
+    cdef vec[GROUP] totals, levels
+    cdef vec filled = v_zero(), nans = v_zero()
+    cdef Py_ssize_t c, x = 0
+    cdef float level
+    for c in range(loop.channels):
+        level = runs.levels[c]
+        levels[c] = v_splat(&level, 4)
+    while x < n:
+        for c in range(loop.channels):
             totals[c] = v_zero()
-        for plane in range(taps if is_deep else 1):
-            start = runs.source + plane * runs.plane_stride
-            for row in range(taps):
-                load_runs(start, runs.offsets + x, words, (((taps - 1) * spacing + channels) * size_of(kind) + 3) // 4)
-                weight, start = weight_of(runs.down + x, row, taps), start + runs.row_stride
-                if is_deep:
-                    weight = v_float_multiply(weight_of(runs.deep + x, plane, taps), weight, 4)
-                for c in range(channels):
-                    row_sum = v_zero()
-                    for t in range(taps):
-                        row_sum = v_fused(
-                            row_sum, weight_of(runs.across + x, t, taps),
-                            item_of(words, t * spacing + c, kind, runs.byte_picks), 4,
-                        )
-                    totals[c] = v_fused(totals[c], weight, row_sum, 4)
-        for c in range(channels):
-            v_store(runs.results + c * PITCH + x, totals[c])
+        if runs.filled:
+            filled = v_load(runs.filled + x)
+        if not runs.filled or v_any(v_xor(filled, integers(-1))):
+            add_taps(&runs, x, totals, loop)
+        for c in range(loop.channels if loop.kind == F32 else 0):
+            nans = v_or(nans, v_where_unequal(integers(-1), totals[c], totals[c], 4))
+        if runs.filled:
+            for c in range(loop.channels):
+                totals[c] = v_xor(totals[c], v_and(filled, v_xor(totals[c], levels[c])))
+        if loop.sums_pairs or (loop.kind == U8 and runs.makes_pixels):
+            store_pixels(&runs, totals, x, loop.channels)
+        else:
+            for c in range(loop.channels):
+                v_store(<float *>runs.results + c * PITCH + x, totals[c])
         x += FLOATS
+    return v_any(nans)
 
 
-cdef inline void sample_usual(
-    Runs runs, Py_ssize_t first, Py_ssize_t last, Kind kind, int taps, int channels, bint is_deep
+cdef inline bint sample_usual(
+    const Runs *runs, Py_ssize_t n, Kind kind, int taps, int channels, bint is_deep, bint sums_pairs
 ) noexcept nogil:
     if taps == 2 and is_deep:
-        sample_runs(runs, first, last, kind, 2, channels, channels, True)
-    elif taps == 2:
-        sample_runs(runs, first, last, kind, 2, channels, channels, False)
-    else:
-        sample_runs(runs, first, last, kind, 4, channels, channels, is_deep)
+        return sample_runs(runs, n, Loop(kind, 2, channels, channels, True, sums_pairs))
+    if taps == 2:
+        return sample_runs(runs, n, Loop(kind, 2, channels, channels, False, sums_pairs))
+    return sample_runs(runs, n, Loop(kind, 4, channels, channels, is_deep, sums_pairs))
 
 
-cdef inline void sample_any(
-    Runs runs, Py_ssize_t first, Py_ssize_t last, Kind kind, int taps, int spacing, int channels, bint is_deep
-) noexcept nogil:
+cdef inline bint can_sum_pairs(Loop loop) noexcept nogil:
+    """For uint8 pixels whose weights are rounded."""
+    return UNROLLS and loop.spacing == loop.channels != 2 and (loop.channels == 1 or not loop.is_deep)
+
+
+cdef inline bint sample_any(const Runs *runs, Py_ssize_t n, Loop loop) noexcept nogil:
     """The usual kinds of work get loops of their own."""
-    cdef bint is_usual = UNROLLS and (taps == 2 or taps == 4) and spacing == channels
-    if is_usual and spacing == 1 and kind == F32:
-        sample_usual(runs, first, last, F32, taps, 1, is_deep)
-    elif is_usual and spacing == 1 and kind == U8:
-        sample_usual(runs, first, last, U8, taps, 1, is_deep)
-    elif is_usual and spacing == 1 and kind == I16:
-        sample_usual(runs, first, last, I16, taps, 1, is_deep)
-    elif is_usual and spacing == 1:
-        sample_usual(runs, first, last, U16, taps, 1, is_deep)
-    elif is_usual and spacing == 3 and kind == U8 and not is_deep:
-        sample_usual(runs, first, last, U8, taps, 3, False)
-    elif is_usual and spacing == 3 and kind == F32 and not is_deep:
-        sample_usual(runs, first, last, F32, taps, 3, False)
-    elif is_usual and spacing == 4 and kind == U8 and not is_deep:
-        sample_usual(runs, first, last, U8, taps, 4, False)
-    else:
-        sample_runs(runs, first, last, kind, taps, spacing, channels, is_deep)
-
-
-cdef inline void write_interleaving(uint8_t *picks, int channels) noexcept nogil:
-    """The shuffle that takes each block from four samples of each channel to four pixels."""
-    cdef int k
-    for k in range(BYTES):
-        picks[k] = (k - k % BLOCK + k % BLOCK % channels * 4 + k % BLOCK // channels % 4) % WINDOW
-
-
-cdef inline void interleave_bytes(
-    const float *results, const char *interleaving, int channels, char *target, Py_ssize_t n
-) noexcept nogil:
-    """Rounds a row of each channel to a row of pixels, which may be overrun by a vector."""
-    cdef vec[GROUP] levels
-    cdef char[BYTES] blocks
-    cdef vec pixels
-    cdef Py_ssize_t c, x = 0
-    while x < n:
-        for c in range(GROUP):
-            levels[c] = v_to_integers(v_load(results + c * PITCH + x)) if c < channels else levels[c - 1]
-        pixels = v_narrow(v_narrow(levels[0], levels[1], 4), v_narrow(levels[2], levels[3], 4), 2)
-        v_store(blocks, v_pick(pixels, v_load(interleaving)))
-        for c in range(BYTES // BLOCK):
-            memcpy(target + (x + 4 * c) * channels, blocks + c * BLOCK, BLOCK)
-        x += FLOATS
+    cdef int taps = loop.taps, channels = loop.channels
+    cdef bint is_usual = UNROLLS and (taps == 2 or taps == 4) and loop.spacing == channels
+    if is_usual and loop.sums_pairs and channels == 1:
+        return sample_usual(runs, n, U8, taps, 1, loop.is_deep, True)
+    if is_usual and loop.sums_pairs and channels == 3:
+        return sample_usual(runs, n, U8, taps, 3, False, True)
+    if is_usual and loop.sums_pairs:
+        return sample_usual(runs, n, U8, taps, 4, False, True)
+    if is_usual and channels == 1 and loop.kind == F32:
+        return sample_usual(runs, n, F32, taps, 1, loop.is_deep, False)
+    if is_usual and channels == 1 and loop.kind == U8:
+        return sample_usual(runs, n, U8, taps, 1, loop.is_deep, False)
+    if is_usual and channels == 1 and loop.kind == I16:
+        return sample_usual(runs, n, I16, taps, 1, loop.is_deep, False)
+    if is_usual and channels == 1:
+        return sample_usual(runs, n, U16, taps, 1, loop.is_deep, False)
+    if is_usual and channels == 3 and loop.kind == U8 and not loop.is_deep:
+        return sample_usual(runs, n, U8, taps, 3, False, False)
+    if is_usual and channels == 3 and loop.kind == F32 and not loop.is_deep:
+        return sample_usual(runs, n, F32, taps, 3, False, False)
+    loop.sums_pairs = False
+    return sample_runs(runs, n, loop)

@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from ..._tables.borders cimport CONSTANT, sample_at
 from .arithmetic cimport Kind
 from .convert cimport Rounding, narrow, real, widen
-from .locating cimport MOST_RANK, MOST_TAPS, PIECE, PITCH, Line, Sampling, weigh_taps
+from .locating cimport MOST_RANK, MOST_TAPS, PIECE, PITCH, Line, Sampling, weigh_last_axis, weigh_taps
 
 cdef enum:
     # Offsets with this bit of magnitude stand for the fill, even when several are added up.
@@ -145,7 +145,10 @@ cdef inline void sample_queue(
     cdef Line line
     for k in range(how.rank):
         line = how.lines[k]
-        weigh_taps(how, <real *>queue.fraction[k], <real *>queue.weights[k], n)
+        if k == how.rank - 1:
+            weigh_last_axis(how, <real *>queue.fraction[k], <real *>queue.weights[k], n)
+        else:
+            weigh_taps(how, <real *>queue.fraction[k], <real *>queue.weights[k], n)
         for t in range(how.taps):
             for x in range(n):
                 queue.offsets[k][t][x] = offset_of(&line, queue.index[k][x] + t - (how.taps - 1) // 2)

@@ -27,6 +27,11 @@ SIMD void v_store_float16(void *p, vec v) { store_block(p, _mm256_cvtps_ph((PS)v
 SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) {
     return v_load_blocks(row + starts[0], row + starts[4]);
 }
+#define v_load_spaced_halves load_four_halves
+SIMD void v_store_block_starts(void *p, vec v, int count) {
+    v = count == 4 ? v : _mm256_permutevar8x32_epi32(v, (vec)(i32s){EIGHT(BLOCK_START, 0)});
+    memcpy(p, &v, 8 * count);
+}
 SIMD vec v_load_windows(const char *row, const int32_t *starts) {
     return v_load_blocks(row + starts[0], row + starts[1]);
 }

@@ -26,6 +26,13 @@ SIMD vec join(const void *a, const void *b, const void *c, const void *d) {
 SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) {
     return join(row + starts[0], row + starts[4], row + starts[8], row + starts[12]);
 }
+SIMD vec v_load_spaced_halves(const char *row, const int32_t *starts) {
+    return _mm512_inserti64x4(_mm512_castsi256_si512(load_four_halves(row, starts)), load_four_halves(row, starts + 8), 1);
+}
+SIMD void v_store_block_starts(void *p, vec v, int count) {
+    v = count == 4 ? v : _mm512_permutexvar_epi32((vec)(i32s){EIGHT(BLOCK_START, 0), EIGHT(BLOCK_START, 8)}, v);
+    _mm512_mask_storeu_epi32(p, (1 << 4 * count) - 1, v);
+}
 
 #ifdef __AVX512VBMI__
 enum { WINDOWS = 1, WINDOW = 64 };

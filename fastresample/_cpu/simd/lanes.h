@@ -27,6 +27,9 @@ SIMD vec v_look_up(const char *row, vec places) {
     return (vec)items;
 }
 
+SIMD int64_t load_half_block(const void *p) { int64_t half; memcpy(&half, p, 8); return half; }
+
+SIMD vec v_above(vec a, vec b) { return (vec)((u32s)a > (u32s)b); }
 SIMD vec v_or(vec a, vec b) { return a | b; }
 SIMD vec v_and(vec a, vec b) { return a & b; }
 SIMD vec v_xor(vec a, vec b) { return a ^ b; }

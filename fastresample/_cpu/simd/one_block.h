@@ -7,6 +7,10 @@ SIMD void v_store_first_half(void *p, vec v) { memcpy(p, &v, 8); }
 SIMD vec v_load_blocks(const void *first, const void *last) { return v_load(first); }
 SIMD void v_store_blocks(void *first, void *last, vec v) { v_store(first, v); }
 SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) { return v_load(row + starts[0]); }
+SIMD vec v_load_spaced_halves(const char *row, const int32_t *starts) {
+    return (vec)(u64s){load_half_block(row + starts[0]), load_half_block(row + starts[1])};
+}
+SIMD void v_store_block_starts(void *p, vec v, int count) { memcpy(p, &v, 4 * count); }
 SIMD vec v_load_windows(const char *row, const int32_t *starts) { return v_load(row + starts[0]); }
 SIMD vec v_zip_blocks_low(vec a, vec b) { return a; }
 SIMD vec v_zip_blocks_high(vec a, vec b) { return b; }

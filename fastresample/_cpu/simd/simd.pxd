@@ -45,6 +45,10 @@ cdef extern from * nogil:
     void v_store_blocks(void *first, void *last, vec v)
     # Block b from `row + starts[4 * b]`.
     vec v_load_spaced_blocks(const char *row, const int32_t *starts)
+    # Block b has eight bytes from `row + starts[4 * b]`, and then eight from `row + starts[4 * b + 1]`.
+    vec v_load_spaced_halves(const char *row, const int32_t *starts)
+    # The first `count` 4-byte lanes of each block, with no gaps.
+    void v_store_block_starts(void *p, vec v, int count)
     vec v_splat(const void *p, int size)
     # int32 lanes from unsigned items of `size` 1 or 2.
     vec v_load_unsigned(const void *p, int size)
@@ -85,6 +89,8 @@ cdef extern from * nogil:
     # Of int32 lanes.
     vec v_min(vec a, vec b)
     vec v_max(vec a, vec b)
+    # All ones where a's uint32 is greater than b's, and elsewhere zero.
+    vec v_above(vec a, vec b)
     # Whether any bit is set.
     bint v_any(vec v)
     # Of unsigned lanes, rounded up.

@@ -17,6 +17,12 @@ SIMD vec add_in_place(vec sums, vec v, int size) {
 
 SIMD __m128i load_block(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
 SIMD void store_block(void *p, __m128i block) { _mm_storeu_si128((__m128i *)p, block); }
+SIMD __m256i load_four_halves(const char *row, const int32_t *starts) {
+    return _mm256_set_epi64x(load_half_block(row + starts[5]), load_half_block(row + starts[4]),
+                             load_half_block(row + starts[1]), load_half_block(row + starts[0]));
+}
+#define BLOCK_START(i) ((i) / count * 4 + (i) % count)
+#define EIGHT(lane, i) lane(i), lane(i + 1), lane(i + 2), lane(i + 3), lane(i + 4), lane(i + 5), lane(i + 6), lane(i + 7)
 
 #define BY_SIZE(op) (size == 1 ? MM(op##_epi8)(a, b) : size == 2 ? MM(op##_epi16)(a, b) \
                      : size == 4 ? MM(op##_epi32)(a, b) : MM(op##_epi64)(a, b))
