@@ -26,6 +26,8 @@ cdef enum:
     MOST_STRIP_BYTES = 2 << 20
     # To make a vector of floats in scratch from narrower items.
     WIDENING_CYCLES = 2
+    # To make a vector in scratch from pixels with gaps.
+    CLOSING_CYCLES = 6
     # To pack one tap of an output for `weigh`. A tap of a vector of shuffles takes five times as many.
     PACKING_CYCLES = 5
     # Counting each channel as one. More repay packing.
@@ -48,6 +50,8 @@ cdef struct Horizontal:
     Arithmetic how
     # The rows are those of all planes.
     Py_ssize_t channels, rows
+    # The items from one source pixel to the next. Only shuffles can skip a gap, such as RGB's in RGBA.
+    Py_ssize_t spacing
     Method method
     int steps_per_load, reach
     double loads
@@ -65,7 +69,7 @@ cdef struct Horizontal:
 cdef double weigh_cycles(Arithmetic how, double taps) noexcept
 cdef Horizontal plan_horizontal(
     TapTable table, Arithmetic how, Py_ssize_t channels, Py_ssize_t rows, Py_ssize_t planes, bint is_first, bint joint,
-    Kind unconverted,
+    Kind unconverted, Py_ssize_t spacing,
 ) noexcept
 cdef double horizontal_footprint(const Horizontal *plan, double ratio) noexcept
 cdef Tile *cut(Job job, const TapTable *table, Span x, Py_ssize_t count) except NULL

@@ -51,15 +51,16 @@ cdef double pick_cycles(Arithmetic how, int reach, int steps, double loads) noex
 
 cdef Horizontal plan_horizontal(
     TapTable table, Arithmetic how, Py_ssize_t channels, Py_ssize_t rows, Py_ssize_t planes, bint is_first, bint joint,
-    Kind unconverted,
+    Kind unconverted, Py_ssize_t spacing,
 ) noexcept:
     """Picks the method that should be quickest for `planes` planes of `rows` rows.
 
     The rows can also be had as the kind `unconverted`. If the method takes them so, that becomes its `how.source`.
+    They can likewise be had with their own `spacing`.
     """
     cdef Horizontal plan
     memset(&plan, 0, sizeof(Horizontal))
-    plan.table, plan.how, plan.channels = table, how, channels
+    plan.table, plan.how, plan.channels, plan.spacing = table, how, channels, channels
     cdef Span reads = table.reads
     cdef double taps = <double>table.taps / table.outputs, ratio = <double>length_of(reads) / table.outputs
     cdef Py_ssize_t chunk = least_row(how.source) * (4 if is_float(how.product) else 1)
@@ -95,7 +96,10 @@ cdef Horizontal plan_horizontal(
     if not joint and not (can_pick(&table, how) and pays and reads.stop * channels < INT32_MAX // 8):
         return plan
     cdef double waste = <double>round_up(rows, PICKED_ROWS) / rows
+    if spacing != channels and not plan.slides:
+        plan.spacing, plan.cycles = spacing, plan.cycles + ratio * channels * size_of(how.source) * CLOSING_CYCLES / BYTES
     consider_shuffle(&plan, reads, taps, waste, joint or plan.slides)
+    plan.spacing = plan.spacing if plan.method == BY_SHUFFLE else channels
     if unconverted == how.source or joint:
         return plan
     cdef Horizontal converting = plan
@@ -115,7 +119,7 @@ cdef bint suits_lookup(const Horizontal *plan) noexcept:
 
 cdef void consider_shuffle(Horizontal *plan, Span reads, double taps, double waste, bint must) noexcept:
     cdef Arithmetic how = as_packed(plan.how)
-    cdef PickedRow row = PickedRow(&plan.table, how, plan.channels, Span(0, plan.table.outputs), reads, 0)
+    cdef PickedRow row = PickedRow(&plan.table, how, plan.channels, plan.spacing, Span(0, plan.table.outputs), reads, 0)
     cdef double loads, cycles, vectors = <double>plan.channels * lane_size(how.source) / BYTES
     cdef int steps, turn, reach, least = least_reach(how.source)
     cdef int most_steps = clamp(<Py_ssize_t>(taps / taps_per_step(how.product) + 0.999), 1, MOST_STEPS_PER_LOAD)
@@ -189,7 +193,9 @@ cdef char *kept(Job job, const void *items, Py_ssize_t count) except NULL:
 
 
 cdef void pack_shuffles(Job job, const Horizontal *plan, Tile *tile) except *:
-    cdef PickedRow row = PickedRow(&plan.table, as_packed(plan.how), plan.channels, tile.x, tile.reads, plan.reach)
+    cdef PickedRow row = PickedRow(
+        &plan.table, as_packed(plan.how), plan.channels, plan.spacing, tile.x, tile.reads, plan.reach
+    )
     cdef Py_ssize_t least = divide_up(FLOATS, plan.channels)
     cdef Slide *slide = &tile.slide
     slide.phases = tile.picks.length = tile.last_picks.length = 0

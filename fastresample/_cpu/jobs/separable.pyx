@@ -143,6 +143,7 @@ cdef class Separable(Pipeline):
             self.horizontal = plan_horizontal(
                 self.horizontal.table, self.horizontal.how, self.elements,
                 max(self.rows_across(), 1), self.planes, self.horizontal_first, self.joint, self.unconverted(),
+                self.spacing(),
             )
             strip = self.horizontal.strip
         cdef Py_ssize_t row_size = self.columns.length * self.elements * size_of(self.target.working)
@@ -169,6 +170,15 @@ cdef class Separable(Pipeline):
         if UNROLLS and is_next and self.source.working == F32 and self.source.stored in (U8, U16):
             return self.source.stored
         return self.horizontal.how.source
+
+    cdef Py_ssize_t spacing(self) noexcept:
+        """The source's items for each pixel, if small gaps are all that keep a first horizontal pass from its rows."""
+        cdef Rows *rows = &self.source
+        cdef Py_ssize_t size = size_of(rows.stored), spacing = rows.pixel_stride // size
+        cdef bint suits = self.horizontal_first and not (self.has_depth or self.joint or has_stages(rows))
+        suits &= rows.stored == rows.working and not self.geometry.swaps_source and rows.pixel_stride % size == 0
+        suits &= rows.channels < spacing <= 2 * rows.channels and self.channels.source_stride == size
+        return spacing if suits and self.columns.source_length * rows.pixel_stride < INT32_MAX // 2 else self.elements
 
     cdef int most_shared(self, Kind stored) noexcept:
         return most_outputs(stored, self.vertical.how.product, 3)
@@ -297,7 +307,9 @@ cdef class Separable(Pipeline):
         if self.converts(least_read):
             self.reads_directly = True
         elif self.horizontal_first and not self.has_depth:
+            self.reads_directly |= self.horizontal.spacing != self.elements
             self.reads_directly &= horizontal_reads_within(&self.horizontal, least_read)
+            self.horizontal.spacing = self.horizontal.spacing if self.reads_directly else self.elements
         else:
             self.reads_directly &= least_read * self.elements >= least_row(self.source.working)
         if ends_across:

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t
 
 from ..job cimport Job
-from ..simd.simd cimport BYTES, MOST_REACH, WINDOWS, v_load, v_or, v_store, v_zero, vec
-from .ahead cimport Ahead, fetch
+from ..simd.simd cimport BYTES, MOST_REACH, WINDOWS, prefetch_far, v_load, v_or, v_store, v_zero, vec
+from .ahead cimport LEAD_BYTES, Ahead, fetch
 from .windows cimport load_windows, pick_from, window_count
 
 
@@ -59,6 +59,8 @@ cdef inline void shuffle_rows_of(const Gather *g, Shuffling rows, bint indexed, 
             row = rows.source + (rows.index[y] if indexed else y) * rows.source_stride
             picked = v_zero()
             for k in range(min(loads, 3)):
+                if not indexed:
+                    prefetch_far(row + starts[k * WINDOWS] + LEAD_BYTES)
                 picked = v_or(picked, pick_from(load_windows(row, starts + k * WINDOWS, reach), index[k], reach))
             for k in range(3, loads):
                 picked = v_or(

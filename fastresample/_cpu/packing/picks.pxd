@@ -13,7 +13,8 @@ cdef struct PickedRow:
     # Outputs `x.start` to `x.stop`, from a row that holds the source pixels `reads`.
     const TapTable *table
     Arithmetic how
-    Py_ssize_t channels
+    # A source pixel has `spacing` items, of which the first `channels` are used.
+    Py_ssize_t channels, spacing
     Span x, reads
     int reach
 

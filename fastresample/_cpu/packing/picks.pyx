@@ -100,8 +100,8 @@ cdef inline void start_lanes(
     cdef vec first = v_subtract(own_items(lanes, table.first), integers(row.reads.start), 4)
     cdef vec last = v_add(v_add(first, own_items(lanes, table.count), 4), integers(-1), 4)
     channel = v_add(times(channel, size), times(half, 4), 4)
-    lanes.place = v_add(times(v_min(v_add(first, lanes.tap, 4), last), row.channels * size), channel, 4)
-    lanes.last_place, lanes.latest = v_add(times(last, row.channels * size), channel, 4), table.most_skipped
+    lanes.place = v_add(times(v_min(v_add(first, lanes.tap, 4), last), row.spacing * size), channel, 4)
+    lanes.last_place, lanes.latest = v_add(times(last, row.spacing * size), channel, 4), table.most_skipped
     if source == F64:
         lanes.index = v_add(lanes.index, times(v_add(output, half, 4), 0x04040404), 4)
         for w in range(WINDOWS):
@@ -166,7 +166,7 @@ cdef inline void pack_step(
             byte = v_shift_left_16(named(byte, source)) if tap else named(byte, source)
             index, taken = v_or(index, v_and(byte, bits)), v_or(taken, bits)
         lanes.tap, lanes.latest = v_subtract(lanes.tap, takes, 4), lanes.latest + 1
-        lanes.place = v_add(lanes.place, v_and(takes, integers(row.channels * size_of(source))), 4)
+        lanes.place = v_add(lanes.place, v_and(takes, integers(row.spacing * size_of(source))), 4)
         lanes.place = v_min(lanes.place, lanes.last_place)
     if step:
         # An index of all ones picks zero. Its weight is -0.0, which changes no sum, not even one that is -0.0.
@@ -185,7 +185,8 @@ cdef inline void pack_load(
     cdef int w, windows = window_count(least_reach(source))
     cdef int32_t[FLOATS] each
     cdef vec waits = below(lanes.tap, lanes.end)
-    cdef vec last = integers(max(length_of(row.reads) * row.channels * size_of(source) - window_size(row.reach), 0))
+    cdef Py_ssize_t items = (length_of(row.reads) - 1) * row.spacing + row.channels
+    cdef vec last = integers(max(items * size_of(source) - window_size(row.reach), 0))
     cdef vec places = v_or(v_and(lanes.place, waits), v_and(integers(INT32_MAX), v_xor(waits, integers(-1))))
     cdef vec base = v_min(least(places, windows == 1 or picks_twice(source, row.reach)), last), starts = base
     if picks_twice(source, row.reach):
