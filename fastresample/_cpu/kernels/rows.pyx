@@ -90,6 +90,11 @@ cdef inline bint in_place(const Rows *rows, const char *row) noexcept nogil:
     return rows.is_dense and <size_t>row % size_of(rows.stored) == 0
 
 
+cdef inline Py_ssize_t next_piece(const Rows *rows, Py_ssize_t pixels) noexcept nogil:
+    """It leaves no last piece that is too short for a vector."""
+    return min((pixels + 1) // 2 if 0 < pixels - rows.piece_pixels < FLOATS else pixels, rows.piece_pixels)
+
+
 cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil:
     cdef Py_ssize_t count
     cdef char *dense
@@ -97,7 +102,7 @@ cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixe
         gather(&rows.gather, source, target, pixels)
         return
     while pixels:
-        count, dense = min(pixels, rows.piece_pixels), source
+        count, dense = next_piece(rows, pixels), source
         if not in_place(rows, source):
             dense = scratch + rows.raw
             gather(&rows.gather, source, dense, count)
@@ -147,7 +152,7 @@ cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pix
         memcpy(target, source, pixels * working_pixel(rows))
         return
     while pixels:
-        count = min(pixels, rows.piece_pixels)
+        count = next_piece(rows, pixels)
         dense = target if in_place(rows, target) else scratch + rows.raw
         to_stored(rows, source, dense, count, spare)
         if rows.lookup:
