@@ -6,6 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 COMPILED := setup.py pyproject.toml $(shell find fastresample -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 COMPILED += $(wildcard $(patsubst %.pxd,%.py,$(filter %.pxd,$(COMPILED))))
 export PATH := $(BIN):$(PATH)
+# Packages are installed uncompiled, so with this set each process would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench bench-check compare sanitize test-cpus test-builds test-floors test-windows clean
 
