@@ -195,6 +195,19 @@ def test_integers_that_are_resized_across_first_in_floats_follow_the_plan(dtype,
         check_resize(rng, x, options | {"axes": (0, 1)})
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "float64"])
+def test_pixels_with_gaps_that_are_resized_across_first_follow_the_plan(dtype):
+    """Such as RGB in Pillow's four bytes. The last pixel's gap lies on a protected page."""
+    rng = np.random.default_rng(TYPES.index(dtype))
+    for _ in range(40 * ROUNDS):
+        height, width = int(rng.integers(2, 40)), int(rng.choice([9, 40, 400]) * rng.random()) + 2
+        channels = int(rng.choice([1, 2, 3, 3, 3, 5]))
+        x = noise(rng, (height, width, channels + int(rng.integers(1, channels + 1))), dtype)[..., :channels]
+        options = {"size": (2 * height, int(width * rng.uniform(0.2, 2)) + 1), "axes": (0, 1)}
+        options |= {"method": str(rng.choice(["linear", "cubic", "lanczos3"]))}
+        check_resize(rng, x, options | ({"like": "pillow"} if dtype == "uint8" and rng.random() < 0.6 else {}))
+
+
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_channels_last_feature_maps_follow_the_plan(seed):
     rng = np.random.default_rng(seed)
