@@ -28,9 +28,9 @@ WITH_LOOPS = (
     "horizontal",
     "pipeline",
     "separable",
+    "tiles",
     "validate",
     "voting",
-    "warping",
 )
 
 VARIANTS = runpy.run_path(str(PACKAGE / "_cpu" / "variants" / "__init__.py"))["VARIANTS"]
@@ -126,7 +126,7 @@ def extensions() -> list[Extension]:
             is_generic = module.name.split(".")[-2] in PER_VARIANT
             modules += [as_variant(module, *variant) for variant in variants.items()] if is_generic else [module]
     # The longest to compile start first.
-    return sorted(modules, key=lambda module: not module.name.endswith((".weigh", ".pick")))
+    return sorted(modules, key=lambda module: not module.name.endswith((".weigh", ".pick", ".tiles")))
 
 
 class BuildKernels(build_ext):

@@ -97,7 +97,8 @@ cdef Horizontal plan_horizontal(
         return plan
     cdef double waste = <double>round_up(rows, PICKED_ROWS) / rows
     if spacing != channels and not plan.slides:
-        plan.spacing, plan.cycles = spacing, plan.cycles + ratio * channels * size_of(how.source) * CLOSING_CYCLES / BYTES
+        plan.spacing = spacing
+        plan.cycles += ratio * channels * size_of(how.source) * CLOSING_CYCLES / BYTES
     consider_shuffle(&plan, reads, taps, waste, joint or plan.slides)
     plan.spacing = plan.spacing if plan.method == BY_SHUFFLE else channels
     if unconverted == how.source or joint:

@@ -106,8 +106,8 @@ cdef inline bint steps_inside(
     """If a piece is clear of the edges: the fractions and offsets that `locate` would lead to."""
     cdef Py_ssize_t k, whole, x = 0, start = 0, taps = setup.how.taps
     cdef float part, less = -1, below_one = 1 - 2.0**-24
-    cdef vec total, offsets, most = v_splat(&below_one, 4)
-    cdef vec[3] parts, strides
+    cdef vec offsets, most = v_splat(&below_one, 4)
+    cdef vec[3] parts, strides, totals
     cdef const Line *line
     cdef double first
     for k in range(rank):
@@ -124,10 +124,12 @@ cdef inline bint steps_inside(
     while x < n:
         offsets = v_load(&piece.step_offsets[skipped + x])
         for k in range(rank):
-            total = v_float_add(parts[k], v_load(<float *>piece.step_parts[k] + skipped + x), 4)
-            offsets = v_add(offsets, v_where_greater(strides[k], total, most, 4), 4)
-            total = v_float_add(total, v_where_greater(v_splat(&less, 4), total, most, 4), 4)
-            v_store(<float *>piece.fraction[k] + x, total)
+            totals[k] = v_float_add(parts[k], v_load(<float *>piece.step_parts[k] + skipped + x), 4)
+            offsets = v_add(offsets, v_where_greater(strides[k], totals[k], most, 4), 4)
+            totals[k] = v_float_add(totals[k], v_where_greater(v_splat(&less, 4), totals[k], most, 4), 4)
+        # A load waits for an earlier store at the same place in another page, so the stores come last.
+        for k in range(rank):
+            v_store(<float *>piece.fraction[k] + x, totals[k])
         v_store(&piece.offsets[x], offsets)
         x += FLOATS
     if n != round_up(n, FLOATS):

@@ -2,11 +2,12 @@
 # of their channels, as one run of bytes, and the runs are then transposed.
 
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memcpy
 
 from ..simd.simd cimport (
     BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch, prefetch_far, v_and, v_any, v_deal, v_dot_pairs,
     v_float_multiply, v_fused, v_high_bytes, v_load, v_load_spaced_blocks, v_load_spaced_halves, v_narrow, v_or, v_pick,
-    v_shift_left_16, v_shift_right, v_splat, v_store, v_store_block_starts, v_subtract, v_to_floats, v_to_integers,
+    v_round, v_shift_left_16, v_shift_right, v_splat, v_store, v_store_block_starts, v_subtract, v_to_floats,
     v_where_unequal, v_xor, v_zero, v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport F32, I16, U8, U16, Kind, size_of
@@ -25,8 +26,8 @@ cdef struct Shuffles:
     uint8_t[4][BYTES] bytes
     # Puts a channel's neighbouring taps two bytes apart, and another such pair between and after them.
     uint8_t[BYTES] pairing
-    # Takes each block from four samples of each channel to four pixels.
-    uint8_t[BYTES] interleaving
+    # Take each block to four pixels with no gaps: from four samples of each channel, and from a pixel in each lane.
+    uint8_t[BYTES] interleaving, closing
 
 
 cdef struct Runs:
@@ -65,6 +66,7 @@ cdef inline void write_shuffles(Shuffles *shuffles, int taps, int channels) noex
         byte = k - k % run + (pair // channels * 2 + k % 4 // 2) * channels + pair % channels
         shuffles.pairing[k] = byte % WINDOW if 2 * pair < taps * channels else 0x80
         shuffles.interleaving[k] = (k - k % BLOCK + k % BLOCK % channels * 4 + k % BLOCK // channels % 4) % WINDOW
+        shuffles.closing[k] = (k - k % BLOCK + k % BLOCK // channels % 4 * 4 + k % BLOCK % channels) % WINDOW
 
 
 cdef inline void load_runs(
@@ -109,10 +111,10 @@ cdef inline vec weight_of(const float *weights, Py_ssize_t tap, int taps) noexce
 cdef inline vec paired_weights(const float *weights, Py_ssize_t tap, int taps) noexcept nogil:
     """Of `tap` and the next, as int16."""
     cdef float steps = WEIGHT_STEPS
-    cdef vec first = v_to_integers(v_float_multiply(v_load(weights + tap * PITCH), v_splat(&steps, 4), 4))
+    cdef vec first = v_round(v_float_multiply(v_load(weights + tap * PITCH), v_splat(&steps, 4), 4))
     if taps == 2:
         return v_or(v_subtract(integers(WEIGHT_STEPS), first, 4), v_shift_left_16(first))
-    cdef vec second = v_to_integers(v_float_multiply(v_load(weights + (tap + 1) * PITCH), v_splat(&steps, 4), 4))
+    cdef vec second = v_round(v_float_multiply(v_load(weights + (tap + 1) * PITCH), v_splat(&steps, 4), 4))
     return v_or(v_and(first, integers(0xFFFF)), v_shift_left_16(second))
 
 
@@ -175,7 +177,7 @@ cdef inline void store_pixels(const Runs *runs, const vec *totals, Py_ssize_t x,
     cdef vec[GROUP] levels
     cdef int c
     for c in range(GROUP):
-        levels[c] = v_to_integers(totals[c]) if c < channels else v_zero()
+        levels[c] = v_round(totals[c]) if c < channels else v_zero()
     cdef vec pixels = v_narrow(v_narrow(levels[0], levels[1], 4), v_narrow(levels[2], levels[3], 4), 2)
     pixels = pixels if channels == 1 else v_pick(pixels, v_load(runs.shuffles.interleaving))
     for c in range(1, GROUP + 1):
@@ -212,6 +214,24 @@ cdef inline bint sample_runs(const Runs *given, Py_ssize_t n, Loop loop) noexcep
                 v_store(<float *>runs.results + c * PITCH + x, totals[c])
         x += FLOATS
     return v_any(nans)
+
+
+cdef inline void copy_runs(const Runs *given, Py_ssize_t n, int size, const char *fill) noexcept nogil:
+    """The nearest pixels, of up to four bytes."""
+    cdef Runs runs = given[0]
+    cdef Loop loop = Loop(U8, 1, size, size, False, False)
+    cdef vec closing = v_load(runs.shuffles.closing)
+    cdef vec[4] words
+    cdef Py_ssize_t x = 0
+    cdef int32_t filling = 0
+    memcpy(&filling, fill, size)
+    while x < n:
+        fetch_ahead(&runs, runs.offsets + x, loop)
+        load_runs(&runs, runs.source, runs.offsets + x, words, loop)
+        if runs.filled:
+            words[0] = v_xor(words[0], v_and(v_load(runs.filled + x), v_xor(words[0], integers(filling))))
+        v_store_block_starts(runs.results + x * size, v_pick(words[0], closing), size)
+        x += FLOATS
 
 
 cdef inline bint sample_usual(

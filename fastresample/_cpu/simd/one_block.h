@@ -20,6 +20,7 @@ SIMD vec v_deal(vec a, vec b, int odd) {
 SIMD int v_any(vec v) { return (((u64s)v)[0] | ((u64s)v)[1]) != 0; }
 SIMD vec v_min(vec a, vec b) { return b ^ ((a ^ b) & (vec)((i32s)a < (i32s)b)); }
 SIMD vec v_max(vec a, vec b) { return a ^ b ^ v_min(a, b); }
+#define v_round v_to_integers
 SIMD vec v_in_order(vec v) { return v; }
 SIMD vec v_shift_right(vec v, int count, int size) {
     return size == 4 ? (vec)((i32s)v >> count) : (vec)((i16s)v >> count);

@@ -121,6 +121,8 @@ cdef extern from * nogil:
     vec v_to_doubles(vec v, bint high)
     # Of float32 to int32: ties go to even, the ends saturate, and NaN gives zero or less.
     vec v_to_integers(vec v)
+    # The same for values that are known to fit.
+    vec v_round(vec v)
 
 cdef enum:
     FLOATS = BYTES >> 2

@@ -43,7 +43,8 @@ SIMD vec v_dot_bytes(vec sums, vec a, vec b) { return add_in_place(sums, MM(madd
 SIMD vec v_shift_right(vec v, int count, int size) {
     return size == 4 ? MM(srav_epi32)(v, MM(set1_epi32)(count)) : SHIFT_WORDS(v, count);
 }
-SIMD vec v_to_integers(vec v) { return MM(cvtps_epi32)(MM(min_ps)(MM(set1_ps)(0x1.fffffep30f), (PS)v)); }
+SIMD vec v_round(vec v) { return MM(cvtps_epi32)((PS)v); }
+SIMD vec v_to_integers(vec v) { return v_round((vec)MM(min_ps)(MM(set1_ps)(0x1.fffffep30f), (PS)v)); }
 SIMD vec v_fused(vec sums, vec a, vec b, int size) {
     return size == 4 ? (vec)MM(fmadd_ps)((PS)a, (PS)b, (PS)sums) : (vec)MM(fmadd_pd)((PD)a, (PD)b, (PD)sums);
 }
