@@ -114,6 +114,19 @@ def test_bytes_summed_in_integers_are_those_summed_in_floats(shape, method):
     assert_same_bytes(fr.warp(np.flip(np.flip(x).copy()), matrix, **options), result, matrix)
 
 
+@pytest.mark.parametrize("result_type", ["uint8", "float32"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_pixels_that_are_stored_whole_equal_those_stored_by_channel(channels, result_type):
+    rng = np.random.default_rng(channels)
+    x = rng.uniform(-50, 300, (30, 50, channels)).astype(np.float32)
+    x.flat[rng.choice(x.size, 9)] = [np.nan, np.inf, -1e30, 1e30, 3e9, np.nan, -np.inf, np.nan, 1e5]
+    for matrix, width in (([[1, 0, 2], [0, 0.5, 3]], 64), ([[0.9, 0.1, -3], [-0.1, 0.7, 1]], 75)):
+        planar = np.moveaxis(np.empty((channels, width, 25), result_type), (0, 1), (2, 1))
+        options = {"size": (25, width), "axes": (0, 1), "fill": 7, "dtype": result_type}
+        expected = one_nan(fr.warp(np.asfortranarray(x), matrix, out=planar, **options))
+        assert_same_bytes(one_nan(fr.warp(x, matrix, **options)), expected, matrix)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_no_byte_depends_on_the_cpu_the_layout_the_window_or_the_chunks(method):
     rng, before = np.random.default_rng(METHODS.index(method)), _cpu.instruction_set()

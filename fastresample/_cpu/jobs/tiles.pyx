@@ -1,5 +1,6 @@
 """Runs a warp's tiles. Each piece of a row is located and then sampled by runs; stragglers wait in a queue."""
 
+from libc.math cimport NAN
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
@@ -13,7 +14,7 @@ from ..kernels.locating cimport (
 from ..kernels.pieces cimport (
     FILLED, READABLE, STRAGGLING, Clearance, Piece, Setup, clearance_of, sort_outputs, steps_inside,
 )
-from ..kernels.runs cimport Loop, Runs, copy_runs, sample_any
+from ..kernels.runs cimport BYTE_PIXELS, ROWS, Loop, Runs, copy_runs, sample_any
 from ..kernels.stragglers cimport Items, copy_sized, offset_of, sample_queue
 from ..simd.simd cimport FLOATS, v_any, v_load
 
@@ -53,7 +54,7 @@ cdef void point_runs(Setup *setup, Piece *piece) noexcept nogil:
     piece.runs = Runs(
         NULL, &piece.offsets[0], weights[rank - 1], weights[rank - 2], weights[0],
         setup.how.lines[rank - 2].source_stride, setup.how.lines[0].source_stride, setup.lead, NULL, NULL, NULL,
-        setup.makes_pixels, &setup.shuffles,
+        setup.form, &setup.shuffles,
     )
 
 
@@ -247,7 +248,7 @@ cdef inline int sample_piece(
     cdef const Items *items = &setup.items
     cdef Runs *runs = &piece.runs
     cdef Py_ssize_t c, channel = 0, group = setup.loop.channels
-    cdef bint is_direct = setup.runs_finish and n % FLOATS == 0
+    cdef bint is_direct = setup.form != ROWS and n % FLOATS == 0
     if setup.how.taps != 2 or setup.how.rounds_weights != setup.loop.sums_pairs:
         weigh_piece(setup, piece, n)
     runs.filled = &piece.filled[0] if found & FILLED else NULL
@@ -256,9 +257,9 @@ cdef inline int sample_piece(
         runs.results = target if is_direct else <char *>piece.results
         if sample_inside(runs, n, &setup.loop):
             found = mark_nans(piece, group, n, found)
-        if setup.runs_finish and not is_direct:
+        if setup.form != ROWS and not is_direct:
             memcpy(target, piece.results, n * group * items.result_size)
-        for c in range(0 if setup.runs_finish else group):
+        for c in range(group if setup.form == ROWS else 0):
             store_row(setup, piece, <float *>piece.results + c * PITCH, n, target + c * items.target_stride)
         channel, target = channel + group, target + group * items.target_stride
     return found
@@ -267,12 +268,15 @@ cdef inline int sample_piece(
 cdef int mark_nans(Piece *piece, int channels, int n, int found) noexcept nogil:
     """Runs weigh every tap, so a NaN may have come from one that has no weight."""
     cdef Py_ssize_t c, x
-    cdef float value
+    cdef const Runs *runs = &piece.runs
+    # Bytes no longer show which it was.
+    cdef float value = NAN
     if not found & STRAGGLING:
         memset(piece.straggling, 0, sizeof(piece.straggling))
     for c in range(channels):
         for x in range(n):
-            memcpy(&value, piece.runs.results + 4 * (c * PITCH + x), 4)
+            if runs.form != BYTE_PIXELS:
+                memcpy(&value, runs.results + 4 * (c * PITCH + x if runs.form == ROWS else x * channels + c), 4)
             piece.straggling[x] |= value != value and not (found & FILLED and piece.filled[x])
     return found | STRAGGLING
 

@@ -13,7 +13,7 @@ from ..kernels.convert cimport AWAY, TO_EVEN, Rounding, kind_named, widen
 from ..kernels.gather cimport Gather, Strides, is_dense, plain_gather
 from ..kernels.locating cimport PIECE, Beyond, Filter, Line, Map, Sampling
 from ..kernels.pieces cimport Outer, Piece, Setup
-from ..kernels.runs cimport BLOCK, GROUP, Loop, can_sum_pairs, write_shuffles
+from ..kernels.runs cimport BLOCK, BYTE_PIXELS, FLOAT_PIXELS, GROUP, Loop, can_sum_pairs, write_shuffles
 from ..kernels.stragglers cimport Items
 from ..simd.simd cimport PADDING
 from .tiles cimport TILE_ROWS, run_tiles
@@ -125,10 +125,12 @@ cdef class Warping(Job):
         cdef int group = items.channels if items.source_stride == size and items.channels <= spacing else 1
         setup.loop = Loop(items.source, taps, spacing, group, setup.how.rank == 3, False)
         self.allow_runs((taps - 1) * across.source_stride + group * size, group)
-        setup.makes_pixels = items.source == items.result == U8 and items.rounding.rule == TO_EVEN
-        setup.makes_pixels &= is_dense(Strides(across.target_stride, items.target_stride), group, 1)
-        setup.loop.sums_pairs = setup.makes_pixels and setup.how.rounds_weights and can_sum_pairs(setup.loop)
-        setup.runs_finish = setup.makes_pixels or (items.result == F32 and group == 1 and setup.is_dense)
+        if is_dense(Strides(across.target_stride, items.target_stride), group, items.result_size):
+            if items.result == U8 and items.rounding.rule == TO_EVEN:
+                setup.form = BYTE_PIXELS
+            elif items.result == F32 and not items.swaps_target:
+                setup.form = FLOAT_PIXELS
+        setup.loop.sums_pairs = setup.form == BYTE_PIXELS and setup.how.rounds_weights and can_sum_pairs(setup.loop)
 
     cdef void choose_copied_runs(self) noexcept:
         cdef const Gather *copying = &self.setup.copying

@@ -12,7 +12,7 @@ from ..simd.simd cimport (
 )
 from .gather cimport Gather
 from .locating cimport KEPT, MOST_RANK, MOST_TAPS, NOWHERE, PIECE, PITCH, Line, Map, Sampling, start_of
-from .runs cimport GROUP, Loop, Runs, Shuffles
+from .runs cimport GROUP, Form, Loop, Runs, Shuffles
 from .stragglers cimport Items, Queue
 
 cdef enum Found:
@@ -31,10 +31,10 @@ cdef struct Setup:
     Items items
     bint copies, is_double, has_runs
     Loop loop
-    # Whether a row of the target has the channels of a run together as uint8, or one channel with no gaps.
-    bint makes_pixels, is_dense
-    # Whether runs give rows as the target holds them.
-    bint runs_finish
+    # Pixels, if that is how the target holds the channels of a run.
+    Form form
+    # Whether a row of one channel has no gaps in the target.
+    bint is_dense
     # The furthest from the source's address that an output's first run may start.
     Py_ssize_t last_start
     # On each axis, the samples from an anchor that 32 bits of offset are sure to reach.

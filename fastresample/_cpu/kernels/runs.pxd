@@ -8,10 +8,11 @@ from ..simd.simd cimport (
     BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch, prefetch_far, v_and, v_any, v_deal, v_dot_pairs,
     v_float_multiply, v_fused, v_high_bytes, v_load, v_load_spaced_blocks, v_load_spaced_halves, v_narrow, v_or, v_pick,
     v_round, v_shift_left_16, v_shift_right, v_splat, v_store, v_store_block_starts, v_subtract, v_to_floats,
-    v_where_unequal, v_xor, v_zero, v_zip_high, v_zip_low, vec,
+    v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport F32, I16, U8, U16, Kind, size_of
 from .locating cimport PITCH, WEIGHT_STEPS
+from .transpose cimport interleave
 
 cdef enum:
     BLOCK = 16
@@ -19,6 +20,11 @@ cdef enum:
     MOST_RUN_WORDS = 32
     # Channels that are summed at once.
     GROUP = 4
+
+
+cdef enum Form:
+    # Of results: a row of floats for each channel, or pixels with no gaps.
+    ROWS, FLOAT_PIXELS, BYTE_PIXELS
 
 
 cdef struct Shuffles:
@@ -44,9 +50,9 @@ cdef struct Runs:
     # All ones for each output that gets its channel's level, or NULL if none does.
     const int32_t *filled
     const double *levels
-    # Pixels of uint8, or else a row of floats for each channel. Either is written in whole vectors.
+    # They are written in whole vectors.
     char *results
-    bint makes_pixels
+    Form form
     const Shuffles *shuffles
 
 
@@ -173,16 +179,32 @@ cdef inline void add_taps(const Runs *runs, Py_ssize_t x, vec *totals, Loop loop
                 totals[c] = v_fused(totals[c], weight, sum_of_row(runs, words, pairs, x, c, loop), 4)
 
 
-cdef inline void store_pixels(const Runs *runs, const vec *totals, Py_ssize_t x, int channels) noexcept nogil:
-    cdef vec[GROUP] levels
-    cdef int c
+cdef inline void store_starts(char *target, vec v, int count) noexcept nogil:
+    """Gives `v_store_block_starts` the constant that it needs."""
+    cdef int known
+    for known in range(1, GROUP + 1):
+        if known == count:
+            v_store_block_starts(target, v, known)
+
+
+cdef inline void store_results(const Runs *runs, const vec *totals, Py_ssize_t x, Loop loop) noexcept nogil:
+    cdef int c, channels = loop.channels
+    cdef vec[GROUP] v
     for c in range(GROUP):
-        levels[c] = v_round(totals[c]) if c < channels else v_zero()
-    cdef vec pixels = v_narrow(v_narrow(levels[0], levels[1], 4), v_narrow(levels[2], levels[3], 4), 2)
-    pixels = pixels if channels == 1 else v_pick(pixels, v_load(runs.shuffles.interleaving))
-    for c in range(1, GROUP + 1):
-        if c == channels:
-            v_store_block_starts(runs.results + x * c, pixels, c)
+        v[c] = totals[c] if c < channels else v_zero()
+    if loop.sums_pairs or runs.form == BYTE_PIXELS:
+        for c in range(channels):
+            v[c] = v_to_integers(v[c]) if loop.kind == F32 else v_round(v[c])
+        v[0] = v_narrow(v_narrow(v[0], v[1], 4), v_narrow(v[2], v[3], 4), 2)
+        v[0] = v[0] if channels == 1 else v_pick(v[0], v_load(runs.shuffles.interleaving))
+        store_starts(runs.results + x * channels, v[0], channels)
+    elif channels > 1 and runs.form == FLOAT_PIXELS:
+        interleave(v, 4)
+        for c in range(4):
+            store_starts(runs.results + (4 * x + c * FLOATS) * channels, v[c], channels)
+    else:
+        for c in range(channels):
+            v_store(<float *>runs.results + c * PITCH + x, v[c])
 
 
 cdef inline bint sample_runs(const Runs *given, Py_ssize_t n, Loop loop) noexcept nogil:
@@ -207,11 +229,7 @@ cdef inline bint sample_runs(const Runs *given, Py_ssize_t n, Loop loop) noexcep
         if runs.filled:
             for c in range(loop.channels):
                 totals[c] = v_xor(totals[c], v_and(filled, v_xor(totals[c], levels[c])))
-        if loop.sums_pairs or (loop.kind == U8 and runs.makes_pixels):
-            store_pixels(&runs, totals, x, loop.channels)
-        else:
-            for c in range(loop.channels):
-                v_store(<float *>runs.results + c * PITCH + x, totals[c])
+        store_results(&runs, totals, x, loop)
         x += FLOATS
     return v_any(nans)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -81,22 +82,26 @@ def steps_of(matrix: Matrix) -> list[float]:
     return [math.hypot(*row[:-1]) for row in matrix[:-1]]
 
 
+def _extents_of(task: WarpTask, operand: NDArray[Any]) -> list[tuple[float, float]]:
+    """On each axis, the least and the greatest position of the task's outputs."""
+    if task.options.map not in ("affine", "perspective"):
+        coordinates = np.moveaxis(operand, -1, 0)
+        return [(float(np.fmin.reduce(each, None)), float(np.fmax.reduce(each, None))) for each in coordinates]
+    ends = [(line.start, line.start + task.shape[line.axis] - 1) for line in task.lines]
+    corners = list(itertools.product(*ends, [1]))
+    *rows, divisors = ([sum(map(operator.mul, row, corner)) for corner in corners] for row in operand.tolist())
+    if not (all(map(math.isfinite, itertools.chain(*rows, divisors))) and min(divisors) > 0):
+        return [(-math.inf, math.inf)] * len(rows)
+    positions = [list(map(operator.truediv, row, divisors)) for row in rows]
+    return [(min(each), max(each)) for each in positions]
+
+
 def reads_of(task: WarpTask, operand: NDArray[Any]) -> tuple[tuple[int, int], ...]:
     """On each axis, a run of samples that holds every tap of the task's outputs."""
-    if task.options.map in ("affine", "perspective"):
-        ends = [(line.start, line.start + task.shape[line.axis] - 1) for line in task.lines]
-        with np.errstate(all="ignore"):
-            corners = np.array([(*corner, 1) for corner in itertools.product(*ends)]) @ operand.T
-            is_bounded = (corners[:, -1] > 0).all() and np.isfinite(corners).all()
-            positions = corners[:, :-1] / corners[:, -1:] if is_bounded else np.array([[-np.inf], [np.inf]])
-    else:
-        positions = operand
-    positions = np.broadcast_to(positions, (*positions.shape[:-1], len(task.lines)))
     reads = []
-    for k, line in enumerate(task.lines):
+    for line, (least, greatest) in zip(task.lines, _extents_of(task, operand), strict=True):
         reach, n = task.options.filter.taps / 2 + 1, line.n
-        low = float(np.fmin.reduce(positions[..., k], None)) - line.low - reach
-        high = float(np.fmax.reduce(positions[..., k], None)) - line.low + reach + 1
+        low, high = least - line.low - reach, greatest - line.low + reach + 1
         if line.border in ("symmetric", "reflect") and task.options.beyond != "wrap":
             low, high = min(low, 2 * n - 2 - high), max(high, 1 - low)
         elif line.border not in ("constant", "edge") and (low < 0 or high > n):
