@@ -14,6 +14,8 @@
 #define _mm512_cvtps_ph(v, rule) BY_HALVES(cvtps_ph, __m256, __m256i, v, rule)
 #define _mm512_cvtps_epi32(v) BY_HALVES(cvtps_epi32, __m256, __m512i, v)
 #define _mm512_srav_epi32(v, counts) BY_HALVES(srav_epi32, __m256i, __m512i, v, HALF(__m256i, counts, 0))
+/* Only for a mask of leading lanes. */
+#define _mm512_mask_storeu_epi32(p, mask, v) __builtin_memcpy(p, &(v), 4 * __builtin_popcount(mask))
 #undef _mm512_madd_epi16
 #define _mm512_madd_epi16 simde_mm512_madd_epi16
 

@@ -29,7 +29,8 @@ SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) {
 }
 #define v_load_spaced_halves load_four_halves
 SIMD void v_store_block_starts(void *p, vec v, int count) {
-    v = count == 4 ? v : _mm256_permutevar8x32_epi32(v, (vec)(i32s){EIGHT(BLOCK_START, 0)});
+    i32s starts = {EIGHT(BLOCK_START, 0)};
+    v = count == 4 ? v : _mm256_permutevar8x32_epi32(v, (vec)starts);
     memcpy(p, &v, 8 * count);
 }
 SIMD vec v_load_windows(const char *row, const int32_t *starts) {

@@ -30,7 +30,8 @@ SIMD vec v_load_spaced_halves(const char *row, const int32_t *starts) {
     return _mm512_inserti64x4(_mm512_castsi256_si512(load_four_halves(row, starts)), load_four_halves(row, starts + 8), 1);
 }
 SIMD void v_store_block_starts(void *p, vec v, int count) {
-    v = count == 4 ? v : _mm512_permutexvar_epi32((vec)(i32s){EIGHT(BLOCK_START, 0), EIGHT(BLOCK_START, 8)}, v);
+    i32s starts = {EIGHT(BLOCK_START, 0), EIGHT(BLOCK_START, 8)};
+    v = count == 4 ? v : _mm512_permutexvar_epi32((vec)starts, v);
     _mm512_mask_storeu_epi32(p, (1 << 4 * count) - 1, v);
 }
 
