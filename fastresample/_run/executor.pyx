@@ -10,6 +10,8 @@ from .._ops.resize.request cimport Request
 from .cache cimport Call, call_for, remember
 from .validate cimport check_plan
 
+import numpy as np
+
 from .. import _cpu
 from .._core.layout import overlap
 from .._tables.edits import with_arrays
@@ -19,6 +21,9 @@ from .cache import forget_calls
 from .pieces import InPieces as _InPieces
 
 cdef object InPieces = _InPieces
+
+cdef enum:
+    HEADROOM_BYTES = 2 << 20
 
 
 def run(operation, x, out, threads, backend, operand=None):
@@ -99,14 +104,17 @@ class InParts:
         self.runner, self.request, self.axis, self.length = runner, request, axis, length
 
     def __call__(self, source, target, threads):
-        for start in range(0, self.axis.stop - self.axis.start, self.length):
+        # A later part may need a little more than the first, and running out then would leave the result half written.
+        headroom = [np.empty(HEADROOM_BYTES, np.uint8)]
+        self.run_part(0, source, target, threads)
+        for start in range(self.length, self.axis.stop - self.axis.start, self.length):
+            PyErr_CheckSignals()
             try:
                 self.run_part(start, source, target, threads)
             except MemoryError:
-                # The earlier parts fitted, and the result should not be left half written for the sake of keeping them.
+                headroom.clear()
                 forget_calls()
                 self.run_part(start, source, target, threads)
-            PyErr_CheckSignals()
 
     def run_part(self, start, source, target, threads):
         cdef Call call = call_for((self.request, start))

@@ -94,12 +94,15 @@ def test_past_a_limit_the_refusal_comes_within_a_second_and_a_gigabyte(call, ref
     assert float(seconds) < 1
 
 
-def test_wherever_memory_runs_out_it_is_a_memory_error():
-    """As the cap rises, the allocation that fails moves through the tables, their packing and the scratch rows."""
-    outcomes = run_with_cap("""
-        x = np.full((3, 100_000), 9, np.uint8)
-        for spare in range(0, 64 << 20, 1 << 18):
-            out = np.zeros((2, 70_000), np.uint8)
+@pytest.mark.parametrize(("rows", "n", "m"), [(3, 100_000, 70_000), (3, 1_000_000, 200), (40, 400_000, 100)])
+def test_wherever_memory_runs_out_it_is_a_memory_error(rows, n, m):
+    """As the cap rises, the allocation that fails moves through the tables, their packing and the scratch rows.
+
+    These axes run in parts, of which the later ones read more than the first.
+    """
+    outcomes = run_with_cap(f"""
+        x, out = np.full(({rows}, {n}), 9, np.uint8), np.zeros((2, {m}), np.uint8)
+        for spare in range(0, 64 << 20, 1 << 14):
             allow(spare)
             try:
                 fr.resize(x, out.shape, "cubic", out=out)
