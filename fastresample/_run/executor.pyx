@@ -3,27 +3,21 @@
 Every call comes this way. Arrays are the adapters of `_arrays`.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from cpython.number cimport PyNumber_Index
 
 from .._ops.resize.request cimport Request
 from .cache cimport Call, call_for, remember
 from .validate cimport check_plan
 
-import numpy as np
-
 from .. import _cpu
 from .._core.layout import overlap
 from .._tables.edits import with_arrays
 from ..plan import DeviceArray
 from . import backends
-from .cache import forget_calls
 from .pieces import InPieces as _InPieces
+from .steps import run_steps
 
 cdef object InPieces = _InPieces
-
-cdef enum:
-    HEADROOM_BYTES = 2 << 20
 
 
 def run(operation, x, out, threads, backend, operand=None):
@@ -38,7 +32,7 @@ def run(operation, x, out, threads, backend, operand=None):
         if out is not None and overlap(x.view(None) if x.in_memory else read, written):
             raise ValueError("out overlaps x: give an out with memory of its own, or none")
         if type(job) is InPieces:
-            job.run(run, x, target, threads, backend)
+            job.run(run, x, target, threads, backend, out is not None)
         elif operand is not None:
             job(read, written, threads, operand)
         elif type(written) is DeviceArray:
@@ -104,17 +98,8 @@ class InParts:
         self.runner, self.request, self.axis, self.length = runner, request, axis, length
 
     def __call__(self, source, target, threads):
-        # A later part may need a little more than the first, and running out then would leave the result half written.
-        headroom = [np.empty(HEADROOM_BYTES, np.uint8)]
-        self.run_part(0, source, target, threads)
-        for start in range(self.length, self.axis.stop - self.axis.start, self.length):
-            PyErr_CheckSignals()
-            try:
-                self.run_part(start, source, target, threads)
-            except MemoryError:
-                headroom.clear()
-                forget_calls()
-                self.run_part(start, source, target, threads)
+        starts = range(0, self.axis.stop - self.axis.start, self.length)
+        run_steps(lambda start: self.run_part(start, source, target, threads), starts)
 
     def run_part(self, start, source, target, threads):
         cdef Call call = call_for((self.request, start))

@@ -170,6 +170,24 @@ def test_the_input_is_not_padded_by_a_copy(border):
     assert peak < x.nbytes / 10
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_out_gets_the_seams_too(method):
+    rng = np.random.default_rng(METHODS.index(method))
+    for _ in range(10 * ROUNDS):
+        x, options = bordered_call(rng, method, 40)
+        expected = fr.resize(x, **options)
+        out = np.ones(expected.shape, expected.dtype, order=rng.choice(["C", "F"]))
+        fr.resize(x, **options, out=out)
+        assert_same_bytes(one_nan(out), one_nan(expected), options)
+
+
+def test_out_gets_the_seams_of_a_bfloat16_tensor():
+    x = torch.arange(40.0 * 50).reshape(40, 50).bfloat16()
+    out = torch.zeros(20, 30, dtype=torch.bfloat16)
+    fr.resize(x, (20, 30), "cubic", border="wrap", out=out)
+    assert torch.equal(out, fr.resize(x, (20, 30), "cubic", border="wrap"))
+
+
 def test_a_long_wrapped_signal_has_no_seam():
     wave = np.sin(np.arange(0.5, 400_000) * (2 * np.pi / 400))
     expected = np.sin(np.arange(0.5, 300_000) * (2 * np.pi / 300))

@@ -94,18 +94,29 @@ def test_past_a_limit_the_refusal_comes_within_a_second_and_a_gigabyte(call, ref
     assert float(seconds) < 1
 
 
-@pytest.mark.parametrize(("rows", "n", "m"), [(3, 100_000, 70_000), (3, 1_000_000, 200), (40, 400_000, 100)])
-def test_wherever_memory_runs_out_it_is_a_memory_error(rows, n, m):
+@pytest.mark.parametrize("border", [None, "wrap", "constant"])
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        ((3, 100_000), (2, 70_000)),
+        ((3, 1_000_000), (2, 200)),
+        ((40, 400_000), (2, 100)),
+        ((40, 400_000), (20, 100)),
+        ((300, 4000), (200, 3000)),
+    ],
+)
+def test_wherever_memory_runs_out_it_is_a_memory_error(shape, size, border):
     """As the cap rises, the allocation that fails moves through the tables, their packing and the scratch rows.
 
-    These axes run in parts, of which the later ones read more than the first.
+    A long axis runs in parts and a border in pieces, of which a later one may need more than the first.
     """
     outcomes = run_with_cap(f"""
-        x, out = np.full(({rows}, {n}), 9, np.uint8), np.zeros((2, {m}), np.uint8)
+        x, out = np.full({shape}, 9, np.uint8), np.zeros({size}, np.uint8)
+        options = {dict(border=border, fill=9) if border == "constant" else dict(border=border)}
         for spare in range(0, 64 << 20, 1 << 14):
             allow(spare)
             try:
-                fr.resize(x, out.shape, "cubic", out=out)
+                fr.resize(x, out.shape, "cubic", out=out, **options)
             except MemoryError:
                 allow(1 << 30)
                 print("refused", out.max())
