@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 # Packages are installed uncompiled, so with this set each process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench bench-check compare sanitize test-cpus test-builds test-floors test-windows clean
+.PHONY: demo test test-avx2 lint bench bench-check compare sanitize test-cpus test-builds test-floors test-windows clean
 
 demo: $(VENV)/examples.ready
 	python examples/demo.py
@@ -17,6 +17,10 @@ demo: $(VENV)/examples.ready
 test: $(VENV)/tests.ready
 	python -m pytest --quiet --numprocesses auto
 	$(MAKE) -C plugins/cuda --jobs 2 --output-sync test PYTHON=$(BIN)/python PYTEST_ARGS="--numprocesses auto"
+
+# Each instruction set has its own choice of kernels, and most CPUs have no more than this one.
+test-avx2: $(VENV)/tests.ready
+	FASTRESAMPLE_ISA=avx2 python -m pytest --quiet --numprocesses auto tests/_api tests/_cpu tests/_ops tests/_run
 
 lint: $(VENV)/tests.ready
 	ruff check

@@ -15,7 +15,6 @@ from .._tables.edits import with_arrays
 from ..plan import DeviceArray
 from . import backends
 from .pieces import InPieces as _InPieces
-from .steps import run_steps
 
 cdef object InPieces = _InPieces
 
@@ -32,7 +31,7 @@ def run(operation, x, out, threads, backend, operand=None):
         if out is not None and overlap(x.view(None) if x.in_memory else read, written):
             raise ValueError("out overlaps x: give an out with memory of its own, or none")
         if type(job) is InPieces:
-            job.run(run, x, target, threads, backend, out is not None)
+            job.run(run, x, target, threads, backend)
         elif operand is not None:
             job(read, written, threads, operand)
         elif type(written) is DeviceArray:
@@ -98,8 +97,8 @@ class InParts:
         self.runner, self.request, self.axis, self.length = runner, request, axis, length
 
     def __call__(self, source, target, threads):
-        starts = range(0, self.axis.stop - self.axis.start, self.length)
-        run_steps(lambda start: self.run_part(start, source, target, threads), starts)
+        for start in range(0, self.axis.stop - self.axis.start, self.length):
+            self.run_part(start, source, target, threads)
 
     def run_part(self, start, source, target, threads):
         cdef Call call = call_for((self.request, start))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,9 +12,8 @@ from .._core.dtypes import round_to_bfloat16
 from .._core.layout import device_region
 from .._core.operation import Region, Source
 from .._ops.resize.request import Request
-from .._ops.resize.seams import Piece, Run, Tile, TileResize, pieces_of
+from .._ops.resize.seams import Run, Tile, TileResize, pieces_of
 from ..plan import Data, Plan, Select
-from .steps import run_steps
 
 
 class InPieces:
@@ -23,40 +21,18 @@ class InPieces:
 
     def __init__(self, options: Any, request: Request) -> None:
         self.options, self.request = options, request
-        self.pieces = sorted(pieces_of(request), key=lambda piece: -math.prod(r.stop - r.start for r in piece.tile))
+        self.pieces = pieces_of(request)
         self.nbytes = 512 * len(self.pieces)
 
-    def run(
-        self, run: Callable[..., Any], x: Any, out: Any, threads: int | None, backend: str | None, out_is_callers: bool
-    ) -> None:
+    def run(self, run: Callable[..., Any], x: Any, out: Any, threads: int | None, backend: str | None) -> None:
         whole, corner = _Memory(out, out.view(None)), {axis.index: axis.start for axis in self.request.axes}
-
-        def place_of(piece: Piece) -> _Memory:
-            return whole.part(
-                tuple(slice(r.start - corner.get(k, 0), r.stop - corner.get(k, 0)) for k, r in enumerate(piece.tile))
-            )
-
-        def run_piece(piece: Piece, target: _Memory) -> None:
-            source, (tile, origins) = x, piece
+        for tile, origins in self.pieces:
+            place = tuple(slice(r.start - corner.get(k, 0), r.stop - corner.get(k, 0)) for k, r in enumerate(tile))
+            source = x
             if origins is None:
                 source, origins = self._padded(run, x, tile, threads, backend), tuple(part.low for part in tile)
-            run(TileResize(self.options, self.request.source, tile, origins), source, target, threads, backend)
-
-        if not out_is_callers or x.device != "cpu":
-            for piece in self.pieces:
-                run_piece(piece, place_of(piece))
-            return
-        # Memory may be too short for any seam, so all are made aside before the caller's array is touched.
-        seams = []
-        for piece in self.pieces:
-            if piece.origins is None:
-                place: Any = place_of(piece).data
-                seams.append((place, aside := np.empty_like(place)))
-                run_piece(piece, _Memory(out, aside))
-        inside = [piece for piece in self.pieces if piece.origins is not None]
-        run_steps(lambda piece: run_piece(piece, place_of(piece)), inside)
-        for place, aside in seams:
-            place[...] = aside
+            operation = TileResize(self.options, self.request.source, tile, origins)
+            run(operation, source, whole.part(place), threads, backend)
 
     def _padded(self, run: Callable[..., Any], x: Any, tile: Tile, threads: int | None, backend: str | None) -> _Memory:
         borders = {axis.index: axis.border for axis in self.request.axes}
