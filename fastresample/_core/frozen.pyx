@@ -4,24 +4,48 @@ from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject, PyTypeObject
 
 from collections import namedtuple
+from math import nan
+from numbers import Number
+
+cdef enum:
+    # No option but `fill` has more than a pair of values for each of NumPy's 64 axes.
+    MOST_VALUES = 128
+    LONGEST_TEXT = 100
 
 Span = namedtuple("Span", "start stop step", module=__name__)
 Span.__doc__ = "A slice that can be hashed."
 
 
 cpdef freeze(value):
-    """`value` with its lists, arrays and slices replaced."""
-    if value is None or isinstance(value, (str, int, float, type)):
+    """`value` with its lists, arrays and slices replaced. Numbers that are equal come out alike."""
+    if value is None or isinstance(value, (str, int, type)):
         return value
+    if isinstance(value, float):
+        # Adding zero turns -0.0 into 0.0.
+        return <double>value + 0.0 if value == value else nan
     if isinstance(value, (slice, Span)):
         return Span(freeze(value.start), freeze(value.stop), freeze(value.step))
     if isinstance(value, (tuple, list, range)):
         return tuple([freeze(item) for item in value])
-    return freeze(value.tolist()) if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist") and type(listed := value.tolist()) is not type(value):
+        return freeze(listed)
+    if not isinstance(value, Number) or complex(value).imag:
+        return value
+    return int(value.real) if abs(value) < 2**64 and value == int(value.real) else freeze(float(value.real))
+
+
+cdef check_brief(str name, value):
+    """An image that was passed as an option would take seconds to freeze, and fill the screen with its error."""
+    if isinstance(value, str) and len(value) > LONGEST_TEXT:
+        raise ValueError(f"{name} is a text of {len(value)} characters: give a name")
+    count = len(value) if isinstance(value, (tuple, list, range)) else getattr(value, "size", 0)
+    count = value.numel() if hasattr(value, "numel") else count
+    if name != "fill" and type(count) is int and count > MOST_VALUES:
+        raise ValueError(f"{name} has {count} values, far more than x has axes: check the order of the arguments")
 
 
 cdef bint are_integers(value):
-    if type(value) is not tuple:
+    if type(value) is not tuple or len(<tuple>value) > MOST_VALUES:
         return False
     for item in <tuple>value:
         if type(item) is not int:
@@ -33,6 +57,7 @@ cpdef lengths(size):
     """`size` as a tuple of Python integers."""
     if size is None or are_integers(size):
         return size
+    check_brief("size", size)
     frozen = freeze(size)
     try:
         return tuple([PyNumber_Index(length) for length in (frozen if isinstance(frozen, tuple) else (frozen,))])
@@ -48,6 +73,7 @@ cdef bint holds_float(value):
 
 
 cpdef freeze_option(str name, value):
+    check_brief(name, value)
     frozen = freeze(value)
     # 1.0 equals 1, so it would be accepted wherever a call with 1 is cached.
     if name in ("axes", "window") and holds_float(frozen):
@@ -68,9 +94,11 @@ def as_options(type kind, options):
     cdef tuple given = <tuple>options
     for k in range(len(given)):
         option = given[k]
-        if option is None or are_integers(option) or (k and type(option) in (str, bool, int)):
+        if option is None or are_integers(option) or (k and type(option) in (bool, int)):
             continue
-        if not (k and type(option) is float and kind._fields[k] not in ("axes", "window")):
+        if k and type(option) is str and len(<str>option) <= LONGEST_TEXT:
+            continue
+        if not (k and type(option) is float and <double>option > 0 and kind._fields[k] not in ("axes", "window")):
             given = (*given[:k], freeze_option(kind._fields[k], option) if k else lengths(option), *given[k + 1 :])
     # A named tuple's own constructor is written in Python.
     arguments = (given,)

@@ -27,8 +27,8 @@ def parse(
     """The caller's arguments, checked. `read` turns each filter into a `Filter`, or anything with its shape."""
     if not isinstance(gain, (float, int, numbers.Real)):
         raise TypeError(f"gain={gain!r} must be a number")
-    factors = _factors("up", up), _factors("down", down)
-    return Upfirdn(_filters(f, read), *factors, _padding(padding), bool(flip), float(gain), freeze_option("axes", axes))
+    factors, gain = (_factors("up", up), _factors("down", down)), freeze(float(gain))
+    return Upfirdn(_filters(f, read), *factors, _padding(padding), bool(flip), gain, freeze_option("axes", axes))
 
 
 class Filter(NamedTuple):

@@ -1,5 +1,7 @@
 """Which calls are planned again, and that a cached call never stands in for a different one."""
 
+from decimal import Decimal
+from fractions import Fraction
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +10,7 @@ from installed_backends import in_place_of_the_cpu
 
 import fastresample as fr
 from fastresample import _cpu
+from fastresample._run import cache
 
 X = np.zeros((4, 1000), np.uint8)
 
@@ -74,3 +77,20 @@ def test_options_that_were_checked_on_one_shape_are_still_refused_on_another():
 def test_an_option_that_cannot_be_a_key_is_named():
     with pytest.raises(TypeError, match=r"scale=\{2\} must be a number"):
         fr.resize(X, scale={2})
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("fill", (0.0, -0.0, 0, Fraction(0), Decimal(0), 0j, np.float32(-0.0))),
+        ("fill", (0.5, Fraction(1, 2), Decimal("0.5"), np.longdouble(0.5))),
+        ("nodata", (0.5, Fraction(1, 2), Decimal("0.5"))),
+    ],
+)
+def test_equal_numbers_give_the_same_bytes_whichever_came_first(name, values):
+    results = set()
+    for value in values:
+        cache.forget_calls()
+        options = {"box": (-2, 2), "border": "constant", name: value}
+        results.add(fr.resize(np.array([0.5, 3]), 4, "nearest", **options).tobytes())
+    assert len(results) == 1
