@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import xarray
-from numpy.typing import NDArray
 
 from .._arrays import is_instance
 from .._arrays.stored import FILL_NAMES
@@ -18,6 +17,7 @@ from .._ops import argmax
 from .._ops.resize.grids import grid_of
 from .._ops.resize.options import Resize, frozen
 from .._ops.resize.request import Request
+from . import coordinates, georeference
 
 # What a per-axis option means for a dimension that its dict leaves out.
 _OTHERWISE: dict[str, Callable[[int], Any]] = {
@@ -30,10 +30,9 @@ _CHANNELS, _MOST_CHANNELS = re.compile("c|(band|channel|rgba?)s?", re.IGNORECASE
 _OUTDATED = re.compile(
     r"actual_(range|min|max)|statistics_.*|(geo_?)?transform|affine|res|bounds|shape|width|height|pixdim|step|d[xyz]"
     r"|(.*_)?(resolution|spacing|spacings)|(pixel|voxel|cell)_?sizes?|geospatial_.*_(min|max)|physicalsize[xyz]"
-    r"|_?chunksizes",
+    r"|_?chunksizes|gcps|rpcs",
     re.IGNORECASE,
 )
-_LONGITUDE = re.compile("(.*_)?lon(gitude)?(_.*)?", re.IGNORECASE)
 
 
 def positional(x: Any, options: Resize) -> Resize:
@@ -75,37 +74,58 @@ def samples_of(x: Any) -> Any:
 
 
 def fills_of(x: Any) -> dict[str, Any]:
+    return ({FILL_NAMES[0]: np.nan} if _is_decoded(x) else {}) | dict(x.attrs)
+
+
+def _is_decoded(x: Any) -> bool:
     """On opening a file, xarray puts NaN in the fill value's place, and moves its name to the encoding."""
-    is_decoded = x.dtype.kind == "f" and any(x.encoding.get(name) is not None for name in FILL_NAMES)
-    return ({FILL_NAMES[0]: np.nan} if is_decoded else {}) | dict(x.attrs)
+    return x.dtype.kind == "f" and any(x.encoding.get(name) is not None for name in FILL_NAMES)
 
 
 def like(x: Any, data: Any, options: Resize, without: Any = None) -> Any:
     """`data`, which is `x` resized, with its labels. It may lack one of the dimensions."""
     request = _request(x, options)
-    changed = {x.dims[axis.index] for axis in request.axes if not axis.unchanged or axis.stop - axis.start < axis.m}
-    coordinates = {}
+    axes = {x.dims[axis.index]: axis for axis in request.axes if not axis.unchanged or axis.stop - axis.start < axis.m}
+    cells = {dim: grid_of(request, axis, options.like) for dim, axis in axes.items()}
+    positions = {
+        dim: origin + (np.arange(axes[dim].stop - axes[dim].start) + 0.5) * step - 0.5
+        for dim, (origin, step) in cells.items()
+    }
+    moved = {}
     for name, coordinate in x.coords.items():
-        moved = None if without in coordinate.dims else _moved(name, coordinate.variable, x, request, options)
-        if moved is not None:
+        own = {dim: axis for dim, axis in axes.items() if dim in coordinate.dims}
+        if all(axis.unchanged for axis in own.values()):
+            new = coordinate.variable[{dim: slice(axis.start, axis.stop) for dim, axis in own.items()}].copy(deep=False)
+        else:
+            new = coordinates.moved(name, coordinate.variable, positions)
+        if new is not None and without not in coordinate.dims:
             # A lone value may describe the grid, as rioxarray's spatial_ref does.
-            moved.attrs = _kept(coordinate.attrs, bool(changed.intersection(moved.dims or x.dims)))
-            coordinates[name] = moved
-    attributes = {} if without is not None else _kept(x.attrs, bool(changed))
+            new.attrs = _kept(coordinate.attrs, x, cells if own or not coordinate.dims else {})
+            moved[name] = new
+    attributes = _kept(x.attrs, x, cells)
+    if without is not None:
+        attributes = {name: value for name, value in attributes.items() if name in ("grid_mapping", "crs", "transform")}
     for name in attributes.keys() & FILL_NAMES if options.nodata is not None else ():
         if np.any(attributes[name] != options.nodata):
             attributes[name] = options.nodata
-    result = xarray.DataArray(data, coordinates, [dim for dim in x.dims if dim != without], x.name, attributes)
-    kept = ("grid_mapping", *(FILL_NAMES if result.dtype.kind == "f" else ()))
-    result.encoding = {name: value for name, value in x.encoding.items() if name in kept}
+    result = xarray.DataArray(data, moved, [dim for dim in x.dims if dim != without], x.name, attributes)
+    result.encoding = {name: value for name, value in x.encoding.items() if name == "grid_mapping"}
+    if _is_decoded(x) and result.dtype.kind == "f":
+        # A valid result may equal the file's old fill value, which may also be in packed units.
+        result.encoding[FILL_NAMES[0]] = np.nan
     return result
 
 
 def warped_like(x: Any, data: Any, axes: tuple[int, ...]) -> Any:
-    """Coordinates along the warped dimensions no longer hold."""
-    kept = x.drop_vars([name for name, one in x.coords.items() if any(x.dims[axis] in one.dims for axis in axes)])
-    coordinates = {name: (one.dims, one.data, _kept(one.attrs, not one.dims)) for name, one in kept.coords.items()}
-    return xarray.DataArray(data, coordinates, x.dims, x.name, _kept(x.attrs, True))
+    """Coordinates along the warped dimensions no longer hold, and neither does a place on the ground."""
+    warped = {x.dims[axis] for axis in axes}
+    kept = {
+        name: (one.dims, one.data, one.attrs if one.dims else _lasting(one.attrs))
+        for name, one in x.coords.items()
+        if warped.isdisjoint(one.dims) and not georeference.is_grid_mapping(one)
+    }
+    attributes = {name: value for name, value in _lasting(x.attrs).items() if name not in ("grid_mapping", "crs")}
+    return xarray.DataArray(data, kept, x.dims, x.name, attributes)
 
 
 def best_classes(
@@ -123,40 +143,9 @@ def _request(x: Any, options: Resize) -> Request:
     return options.resolve(Source(x.shape, name_of(x.dtype), x.dtype.itemsize, tuple(range(x.ndim))))
 
 
-def _kept(attributes: Mapping[Any, Any], is_changed: bool) -> dict[Any, Any]:
-    return {name: value for name, value in attributes.items() if not (is_changed and _OUTDATED.fullmatch(str(name)))}
+def _kept(attributes: Mapping[Any, Any], x: Any, cells: georeference.Cells) -> dict[Any, Any]:
+    return _lasting(attributes) | georeference.updated(attributes, x, cells) if cells else dict(attributes)
 
 
-def _moved(name: Any, variable: Any, x: Any, request: Request, options: Resize) -> Any:
-    """A coordinate at the new samples' centres, or None if it holds no numbers or times."""
-    axes = [axis for axis in request.axes if x.dims[axis.index] in variable.dims]
-    if all(axis.unchanged for axis in axes):
-        return variable[{x.dims[axis.index]: slice(axis.start, axis.stop) for axis in axes}].copy(deep=False)
-    if variable.dtype.kind not in "iufmM":
-        return None
-    values, is_time = variable.values, variable.dtype.kind in "mM"
-    is_longitude = not is_time and (variable.attrs.get("units") == "degrees_east" or _LONGITUDE.fullmatch(str(name)))
-    numbers = (values - values.flat[0]) / np.timedelta64(1, "ns") if is_time else values.astype(np.float64)
-    jumps = is_longitude and any(np.abs(np.diff(numbers, axis=k)).max(initial=0) > 180 for k in range(numbers.ndim))
-    for axis in axes:
-        along = variable.dims.index(x.dims[axis.index])
-        origin, step = grid_of(request, axis, options.like)
-        positions = origin + (np.arange(axis.stop - axis.start) + 0.5) * step - 0.5
-        numbers = _extended(np.unwrap(numbers, period=360, axis=along) if jumps else numbers, positions, along)
-    if jumps:
-        least = -180 if np.nanmin(values) < 0 else 0
-        numbers = (numbers - least) % 360 + least
-    if is_time:
-        # Microseconds reach further than nanoseconds do.
-        unit, count = ("ns", 1) if np.datetime_data(values.dtype)[0] == "ns" else ("us", 1000)
-        return xarray.Variable(variable.dims, values.flat[0] + np.rint(numbers / count).astype(f"m8[{unit}]"))
-    return xarray.Variable(variable.dims, numbers.astype(values.dtype if values.dtype.kind == "f" else np.float64))
-
-
-def _extended(values: NDArray[np.float64], positions: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
-    """Linear between neighbours, and on in the same line past the ends."""
-    n = values.shape[axis]
-    before = np.clip(np.floor(positions), 0, max(n - 2, 0)).astype(np.intp)
-    share = (positions - before).reshape([-1 if k == axis else 1 for k in range(values.ndim)])
-    low, high = values.take(before, axis), values.take(np.minimum(before + 1, n - 1), axis)
-    return np.asarray(low + (high - low) * share)
+def _lasting(attributes: Mapping[Any, Any]) -> dict[Any, Any]:
+    return {name: value for name, value in attributes.items() if not _OUTDATED.fullmatch(str(name))}
