@@ -127,6 +127,9 @@ class NoData:
     `exact` is set if the result has an 8-byte type, and is to hold a number other than `value` where
     it is missing. Only a backend with the feature ``"exact_nodata"`` gets such a plan, and only one
     with ``"min_valid"`` gets another `least` than the default.
+
+    `integer` is set if the source has 8-byte integers, of which several convert to `value`. Only samples
+    that equal `integer` are missing then, and the others are read as the next float64 towards zero.
     """
 
     value: float
@@ -136,6 +139,7 @@ class NoData:
     above: float
     exact: float | None = None
     least: float = 0.5 - 1e-6
+    integer: int | None = None
 
 
 @dataclass(eq=False)

@@ -205,7 +205,9 @@ def scaled(plan, x):
 
 
 def floating_point(plan, x):
-    x = x.astype(plan.working)
+    stored, x = x, x.astype(plan.working)
+    if plan.nodata and plan.nodata.integer:
+        x = np.where((x == plan.nodata.value) & (stored != plan.nodata.integer), np.nextafter(x, 0), x)
     if plan.light:
         x = on_light(plan, x, decode)
     if plan.alpha:

@@ -1,6 +1,6 @@
 """Reads rows of the caller's array into the working type, and writes them back."""
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..._core.integers cimport Span, divide_up, length_of, round_up
@@ -15,8 +15,8 @@ from .arithmetic cimport (
 from .convert cimport Rounding, flip_signs, narrow, real, rounding_of, rounds_as_cpus_do, widen
 from .gather cimport Gather, Strides, add_shuffles, copy_items, gather, is_dense, plain_gather
 from .stages cimport (
-    Stages, convert_light, decode_bytes, divide_by_validity, pair_with_validity, read_rgba, read_stages, weigh_bytes,
-    weigh_colours, write_rgba,
+    Stages, convert_light, decode_bytes, divide_by_validity, pair_with_validity, read_rgba, read_stages,
+    separate_neighbours, weigh_bytes, weigh_colours, write_rgba,
 )
 
 
@@ -129,6 +129,8 @@ cdef void read_floats(const Rows *rows, char *source, real *target, Py_ssize_t p
             spare = <real *>source
         else:
             widen(source, rows.stored, spare, n)
+        if real is double and stages.nodata.integer:
+            separate_neighbours(<uint64_t *>source, <double *>spare, n, stages.nodata)
         pair_with_validity(spare, target, n, <real>stages.nodata.value)
         return
     if real is float and stages.light.by_polynomial and rows.stored == U8 and n >= FLOATS:

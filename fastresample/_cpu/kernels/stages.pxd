@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from ...plan cimport Resample
 from ..simd.simd cimport BYTES
@@ -19,6 +19,8 @@ cdef struct Light:
 
 cdef struct NoData:
     double value, low, high, below, above, least
+    # The bits of the plan's `integer`, or 0.
+    uint64_t integer
 
 
 cdef struct Opacity:
@@ -49,5 +51,6 @@ cdef void decode_bytes(const char *source, float *target, Py_ssize_t n, const Li
 cdef void convert_light(
     real *row, Py_ssize_t pixels, Py_ssize_t channels, const Light *light, real *spare, bint undo
 ) noexcept nogil
+cdef void separate_neighbours(const uint64_t *items, double *values, Py_ssize_t n, NoData nodata) noexcept nogil
 cdef void pair_with_validity(const real *source, real *pairs, Py_ssize_t n, real nodata) noexcept nogil
 cdef void divide_by_validity(const real *pairs, real *target, Py_ssize_t n, NoData nodata) noexcept nogil

@@ -1,7 +1,7 @@
 """Alpha, linear light and no-data: what is done to a row before the passes, and undone after them."""
 
-from libc.math cimport INFINITY, fma, fmaf, sqrt, sqrtf
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.math cimport INFINITY, fma, fmaf, nextafter, sqrt, sqrtf
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from ...plan cimport Resample
@@ -30,7 +30,8 @@ cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int si
         stages.light.encode = (0,) * (ENCODE_TERMS - len(light.encode)) + light.encode
     if nodata is not None:
         stages.has_nodata = True
-        stages.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least)
+        integer = (nodata.integer or 0) & 0xFFFFFFFFFFFFFFFF
+        stages.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, integer)
 
 
 cdef Opacity opacity_of(Py_ssize_t channels, int size) noexcept:
@@ -280,6 +281,14 @@ cdef void convert_light(
         decode_light(row, pixels * channels, light[0])
     for x in range(kept):
         row[x * channels + channels - 1] = spare[x]
+
+
+cdef void separate_neighbours(const uint64_t *items, double *values, Py_ssize_t n, NoData nodata) noexcept nogil:
+    """Moves the valid 64-bit integers that became the missing value when they were converted."""
+    cdef double neighbour = nextafter(nodata.value, 0)
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] = neighbour if (values[i] == nodata.value) & (items[i] != nodata.integer) else values[i]
 
 
 cdef void pair_with_validity(const real *source, real *pairs, Py_ssize_t n, real nodata) noexcept nogil:

@@ -105,6 +105,7 @@ struct NoData {
     double value, low, high, below, above, least;
     uint64_t exact_bits;  // What a missing output gets, if `has_exact`.
     int32_t has_exact;
+    uint64_t integer;  // The bits of the one 64-bit integer that is missing, or 0 if `value` says it.
 };
 
 // One axis of upfirdn2d.

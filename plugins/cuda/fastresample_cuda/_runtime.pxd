@@ -25,6 +25,7 @@ cdef extern from "launch.h" namespace "fastresample" nogil:
         double value, low, high, below, above, least
         uint64_t exact_bits
         bint has_exact
+        uint64_t integer
 
     ctypedef struct Filtering:
         int taps, up, down, before

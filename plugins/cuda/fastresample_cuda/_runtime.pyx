@@ -144,7 +144,8 @@ cdef class Job:
         if nodata := plan.nodata:
             own.has_nodata = True
             own.nodata = NoData(
-                nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, 0, False
+                nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, 0, False,
+                (nodata.integer or 0) & 0xFFFFFFFFFFFFFFFF,
             )
             if nodata.exact is not None:
                 own.nodata.has_exact, own.nodata.exact_bits = True, np.array(nodata.exact, plan.dtype).view("u8").item()

@@ -14,6 +14,8 @@ from ..request import Request
 _DECODE_8_BIT = (-2.1461527e-16, 2.2333654e-13, -1.0693125e-10, 4.387619e-08, 7.818126e-06, 1.3148505e-4, 9.000803e-4)
 _ENCODE_8_BIT = (-954.69226, 4392.717, -8546.724, 9194.18, -6031.0386, 2545.8442, -758.7327, 424.90408, -11.467346)
 _WEIGHT_NOISE, _LEAST_WEIGHT = 1e-6, 1e-30
+# With their signs dropped, the weights on one axis add up to at most this. The longer filters reach 1.4 to 1.7.
+_CUBIC_ABSOLUTE_SUM = 1.25
 
 
 def with_all(plan: Resample, request: Request) -> Resample:
@@ -30,10 +32,18 @@ def with_all(plan: Resample, request: Request) -> Resample:
 def with_nodata(plan: Resample, request: Request) -> Resample:
     if request.nodata is not None:
         plan.nodata = _exact_nodata(request.nodata, request.source_dtype, request.dtype)
-        # Negative weights can cancel, and leave rounding errors that are no sign of a valid sample.
-        least = _WEIGHT_NOISE if radius_of(request.method) > 1 else _LEAST_WEIGHT
-        plan.nodata.least = max(request.min_valid - _WEIGHT_NOISE, least)
+        plan.nodata.least = max(max(request.min_valid, _negative_weight(request)) - _WEIGHT_NOISE, _LEAST_WEIGHT)
     return plan
+
+
+def _negative_weight(request: Request) -> float:
+    """A bound on the sum of an output's negative weights, up to the default `min_valid`.
+
+    They can cancel the valid weight, and dividing by what is left would throw a result far from every sample.
+    """
+    if request.method == "cubic":
+        return min((_CUBIC_ABSOLUTE_SUM ** len(request.changed_axes()) - 1) / 2, 0.5)
+    return 0.5 if radius_of(request.method) > 1 else 0
 
 
 def needs_float64(request: Request) -> bool:
@@ -74,7 +84,8 @@ def _exact_nodata(given: float, source: str, dtype: str) -> NoData:
         value = dtypes.stored(value, source)
     exact = int(given) if dtype in ("int64", "uint64") else float(given)
     is_changed = dtype in ("int64", "uint64", "float64") and math.isfinite(value) and exact != value
-    return replace(_nodata(value, dtype), exact=exact if is_changed else None)
+    integer = int(given) if source in ("int64", "uint64") and abs(value) >= 2**53 else None
+    return replace(_nodata(value, dtype), exact=exact if is_changed else None, integer=integer)
 
 
 def _nodata(value: float, dtype: str) -> NoData:

@@ -70,6 +70,9 @@ INLINE Pack<Work, 2> read_staged(const Tile& tile, const char* address, int64_t 
         if (launch.has_light && launch.has_alpha && !launch.light.skips_opacity) weight = decode(tile, weight);
         if (launch.has_alpha && is_colour) value = weight == 0 ? 0 : value * weight;
         const Work missing = Work(launch.nodata.value);
+        if (launch.nodata.integer && value == missing && load<uint64_t>(address) != launch.nodata.integer) {
+            value *= Work(1 - 0x1p-53);  // The next float64 towards zero.
+        }
         if (launch.has_nodata && (missing == missing ? value == missing : value != value)) return {0, 0};
         return {value, weight};
     }
