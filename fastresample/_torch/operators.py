@@ -20,7 +20,7 @@ from .._core.operation import Source
 from .._ops.axes import Default
 from .._ops.resize.gradient import ResizeDerivative
 from .._ops.resize.options import Resize
-from .._ops.upfirdn import Filter, Upfirdn
+from .._ops.upfirdn import Filter, Upfirdn, read_filter
 from .._run.executor import check_threads
 from .step import Step
 
@@ -32,9 +32,12 @@ def dispatch(x: torch.Tensor, step: Step) -> Any:
     if isinstance(operation, (Resize, Upfirdn)) and operation.axes is None:
         operation.refuse_ambiguous(tuple(x.shape))
     if isinstance(operation, Upfirdn):
-        filters = [torch.tensor(f.taps) if isinstance(f, Filter) else f for f in operation.filters]
+        # Taps that are numbers travel as options. A constant on the CPU would make torch skip its CUDA graphs.
+        taps = tuple(freeze(f.taps) if isinstance(f, Filter) else None for f in operation.filters)
+        filters = [x.new_empty(0) if isinstance(f, Filter) else f for f in operation.filters]
         f, horizontal = filters if len(filters) == 2 else (filters[0], None)
-        text = _dump(step, {name: getattr(operation, name) for name in ("up", "down", "flip", "gain", "axes")})
+        chosen = {name: getattr(operation, name) for name in ("up", "down", "flip", "gain", "axes")}
+        text = _dump(step, chosen | {"taps": taps if any(taps) else None})
         return operators.upfirdn2d.default(x, f, horizontal, [*operation.padding[0], *operation.padding[1]], text)
     if isinstance(operation, Resize):
         return operators.resize.default(x, operation.size, _dump(step, _chosen(operation)))
@@ -96,7 +99,9 @@ def _upfirdn2d(f: Any, horizontal: Any, padding: Sequence[int], text: str) -> St
     options, threads, backend = _load(text)
     top, bottom, left, right = padding
     fields: dict[str, Any] = {"padding": ((top, bottom), (left, right))} | options
-    return Step(Upfirdn((f,) if horizontal is None else (f, horizontal), **fields), threads, backend)
+    pairs = zip((f, horizontal), fields.pop("taps", (None, None)), strict=False)
+    filters = tuple(tensor if taps is None else read_filter(list(taps)) for tensor, taps in pairs if tensor is not None)
+    return Step(Upfirdn(filters, **fields), threads, backend)
 
 
 def _define(name: str, schema: str, to_step: Callable[..., Step]) -> None:

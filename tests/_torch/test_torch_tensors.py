@@ -199,3 +199,14 @@ def test_a_gpu_gives_the_values_and_gradients_of_the_cpu(x, function):
     results = [function(x.requires_grad_().to(device)).cpu() for device in ("cpu", "cuda")]
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*[torch.autograd.grad(result.square().sum(), x)[0] for result in results])
+
+
+@pytest.mark.parametrize("f", [[1, 2, 1], [[1, 2], [3, 5]], ([1, 3], [0.1, 0.7, 0.2])])
+def test_a_filter_of_numbers_puts_no_constant_tensor_in_a_program(f):
+    class Blur(torch.nn.Module):
+        def forward(self, x):
+            return fr.upfirdn2d(x, f)
+
+    x = torch.rand(6, 7, dtype=torch.float64)
+    program = torch.export.export(Blur(), (x,))
+    assert not program.constants and torch.equal(program.module()(x), Blur()(x))
