@@ -10,12 +10,9 @@ import numpy as np
 from .. import _arrays
 from .._ops import argmax
 from .._ops.resize import conventions
-from .._ops.resize.conventions import labels
 from .._ops.resize.options import Resize, frozen
 from .._run.executor import run
 from .kinds import resized
-
-_BILINEAR = ("bilinear", "trilinear")
 
 
 def resize_labels(
@@ -46,11 +43,6 @@ def resize_labels(
     >>> fr.resize_labels(np.array([7, 7, 2, 9, 4, 4]), 2, "area").tolist()
     [7, 4]
     """
-    if isinstance(method, str) and method.lower() not in (*labels.METHODS, *_BILINEAR):
-        raise ValueError(
-            f"method={method!r} cannot count votes, which takes a filter with no negative weights: "
-            f"use one of {', '.join(labels.METHODS)}"
-        )
     given = Resize(size, method, scale, axes, conventions.LABELS, antialias, align_corners, box, window)
     return resized(x, given._replace(border=border, fill=fill), out, threads, backend)
 

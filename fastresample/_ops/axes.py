@@ -14,6 +14,8 @@ _AS_OURS = str.maketrans("ZYX", "DHW")
 _LEADING = [tuple(range(count)) for count in range(65)]
 # Past the first, a last axis is not clearly channels. Past the second, it is not even likely to be.
 _MOST_CHANNELS, _MOST_BANDS = 4, 32
+# Two lengths look like a recording if one is at most the first, and the other is the second times as long.
+_MOST_TRACKS, _LEAST_SIGNAL_RATIO = 8, 64
 
 
 class Default(enum.Enum):
@@ -55,21 +57,33 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
     return _LEADING[count]
 
 
-def is_ambiguous(shape: tuple[int, ...], count: int | None) -> bool:
-    """Whether the last of three axes may not be channels, given `count` lengths, or None for a lone factor."""
+def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> bool:
+    """Whether the leading axes may not be the ones meant, given `count` lengths, or None for a lone factor.
+
+    A call that `keeps_size` has no lengths of its own that would show what it takes for an image.
+    """
+    if count is None and len(shape) == 2:
+        return min(shape) <= _MOST_TRACKS and max(shape) >= _LEAST_SIGNAL_RATIO * min(shape)
     if len(shape) != 3 or (count is not None and count != 2) or shape[2] <= _MOST_CHANNELS:
         return False
-    return shape[0] <= _MOST_CHANNELS or shape[0] < min(shape[1:]) or (count is None and shape[2] > _MOST_BANDS)
+    is_stack = shape[0] <= _MOST_CHANNELS or shape[0] < min(shape[1:])
+    return count is None or is_stack or (keeps_size and shape[2] > _MOST_BANDS)
 
 
-def refuse_ambiguous(shape: tuple[int, ...], count: int | None) -> None:
+def refuse_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> None:
     """For a call that names no axes."""
-    if is_ambiguous(tuple(shape), count):
-        volume = ', axes="DHW" to scale a volume' * (count is None)
+    if not is_ambiguous(tuple(shape), count, keeps_size):
+        return
+    if len(shape) == 2:
         raise ValueError(
-            f'x has shape {shape}, which may be channels-first or a stack: say axes="CHW" if it is{volume}, '
-            'or axes="HWC" if its last axis is channels'
+            f"x has shape {shape}, which may be a signal with channels: say axes={int(shape[1] > shape[0])} if it is, "
+            'or axes="HW" to scale both axes'
         )
+    volume = ', axes="DHW" to scale a volume' * (count is None)
+    raise ValueError(
+        f'x has shape {shape}, which may be channels-first or a stack: say axes="CHW" if it is{volume}, '
+        'or axes="HWC" if its last axis is channels'
+    )
 
 
 def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:

@@ -11,6 +11,7 @@ from ..._core.frozen import Span
 from ..._core.limits import MAX_LENGTH
 from ..._core.operation import Source
 from ..._tables.axis import BORDERS
+from .. import hints
 
 # A few of float32's last places.
 _BOX_SLACK = 2.5e-7
@@ -94,8 +95,7 @@ def nodata_of(value: Any, source: str, result: str) -> float:
             fits = True
         if not fits:
             raise ValueError(f"nodata={value!r} does not fit {dtype}: use a value that both x and the result can hold")
-    # -0.0 equals 0.0, so the two share a cached call.
-    return value + 0
+    return value
 
 
 def min_valid_of(share: Any, nodata: Any) -> float:
@@ -108,8 +108,9 @@ def min_valid_of(share: Any, nodata: Any) -> float:
 
 def borders_of(border: Any, count: int) -> tuple[str | None, ...]:
     borders = _per_axis("border", border, count, not isinstance(border, tuple))
-    if not all(name in BORDERS for name in borders):
-        raise ValueError(f"border={border!r} is not known: use {', '.join(map(repr, BORDERS[1:]))} or None")
+    for name in borders:
+        if name not in BORDERS:
+            raise hints.unknown_border(name, BORDERS)
     return borders
 
 
@@ -127,7 +128,8 @@ def fill_of(fill: Any, borders: Any, source: Source, channel_axis: int | None) -
         return tuple(dtypes.stored(level, source.dtype) for level in levels)
     low, high = dtypes.INTEGERS.get(source.dtype, (0, 1) if source.dtype == "bool" else (None, None))
     if low is None or high is None:
-        return levels
+        # 1.0 and 1 share a cached job, so they must fill a text alike.
+        return tuple(int(level) if level % 1 == 0 else level for level in levels)
     if not all(low <= level <= high and level == int(level) for level in levels):
         raise ValueError(f"fill={fill!r} does not fit {source.dtype}, the type of x: give a value that x could hold")
     return tuple(map(int, levels))

@@ -2,7 +2,7 @@
 
 from ..._core.operation cimport Source
 from ..._tables.axis cimport Axis, axis_of
-from .. cimport axes
+from ..axes cimport is_ambiguous, resized_axes
 from .request cimport Convention, Request, working_type
 
 from numbers import Integral
@@ -10,10 +10,11 @@ from numbers import Integral
 from ..._core.dtypes import ITEM_SIZES, name_of
 from ..._core.limits import MAX_LENGTH
 from ..._tables.filters import IN_FLOAT64
+from .. import hints
 from ..axes import refuse_ambiguous
 from . import checks, conventions
 
-cdef dict ALIASES = {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic", "lanczos": "lanczos3"}
+cdef dict ALIASES = hints.ALIASES
 cdef dict CONVENTIONS = conventions.BY_NAME, KNOWN_TYPES = ITEM_SIZES, LONGER_FILTERS = IN_FLOAT64
 cdef object LONGEST = MAX_LENGTH
 
@@ -53,7 +54,7 @@ def resolve(options, Source source not None):
     count = count_of(size, scale)
     given = "scale has {} factors" if size is None else "size has {} lengths"
     given = "scale is one factor" if count is None else given
-    indices, request.channel_axis = axes.resized_axes(named, source.shape, count, given)
+    indices, request.channel_axis = resized_axes(named, source.shape, count, given)
     if request.alpha is not None:
         checks.check_alpha(request.alpha, source.shape, request.channel_axis, nodata)
     if nodata is not None:
@@ -61,7 +62,7 @@ def resolve(options, Source source not None):
     request.min_valid = 0.5 if min_valid == 0.5 else checks.min_valid_of(min_valid, nodata)
     borders = None if border is None else checks.borders_of(border, len(indices))
     request.fill = () if border is None and fill == 0 else checks.fill_of(fill, borders, source, request.channel_axis)
-    if named is None and axes.is_ambiguous(source.shape, count):
+    if named is None and is_ambiguous(source.shape, count):
         refuse_ambiguous(source.shape, count)
     add_axes(request, indices, size, scale, options.window, box, borders, options.blur)
     if convention.check is not None:
@@ -80,8 +81,9 @@ cpdef str checked_method(options, Convention convention, align_corners):
         method = ALIASES.get(given) or (ALIASES.get(given.lower(), given.lower()) if isinstance(given, str) else "")
     if method not in convention.methods:
         under = "" if options.like is None else f" under like={options.like!r}"
-        error = ValueError if isinstance(given, str) else TypeError
-        raise error(f"method={given!r} is not known{under}: use one of {', '.join(convention.methods)}")
+        if options.like is conventions.LABELS:
+            under = " for labels, whose votes need a filter with no negative weights"
+        raise hints.unknown_method(given, convention.methods, under)
     if align_corners and (options.box is not None or method in ("nearest", "nearest-exact", "area")):
         clash = "box=" if options.box is not None else f"method={given!r}"
         raise ValueError(f"align_corners=True cannot be used with {clash}: drop one of them")

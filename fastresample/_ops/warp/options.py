@@ -9,7 +9,8 @@ import numpy as np
 from ..._core.dtypes import ITEM_SIZES, name_of, round_to_bfloat16
 from ..._core.operation import Region, Source
 from ...plan import Alpha, Plan, Warp, WarpedAxis
-from ..axes import is_ambiguous, refuse_ambiguous, resized_axes
+from .. import hints
+from ..axes import refuse_ambiguous, resized_axes
 from ..resize import checks
 from ..resize.conventions.stages import least_opacity
 from ..resize.request import working_type
@@ -46,12 +47,11 @@ FILTERS = {
     "lanczos4": Filter("lanczos", 8),
     "spline3": Filter("b-spline", 4, prefilters=True),
 }
-_ALIASES = {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic", "lanczos": "lanczos3"}
 
 
 def filter_of(method: Any) -> Filter:
-    if not isinstance(method, str) or (name := _ALIASES.get(method.lower(), method.lower())) not in FILTERS:
-        raise ValueError(f"method={method!r} is not known for a warp: use one of {', '.join(FILTERS)}")
+    if not isinstance(method, str) or (name := hints.ALIASES.get(method.lower(), method.lower())) not in FILTERS:
+        raise hints.unknown_method(method, FILTERS, " for a warp")
     return FILTERS[name]
 
 
@@ -81,9 +81,8 @@ class WarpOptions(NamedTuple):
 
     def axes_of(self, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int | None]:
         """The warped axes, and the channel axis."""
-        count = None if self.size is None and self.rank == 2 else self.rank
-        if self.axes is None and is_ambiguous(shape, count):
-            refuse_ambiguous(shape, count)
+        if self.axes is None:
+            refuse_ambiguous(shape, self.rank, self.size is None)
         if self.size is not None and len(self.size) != self.rank:
             raise ValueError(f"size={self.size} must have a length for each of the {self.rank} axes that the map has")
         return resized_axes(self.axes, shape, self.rank, "the map has {} axes")
