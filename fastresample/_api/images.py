@@ -8,7 +8,7 @@ from PIL import Image
 
 from .._arrays import pillow_memory, wrap_out
 from .._arrays.ndarray import NumpyArray
-from .._arrays.pillow import PillowImage, copy_palette
+from .._arrays.pillow import PillowImage, copy_palette, with_key_as_alpha
 from .._core.dtypes import name_of
 from .._core.frozen import Span
 from .._ops.resize import conventions
@@ -28,6 +28,12 @@ def resize_image(x: PillowImage, options: Resize, out: Any, threads: int | None,
     if isinstance(out, Image.Image):
         return _resize_into(x, options, out, threads, backend)
     like = options.like.lower() if isinstance(options.like, str) else options.like
+    is_mixed = like is None and options.nodata is None and "transparency" in x.value.info
+    if is_mixed and not (request := options._replace(axes=options.axes or (0, 1)).resolve(x.describe())).copies:
+        if x.value.mode.startswith("I"):
+            options = options._replace(nodata=x.value.info["transparency"])
+        elif request.changed_axes():
+            x = PillowImage(with_key_as_alpha(x.value))
     mode = x.value.mode
     if like is conventions.LABELS:
         if len(x.shape) > 2:

@@ -30,6 +30,8 @@ def resized(x: Any, given: tuple[Any, ...], out: Any, threads: int | None, backe
             options = _skipping_fills(array, array.take_fills(labelled.fills_of(x)), options, target)
         result = _resized(array, options, target, threads, backend)
         return labelled.like(x, result, options) if out is None else out
+    if is_instance(x, "xarray", "Dataset"):
+        wrap(x)
     options = frozen(given)
     if is_instance(getattr(x, "_meta", x), "numpy.ma", "MaskedArray"):
         from . import masked

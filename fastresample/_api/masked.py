@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,13 +15,17 @@ from .._arrays.ndarray import NumpyArray
 from .._arrays.numpy import numpy_type
 from .._arrays.stored import StoredArray
 from .._core.dtypes import name_of
+from .._core.frozen import Span
+from .._ops.axes import resized_axes
 from .._ops.resize.conventions import LABELS
 from .._ops.resize.options import Resize
-from .._ops.resize.request import working_type
+from .._ops.resize.request import Request, working_type
+from .._ops.resize.seams import spans
 from .._run.executor import run
 
 # A float32 that no data holds. NaN would not do, since one that is not masked is to spread as in any array.
 _MISSING = float(np.float32(-3.1415927e38))
+_STRIP_SAMPLES = 1 << 18
 
 
 def resized(resize: Callable[..., Any], x: Any, options: Resize, out: Any, threads: int | None, backend: Any) -> Any:
@@ -57,17 +62,29 @@ def resized(resize: Callable[..., Any], x: Any, options: Resize, out: Any, threa
         coding, options = _coding(x.dtype, dtype, options)
         if is_lazy:
             filled = wrap(x.map_blocks(coding.filled, meta=np.empty((0,) * x.ndim, coding.working)))
-        else:
-            filled = StoredArray(_Filled(x, coding, x.shape, coding.working))
-        result = resize(filled, options, None, threads, backend)
-        meta = np.ma.empty((0,) * x.ndim, dtype)
-        result = result.map_blocks(coding.masked, meta=meta) if is_lazy else coding.masked(result)
+            meta = np.ma.empty((0,) * x.ndim, dtype)
+            return resize(filled, options, None, threads, backend).map_blocks(coding.masked, meta=meta)
+        filled = StoredArray(_Filled(x, coding, x.shape, coding.working))
+        result = np.ma.masked_array(np.empty(request.shape, dtype), np.empty(request.shape, bool))
+        for place, window in _strips(request, options):
+            result[place] = coding.masked(resize(filled, options._replace(window=window), None, threads, backend))
     if out is not None:
         out[...] = result
         return out
     if not is_lazy and dtype == x.dtype:
         result.fill_value = x.fill_value
     return result
+
+
+def _strips(request: Request, options: Resize) -> Iterator[tuple[tuple[slice, ...], tuple[Span, ...]]]:
+    """The place and the window of each strip of the result. Only one strip's samples are converted at a time."""
+    first = request.axes[0]
+    strips = max(math.prod(request.source.shape), math.prod(request.shape)) // _STRIP_SAMPLES + 1
+    order = resized_axes(options.axes, request.source.shape, len(request.axes), "")[0]
+    for start, stop in spans(first.start, first.stop, max(first.m // strips, 1)):
+        window = {axis.index: (axis.start, axis.stop) for axis in request.axes} | {first.index: (start, stop)}
+        place = (slice(None),) * first.index + (slice(start - first.start, stop - first.start),)
+        yield place, tuple(Span(*window[axis], None) for axis in order)
 
 
 class _Coding(NamedTuple):
@@ -81,7 +98,9 @@ class _Coding(NamedTuple):
         data, mask = np.ma.getdata(part), np.ma.getmaskarray(part)
         if self.nodata is not None:
             mask = mask | (data == self.nodata if self.nodata == self.nodata else data != data)
-        return np.where(mask, self.working.type(self.missing), data.astype(self.working, copy=False))
+        converted = data.astype(self.working)
+        np.copyto(converted, self.missing, where=mask)
+        return converted
 
     def masked(self, part: NDArray[Any]) -> Any:
         mask = part == self.missing

@@ -61,7 +61,7 @@ def warp(
         raise TypeError(f"antialias={antialias!r} must be True or False")
     matrices, rank = maps.checked(matrix)
     if matrices.ndim == 3 and axes is None and len(getattr(x, "shape", ())) in (rank + 1, rank + 2):
-        if is_ambiguous(tuple(x.shape[1:]), None if size is None and rank == 2 else rank):
+        if is_ambiguous(tuple(x.shape[1:]), rank, size is None):
             raise ValueError(f'x has shape {tuple(x.shape)}, which may be channels-first: say axes="NCHW" or "NHWC"')
         axes = tuple(range(1, rank + 1))
     options = _options(x, size, axes, border, fill, window, alpha, dtype, method, rank)
@@ -129,6 +129,10 @@ def _source(x: Any, options: WarpOptions, out: Any) -> tuple[_arrays.Array, Warp
             from .labelled import samples_of
 
             x = samples_of(x)
+        if _arrays.is_instance(x, "PIL.Image", "Image") and options.filter != NEAREST:
+            from .._arrays.pillow import with_key_as_alpha
+
+            x = with_key_as_alpha(x)
     array: Any = _arrays.wrap(x)
     if not array.in_memory and _arrays.is_instance(x, "PIL.Image", "Image"):
         options = options._replace(

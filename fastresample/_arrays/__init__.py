@@ -52,9 +52,10 @@ def wrap(x: Any) -> Array:
 
         return CupyArray(x)
     if is_instance(x, "xarray", "Dataset"):
-        raise TypeError("x is a Dataset: give one of its variables, or use x.map(fr.resize, size=...)")
-    if isinstance(x, str):
-        raise TypeError(f"x is a str, {x!r}: give an array or an image, such as PIL.Image.open(x) for a file")
+        raise TypeError(
+            "x is a Dataset: give one variable, x[name], or for several that have the dimensions to resize, "
+            "x[names].map(fr.resize, size={dimension: length}, keep_attrs=True)"
+        )
     if hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] not in _DLPACK_HOST_MEMORY:
         from .dlpack import DLPackArray
 

@@ -9,27 +9,38 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-_LOST_MASK = "a masked array would lose its mask: give np.ma.filled(x, value), with nodata=value"
+_LOST_MASK = "a masked array would lose its mask here: replace the masked samples first, as its filled() does"
 
 
-def unmasked(value: NDArray[Any], nodata: Any = None) -> NDArray[Any]:
-    """What some libraries hand over as a masked array, with `nodata` in any samples that are masked."""
-    if not _has_masked(value):
-        return np.asarray(value)
-    if nodata is None:
+def unmasked(value: Any) -> NDArray[Any]:
+    """Some libraries hand over a masked array in which nothing is masked."""
+    if _has_masked(value):
         raise TypeError(_LOST_MASK)
-    return np.ma.filled(value, nodata)
+    return np.asarray(value)
+
+
+def plain_chunk(chunk: Any) -> NDArray[Any]:
+    """dask does not check that its chunks are of the kind that it declares."""
+    if _has_masked(chunk):
+        raise TypeError("x has masked chunks, but does not say so: give dask.array.ma.masked_array(x)")
+    return np.asarray(chunk)
 
 
 def converted(x: Any) -> NDArray[Any]:
     """Anything that NumPy can make an array of. It would drop the masks of a list's rows."""
-    if isinstance(x, (bytes, os.PathLike)):
+    if isinstance(x, (str, bytes, os.PathLike)):
         opened = "io.BytesIO(x)" if isinstance(x, bytes) else "x"
         raise TypeError(
-            f"x is {type(x).__name__}, and not pixels: decode it first, such as by PIL.Image.open({opened})"
+            f"x is a {type(x).__name__} object, and not pixels: decode it first, such as by PIL.Image.open({opened})"
         )
     if _has_masked(x):
-        raise TypeError(_LOST_MASK)
+        raise TypeError("x is a list, and would lose its mask: join its masked rows first, as np.ma.stack does")
+    if hasattr(x, "dataobj"):
+        raise TypeError(
+            f"x is a {type(x).__name__}: give its voxels, x.get_fdata(), or np.asarray(x.dataobj) for labels"
+        )
+    if hasattr(x, "GetSpacing"):
+        raise TypeError("x is an image of SimpleITK or ITK: give its voxels, from that library's GetArrayFromImage(x)")
     return unmasked(np.asanyarray(x))
 
 

@@ -25,6 +25,12 @@ def pixels(image: Image.Image) -> NDArray[Any]:
     return PillowImage(image).view(None)
 
 
+def with_key_as_alpha(image: Image.Image) -> Image.Image:
+    """A filter would mix a colour key into its neighbours, so an image that has one gets an alpha band."""
+    has_key = image.mode in ("L", "RGB") and image.has_transparency_data
+    return image.convert(f"{image.mode}A") if has_key else image
+
+
 class PillowImage(Array):
     """An image as an array. When `padded`, the unused bytes of a pixel count as bands too."""
 

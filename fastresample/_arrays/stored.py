@@ -13,16 +13,20 @@ from .._core.layout import dense_strides
 from .._core.operation import Region
 from .base import Array
 from .ndarray import NumpyArray
-from .numpy import unmasked
 
 #: The attributes by which the CF conventions, and rasterio, name a missing value.
 FILL_NAMES = ("_FillValue", "missing_value", "nodata")
+_MIXED_IN = (
+    "x has {}, which this call would mix in. Only resize can skip them, by nodata= and with no like=, alpha= or "
+    "linear_light=: use that, or replace them first"
+)
 
 
 class StoredArray(Array):
     in_memory = False
     #: What the call takes for missing.
     nodata: Any = None
+    fills: list[Any]
 
     def __init__(self, value: Any) -> None:
         self.value, self.shape = value, tuple(value.shape)
@@ -36,6 +40,11 @@ class StoredArray(Array):
         # A region arrives with no gaps, so a job made for a view of a NumPy array would not fit it.
         self.layout = (self.shape, dtype, "stored")
         self.take_fills(attributes)
+        if is_netcdf and value.scale and not value.mask:
+            packed = np.array(self.fills).astype(value.dtype)
+            self.fills = (packed * attributes.get("scale_factor", 1) + attributes.get("add_offset", 0)).tolist()
+        #: Whether a valid sample may equal a fill value, which is in the units of the packed integers.
+        self.is_unpacked = is_netcdf and value.mask and dtype != value.dtype and dtype.kind == "f"
 
     def take_fills(self, attributes: Mapping[str, Any]) -> list[Any]:
         fills = [fill for name in FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
@@ -50,7 +59,12 @@ class StoredArray(Array):
         return name in INTEGERS and _can_hold(np.dtype(name), fill)
 
     def view(self, region: Region) -> NDArray[Any]:
-        part = unmasked(np.asanyarray(self.value[... if region is None else region]), self.nodata)
+        part = np.asanyarray(self.value[... if region is None else region])
+        for fill in self.fills if self.is_unpacked else ():
+            part[np.ma.filled(part == fill, False)] = np.nextafter(part.dtype.type(fill), np.inf)
+        if self.nodata is None and np.ma.is_masked(part):
+            raise ValueError(_MIXED_IN.format("masked samples"))
+        part = np.ma.filled(part, self.nodata)
         return np.ascontiguousarray(with_one_fill(part, self.fills, self.nodata), self.sample.value.dtype)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NumpyArray:
@@ -61,7 +75,7 @@ def with_one_fill(part: NDArray[Any], fills: list[Any], nodata: Any) -> NDArray[
     for fill in fills:
         if fill != nodata and (is_fill := part == fill).any():
             if nodata is None:
-                raise ValueError(f"x holds its fill value, {fill}, which would be mixed in: give nodata={fill}")
+                raise ValueError(_MIXED_IN.format(f"samples that equal its fill value, {fill}"))
             part = np.where(is_fill, part.dtype.type(nodata), part)
     return part
 

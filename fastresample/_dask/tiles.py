@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays.ndarray import NumpyArray
+from .._arrays.numpy import plain_chunk
 from .._core.operation import Operation, Source
 from .._ops.argmax import BestOf
 from .._ops.resize.options import Resize
@@ -197,7 +198,7 @@ class Tiler:
 
     def cut(self, block: Block, origin: Sequence[int], chunk: Any, copy: bool = True) -> Share:
         """What `block` needs of `chunk`. Without `copy`, that keeps the whole chunk in memory."""
-        chunk = np.asarray(chunk, self.source_type)
+        chunk = np.asarray(plain_chunk(chunk), self.source_type)
         reading = (
             [k for k, run in enumerate(runs) if run.low < start + n and run.high > start]
             for runs, start, n in zip(block, origin, chunk.shape, strict=True)

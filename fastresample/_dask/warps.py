@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._arrays import Array
 from .._arrays.ndarray import NumpyArray
+from .._arrays.numpy import plain_chunk
 from .._core.frozen import Span
 from .._ops.resize.seams import spans
 from .._ops.warp import maps
@@ -62,4 +63,4 @@ class _Block:
         self.options, self.operand, self.threads, self.backend = options, operand, threads, backend
 
     def __call__(self, samples: Any) -> Any:
-        return run(self.options, NumpyArray(np.asarray(samples)), None, self.threads, self.backend, self.operand)
+        return run(self.options, NumpyArray(plain_chunk(samples)), None, self.threads, self.backend, self.operand)

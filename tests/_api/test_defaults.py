@@ -11,6 +11,7 @@ import pytest
 import torch
 import xarray
 from installed_backends import in_place_of_the_cpu
+from PIL import Image
 
 import fastresample as fr
 
@@ -19,7 +20,7 @@ GAPPED = np.array([[20.0, -999], [20, 20]])
 
 @pytest.mark.parametrize(
     ("shape", "options"),
-    [((6, 51, 52), {"size": (9, 9)}), ((40, 100, 100), {"scale": 0.5}), ((64, 64, 64), {"scale": 0.5})],
+    [((6, 51, 52), {"size": (9, 9)}), ((40, 100, 100), {"scale": 0.5}), ((51, 52, 24), {"scale": 0.5})],
 )
 def test_a_stack_or_a_volume_needs_its_axes_named(shape, options):
     compiled = torch.compile(lambda x: fr.resize(x, **options), backend="aot_eager", fullgraph=True)
@@ -30,10 +31,85 @@ def test_a_stack_or_a_volume_needs_its_axes_named(shape, options):
 
 
 @pytest.mark.parametrize(
-    ("shape", "options"), [((6, 51, 4), {"scale": 2}), ((50, 60, 13), {"scale": 2}), ((64, 64, 200), {"size": (9, 9)})]
+    ("shape", "options"),
+    [((6, 51, 4), {"scale": 2}), ((50, 60, 13), {"scale": (2, 2)}), ((64, 64, 200), {"size": (9, 9)})],
 )
 def test_an_image_with_many_bands_does_not(shape, options):
     assert fr.resize(np.zeros(shape), **options).shape[2] == shape[2]
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((44100, 2), 0), ((8, 512), 1), ((64, 1), 0)])
+def test_a_lone_scale_does_not_guess_at_a_recording(shape, axis):
+    with pytest.raises(ValueError, match=f"say axes={axis} if it is"):
+        fr.resize(np.zeros(shape), scale=0.5)
+    assert fr.resize(np.zeros(shape), scale=0.5, axes=axis).shape[1 - axis] == shape[1 - axis]
+    assert fr.resize(np.zeros((8, 511)), scale=0.5).shape == (4, 256)
+
+
+def test_masked_chunks_that_dask_does_not_declare_are_refused():
+    x = da.from_array(GAPPED, 1).map_blocks(lambda part: np.ma.masked_equal(part, -999), meta=np.empty((0, 0)))
+    for call in (lambda x: fr.resize(x, (1, 1)), lambda x: fr.warp(x, [[1, 0, 0], [0, 1, 0.5]])):
+        with pytest.raises(TypeError, match=r"give dask.array.ma.masked_array\(x\)"):
+            call(x).compute()
+    assert fr.resize(da.ma.masked_array(x), (1, 1)).compute().tolist() == [[20]]
+
+
+@pytest.mark.parametrize("method", ["cubic", "lanczos3", "lanczos4", "mks2013", "spline3"])
+@pytest.mark.parametrize("min_valid", [0, 0.05])
+def test_negative_weights_throw_no_result_far_from_the_valid_samples(method, min_valid):
+    rng = np.random.default_rng(0)
+    for shape, size in (((6,), 3), ((3000,), 1700), ((60, 70), (150, 41))):
+        x = np.where(rng.random(shape) < 0.5, np.nan, rng.choice([100, 110], shape))
+        x = np.array([100, np.nan, np.nan, np.nan, 110, 100]) if size == 3 else x
+        result = fr.resize(x, size, method, nodata=np.nan, min_valid=min_valid)
+        assert np.nanmin(result) >= 90 and np.nanmax(result) <= 120
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodata", "valid"),
+    [("i8", 2**62 + 1, 2**62), ("i8", -(2**63), 1 - 2**63), ("u8", 2**64 - 1, 2**64 - 2), ("i8", 2**53, 2**53 + 1)],
+)
+def test_a_large_integer_is_missing_only_if_it_equals_nodata(dtype, nodata, valid):
+    result = fr.resize(np.array([valid, valid, nodata, nodata], dtype), 2, "area", nodata=nodata).tolist()
+    assert result[1] == nodata != result[0] == pytest.approx(valid, rel=1e-15)
+
+
+@pytest.fixture
+def packed_file(tmp_path):
+    """Its fill value is 0, and the stored 20 stands for a real 0."""
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("n", 6)
+        variable = file.createVariable("x", "i2", ("n",), fill_value=0)
+        variable.scale_factor, variable.add_offset = 0.5, -10.0
+        variable[:] = np.ma.masked_array([0, 8, 0, 0, 6, 99], [0, 0, 0, 0, 0, 1])
+    return tmp_path / "a.nc"
+
+
+@pytest.mark.parametrize("masks", [True, False])
+def test_a_real_value_is_not_taken_for_a_packed_fill_value(packed_file, masks):
+    with netCDF4.Dataset(packed_file) as file:
+        file.set_auto_mask(masks)
+        np.testing.assert_allclose(fr.resize(file["x"], 3, "area"), [4, 0, 6], atol=1e-300)
+
+
+def test_nor_when_the_result_is_saved(packed_file, tmp_path):
+    with xarray.open_dataarray(packed_file) as x:
+        fr.resize(x, 3, "area").to_netcdf(tmp_path / "b.nc")
+    with xarray.open_dataarray(tmp_path / "b.nc") as stored:
+        assert stored.values.tolist() == [4, 0, 6]
+
+
+def test_a_colour_key_does_not_bleed():
+    image = Image.fromarray(np.uint8([[[255, 0, 0], [0, 255, 0]]]))
+    image.info["transparency"] = (0, 255, 0)
+    for result in (fr.resize(image, (1, 1)), fr.warp(image, [[1, 0, 0], [0, 1, 0.5]], (1, 1))):
+        assert result.getpixel((0, 0)) == (255, 0, 0, 128) and "transparency" not in result.info
+    assert fr.resize(image, (1, 1), like="pillow") == image.resize((1, 1), Image.Resampling.BILINEAR)
+    assert fr.resize(image, (1, 4), "nearest").info == image.info
+    for dtype, expected in ((np.uint8, (200, 128)), (np.uint16, 200)):
+        grey = Image.fromarray(dtype([[200, 7]]))
+        grey.info["transparency"] = 7
+        assert fr.resize(grey, (1, 1)).getpixel((0, 0)) == expected
 
 
 def test_masked_rows_are_refused():
@@ -137,7 +213,7 @@ def test_a_box_from_our_own_geometry_is_accepted():
 def test_opencvs_cubic_on_a_few_long_rows(shape, scale):
     x = np.random.default_rng(0).integers(0, 65536, shape, np.uint16)
     expected = cv2.resize(x, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    assert np.abs(fr.resize(x, None, "cubic", scale=scale, like="opencv").astype(int) - expected).max() <= 1
+    assert np.abs(fr.resize(x, None, "cubic", scale=(scale, scale), like="opencv").astype(int) - expected).max() <= 1
 
 
 def test_messages_name_the_cause():

@@ -40,7 +40,7 @@ def assert_refused(call, out, error, words):
         ({"size": None, "scale": NAN}, ValueError, "scale=nan"),
         ({"size": None, "scale": "half"}, TypeError, "scale='half'"),
         ({"size": None, "scale": (0.5, 0.5), "axes": 0}, ValueError, "scale has 2 factors"),
-        ({"method": "spline"}, ValueError, "method='spline'.*lanczos3"),
+        ({"method": "sinc"}, ValueError, "method='sinc'.*lanczos3"),
         ({"method": 2}, TypeError, "method=2.*linear"),
         ({"method": "linear-exact"}, ValueError, "method='linear-exact'"),
         ({"like": "paint"}, ValueError, "like='paint'.*'opencv'"),

@@ -151,6 +151,18 @@ def test_16_megapixels_need_under_4_mb_beside_the_input_and_output(call):
     assert run_with_cap(script) == ["True"]
 
 
+@pytest.mark.parametrize("call", ["fr.resize(x, (300, 500))", "fr.resize_labels(x, (300, 500), 'area')"])
+def test_a_masked_array_is_converted_a_strip_at_a_time(call):
+    script = f"""
+        x = np.ma.masked_array(np.full((3000, 5000), 7, np.uint8), np.zeros((3000, 5000), bool))
+        x[:1500] = np.ma.masked
+        allow({8 * MB})
+        result = {call}
+        print(result.count(), result.min())
+    """
+    assert run_with_cap(script) == ["75000 7"]
+
+
 @pytest.mark.parametrize(("method", "dtype"), [("linear", "uint8"), ("area", "float32")])
 def test_ten_million_samples_to_three(method, dtype):
     script = f"""

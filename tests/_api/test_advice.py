@@ -1,0 +1,67 @@
+"""An error's advice works when it is followed."""
+
+import re
+
+import nibabel
+import numpy as np
+import pytest
+import scipy.ndimage
+import SimpleITK
+import xarray
+from PIL import Image
+
+import fastresample as fr
+
+X = np.random.default_rng(0).random((12, 18), np.float32)
+
+
+def message_of(call, *arguments, **options):
+    with pytest.raises((TypeError, ValueError)) as caught:
+        call(*arguments, **options)
+    assert len(str(caught.value)) < 400
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(("given", "ours"), [("average", "area"), (Image.Resampling.BICUBIC, "cubic"), (3, "spline3")])
+def test_another_librarys_method(given, ours):
+    assert re.search(f"use (method=)?'{ours}'", message_of(fr.resize, X, (4, 6), given))
+
+
+def test_a_majority_vote_is_pointed_to():
+    for call in (fr.resize, fr.resize_labels):
+        assert "resize_labels with method='area'" in message_of(call, X.astype(int), (4, 6), "mode")
+
+
+@pytest.mark.parametrize("mode", ["nearest", "mirror", "grid-mirror", "grid-wrap", "grid-constant"])
+def test_scipys_name_for_a_border(mode):
+    shift = [[1, 0, -2.5], [0, 1, 3.25]]
+    (ours,) = re.findall(r"SciPy's name: use border='(\w+)'", message_of(fr.warp, X, shift, border=mode))
+    assert f"border='{ours}'" in message_of(fr.resize, X, (4, 6), border=mode)
+    expected = scipy.ndimage.affine_transform(X, shift, order=1, mode=mode)
+    np.testing.assert_allclose(fr.warp(X, shift, border=ours), expected, atol=1e-6)
+
+
+def test_a_dataset():
+    x = xarray.Dataset({"a": (("y", "x"), X, {"units": "K"}), "bounds": (("y", "side"), X[:, :2])})
+    assert "x[names].map(fr.resize, size={dimension: length}, keep_attrs=True)" in message_of(fr.resize, x, {"x": 6})
+    result = x[["a"]].map(fr.resize, size={"x": 6}, keep_attrs=True)
+    assert result.a.shape == (12, 6) and result.a.units == "K"
+
+
+def test_medical_images():
+    scan = nibabel.Nifti1Image(np.ones((4, 5, 6), np.float32), np.eye(4))
+    assert "x.get_fdata()" in message_of(fr.resize, scan, (2, 2, 2))
+    assert fr.resize(scan.get_fdata(), (2, 2, 2)).min() == pytest.approx(1)
+    assert "GetArrayFromImage" in message_of(fr.resize, SimpleITK.GetImageFromArray(X), (2, 2))
+
+
+def test_a_list_of_masked_rows():
+    rows = list(np.ma.masked_greater(X, 0.2))
+    assert "np.ma.stack" in message_of(fr.resize, rows, (4, 6))
+    assert fr.resize(np.ma.stack(rows), (4, 6), min_valid=0).max() <= 0.2
+
+
+@pytest.mark.parametrize("name", ["size", "method", "scale", "axes", "box", "border", "nodata", "like"])
+@pytest.mark.parametrize("value", [np.zeros((500, 500)), list(range(9000)), "a" * 9000], ids=["array", "list", "text"])
+def test_a_huge_argument_gets_a_short_message(name, value):
+    assert message_of(fr.resize, X, **{"size": (4, 6), name: value}).startswith(name)
