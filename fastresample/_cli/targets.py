@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .._files.formats import format_of, readable_suffixes
+from .._files.formats import HEIC_SUFFIXES, format_of, readable_suffixes
 
 BySource = dict[Path, str]
 
 
 def pair(inputs: Sequence[Path], output: str, suffix: str | None) -> tuple[dict[Path, Path], BySource, BySource]:
-    """The target of each source, what is wrong with each input that has none, and notes on what is passed over."""
+    """The target of each source, what is wrong with each input that has none, and notes on inputs."""
     if suffix is not None:
         suffix = "." + suffix.lstrip(".")
         if format_of(suffix) is None:
@@ -37,6 +37,8 @@ def pair(inputs: Sequence[Path], output: str, suffix: str | None) -> tuple[dict[
         if not found:
             failures.setdefault(given, "there are no images in this folder")
         for source, name in found.items():
+            if suffix is None and name.suffix.lower() in HEIC_SUFFIXES:
+                name, notes[source] = name.with_suffix(".jpg"), "HEIC cannot be written, so the result is a JPEG"
             targets.setdefault(source, destination / (name.with_suffix(suffix) if suffix else name))
     return _without_clashes(targets, failures), failures, notes
 

@@ -13,20 +13,18 @@ import numpy as np
 from PIL import Image, TiffTags
 from PIL.ExifTags import Base
 
-from . import avif_container, boxes, exif, pillow
-from .picture import Density, Frame, Picture, Tag
+from . import avif_container, boxes, decoders, exif, pillow
+from .picture import Density, Frame, Metadata, Picture, Tag
 
 # By the numbers of ITU-T H.273.
 _SRGB, _UNSPECIFIED, _IDENTITY, _BT601 = (1, 13), 2, 0, 6
-_HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20
 # As libavif's own command. Left alone, imagecodecs takes 30 times as long.
 _SPEED = 6
 
 
 def read(image: Image.Image, content: bytes) -> Picture:
     meta = boxes.find(content, b"meta")[4:]
-    properties = boxes.split(boxes.find(boxes.find(meta, b"iprp"), b"ipco"))
-    flags = next((data[2] for kind, data in properties if kind == b"av1C"), 0)
+    properties = decoders.avif_properties(content)
     described = next((data for kind, data in properties if kind == b"colr" and data.startswith(b"nclx")), None)
     primaries, transfer, matrix = struct.unpack_from(">3H", described, 4) if described else (*_SRGB, _UNSPECIFIED)
     metadata = pillow.metadata_of(image)
@@ -35,17 +33,15 @@ def read(image: Image.Image, content: bytes) -> Picture:
         turn = metadata.tags.get(Base.Orientation, Tag(TiffTags.SHORT, 1))
         exif.add_block(metadata, content[found.end() :])
         metadata.tags[Base.Orientation] = turn
-    if (primaries, transfer) not in (_SRGB, (_UNSPECIFIED, _UNSPECIFIED)):
-        metadata.colour_chunks[b"cICP"] = bytes([primaries % 256, transfer % 256, _IDENTITY, True])
+    add_cicp(metadata, primaries, transfer)
     picture = pillow.read(image, metadata)
-    if flags & _HIGH_DEPTH:
-        planes = imagecodecs.avif_decode(content).reshape(len(picture.frames), image.height, image.width, -1)
-        deep = [Frame.of(pixels, metadata, 4095 if flags & _TWELVE_BITS else 1023) for pixels in planes]
+    if deep := decoders.avif(image, content, None):
         picture.frames = [
-            replace(new, milliseconds=old.milliseconds) for new, old in zip(deep, picture.frames, strict=True)
+            replace(Frame.of(pixels, metadata, deep.most), milliseconds=old.milliseconds)
+            for pixels, old in zip(np.split(deep.pixels, len(picture.frames)), picture.frames, strict=True)
         ]
-    if aperture := dict(properties).get(b"clap"):
-        picture.frames = [replace(frame, pixels=frame.pixels[_kept(aperture, frame.size)]) for frame in picture.frames]
+    kept = decoders.avif_crop(image, content)
+    picture.frames = [replace(frame, pixels=frame.pixels[kept]) for frame in picture.frames]
     wide, high = struct.unpack(">2I", dict(properties).get(b"pasp", bytes(8)))
     if 0 != wide != high != 0 and (not metadata.density or metadata.density.across == metadata.density.down):
         metadata.density = Density(high, wide, is_per_inch=False)
@@ -56,11 +52,9 @@ def read(image: Image.Image, content: bytes) -> Picture:
     return picture
 
 
-def _kept(aperture: bytes, size: tuple[int, int]) -> tuple[slice, slice]:
-    """A clean aperture is four fractions: its width and height, and how far its centre is from the picture's."""
-    width, height, across, down = (top / bottom for top, bottom in struct.iter_unpack(">iI", aperture))
-    top, left = max(round((size[0] - height) / 2 + down), 0), max(round((size[1] - width) / 2 + across), 0)
-    return np.s_[top : top + round(height), left : left + round(width)]
+def add_cicp(metadata: Metadata, primaries: int, transfer: int) -> None:
+    if (primaries, transfer) not in (_SRGB, (_UNSPECIFIED, _UNSPECIFIED)):
+        metadata.colour_chunks[b"cICP"] = bytes([primaries % 256, transfer % 256, _IDENTITY, True])
 
 
 def _plays(track: bytes) -> int:

@@ -14,6 +14,8 @@ def reported() -> Iterator[None]:
         yield
     except UnidentifiedImageError:
         raise OSError("not an image, or not in a format that can be read") from None
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f'reading it needs {error.name}: pip install "fastresample[files]"') from error
     except (OSError, MemoryError):
         raise
     except Exception as error:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
+from .decoders import NOT_PICTURES
+
 
 @dataclass(frozen=True, slots=True)
 class Format:
@@ -83,10 +85,9 @@ _BY_SUFFIX = {
     ".ppm": replace(_NETPBM, modes=("RGB",)),
     ".pfm": Format("PPM", ("L",), types=("float32",), variant="PFM"),
 }
-#: Pillow lists these, but they are documents, video or data that it does not decode by itself.
-NOT_PICTURES = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "PDF", "WMF")
+HEIC_SUFFIXES = (".heic", ".heif", ".hif")
 # Pictures that need a plugin. They are tried, so that they are named as failures.
-_OTHER_PICTURES = (".avif", ".heic", ".heif", ".jxl")
+_OTHER_PICTURES = (".avif", ".jxl")
 
 
 def format_of(suffix: str) -> Format | None:
@@ -99,4 +100,4 @@ def format_of(suffix: str) -> Format | None:
 
 def readable_suffixes() -> set[str]:
     known = Image.registered_extensions()
-    return {suffix for suffix, name in known.items() if name not in NOT_PICTURES}.union(_OTHER_PICTURES)
+    return {suffix for suffix, name in known.items() if name not in NOT_PICTURES}.union(HEIC_SUFFIXES, _OTHER_PICTURES)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from . import iptc, pillow
-from .jpeg_pixels import MODES, Jpeg
+from .jpeg_pixels import XMP, Jpeg
 from .picture import Density, Frame, Metadata, Picture, check_size
 
 _MOST_SEGMENT_BYTES = 65533
-_XMP, _PHOTOSHOP = b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
+_PHOTOSHOP = b"Photoshop 3.0\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/"
 # Segments that are read, that are previews, or that tell of the old file's bytes.
 _KNOWN = (b"JFIF", b"JFXX", b"Exif\0", b"ICC_PROFILE", b"Adobe", b"MPF", b"FPXR", b"JP", b"urn:iso", b"AMPF")
@@ -22,7 +22,7 @@ _INCHES_IN_UNIT = {1: 1, 2: 1 / 2.54}
 
 
 def read(image: Any, content: bytes, defers: bool) -> Picture:
-    first = _first_frame(image, content, defers)
+    first = _frame(content, _metadata(image), defers)
     first.coding["progressive"] = "progressive" in image.info
     picture = Picture("JPEG", [first])
     has_more = image.format == "JPEG" and "mp" in image.info and b"hdrgm:" in first.metadata.xmp
@@ -37,7 +37,7 @@ def read(image: Any, content: bytes, defers: bool) -> Picture:
             break
         if "Multi-Frame" in kind or (image.size[::-1], image.mode) == (first.size, first.mode):
             check_size(sum(frame.pixels[..., 0].size for frame in picture.frames) + image.width * image.height)
-            picture.frames.append(pillow.frame_of(_loaded(image), first.metadata))
+            picture.frames.append(_frame(content[image.offset :], first.metadata, defers=False))
         else:
             has_more = True
     if has_more:
@@ -48,19 +48,12 @@ def read(image: Any, content: bytes, defers: bool) -> Picture:
     return picture
 
 
-def _first_frame(image: Any, content: bytes, defers: bool) -> Frame:
-    if image.mode not in MODES:
-        return pillow.frame_of(_loaded(image), _metadata(image))
-    stored = Jpeg(content, (image.height, image.width), image.mode)
-    if not defers:
-        return Frame.of(stored.decode(1)[0], _metadata(image))
-    blank = np.broadcast_to(np.uint8(0), (*stored.size, len(image.mode)))
-    return Frame(blank, image.mode, _metadata(image), undecoded=stored)
-
-
-def _loaded(image: Any) -> Any:
-    image.load()
-    return image.copy() if image.format == "MPO" else image
+def _frame(content: bytes, metadata: Metadata, defers: bool) -> Frame:
+    stored = Jpeg.of(content)
+    if not (defers and stored.is_reducible and stored.mode != "CMYK"):
+        return Frame(stored.decode(1)[0], stored.mode, metadata)
+    blank = np.broadcast_to(np.uint8(0), (*stored.size, len(stored.mode)))
+    return Frame(blank, stored.mode, metadata, undecoded=stored)
 
 
 def _metadata(image: Any) -> Metadata:
@@ -72,7 +65,7 @@ def _metadata(image: Any) -> Metadata:
     for name, segment in image.applist:
         if segment.startswith(_EXTENDED_XMP):
             metadata.faults.append("its extended XMP is left out")
-        elif name.startswith("APP") and not segment.startswith((*_KNOWN, _XMP, _PHOTOSHOP)):
+        elif name.startswith("APP") and not segment.startswith((*_KNOWN, XMP, _PHOTOSHOP)):
             metadata.opaque.append((bytes([0xE0 + int(name[3:])]), segment))
     return metadata
 
@@ -87,7 +80,7 @@ def encode(frames: list[Frame], quality: int, notes: list[str]) -> bytes:
         return b""
 
     options = pillow.blocks_of(metadata)
-    options |= {"exif": fitting("EXIF data", options["exif"]), "xmp": fitting("XMP", options["xmp"], _XMP)}
+    options |= {"exif": fitting("EXIF data", options["exif"]), "xmp": fitting("XMP", options["xmp"], XMP)}
     options["comment"] = fitting("comment", pillow.comment_of(metadata))
     resources = iptc.as_resources(metadata)
     segments = [*metadata.opaque, (b"\xed", fitting("IPTC data", resources and _PHOTOSHOP + resources))]

@@ -11,31 +11,23 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
-from . import boxes, exif, pillow
+from . import boxes, decoders, exif, pillow
 from .calibration import GEO_TAGS
 from .picture import COLOUR_BANDS, METRES_IN_INCH, Frame, Metadata, Picture
 
 _XMP, _EXIF = bytes.fromhex("be7acfcb97a942e89c71999491e3afac"), b"JpgTiffExif->JP2"
 _GEOTIFF = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
-_CODESTREAM = b"\xff\x4f\xff\x51"
 _PLAIN_BOXES = (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c", b"free")
 _CMYK, _OPACITY = 5, 1
 
 
 def read(image: Image.Image, content: bytes) -> Picture:
-    is_bare = content.startswith(_CODESTREAM)
+    is_bare = content.startswith(decoders.JPEG2000_CODESTREAM)
     top = [] if is_bare else boxes.split(content)
     header = boxes.split(dict(top).get(b"jp2h", b""))
     metadata = _metadata(image, top, header)
-    depth = (content if is_bare else dict(top)[b"jp2c"])[42]
-    if depth == 7 or image.mode in ("P", "PA"):
-        picture = pillow.read(image, metadata)
-    else:
-        decoded = np.atleast_3d(imagecodecs.jpeg2k_decode(content, planar=False))
-        is_whole = decoded.dtype.kind == "i" or depth + 1 == 8 * decoded.itemsize
-        picture = Picture("JPEG2000", [Frame.of(decoded, metadata, None if is_whole else 2 ** (depth + 1) - 1)])
-        if image.mode == "CMYK":
-            picture.frames[0].colours, picture.frames[0].opacity_band = "CMYK", None
+    raster = decoders.jpeg2000(image, content)
+    picture = Picture("JPEG2000", [pillow.frame_of(raster, metadata)]) if raster else pillow.read(image, metadata)
     # Files that do not define their channels are nearly all RGBA, but those of a satellite are not.
     kinds = [kind for _, kind, _ in struct.iter_unpack(">3H", dict(header).get(b"cdef", b"")[2:])]
     if kinds and _OPACITY not in kinds:

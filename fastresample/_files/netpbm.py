@@ -1,4 +1,4 @@
-"""PBM, PGM and PPM. Pillow reads the header, but would rescale the plain samples after it or cut them to 8 bits."""
+"""PBM, PGM and PPM."""
 
 from __future__ import annotations
 
@@ -7,26 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from . import pillow
+from . import decoders, pillow
 from .picture import Frame, Metadata, Picture
 
 
 def read(image: Any, content: bytes) -> Picture:
-    codec, _, start, instructions = image.tile[0]
-    metadata, count = Metadata(), image.width * image.height * len(image.getbands())
+    codec, _, start, _ = image.tile[0]
+    metadata = Metadata()
     if comments := re.findall(rb"# ?([^\r\n]*)", content[:start]):
         metadata.text["Comment"] = b"\n".join(comments).decode(errors="surrogateescape")
-    if image.mode not in ("L", "I", "RGB"):
+    if not (raster := decoders.netpbm(image, content)):
         return pillow.read(image, metadata)
-    full = instructions[-1] if codec != "raw" else 65535 if image.mode == "I" else 255
-    dtype = np.min_scalar_type(full)
-    if codec == "ppm_plain":
-        words = re.sub(rb"#[^\r\n]*", b"", content[start:]).split()
-        samples, end = np.array(words[:count]).astype(np.int64), len(content)
-    else:
-        samples, end = np.frombuffer(content, dtype.newbyteorder(">"), count, start), start + count * dtype.itemsize
-    pixels = samples.clip(0, full).astype(dtype).reshape(image.height, image.width, len(image.getbands()))
-    picture = Picture("PPM", [Frame.of(pixels, metadata, None if full in (255, 65535) else full)])
+    picture = Picture("PPM", [pillow.frame_of(raster, metadata)])
+    end = len(content) if codec == "ppm_plain" else start + raster.pixels.nbytes
     if re.match(rb"\s*P[1-6]", content[end : end + 16]):
         picture.losses.append("only the first of its pictures is used")
     return picture

@@ -14,6 +14,7 @@ from PIL import Image
 from .._arrays.pillow import pixels
 from . import exif, iptc, xmp
 from .picture import COLOUR_BANDS, METRES_IN_INCH, Density, Frame, Metadata, Picture, check_size
+from .raster import Raster
 
 # Other formats' further "frames" are layers or smaller copies.
 _WITH_FRAMES = ("AVIF", "DCX", "FLI", "GIF", "IM", "PNG", "SPIDER", "WEBP")
@@ -58,7 +59,9 @@ def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -
     return picture
 
 
-def frame_of(image: Image.Image, metadata: Metadata) -> Frame:
+def frame_of(image: Image.Image | Raster, metadata: Metadata) -> Frame:
+    if isinstance(image, Raster):
+        return Frame(metadata=metadata, **image._asdict())
     key = image.info.get("transparency")
     if image.mode in _CONVERTED:
         image = image.convert(_CONVERTED[image.mode])

@@ -1,4 +1,4 @@
-"""PNG and APNG. The codecs see only the chunks that make the pixels, so no other can cost the picture."""
+"""PNG and APNG."""
 
 from __future__ import annotations
 
@@ -12,25 +12,20 @@ import imagecodecs
 import numpy as np
 from PIL import PngImagePlugin
 
-from . import exif, iptc, pillow
+from . import decoders, exif, iptc, pillow
+from .decoders import PNG_PIXEL_CHUNKS, PNG_RAW, PNG_SIGNATURE, PNG_XMP, png_chunks
 from .picture import METRES_IN_INCH, Density, Frame, Metadata, Picture
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
 Chunk = tuple[bytes, bytes]
 
-_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"acTL", b"fcTL", b"fdAT")
 _COLOUR_LENGTHS = {b"cICP": 4, b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"mDCV": 24, b"cLLI": 8}
 _COLOUR_TYPES = {"L": 0, "RGB": 2, "LA": 4, "RGBA": 6}
-_XMP_KEYWORD = "XML:com.adobe.xmp"
-# ImageMagick's way to store another format's block, in hexadecimal after three lines.
-_RAW = "Raw profile type "
 
 
 def read(content: bytes) -> Picture:
-    metadata, of_pixels = Metadata(), []
-    for kind, data, whole in _split(content):
-        if kind in _OF_PIXELS:
-            of_pixels.append(whole)
+    metadata, chunks = Metadata(), png_chunks(content)
+    for kind, data, whole in chunks:
+        if kind in PNG_PIXEL_CHUNKS:
             continue
         try:
             if _join([(kind, data)]) != whole:
@@ -38,22 +33,22 @@ def read(content: bytes) -> Picture:
             _add_chunk(metadata, kind, data)
         except Exception:
             metadata.faults.append(f"its {kind.decode('ascii', 'replace')} chunk cannot be parsed, so that is left out")
-    content = SIGNATURE + b"".join(of_pixels)
+    content = decoders.bare_png(chunks)
     image, bits = pillow.opened(io.BytesIO(content)), content[24]
-    is_deep_grey = image.mode.startswith("I")
     # An animation may have a picture in front of it, for readers that know only PNG.
     start = int(image.info.get("default_image", False))
-    if bits < 16 or (is_deep_grey and pillow.frame_count(image) == 1):
+    if bits < 16:
         picture = pillow.read(image, metadata, start)
         if bits < 8:
             # Pillow stretches such grey to 8 bits, but not always its transparent level.
             for frame in picture.frames:
                 frame.key = frame.key and (min(frame.key[0] * 255 // (2**bits - 1), 255),)
         return picture
-    delays = [struct.unpack_from(">HH", data, 20) for kind, data, _ in _split(content) if kind == b"fcTL"]
-    decoded = imagecodecs.apng_decode(content) if delays else imagecodecs.png_decode(content)
+    delays = [struct.unpack_from(">HH", data, 20) for kind, data, _ in chunks if kind == b"fcTL"]
+    if pillow.frame_count(image) == 1 and (raster := decoders.png(image, content)):
+        return Picture("PNG", [pillow.frame_of(raster, metadata)])
     times = [1000 * numerator / (denominator or 100) for numerator, denominator in delays]
-    planes = decoded.reshape(max(len(times), 1), image.height, image.width, -1)
+    planes = imagecodecs.apng_decode(content).reshape(len(times), image.height, image.width, -1)
     frames = [Frame.of(pixels, metadata) for pixels in planes]
     if len(frames) > 1:
         frames = [replace(frame, milliseconds=time) for frame, time in zip(frames, times, strict=True)]
@@ -70,36 +65,31 @@ def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
         unit = METRES_IN_INCH if is_per_metre else 1
         if across and down and (is_per_metre or across != down):
             metadata.density = Density(across * unit, down * unit, bool(is_per_metre))
-    elif kind in (b"iCCP", b"tEXt", b"zTXt", b"iTXt"):
+    elif kind == b"iCCP":
         stream = PngImagePlugin.PngStream(io.BytesIO(data))
         stream.call(kind, 0, len(data))
-        if kind == b"iCCP":
-            metadata.profile = bytes(stream.im_info["icc_profile"])
-        else:
-            ((keyword, text),) = stream.im_text.items()
-            _add_text(metadata, keyword, text)
+        metadata.profile = bytes(stream.im_info["icc_profile"])
+    elif kind in (b"tEXt", b"zTXt", b"iTXt"):
+        _add_text(metadata, *decoders.png_text(kind, data))
     elif kind[3:].islower():
         # Such a name says that the chunk stays true whatever is done to the pixels.
         metadata.opaque.append((kind, data))
 
 
 def _add_text(metadata: Metadata, keyword: str, text: str) -> None:
-    if keyword == _XMP_KEYWORD:
-        pillow.add_xmp(metadata, text.encode())
-    elif not keyword.startswith(_RAW):
+    name, block = decoders.png_block(keyword, text)
+    if not name:
         metadata.text[keyword] = f"{metadata.text[keyword]}\n{text}" if keyword in metadata.text else text
+    elif name == "xmp":
+        pillow.add_xmp(metadata, block)
+    elif name == "exif":
+        exif.add_block(metadata, block)
+    elif name in ("iptc", "8bim"):
+        iptc.add_resources(metadata, iptc.resources_in(block))
+    elif name in ("icc", "icm"):
+        metadata.profile = block
     else:
-        name, block = keyword.removeprefix(_RAW).lower(), bytes.fromhex(text.split("\n", 3)[3])
-        if name == "xmp" or block.startswith(b"http:"):
-            pillow.add_xmp(metadata, block[block.index(b"<") :])
-        elif name in ("exif", "app1"):
-            exif.add_block(metadata, block)
-        elif name in ("iptc", "8bim"):
-            iptc.add_resources(metadata, iptc.resources_in(block))
-        elif name in ("icc", "icm"):
-            metadata.profile = block
-        else:
-            metadata.opaque.append((b"zTXt", keyword.encode("latin-1") + b"\0\0" + zlib.compress(text.encode())))
+        metadata.opaque.append((b"zTXt", keyword.encode("latin-1") + b"\0\0" + zlib.compress(text.encode())))
 
 
 def encode(frames: list[Frame], plays: int) -> bytes:
@@ -111,15 +101,15 @@ def encode(frames: list[Frame], plays: int) -> bytes:
     else:
         stack = np.stack([frame.pixels for frame in frames])
         content = bytes(imagecodecs.apng_encode(stack, photometric=_COLOUR_TYPES[first.mode]))
-        content = SIGNATURE + _join(_timed(content, times, plays, first.key))
-    header_end = len(SIGNATURE) + 25
+        content = PNG_SIGNATURE + _join(_timed(content, times, plays, first.key))
+    header_end = len(PNG_SIGNATURE) + 25
     return content[:header_end] + _join(_chunks_of(first.metadata)) + content[header_end:]
 
 
 def _timed(content: bytes, times: list[float], plays: int, key: tuple[int, ...] | None) -> list[Chunk]:
     """imagecodecs gives every frame one delay, and has no transparent colour."""
     chunks, delays = [], iter(times)
-    for kind, data, _ in _split(content):
+    for kind, data, _ in png_chunks(content):
         if kind in (b"acTL", b"fcTL") and len(times) == 1:
             continue
         if kind == b"acTL":
@@ -148,21 +138,10 @@ def _chunks_of(metadata: Metadata) -> list[Chunk]:
     for keyword, text in metadata.text.items():
         texts.add_text(keyword, text if text.isprintable() else text.encode(errors="replace").decode())
     if metadata.xmp:
-        texts.add_itxt(_XMP_KEYWORD, metadata.xmp)
+        texts.add_itxt(PNG_XMP, metadata.xmp)
     if resources := iptc.as_resources(metadata):
-        texts.add_text(_RAW + "iptc", f"\niptc\n{len(resources):8}\n{resources.hex()}\n", zip=True)
+        texts.add_text(PNG_RAW + "iptc", f"\niptc\n{len(resources):8}\n{resources.hex()}\n", zip=True)
     return [*chunks, *[(kind, data) for kind, data, *_ in texts.chunks], *metadata.opaque]
-
-
-def _split(content: bytes) -> list[tuple[bytes, bytes, bytes]]:
-    """Each chunk's type, its data, and all of its bytes."""
-    chunks, start, kind = [], len(SIGNATURE), b""
-    while start + 8 <= len(content) and kind != b"IEND":
-        length, kind = struct.unpack_from(">I4s", content, start)
-        whole = content[start : start + 12 + length]
-        chunks.append((kind, whole[8 : 8 + length], whole))
-        start += len(whole)
-    return chunks
 
 
 def _join(chunks: list[Chunk]) -> bytes:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import IO
 
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import PREFIXES
 
-from . import avif, calibration, exif, gif, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
+from . import avif, calibration, decoders, exif, gif, heic, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
 from .faults import reported
 from .metadata import turned
 from .picture import Frame, Metadata, Picture
-from .turning import TURNS, swaps_axes, upright_view
+from .turning import orientation_of, swaps_axes, upright_view
 
+_START_BYTES = 256
 _READERS = dict(AVIF=avif, GIF=gif, JPEG2000=jpeg2000, PPM=netpbm, SGI=sgi, WEBP=webp)
 
 
@@ -23,22 +23,30 @@ def read(file: IO[bytes], defers: bool = False) -> Picture:
 
     With `defers`, a JPEG that could be decoded at a reduced scale is left in its frame's `undecoded`.
     """
-    with reported():
-        picture = _decoded(file, defers)
+    try:
+        with reported():
+            picture = _decoded(file, defers)
+    except ModuleNotFoundError as error:
+        raise OSError(str(error)) from None
     for frame in picture.frames:
         frame.orientation = _orientation(frame.metadata)
+        if picture.format == "HEIC":
+            # The decoder has turned the pixels, and only the metadata is left to follow.
+            frame.metadata, frame.orientation = turned(frame.metadata, swaps_axes(frame.orientation)), 1
     return picture
 
 
 def _decoded(file: IO[bytes], defers: bool) -> Picture:
-    start = file.read(len(png.SIGNATURE))
+    start = file.read(_START_BYTES)
     file.seek(0)
     if start.startswith(tuple(PREFIXES)):
         from . import tiff_reading  # Importing tifffile takes longer than resizing a photo.
 
         return tiff_reading.read(file)
-    if start == png.SIGNATURE:
+    if start.startswith(decoders.PNG_SIGNATURE):
         return png.read(file.read())
+    if decoders.is_heic(start):
+        return heic.read(file.read())
     image = pillow.opened(file)
     if image.format in ("JPEG", "MPO"):
         file.seek(0)
@@ -54,11 +62,8 @@ def _orientation(metadata: Metadata) -> int:
     # Maps are read as they are stored, since their position counts in those pixels.
     if metadata.tags.keys() & calibration.GEO_TAGS or metadata.gml:
         return 1
-    if Base.Orientation in metadata.tags:
-        number = exif.first(metadata.tags[Base.Orientation].value)
-        return number if number in TURNS else 1
-    said = re.search(rb"""tiff:Orientation(?:=["']|>)([2-8])""", metadata.xmp)
-    return int(said[1]) if said else 1
+    tag = metadata.tags.get(Base.Orientation)
+    return orientation_of(exif.first(tag.value) if tag else None, metadata.xmp)
 
 
 def upright(frame: Frame) -> Frame:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any
+from xml.etree import ElementTree
 
 from numpy.typing import NDArray
 
@@ -17,6 +19,27 @@ TURNS = {
     7: (True, True, True),
     8: (False, True, True),
 }
+_RDF, _PROPERTY = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}RDF", "{http://ns.adobe.com/tiff/1.0/}Orientation"
+
+
+def orientation_of(tag: Any, xmp: bytes | str | None) -> int:
+    """By the value of the EXIF tag, or where there is none, by the XMP packet."""
+    if tag is not None:
+        return next((number for number in TURNS if isinstance(tag, Real) and tag == number), 1)
+    xmp = xmp.encode() if isinstance(xmp, str) else xmp
+    # Entities could swell a small packet, and XMP has none.
+    if not isinstance(xmp, bytes) or b"Orientation" not in xmp or b"<!ENTITY" in xmp:
+        return 1
+    try:
+        root = ElementTree.fromstring(xmp.strip(b"\0 \t\r\n"))
+    except (ElementTree.ParseError, LookupError, ValueError):
+        return 1
+    # Descriptions that lie deeper are of other pictures, such as those that this one was made from.
+    for description in next(root.iter(_RDF), [root]):
+        text = (description.get(_PROPERTY) or description.findtext(_PROPERTY) or "").strip()
+        if text in map(str, TURNS):
+            return int(text)
+    return 1
 
 
 def swaps_axes(orientation: int) -> bool:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 Pixels = NDArray[np.uint8]
 
-#: A path, or a file's content.
-FILES = (str, os.PathLike, bytes, bytearray, memoryview)
+_CONTENTS = (bytes, bytearray, memoryview)
+_FILES = (str, os.PathLike, *_CONTENTS)
 _MOST_CHANNELS = 4
 # ITU-R 601 luma in 16 fraction bits, which is how Pillow makes grey.
 _LUMA = (19595, 38470, 7471)
@@ -39,7 +39,7 @@ class Colours(NamedTuple):
 def listed(images: Any) -> list[Any]:
     """Each image of one, of a list or of a 4-D array."""
     rank = getattr(images, "ndim", None)
-    is_many = rank == 4 or (rank is None and isinstance(images, Iterable) and not isinstance(images, FILES))
+    is_many = rank == 4 or (rank is None and isinstance(images, Iterable) and not is_encoded(images))
     return list(images) if is_many else [images]
 
 
@@ -49,13 +49,18 @@ def gather(images: Any, recipe: Recipe) -> list[Any]:
     if not each:
         raise ValueError("images is empty: give at least one image")
     for index, image in enumerate(each):
-        if isinstance(image, FILES):
+        if not isinstance(image, np.ndarray) and is_encoded(image):
             each[index] = opened(image, index, recipe)
         elif not is_pillow(image):
             each[index] = _channels_last(image, index)
         if 0 in size_of(each[index]):
             raise ValueError(f"image {index} has size {size_of(each[index])}: it needs at least one pixel")
     return each
+
+
+def is_encoded(image: Any) -> bool:
+    """Whether it is a path, a file's content or a file object, which `opened` takes."""
+    return isinstance(image, _FILES) or (hasattr(image, "read") and not hasattr(image, "ndim"))
 
 
 def is_pillow(image: Any) -> bool:
@@ -80,7 +85,22 @@ def opened(file: Any, index: int, recipe: Recipe) -> Still:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f'reading files needs {error.name}: pip install "fastresample[files]"') from error
     with named_faults(file, index):
-        return stills.inspect(file if isinstance(file, (str, os.PathLike)) else bytes(file), recipe.upright)
+        return stills.inspect(file if isinstance(file, (str, os.PathLike)) else _content(file, index), recipe.upright)
+
+
+def _content(file: Any, index: int) -> bytes:
+    """A file object is read from its start, as in Pillow, and is left open where it was."""
+    if isinstance(file, _CONTENTS):
+        return bytes(file)
+    if isinstance(file.read(0), str):
+        raise TypeError(f'image {index} is a file that is open as text: open it with "rb"')
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return bytes(file.read())
+    position = file.tell()
+    file.seek(0)
+    content = bytes(file.read())
+    file.seek(position)
+    return content
 
 
 @contextmanager
@@ -102,13 +122,9 @@ def decoded(image: Any, index: int, views: Sequence[View], recipe: Recipe) -> Co
     firsts = list(map(_first_step, views))
     reduction, origin, is_bgr = 1, (0.0, 0.0), isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
     if is_file(image):
+        reduction = _reduction(firsts, recipe) if image.is_reducible else 1
         with named_faults(image.source, index):
-            if image.jpeg_mode:
-                reduction = _reduction(firsts, recipe)
-                image, ((top, _), (left, _)) = image.jpeg_pixels(reduction)
-                origin = top, left
-            else:
-                image = image.image()
+            image, origin = image.pixels(reduction)
     pixels = image if isinstance(image, np.ndarray) else _from_pillow(image, index, recipe)
     if reduction == 1 and len(firsts) == 1:
         # Changing colours takes a pass over the pixels, so it is kept to those that are used.

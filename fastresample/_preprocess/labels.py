@@ -14,7 +14,7 @@ from .._core.frozen import Span
 from .._ops.resize.options import Resize
 from .._run.executor import run
 from .geometry import Placed
-from .images import FILES, is_pillow, named_faults, opened
+from .images import is_encoded, is_pillow, named_faults, opened
 from .painting import inside
 from .recipe import Recipe
 from .views import Size, View
@@ -27,7 +27,7 @@ def gather_maps(maps: Any, recipe: Recipe) -> tuple[list[NDArray[Any]], bool]:
     rank = getattr(maps, "ndim", None)
     if rank == 3 and maps.shape[2] <= _MOST_CHANNELS < maps.shape[0]:
         raise ValueError(f"maps has shape {tuple(maps.shape)}, like an image with channels: give a list of 2-D maps")
-    is_many = rank in (3, 4) or (rank is None and isinstance(maps, Iterable) and not isinstance(maps, FILES))
+    is_many = rank in (3, 4) or (rank is None and isinstance(maps, Iterable) and not is_encoded(maps))
     each = list(maps) if is_many else [maps]
     if not each:
         raise ValueError("maps is empty: give at least one label map")
@@ -36,15 +36,18 @@ def gather_maps(maps: Any, recipe: Recipe) -> tuple[list[NDArray[Any]], bool]:
 
 
 def _plane(labels: Any, index: int, recipe: Recipe) -> NDArray[Any]:
-    if isinstance(labels, FILES):
+    is_image = is_encoded(labels) or is_pillow(labels)
+    if is_encoded(labels):
         file = opened(labels, index, recipe)
         with named_faults(labels, index):
-            labels = file.image()
-    plane = np.asarray(labels) if is_pillow(labels) else _arrays.wrap(labels).view(None)
+            labels = file.samples()
+    plane = np.asarray(labels) if is_image else _arrays.wrap(labels).view(None)
     if not isinstance(plane, np.ndarray):
         raise TypeError(f"map {index} is on a GPU, and a Preprocessor runs on the CPU: move it there")
-    if plane.ndim == 3 and 1 in (plane.shape[0], plane.shape[2]):
-        plane = plane[0] if plane.shape[0] == 1 else plane[..., 0]
+    if plane.ndim == 3 and plane.shape[0] == 1 and not is_image:
+        plane = plane[0]
+    elif plane.ndim == 3 and plane.shape[2] == 1:
+        plane = plane[..., 0]
     if plane.ndim != 2 or not plane.size:
         raise ValueError(f"map {index} has shape {plane.shape}: give one label for each pixel, not a colour")
     if plane.dtype.kind not in "biuf":
