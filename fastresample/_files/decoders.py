@@ -129,7 +129,8 @@ def avif(image: Image.Image, content: bytes, index: int | None = 0) -> Raster | 
         return None
     import imagecodecs
 
-    samples = imagecodecs.avif_decode(content, index).reshape(-1, image.width, len(image.mode))
+    rows = image.height * (getattr(image, "n_frames", 1) if index is None else 1)
+    samples = imagecodecs.avif_decode(content, index).reshape(rows, image.width, -1)
     return Raster.of(samples, 4095 if flags & _AVIF_TWELVE_BITS else 1023)
 
 

@@ -268,6 +268,10 @@ def test_an_avif_is_cropped_to_its_clean_aperture():
     assert_both_give(bytes(content), whole[15:25, 24:44])
 
 
+def test_labels_in_a_deep_avif_are_the_stored_values():
+    np.testing.assert_array_equal(PLAIN.labels(imagecodecs.avif_encode(DEEP >> 6, 100, bitspersample=10))[0], DEEP >> 6)
+
+
 def test_a_tiffs_thumbnail_is_passed_over():
     with tifffile.TiffWriter(file := io.BytesIO()) as writer:
         writer.write(RGB[::4, ::4], subfiletype=1)
