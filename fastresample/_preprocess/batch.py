@@ -20,8 +20,10 @@ from .views import Size
 def fill(painter: Painter, images: Sequence[Any], canvas: Size, placements: Sequence[Placed], out: Any) -> Any:
     shape = painter.shape((len(images),), canvas)
     given = None if out is None else _bits_of(out, shape, painter, images)
-    # A file may turn out to be damaged, and `out` is then to be as it was.
-    result, bits = painter.empty(shape) if given is None or any(map(is_file, images)) else (out, given)
+    # Files, and resizes in floats, go one image at a time, so one may be refused after another is written.
+    model = painter.recipe.model
+    is_stepwise = any(map(is_file, images)) or bool(model and model.row.in_floats)
+    result, bits = painter.empty(shape) if given is None or is_stepwise else (out, given)
     painter.paint(images, [[painter.stroke(slot, placed)] for slot, placed in zip(bits, placements, strict=True)])
     if given is None:
         return result

@@ -1,4 +1,4 @@
-"""Finds the recipe in a Hugging Face ``preprocessor_config.json``, or in timm's ``config.json``."""
+"""Finds the recipe in a Hugging Face model's files, as `AutoProcessor` does, or in timm's ``config.json``."""
 
 from __future__ import annotations
 
@@ -9,48 +9,58 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import keywords, settings, timm
-from .model import Model
+from . import keywords, settings, timm, wrappers
+from .model import Model, Settings
 from .processors import ALIASES, BY_MODEL_TYPE, PROCESSORS, REFUSED
 
-_FILE_NAMES = ("preprocessor_config.json", "processor_config.json", "config.json")
-_TYPE_KEYS = ("image_processor_type", "feature_extractor_type")
+_IMAGE, _WRAPPER, _MODEL = "preprocessor_config.json", "processor_config.json", "config.json"
+_TOKENIZER, _VIDEO = "tokenizer_config.json", "video_preprocessor_config.json"
+_UNSUPPORTED = "it is not among the processors in docs/preprocessing.md, so give its steps as Preprocessor's keywords"
 
 
-def read(source: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[dict[str, Any], Model | None]:
+def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Model | None]:
     """The keywords, and whatever they cannot say."""
-    config, folder = (source, None) if isinstance(source, Mapping) else _read(source)
-    if isinstance(config.get("pretrained_cfg"), Mapping) or {"input_size", "interpolation"} <= config.keys():
+    config, files = (source, {}) if isinstance(source, Mapping) else _read(source)
+    if _is_timm(config):
         return timm.keywords(config.get("pretrained_cfg", config)), None
     if isinstance(config.get("image_processor"), Mapping):
-        config = config["image_processor"]
-    name = _processor({key: value for key, value in config.items() if value is not None}, folder)
+        config, files = config["image_processor"], files | {_WRAPPER: config}
+    name, is_guess = _processor(_without_nulls(config), files.get(_MODEL, {}))
     row = PROCESSORS[name]
-    checked = settings.checked(config, name, row)
-    return keywords.of(row, checked), None if row.is_plain else Model(name, row, checked, checked["do_resize"])
+    overrides = {key: value for key, value in _overrides(config, files).items() if key in row.defaults}
+    checked = settings.checked(config, overrides, name, row, is_guess)
+    is_plain = row.is_plain and not checked.get("do_reduce_labels")
+    return keywords.of(row, checked), None if is_plain else Model(name, row, checked, checked["do_resize"])
 
 
-def stored_model(name: str, stored: Mapping[str, Any], has_own_size: bool) -> Model:
+def stored_model(name: str, stored: Settings, has_own_size: bool) -> Model:
     """A setting that is newer than the pickle has its default."""
     return Model(name, PROCESSORS[name], {**PROCESSORS[name].defaults, **stored}, has_own_size)
 
 
-def _read(source: Any) -> tuple[Mapping[str, Any], Path]:
+def _read(source: Any) -> tuple[Settings, dict[str, Settings]]:
+    """The file that holds the recipe, and each config in its folder by name."""
     if not isinstance(source, (str, os.PathLike)):
-        raise TypeError(f"config is a {type(source).__name__}: give a dict, or the path of {_FILE_NAMES[0]}")
+        raise TypeError(f"config is a {type(source).__name__}: give a dict, or the path of a model's folder")
     path = Path(source).expanduser()
+    folder = path if path.is_dir() else path.parent
+    names = (_IMAGE, _WRAPPER, _MODEL, _TOKENIZER, _VIDEO) if path.exists() else ()
+    files = {name: _load(folder / name) for name in names if (folder / name).exists()}
     if path.is_dir():
-        path = next(filter(_holds_recipe, (path / name for name in _FILE_NAMES)), path / _FILE_NAMES[0])
+        if files.get(_WRAPPER, {}).get("image_processor"):
+            path /= _WRAPPER
+        elif _is_timm(files.get(_MODEL, {})):
+            path /= _MODEL
+        else:
+            path /= _VIDEO if _VIDEO in files and _IMAGE not in files else _IMAGE
+    elif path.name == _WRAPPER and _IMAGE in files and not files.get(_WRAPPER, {}).get("image_processor"):
+        path = folder / _IMAGE
     if not path.exists():
-        raise FileNotFoundError(f"{path} does not exist: give a downloaded {_FILE_NAMES[0]}, or its folder")
-    return _load(path), path.parent
+        raise FileNotFoundError(f"{path} does not exist: give a downloaded {_IMAGE}, or its folder")
+    return _load(path), files
 
 
-def _holds_recipe(path: Path) -> bool:
-    return path.exists() and (path.name != "config.json" or "pretrained_cfg" in _load(path))
-
-
-def _load(path: Path) -> dict[str, Any]:
+def _load(path: Path) -> Settings:
     try:
         config = json.loads(path.read_bytes())
     except ValueError as error:
@@ -60,28 +70,52 @@ def _load(path: Path) -> dict[str, Any]:
     return config
 
 
-def _processor(config: Mapping[str, Any], folder: Path | None) -> str:
-    """The entry of `PROCESSORS` that the config is for."""
-    advice = f"the processors that can be reproduced are {', '.join(PROCESSORS)}; for another, use keywords"
-    for key in _TYPE_KEYS:
-        if key in config:
-            name = re.sub("(ImageProcessor|FeatureExtractor)(Fast|Pil)?$", "", str(config[key]))
+def _is_timm(config: Settings) -> bool:
+    return isinstance(config.get("pretrained_cfg"), Mapping) or {"input_size", "interpolation"} <= config.keys()
+
+
+def _without_nulls(config: Settings) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if value is not None}
+
+
+def _overrides(config: Settings, files: Mapping[str, Settings]) -> dict[str, Any]:
+    """What the class around the image processor passes to it. A key in the tokenizer's config wins over both."""
+    own, tokenizer, model = (files.get(name, {}) for name in (_WRAPPER, _TOKENIZER, _MODEL))
+    named = [file["processor_class"] for file in (own, config, tokenizer, model) if file.get("processor_class")]
+    name = str(named[0]) if named else wrappers.WRAPPER_BY_MODEL_TYPE.get(str(model.get("model_type")), "")
+    return wrappers.overrides(name, own if own or tokenizer else None, config) | _without_nulls(tokenizer)
+
+
+def _processor(config: Settings, model: Settings) -> tuple[str, bool]:
+    """The entry of `PROCESSORS` that the config is for, and whether other code than transformers' may be meant."""
+    is_custom = "AutoImageProcessor" in str(config.get("auto_map"))
+    if "image_processor_type" not in config:
+        for key in {"video_processor_type", "video_processor"} & config.keys():
+            raise ValueError(f"the config has {key}, and videos are not supported: give the model's {_IMAGE}")
+    for file, key in (
+        (config, "image_processor_type"),
+        (config, "feature_extractor_type"),
+        (model, "image_processor_type"),
+    ):
+        if file.get(key):
+            name = re.sub("(ImageProcessor|FeatureExtractor)(Fast|Pil)?$", "", str(file[key]))
             name = ALIASES.get(name, name)
             if name not in PROCESSORS:
-                raise ValueError(f"the config's {key}={config[key]!r} cannot be honoured: {REFUSED.get(name, advice)}")
-            return name
+                raise ValueError(
+                    f"the config's {key}={file[key]!r} cannot be honoured: {REFUSED.get(name, _UNSUPPORTED)}"
+                )
+            return name, is_custom
     if "architectures" in config:
-        raise ValueError(f"the config is a model's own, which has no recipe for images: give its {_FILE_NAMES[0]}")
+        raise ValueError(f"the config is a model's own, which has no recipe for images: give its {_IMAGE}")
     # The oldest configs name no class, and transformers then goes by the model's type.
-    model = _load(folder / "config.json") if folder and (folder / "config.json").exists() else {}
     if model_type := str(model.get("model_type", "")):
-        by_type = {name.lower(): name for name in PROCESSORS}
+        by_type = {name.lower().replace("_", ""): name for name in PROCESSORS}
         if found := BY_MODEL_TYPE.get(model_type) or by_type.get(re.sub("[-_]", "", model_type)):
-            return found
-        raise ValueError(f"the config has no image_processor_type, and model_type={model_type!r} is unknown: {advice}")
+            return found, is_custom
+        raise ValueError(f"the processor of model_type={model_type!r} cannot be honoured: {_UNSUPPORTED}")
     if "size" not in config or (config.get("do_center_crop") and not isinstance(config["size"], Mapping)):
         raise ValueError(
             f"the config has no image_processor_type, and size={config.get('size')} means different things "
             'to different processors: add one, such as "CLIPImageProcessor"'
         )
-    return "ConvNext" if "crop_pct" in config else "ViT"
+    return "ConvNext" if "crop_pct" in config else "ViT", True

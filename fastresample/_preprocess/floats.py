@@ -13,6 +13,7 @@ from .._core.operation import Region, Source, Task
 from .._ops.resize.options import Resize
 from .._run.executor import run
 from ..plan import Plan, Resample
+from .padding import Padded
 
 
 def as_floats(options: Resize, pixels: NDArray[np.uint8], threads: int | None) -> Any:
@@ -22,12 +23,15 @@ def as_floats(options: Resize, pixels: NDArray[np.uint8], threads: int | None) -
     return run(_AsFloats(options), NumpyArray(pixels), None, threads, None)
 
 
-def smoothed_and_zoomed(options: Resize, pixels: NDArray[np.uint8], threads: int | None) -> Any:
+def smoothed_and_zoomed(resize: Resize | Padded, pixels: NDArray[np.uint8], threads: int | None) -> Any:
     """As scikit-image resizes. Owlv2 is linear whatever its filter, and takes nearest to mean no blur."""
-    blur = tuple(max(n / m - 1, 0) / 2 for n, m in zip(pixels.shape, options.size, strict=False))
+    padded = resize if isinstance(resize, Padded) else Padded(resize, pixels.shape[:2])
+    options = padded.options
+    blur = tuple(max(n / m - 1, 0) / 2 for n, m in zip(padded.size, options.size, strict=True))
     blur = (0, 0) if options.method == "nearest" else blur
     zoom = Resize(options.size, axes="HWC", antialias=False, window=options.window, border="reflect", blur=blur)
-    return run(zoom._replace(dtype="float32"), NumpyArray(pixels), None, threads, None)
+    padded = padded._replace(options=zoom._replace(dtype="float32"), dtype="float32")
+    return run(padded, NumpyArray(pixels), None, threads, None)
 
 
 class _AsFloats(NamedTuple):

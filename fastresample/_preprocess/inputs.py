@@ -104,11 +104,12 @@ def _as_patches(painter: Painter, model: Model, views: list[View]) -> tuple[Any,
     each = [Patches(view.size, channels, side, merged, frames, model.row.patch_order, item_size) for view in views]
     counts = [patches.grid[0] * patches.grid[1] for patches in each]
     items = (channels * frames, side, side) if model.row.keeps_patch_axes else (each[0].patch_items,)
-    if model.row.most_patches is None:
+    if model.row.most_patches is None and not settings.get("stack_patches"):
         values, bits = painter.empty((sum(counts), *items))
         parts = np.split(bits, np.cumsum(counts[:-1], dtype=np.intp))
     else:
-        if max(counts) > (most := model.row.most_patches(settings)):
+        most = model.row.most_patches(settings) if model.row.most_patches else max(counts)
+        if max(counts) > most:
             raise ValueError(f"an image comes out as {max(counts)} patches, and {model.name} takes at most {most}")
         values, bits = painter.empty((len(views), most, *items))
         parts = list(bits)

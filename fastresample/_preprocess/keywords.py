@@ -185,10 +185,9 @@ def tiles_of_any_resolution(settings: Settings) -> Keywords:
 
 
 def antialiased_by_torch(settings: Settings) -> Keywords:
-    method = _method(settings["resample"])
-    filtered = {"method": "nearest-exact"} if method == "nearest" else {"antialias": True}
-    return usual_size(settings) | {"like": "torch"} | filtered
+    exact = {"method": "nearest-exact"} if _method(settings["resample"]) == "nearest" else {}
+    return usual_size(settings) | {"like": "torch"} | exact
 
 
 def by_torch(settings: Settings) -> Keywords:
-    return antialiased_by_torch(settings) | {"antialias": None}
+    return antialiased_by_torch(settings) | {"antialias": False}

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays
-from .._core.operation import Operation
+from .._api.resize import resize
 from .._ops.argmax import BestOf
 from .._ops.resize.options import Resize
 from .._run.executor import run
@@ -58,9 +58,10 @@ class Geometry:
         """A model's ``(N, C, h, w)`` output, at any resolution, as a ``(C, height, width)`` array for each original.
 
         With `argmax` each is the ``(height, width)`` map of its best channel. What the model did not see gets `fill`.
+        A masked `batch` gives masked arrays.
         """
         is_tensor = _arrays.is_instance(batch, "torch", "Tensor")
-        batch = batch.detach() if is_tensor else np.asarray(batch)
+        batch = batch.detach() if is_tensor else _with_mask(batch)
         if batch.ndim != 4 or len(batch) != len(self.mask) or 0 in batch.shape:
             raise ValueError(f"batch has shape {tuple(batch.shape)}: give (N, C, h, w), with N = {len(self.mask)}")
         resolutions = [n / m for n, m in zip(batch.shape[2:], self.mask.shape[1:], strict=True)]
@@ -94,6 +95,14 @@ def _line(view: View, axis: int, length: int, origin: int = 0) -> _Line:
     return _Line(length, scale, origin + track.content.start - cut, start, stop)
 
 
+def _with_mask(batch: Any) -> Any:
+    """As an array. NumPy alone would drop the masks of a list's items, and of a dask array."""
+    if isinstance(batch, (list, tuple)) and batch and not np.isscalar(batch[0]):
+        items = list(map(_with_mask, batch))
+        return np.ma.stack(items) if any(map(np.ma.isMaskedArray, items)) else np.stack(items)
+    return np.asanyarray(batch.compute() if _arrays.is_instance(batch, "dask.array", "Array") else batch)
+
+
 def _restored(planes: Any, lines: list[_Line], resolutions: list[float], method: str, argmax: bool, fill: float) -> Any:
     seen, reads, box = zip(*map(_span, lines, resolutions), strict=True)
     size, part = tuple(span.stop - span.start for span in seen), planes[:, reads[0], reads[1]]
@@ -101,17 +110,21 @@ def _restored(planes: Any, lines: list[_Line], resolutions: list[float], method:
         part = part[..., ::-1] if isinstance(part, np.ndarray) else part.flip(-1)
     if 0 in size:
         size, box = (1, 1), None
-    operation: Operation = Resize(size, method, axes="CHW", box=box, border="edge")
-    if argmax:
-        # The fill needs a place too. A tensor of indices is to be of use in torch, which does little with uint16.
-        dtype = np.result_type(np.min_scalar_type(len(planes) - 1), np.min_scalar_type(int(fill))).name
-        operation = BestOf(operation, 0, dtype if dtype == "uint8" else "int64")
-    result = run(operation, _arrays.wrap(part), None, None, None)
-    result = result[0] if argmax else result
+    # The fill needs a place too. A tensor of indices is to be of use in torch, which does little with uint16.
+    is_small = argmax and len(planes) <= 256 and 0 <= int(fill) <= 255
+    dtype, is_masked = "uint8" if is_small else "int64", _arrays.is_instance(part, "numpy.ma", "MaskedArray")
+    if argmax and not is_masked:
+        operation = BestOf(Resize(size, method, axes="CHW", box=box, border="edge"), 0, dtype)
+        result = run(operation, _arrays.wrap(part), None, None, None)[0]
+    else:
+        result = resize(part, size, method, axes="CHW", box=box, border="edge")
+        if argmax:
+            result = np.ma.masked_array(result.argmax(0).astype(dtype), np.ma.getmaskarray(result).all(0))
     shape = (*result.shape[:-2], lines[0].length, lines[1].length)
     if all(span == slice(0, line.length) for span, line in zip(seen, lines, strict=True)):
         return result
     whole = np.full(shape, fill, result.dtype) if isinstance(result, np.ndarray) else result.new_full(shape, fill)
+    whole = np.ma.masked_array(whole, fill_value=result.fill_value) if is_masked else whole
     whole[..., seen[0], seen[1]] = result
     return whole
 

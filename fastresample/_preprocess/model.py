@@ -6,12 +6,16 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .views import Size, View
 
 #: A config's keys, checked and with its sizes as dicts.
 Settings = Mapping[str, Any]
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
+_IGNORED = 255
 
 
 class Processor(NamedTuple):
@@ -23,6 +27,8 @@ class Processor(NamedTuple):
     fixed: Settings = _NOTHING
     #: Flags that cannot be honoured, and why.
     refused: Mapping[str, str] = _NOTHING
+    #: Rewrites the keys of its older configs.
+    respelled: Callable[[Settings], Settings] | None = None
     #: Gives the keywords of its size rule, if they are not the usual ones.
     keywords: Callable[[Settings], dict[str, Any]] | None = None
     #: Its own reading of those keywords.
@@ -66,3 +72,16 @@ class Model(NamedTuple):
     @property
     def is_tiled(self) -> bool:
         return self.row.tiles is not None and (self.row.tiles_if is None or bool(self.settings[self.row.tiles_if]))
+
+    def reduced(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """`do_reduce_labels`: label 0 becomes the one to ignore, and the others go down by one."""
+        ignored = self.settings.get("ignore_index", _IGNORED)
+        if ignored is None:
+            raise ValueError("the config's do_reduce_labels needs ignore_index: add it, such as 255")
+        if np.array(ignored).astype(labels.dtype).item() != ignored:
+            raise ValueError(
+                f"do_reduce_labels gives the label {ignored}, which {labels.dtype} cannot hold: give int64 maps"
+            )
+        # MaskFormer, which alone has ignore_index, takes 255 for an ordinary label.
+        is_ignored = labels == 0 if "ignore_index" in self.settings else (labels == 0) | (labels == _IGNORED)
+        return np.asarray(np.where(is_ignored, ignored, labels - 1), labels.dtype)

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.operation import Region, Source
-from .._ops.resize.options import Resize
-from .._ops.resize.request import Request
+from .._core.operation import Operation, Region, Source, Task
 from .._tables import edits
 from ..plan import Pass, Plan, Resample, Select
+from .padding import copying
 
 _CHANNEL_AXIS = 2
 
@@ -19,7 +18,7 @@ _CHANNEL_AXIS = 2
 class Normalised(NamedTuple):
     """A resize whose results go through a table of `dtype` for each channel."""
 
-    options: Resize
+    options: Operation
     table: bytes
     dtype: str
     #: Whether even an axis that keeps its length has a pass, as writing patches needs.
@@ -31,7 +30,7 @@ class Normalised(NamedTuple):
 
 
 class _Task(NamedTuple):
-    request: Request
+    request: Task
     lookup: NDArray[Any]
     has_all_passes: bool
     shape: tuple[int, ...]
@@ -44,8 +43,6 @@ class _Task(NamedTuple):
             plan = Resample(plan.source_shape, plan.shape, "uint8", "uint8", "uint8", copies)
         assert isinstance(plan, Resample)
         for axis in {0, 1} - {step.axis for step in plan.passes} if self.has_all_passes else ():
-            weights = np.int32 if plan.working == "uint8" else plan.working
-            copy = Pass(axis, edits.unit(np.arange(plan.shape[axis], dtype=np.int32), weights), plan.working)
-            plan.passes = (copy, *plan.passes)
+            plan.passes = (copying(plan, axis), *plan.passes)
         plan.lookup, plan.channel_axis = self.lookup, _CHANNEL_AXIS
         return region, plan

@@ -22,6 +22,7 @@ from .._run.executor import run, run_batch
 from .geometry import Placed
 from .images import Colours, Pixels, decoded, is_file
 from .operations import Normalised
+from .padding import Padded, trimmed
 from .patches import PatchedImage, Patches
 from .recipe import Recipe
 from .views import Size, View
@@ -36,6 +37,8 @@ class Stroke(NamedTuple):
     view: View
     target: NDArray[Any]
     patches: Patches | None = None
+    #: If the view is padded: the larger array, and the rows and columns of it that `target` is.
+    canvas: tuple[NDArray[Any], slice, slice] | None = None
 
 
 class Painter:
@@ -69,26 +72,24 @@ class Painter:
         return tensor, np.asarray(_arrays.wrap(tensor).view(None)).view(self.lookup.dtype)
 
     def stroke(self, slot: NDArray[Any], placed: Placed) -> Stroke:
-        """For one image's bits in the recipe's layout. It pads them."""
+        """For one image's bits in the recipe's layout."""
         slot = slot.transpose(1, 2, 0) if self.recipe.layout == "NCHW" else slot
         if slot.shape[:2] == placed.view.size:
             return Stroke(placed.view, slot)
-        return Stroke(placed.view, inside(slot, *placed.frame, self.padding))
+        return Stroke(placed.view, slot[placed.frame], None, (slot, *placed.frame))
 
     def paint(self, images: Sequence[Any], strokes: Sequence[Sequence[Stroke]]) -> None:
         """`strokes` has a list for each image."""
         threads = self.recipe.threads
         if not any(map(is_file, images)):
-            run_batch(
-                [job for k, each in enumerate(strokes) for job in self._work(images[k], k, each, threads)], threads
-            )
+            self._paint(images, strokes, range(len(images)), threads)
             return
         # Each worker resizes what it has decoded before it takes another file, so few are held at once.
         workers = min(policy.limit(threads), len(images))
         threads = 1 if workers > 1 else threads
 
         def paint_one(index: int) -> None:
-            run_batch(self._work(images[index], index, strokes[index], threads), threads)
+            self._paint(images, strokes, [index], threads)
 
         if workers == 1:
             for index in range(len(images)):
@@ -97,16 +98,27 @@ class Painter:
         with ThreadPoolExecutor(workers) as pool:
             list(pool.map(paint_one, range(len(images))))
 
+    def _paint(
+        self, images: Sequence[Any], strokes: Sequence[Sequence[Stroke]], indices: Sequence[int], threads: int | None
+    ) -> None:
+        run_batch([job for k in indices for job in self._work(images[k], k, strokes[k], threads)], threads)
+        # Borders come last, so that nothing is written until every image has been read and every resize planned.
+        for view, target, _, canvas in (stroke for k in indices for stroke in strokes[k]):
+            if canvas:
+                inside(*canvas, self.padding)
+            if view.has_border:
+                inside(target, view.rows.content, view.columns.content, self.colour(view.colour))
+
     def _work(self, image: Any, index: int, strokes: Sequence[Stroke], threads: int | None) -> list[tuple[Any, ...]]:
-        """Paints the borders, and gives the resizes for the rest. Flips and channel order are strides."""
+        """The resizes that give the views' content. Flips and channel order are strides."""
         sources = _Sources(
             decoded(image, index, [stroke.view for stroke in strokes], self.recipe), self.recipe, threads
         )
         is_reversed, work = sources.colours.is_reversed, []
-        for view, target, patches in strokes:
+        for view, target, patches, _ in strokes:
             if patches is None:
                 if view.has_border:
-                    target = inside(target, view.rows.content, view.columns.content, self.colour(view.colour))
+                    target = target[view.rows.content, view.columns.content]
                 target = target[:, :: -1 if view.flipped else 1]
                 if not target.size:
                     continue
@@ -135,14 +147,19 @@ class _Sources:
         self.colours, self.recipe, self.threads = colours, recipe, threads
         self.settled: dict[int, Pixels] = {}
 
-    def resize_of(self, view: View) -> tuple[Resize, Pixels]:
+    def resize_of(self, view: View) -> tuple[Resize | Padded, Pixels]:
         """What gives the view's content, and from which pixels."""
         recipe, (source, rows, columns, *_) = self.recipe, view
         window = Span(rows.window.start, rows.window.stop, None), Span(columns.window.start, columns.window.stop, None)
         size = rows.length, columns.length
         options = Resize(size, recipe.method, None, "HWC", recipe.like, recipe.antialias, False, None, window)
         if isinstance(source, View):
-            return options, self._pixels_of(source)[rows.taken, columns.taken]
+            if source.has_border:
+                padded, part = trimmed(options, source, rows, columns)
+                return padded, self._pixels_of(part)
+            if id(source) not in self.settled:
+                self.settled[id(source)] = self._pixels_of(source)
+            return options, self.settled[id(source)][rows.taken, columns.taken]
         pixels, origin, reduction, _ = self.colours
         (top, bottom), (left, right) = (
             (start + taken.start / reduction, start + taken.stop / reduction)
@@ -157,13 +174,12 @@ class _Sources:
         return options, pixels[row : math.ceil(bottom), column : math.ceil(right)]
 
     def _pixels_of(self, view: View) -> Pixels:
-        if id(view) not in self.settled:
-            pixels = self.settled[id(view)] = np.empty((*view.size, len(self.recipe.channels)), np.uint8)
-            colour = view.colour[::-1] if self.colours.is_reversed else view.colour
-            if (content := inside(pixels, view.rows.content, view.columns.content, colour)).size:
-                options, source = self.resize_of(view)
-                run(options, NumpyArray(source), NumpyArray(content), self.threads, None)
-        return self.settled[id(view)]
+        pixels = np.empty((*view.size, len(self.recipe.channels)), np.uint8)
+        colour = view.colour[::-1] if self.colours.is_reversed else view.colour
+        if (content := inside(pixels, view.rows.content, view.columns.content, colour)).size:
+            options, source = self.resize_of(view)
+            run(options, NumpyArray(source), NumpyArray(content), self.threads, None)
+        return pixels
 
 
 def inside(image: NDArray[Any], rows: slice, columns: slice, colour: Any) -> NDArray[Any]:

@@ -39,7 +39,8 @@ class Preprocessor:
     enlarge
         False keeps the size rule from adding pixels.
     method, like, antialias
-        As for `resize`, but `like` is ``"pillow"`` by default, which most models were trained with.
+        As for `resize`, but `like` is ``"pillow"`` by default, which most models were trained with,
+        and ``like="torch"`` antialiases by default, as torchvision does.
     crop, crop_rounding
         Keep the central ``(height, width)``; a smaller image gets a black border. Half of the spare
         pixels is rounded by ``"floor"``, as in transformers, or ``"round"``, as in torchvision.
@@ -116,8 +117,7 @@ class Preprocessor:
         """The recipe ``imagenet``, ``clip``, ``dinov2``, ``vit``, ``detr`` or ``yolo``.
 
         Keywords replace the preset's. A size rule replaces its size rule, and ``dtype="uint8"``
-        leaves its normalisation out. ``channels="BGR"`` reverses it, and ``like="torch"`` antialiases
-        where Pillow does.
+        leaves its normalisation out. ``channels="BGR"`` reverses it.
         """
         if not isinstance(name, str) or name.lower() not in PRESETS:
             raise ValueError(f"name={name!r} is not a preset: use one of {', '.join(PRESETS)}")
@@ -125,9 +125,9 @@ class Preprocessor:
 
     @classmethod
     def from_config(cls, config: str | os.PathLike[str] | Mapping[str, Any], **overrides: Any) -> Self:
-        """The recipe in a Hugging Face ``preprocessor_config.json``, or in timm's ``config.json``: the file, its
-        folder or a dict.
+        """The recipe that transformers' ``AutoProcessor`` finds in a model's folder, or that of a timm model.
 
+        `config` is the folder, one of its config files, or such a file's content as a dict.
         A setting that cannot be honoured raises a ValueError. Keywords act as for `preset`.
         """
         from .config import read
@@ -180,6 +180,8 @@ class Preprocessor:
     def labels(self, maps: Any, *, crops: Any = None, flips: Any = None, fill: float = 255) -> Any:
         """Label maps, placed as their images are: ``(N, height, width)`` in their own type, with `fill` as padding."""
         each, are_tensors = labels.gather_maps(maps, self._recipe)
+        if (model := self._recipe.model) and model.settings.get("do_reduce_labels"):
+            each = [model.reduced(plane) for plane in each]
         result = labels.placed(self._recipe, each, *self._arranged([one.shape for one in each], crops, flips), fill)
         return sys.modules["torch"].from_numpy(result) if are_tensors or self._painter.gives_tensors else result
 
@@ -205,13 +207,19 @@ class Preprocessor:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Preprocessor.__init__(self, **{name: value for name, value in state.items() if name != "model"})
+        # A pickle that antialiases under like="torch" says so. One that is silent keeps torch's own default.
+        self._recipe = dataclasses.replace(self._recipe, antialias=state.get("antialias"))
+        self._painter = Painter(self._recipe)
         if "model" in state:
             from .config import stored_model
 
             self._follow(stored_model(*state["model"]))
 
     def __repr__(self) -> str:
-        text = f"Preprocessor({', '.join(f'{name}={value!r}' for name, value in self._keywords().items())})"
+        keywords = self._keywords()
+        if recipe.is_antialiased_by_torchvision(self._recipe.like, self._recipe.method):
+            keywords.setdefault("antialias", False)
+        text = f"Preprocessor({', '.join(f'{name}={value!r}' for name, value in keywords.items())})"
         return f"{text}  # and the rules of {self._recipe.model.name}" if self._recipe.model else text
 
 
@@ -233,10 +241,9 @@ def _overridden(keywords: Mapping[str, Any], overrides: Mapping[str, Any]) -> di
         kept["pad"] = "batch"
     if overrides.get("channels") == "BGR":
         kept |= {name: kept[name][::-1] for name in ("mean", "std") if isinstance(kept.get(name), tuple)}
-    if str(overrides.get("like")).lower() == "torch" and kept.get("like", "pillow") == "pillow":
-        # What torchvision, and with it transformers, puts in place of Pillow's filters.
-        if (method := overrides.get("method", kept.get("method", "linear"))) == "nearest":
+    if "like" in overrides and (like := str(overrides["like"]).lower()) != kept.get("like", "pillow"):
+        kept.pop("antialias", None)
+        if like == "torch" and kept.get("method") == "nearest":
+            # What transformers puts in place of Pillow's nearest.
             kept["method"] = "nearest-exact"
-        elif method in ("linear", "bilinear", "cubic", "bicubic", "lanczos3", "lanczos"):
-            kept["antialias"] = True
     return kept | dict(overrides)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import descriptions as told
-from . import floats, framing, keywords, sizes, tiling
+from . import floats, framing, keywords, settings, sizes, tiling
 from .model import Processor
 from .presets import CLIP, HALVES, IMAGENET
 
@@ -52,17 +52,21 @@ _NEITHER = _NO_CROP | _NO_PAD
 _TO_BATCH = {"pad_size": None}
 _MASKED = {"pixel_mask": told.pixel_mask}
 _OCR = "OCR is not resampling"
+_LABELS = {"do_reduce_labels": False}
 
 _CLIP = Processor(_rgb(_short(224), _CUBIC, CLIP, crop_size=224))
 _MOBILENET = Processor(_defaults(_short(256), _LINEAR, HALVES, crop_size=224))
 _DETR = Processor(
     _defaults(_short(800, 1333), _LINEAR, IMAGENET, do_pad=True, max_size=1333),
     _NO_CROP | {"default_to_square": False},
+    respelled=settings.old_padding_flag,
     described=_MASKED,
 )
 _MASKFORMER = _DETR._replace(
-    defaults=_defaults(_short(800, 1333), _LINEAR, IMAGENET, max_size=None, size_divisor=32),
+    defaults=_defaults(_short(800, 1333), _LINEAR, IMAGENET, max_size=None, size_divisor=32, ignore_index=None)
+    | _LABELS,
     fixed={**_DETR.fixed, "do_pad": True, "_max_size": None, "size_divisibility": None},
+    respelled=None,
     size=sizes.divisible_up,
 )
 _DPT = Processor(
@@ -80,7 +84,7 @@ _JANUS = Processor(
 )
 _QWEN = Processor(
     _rgb(_short(56 * 56, 28 * 28 * 1280), _CUBIC, CLIP, patch_size=14, merge_size=2, temporal_patch_size=2)
-    | {"min_pixels": None, "max_pixels": None},
+    | {"min_pixels": None, "max_pixels": None, "stack_patches": None},
     _NEITHER,
     keywords=keywords.pixel_budget,
     patch_order="YXVUctyx",
@@ -115,9 +119,9 @@ _OTHER_CROP = {"do_center_crop": "torchvision's crop is not reproduced for it"}
 
 #: By class name, less "ImageProcessor". Pickles hold these names.
 PROCESSORS: dict[str, Processor] = {
-    "Beit": Processor(_defaults(_square(224), _CUBIC, HALVES, crop_size=224, do_center_crop=False), _NO_PAD),
+    "Beit": Processor(_defaults(_square(224), _CUBIC, HALVES, crop_size=224, do_center_crop=False) | _LABELS, _NO_PAD),
     "Bit": _CLIP,
-    "Blip": Processor(_rgb(_square(384), _CUBIC, CLIP)),
+    "Blip": Processor(_rgb(_square(384), _CUBIC, CLIP), {"size_divisor": None}),
     "BridgeTower": Processor(
         _defaults(_short(288), _CUBIC, CLIP, crop_size=_short(288), do_pad=True, size_divisor=32),
         _TO_BATCH,
@@ -127,7 +131,7 @@ PROCESSORS: dict[str, Processor] = {
     ),
     "Chameleon": Processor(_rgb(_short(512), _LANCZOS, {"mean": 1, "std": 1}, crop_size=512, rescale_factor=0.0078)),
     "ChineseCLIP": _CLIP,
-    "CLIP": _CLIP,
+    "CLIP": _CLIP._replace(respelled=settings.old_square_flag),
     "CohereCompass": _QWEN,
     "ConditionalDetr": _DETR,
     "ConvNext": Processor(
@@ -142,10 +146,10 @@ PROCESSORS: dict[str, Processor] = {
         _defaults(_square(224), _LINEAR, IMAGENET),
         _NO_PAD,
         _OTHER_CROP,
-        keywords.antialiased_by_torch,
+        keywords=keywords.antialiased_by_torch,
         in_floats=floats.as_floats,
     ),
-    "DPT": _DPT,
+    "DPT": _with(_DPT, **_LABELS),
     "EfficientNet": Processor(
         _defaults(_square(346), _CUBIC, HALVES, crop_size=289, do_center_crop=False)
         | {"rescale_offset": False, "include_top": True},
@@ -228,9 +232,9 @@ PROCESSORS: dict[str, Processor] = {
         },
     ),
     "MobileNetV1": _MOBILENET,
-    "MobileNetV2": _MOBILENET._replace(fixed=_NO_PAD),
+    "MobileNetV2": _with(_MOBILENET, **_LABELS)._replace(fixed=_NO_PAD),
     "MobileViT": Processor(
-        _defaults(_short(224), _CUBIC, HALVES, crop_size=256, do_flip_channel_order=True),
+        _defaults(_short(224), _CUBIC, HALVES, crop_size=256, do_flip_channel_order=True) | _LABELS,
         _NO_PAD | {"do_normalize": False, "do_flip_channels": None},
     ),
     "Ovis2_5": _with(_QWEN_BY_SIZE, size=_short(448 * 448, 1344 * 1792), resample=_LINEAR, **_SMALL_PATCHES)._replace(
@@ -240,10 +244,13 @@ PROCESSORS: dict[str, Processor] = {
         _rgb(_square(960), _LINEAR, CLIP, do_pad=True),
         _NO_CROP,
         keywords=keywords.stretched,
+        respelled=settings.old_rescale_flag,
         before=framing.padded_with_black,
         in_floats=floats.smoothed_and_zoomed,
     ),
-    "OwlViT": Processor(_rgb(_square(768), _CUBIC, CLIP, crop_size=768, do_center_crop=False)),
+    "OwlViT": Processor(
+        _rgb(_square(768), _CUBIC, CLIP, crop_size=768, do_center_crop=False), respelled=settings.old_rescale_flag
+    ),
     "PaddleOCRVL": _with(_QWEN, size=_short(384 * 384, 1536 * 1536), temporal_patch_size=1)._replace(
         size=sizes.area_of_a_patch_or_more, patch_order="YXctyx", keeps_patch_axes=True
     ),
@@ -284,7 +291,7 @@ PROCESSORS: dict[str, Processor] = {
         keywords=keywords.antialiased_by_torch,
         described={"original_sizes": told.original_sizes},
     ),
-    "Segformer": Processor(_defaults(_square(512), _LINEAR, IMAGENET), _NEITHER),
+    "Segformer": Processor(_defaults(_square(512), _LINEAR, IMAGENET) | _LABELS, _NEITHER),
     "SegGpt": Processor(_defaults(_square(448), _CUBIC, IMAGENET), _NEITHER | {"do_convert_rgb": False}),
     "Siglip": Processor(_rgb(_square(224), _CUBIC, HALVES, default_to_square=False)),
     "Siglip2": Processor(
@@ -330,13 +337,34 @@ ALIASES = {"Qwen2_5_VL": "Qwen2VL", "Ernie4_5_VL_Moe": "Ernie4_5_VLMoe"}
 
 #: The processor for a `model_type` in config.json, where the two are not named alike.
 BY_MODEL_TYPE = {
-    "convnextv2": "ConvNext",
-    "cvt": "ConvNext",
-    "dinov2": "Bit",
-    "regnet": "ConvNext",
-    "resnet": "ConvNext",
-    "swin": "ViT",
-    "swinv2": "ViT",
-    "vit_mae": "ViT",
-    "vit_msn": "ViT",
+    model_type: name
+    for name, model_types in {
+        "Beit": "data2vec-vision",
+        "Bit": "dinov2 focalnet hiera pixio",
+        "Blip": "blip-2 instructblip",
+        "CLIP": "aimv2 aimv2_vision_model altclip florence2 git groupvit kosmos-2 metaclip_2 mlcd vipllava xclip",
+        "ConvNext": "convnextv2 cvt regnet resnet",
+        "DeformableDetr": "lw_detr",
+        "Detr": "omdet-turbo table-transformer",
+        "DPT": "depth_anything",
+        "EfficientNet": "align",
+        "Gemma3": "shieldgemma2 t5gemma2 t5gemma2_encoder",
+        "Gemma4": "embedding_gemma2",
+        "GotOcr2": "aya_vision internvl qianfan_ocr",
+        "GroundingDino": "mm-grounding-dino",
+        "LayoutLMv3": "udop",
+        "LlavaNext": "granite4_vision llava_next_video",
+        "MobileViT": "mobilevitv2",
+        "Pixtral": "lighton_ocr mistral3 mistral_large4",
+        "Pvt": "pvt_v2",
+        "Qwen2VL": "colqwen2 cosmos3_omni dots3_note exaone4_5 hyperclovax_vision_v2 lfm3_vl llava_onevision1_5 "
+        "qwen2_5_omni qwen2_5_vl qwen3_5 qwen3_5_moe qwen3_omni_moe qwen3_vl qwen4 qwen4_exp qwen4_moe",
+        "RTDetr": "deimv2",
+        "Sam": "sam_hq",
+        "Sam2": "edgetam sam2_video",
+        "Segformer": "upernet",
+        "Siglip": "colpali gemma3n paligemma",
+        "ViT": "clipseg dinat ijepa mgp-str swiftformer swin swinv2 trocr vit_mae vit_msn",
+    }.items()
+    for model_type in model_types.split()
 }

@@ -98,6 +98,8 @@ def check(keywords: Mapping[str, Any]) -> Recipe:
     for name, value in values.items():
         if value is not None:
             values[name] = _spelled(name, value, len(values["channels"]))
+    if values["antialias"] is None and is_antialiased_by_torchvision(values["like"], values["method"]):
+        values["antialias"] = True
     recipe = Recipe(**values)
     _check_size_rule(recipe)
     _check_type(recipe)
@@ -106,6 +108,11 @@ def check(keywords: Mapping[str, Any]) -> Recipe:
     trial = Resize((2, 2), recipe.method, axes="HWC", like=recipe.like, antialias=recipe.antialias)
     trial.resolve(Source((3, 3, 3), "uint8", 1, (0, 1, 2))).plan()
     return recipe
+
+
+def is_antialiased_by_torchvision(like: Any, method: Any) -> bool:
+    """Models are trained with torchvision's resize, which unlike torch's own antialiases every filter that can."""
+    return str(like).lower() == "torch" and str(method).lower() not in ("nearest", "nearest-exact", "area")
 
 
 def _spelled(name: str, value: Any, channels: int) -> Any:

@@ -10,25 +10,27 @@ from typing import Any
 
 from .model import Processor, Settings
 
-_OLD_SPELLINGS = {"pad_and_return_pixel_mask": "do_pad"}
-# A key that a class does not take is refused if it sounds like a step that its authors meant to run.
+# transformers passes over a key that a class does not take. One that asks for a step is refused, as a likely mistake.
+_STEPS = re.compile(r"^do_|^(size_divisor|crop_pct|data_format)$")
+# Where the class is a guess, or the model brings its own code, so is any key that sounds as if it changed pixels.
 _ABOUT_PIXELS = re.compile(
     r"^do_|^use_|size|crop|pad|resampl|resiz|scale|mean|std|norm|patch|pixel|tile|grid|ratio|channel|colou?r|edge"
     r"|interpol|antialias|.format"
 )
-_HARMLESS = ("do_convert_annotations", "do_reduce_labels", "mask_size", "mask_pad_size", "use_fast")
+_HARMLESS = ("do_convert_annotations", "do_reduce_labels", "do_sample_frames", "mask_size", "mask_pad_size", "use_fast")
 # Settings that can be honoured only where they have this value.
 _FIXED = {"data_format": "channels_first"}
 _COUNTS = re.compile(r"(patch|merge|min|kernel|crop)_size$|^ensure_multiple_of$|^(min|max)_(?!size).*s$|num_crops$")
 
 
-def checked(config: Mapping[str, Any], name: str, row: Processor) -> Settings:
+def checked(config: Settings, overrides: Settings, name: str, row: Processor, is_guess: bool) -> Settings:
+    config = {**(row.respelled(config) if row.respelled else config), **overrides}
     # A flag that is null is off. Any other null is as if it were not there.
     flags = {key for key, default in row.defaults.items() if isinstance(default, bool)} - {"default_to_square"}
     nulls = {key: False for key, value in config.items() if value is None and key in flags}
-    given = {_OLD_SPELLINGS.get(key, key): value for key, value in config.items() if value is not None}
+    given = {key: value for key, value in config.items() if value is not None}
     for key, value in given.items():
-        _check_known(key, value, name, row)
+        _check_known(key, value, name, row, _ABOUT_PIXELS if is_guess else _STEPS)
     settings = {key: given.get(key, default) for key, default in row.defaults.items()} | nulls | dict(row.fixed)
     for flag, reason in row.refused.items():
         if settings[flag]:
@@ -40,11 +42,24 @@ def checked(config: Mapping[str, Any], name: str, row: Processor) -> Settings:
     return {key: value if value is None else _spelled(key, value, row) for key, value in settings.items()}
 
 
-def _check_known(key: str, value: Any, name: str, row: Processor) -> None:
+def old_padding_flag(config: Settings) -> Settings:
+    return {"do_pad": config.get("pad_and_return_pixel_mask", True), **config}
+
+
+def old_rescale_flag(config: Settings) -> Settings:
+    return {**config, "do_rescale": config["rescale"]} if "rescale" in config else config
+
+
+def old_square_flag(config: Settings) -> Settings:
+    """The side is CLIP's default, whatever the config's size."""
+    return {**config, "size": (224, 224)} if config.get("use_square_size") else config
+
+
+def _check_known(key: str, value: Any, name: str, row: Processor, refused: re.Pattern[str]) -> None:
     if key in row.defaults:
         if isinstance(row.defaults[key], bool) and value not in (True, False):
             raise ValueError(f"the config's {key}={value!r} must be true or false")
-    elif _ABOUT_PIXELS.search(key) and key not in (*row.fixed, *_HARMLESS) and value not in (False, _FIXED.get(key)):
+    elif refused.search(key) and key not in (*row.fixed, *_HARMLESS) and value not in (False, _FIXED.get(key)):
         raise ValueError(
             f"the config's {key}={value!r} cannot be honoured for a {name}ImageProcessor: "
             "if it does not matter to you, remove it and pass the rest as a dict"
@@ -62,6 +77,8 @@ def _spelled(key: str, value: Any, row: Processor) -> Any:
         if not isinstance(value, (list, tuple)) or not value:
             raise ValueError(f"the config's {key}={value!r} must be a list of heights and widths")
         return tuple(pair(key, sides(key, size)) for size in value)
+    if key == "ignore_index" and (isinstance(value, bool) or not isinstance(value, numbers.Integral)):
+        raise ValueError(f"the config's {key}={value!r} must be an integer")
     if _COUNTS.search(key) or (key == "size_divisor" and value != 0):
         if positive(key, value) != int(value):
             raise ValueError(f"the config's {key}={value!r} must be a whole number")

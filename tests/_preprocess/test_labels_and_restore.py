@@ -1,8 +1,12 @@
 """Label maps into a batch's geometry, a model's output back out of it, and the letterbox."""
 
+import pickle
+
+import dask.array
 import numpy as np
 import pytest
 import torch
+import transformers
 from PIL import Image
 from samples import ROUNDS
 
@@ -116,3 +120,42 @@ def test_the_rectangular_letterbox_pads_to_a_multiple():
 def test_a_size_rule_can_be_kept_from_enlarging(rule, small, large):
     preprocess = fr.Preprocessor(enlarge=False, **rule)
     assert (preprocess(blank(30, 50)).shape[2:], preprocess(blank(300, 500)).shape[2:]) == (small, large)
+
+
+@pytest.mark.parametrize("name", ["Beit", "DPT", "MobileNetV2", "MobileViT", "Segformer"])
+def test_labels_are_reduced_as_transformers_reduces_them(name):
+    settings = {"size": {"height": 4, "width": 6}, "do_center_crop": False, "do_reduce_labels": True}
+    ids = np.random.default_rng(0).choice(np.uint8([0, 1, 2, 254, 255]), (4, 6))
+    processor, kept = getattr(transformers, f"{name}ImageProcessorPil")(**settings), ids.copy()
+    expected = processor([blank(8, 12)], [ids.copy()], return_tensors="np")["labels"]
+    preprocess = fr.Preprocessor.from_config({"image_processor_type": f"{name}ImageProcessor", **settings})
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(preprocess)).labels(ids), expected)
+    np.testing.assert_array_equal(ids, kept)
+    with pytest.raises(ValueError, match="give int64"):
+        preprocess.labels(ids.view(np.int8))
+
+
+def test_maskformer_reduces_label_0_to_its_ignore_index_and_padding_keeps_the_fill():
+    config = {"image_processor_type": "MaskFormerImageProcessor", "do_resize": False, "do_reduce_labels": True}
+    maps = [np.array([[0, 1, 2]]), np.array([[3, 0]])]
+    preprocess = fr.Preprocessor.from_config(config | {"ignore_index": -100})
+    assert preprocess.labels(maps, fill=7).tolist() == [[[-100, 0, 1]], [[2, -100, 7]]]
+    with pytest.raises(ValueError, match="needs ignore_index"):
+        fr.Preprocessor.from_config(config).labels(maps)
+
+
+@pytest.mark.parametrize("given", [lambda x: x, list, lambda x: [list(one) for one in x], dask.array.from_array])
+def test_masked_scores_are_restored_with_their_mask(given):
+    geometry = fr.Preprocessor(size=(4, 8), crop=4).geometry(blank(8, 16), flips=True)
+    scores = np.ma.masked_array(np.ones((1, 2, 4, 4), np.float32) * np.float32([[[1]], [[2]]]), False)
+    scores[0, 1, :2], scores[0, 0, :2, :2] = np.ma.masked, np.ma.masked
+    scores.data[scores.mask] = 1e6
+    expected = np.ma.masked_array(np.full((2, 8, 16), -1.0), False)
+    expected[0, :, 4:12], expected[1, :, 4:12] = 1, 2
+    expected[1, :4, 4:12], expected[0, :4, 8:12] = np.ma.masked, np.ma.masked
+    (restored,) = geometry.restore(given(scores), fill=-1)
+    np.testing.assert_array_equal(restored.mask, expected.mask)
+    np.testing.assert_allclose(restored.filled(0), expected.filled(0), rtol=1e-6)
+    (best,) = geometry.restore(given(scores), argmax=True, fill=9)
+    assert best[0].tolist() == [9] * 4 + [0] * 4 + [None] * 4 + [9] * 4
+    assert best[-1].tolist() == [9] * 4 + [1] * 8 + [9] * 4

@@ -162,6 +162,15 @@ def test_timm_configs_match_their_records(number):
         assert_same(preprocess.model_inputs(recorded.images()), {"pixel_values": records[f"timm{number}"]})
 
 
+@pytest.mark.parametrize("name", ON_PILLOW)
+def test_each_key_that_transformers_takes_is_read_or_leaves_pixels_alone(name):
+    about_annotations = {"do_convert_annotations", "format", "num_labels", "mask_size", "mask_pad_size"}
+    about_running = {"device", "disable_grouping", "return_tensors", "input_data_format", "image_seq_length"}
+    others = {"data_format", "ocr_lang", "tesseract_config", *about_annotations, *about_running}
+    row = PROCESSORS[name]
+    assert their_class(name).valid_kwargs.__annotations__.keys() - {*row.defaults, *row.fixed, *others} == set()
+
+
 def test_every_other_processor_is_refused_by_name():
     names = {name.removesuffix("ImageProcessorPil") for name in dir(transformers) if name.endswith("ImageProcessorPil")}
     others = names - PROCESSORS.keys() - {"Ernie4_5_VL_Moe"}

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import ml_dtypes
@@ -82,7 +83,8 @@ def test_yolo_letterboxes_as_opencv_does():
 def test_fusing_changes_no_value(like, method, size):
     image = noise(40, 50, 3)
     top, left = (size[0] - 16) // 2, (size[1] - 18) // 2
-    expected = fr.resize(image, size, method, like=like)[top : top + 16, left : left + 18]
+    antialias = True if like == "torch" and method != "nearest" else None
+    expected = fr.resize(image, size, method, like=like, antialias=antialias)[top : top + 16, left : left + 18]
     preprocess = fr.Preprocessor(size=size, method=method, like=like, crop=(16, 18), mean=MEAN, std=STD)
     np.testing.assert_array_equal(preprocess(image)[0], normalised(expected, MEAN, STD))
 
@@ -309,6 +311,53 @@ def test_a_bad_call_is_refused_with_nothing_written(second, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fr.Preprocessor()([noise(8, 8, 3), second], out=out, **arguments)
     assert (out == -9).all()
+
+
+@pytest.mark.parametrize(
+    "preprocess",
+    [
+        fr.Preprocessor(fit=8, pad=8),
+        fr.Preprocessor(size=4, crop=8),
+        fr.Preprocessor.from_config({"image_processor_type": "Owlv2ImageProcessor", "size": 8}),
+        fr.Preprocessor.from_config({"image_processor_type": "DINOv3ViTImageProcessor", "size": 8}),
+        fr.Preprocessor.from_config({"image_processor_type": "JanusImageProcessor", "size": 8, "min_size": 1}),
+    ],
+    ids=["pad", "crop", "Owlv2", "DINOv3ViT", "Janus"],
+)
+def test_an_image_that_is_refused_when_it_is_read_leaves_out_unwritten(preprocess):
+    closed, out = Image.new("RGB", (9, 5)), np.full((2, 3, 8, 8), -9, np.float32)
+    closed.close()
+    for second in (Image.new("F", (9, 5)), closed):
+        with pytest.raises((TypeError, ValueError), match=r"over 8 bits|closed"):
+            preprocess([noise(5, 9, 3), second], out=out)
+        assert (out == -9).all()
+
+
+def test_a_resize_that_is_refused_leaves_out_unwritten():
+    out, long = np.full((2, 3, 9, 9), -9, np.float32), np.broadcast_to(np.uint8(0), (1, 2**22, 3))
+    with pytest.raises(ValueError, match="lengths are from 1"):
+        fr.Preprocessor(short_side=1024, crop=8, pad=9)([noise(5, 9, 3), long], out=out)
+    assert (out == -9).all()
+
+
+@pytest.mark.parametrize("method", ["linear", "bicubic"])
+def test_like_torch_antialiases_unless_it_is_told_not_to(method):
+    image, mode = noise(30, 40, 3), {"linear": "bilinear"}.get(method, method)
+    x = torch.from_numpy(image).permute(2, 0, 1)[None]
+    for keywords in ({}, {"antialias": False}):
+        expected = torch.nn.functional.interpolate(x, (7, 7), mode=mode, antialias=not keywords)
+        keywords |= {"size": 7, "method": method, "like": "torch", "dtype": "uint8"}
+        for made in (fr.Preprocessor(**keywords), fr.Preprocessor.preset("vit", **keywords)):
+            for preprocess in (made, pickle.loads(pickle.dumps(made)), eval(f"fr.{made!r}")):
+                np.testing.assert_array_equal(preprocess(image), expected)
+    columns = np.tile(np.uint8([255, 0, 0]), (9, 3))
+    assert fr.Preprocessor(size=3, like="torch", dtype="uint8")(columns)[0, 0, 0].tolist() == [96, 85, 64]
+
+
+def test_the_repr_of_a_pickle_that_does_not_antialias_says_so():
+    stored = pickle.loads((Path(__file__).parents[1] / "data" / "format-2" / "torch.pickle").read_bytes())
+    image = noise(200, 300, 3)
+    np.testing.assert_array_equal(eval(f"fr.{stored!r}")(image), stored(image))
 
 
 def test_a_bad_out_is_refused():

@@ -15,6 +15,7 @@ from PIL import Image
 from transformers.image_transforms import get_size_with_aspect_ratio
 from transformers.image_utils import get_image_size_for_max_height_width
 from transformers.models.auto.image_processing_auto import IMAGE_PROCESSOR_MAPPING_NAMES
+from transformers.models.auto.processing_auto import PROCESSOR_MAPPING_NAMES
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_resize
 
 import fastresample as fr
@@ -129,6 +130,12 @@ def test_a_bare_number_as_size_means_what_it_does_to_each_processor(name, photos
         ("ViT", {"size": 30, "do_normalize": None, "do_rescale": None}),
         ("ConvNext", {"size": 50, "crop_pct": 0.9}),
         ("Detr", {"size": 60, "max_size": 100, "pad_and_return_pixel_mask": True}),
+        ("Detr", {"size": 60, "do_pad": True, "pad_and_return_pixel_mask": False}),
+        ("Vilt", {"size": 64, "pad_and_return_pixel_mask": False}),
+        ("Blip", {"size": 40, "size_divisor": 32, "do_pad": True}),
+        ("CLIP", {"use_square_size": True, "patch_size": 14}),
+        ("OwlViT", {"size": [40, 40], "rescale": False, "do_normalize": False}),
+        ("Siglip", {"size": [8, 8], "feature_size": 128, "padding_side": "right", "input_scale_factor": 1.0}),
         ("Qwen2VL", {"min_pixels": 3136, "max_pixels": 20000}),
         ("Qwen2VL", {"size": {"min_pixels": 1, "max_pixels": 2}, "min_pixels": 200000, "max_pixels": 300000}),
         ("Qwen2VL", {"size": {"shortest_edge": 4096, "longest_edge": 30000}, "patch_size": 16}),
@@ -209,12 +216,19 @@ def test_size_rules_agree_with_transformers_on_any_shape():
             assert preprocess.geometry(image).mask.shape[1:] == rule(shape), (preprocess, shape)
 
 
-@pytest.mark.parametrize("model_type", [*BY_MODEL_TYPE, "clip", "conditional_detr", "deit"])
-def test_a_config_that_names_no_class_follows_the_model_type(model_type, tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
-    (tmp_path / "preprocessor_config.json").write_text('{"size": 40}')
-    named = {"image_processor_type": IMAGE_PROCESSOR_MAPPING_NAMES[model_type]["pil"], "size": 40}
-    assert repr(fr.Preprocessor.from_config(tmp_path)) == repr(fr.Preprocessor.from_config(named))
+def test_a_config_that_names_no_class_follows_the_model_type(tmp_path):
+    (tmp_path / "preprocessor_config.json").write_text('{"apply_ocr": false, "spatial_merge_size": 1}')
+    assert BY_MODEL_TYPE.keys() <= IMAGE_PROCESSOR_MAPPING_NAMES.keys()
+    for model_type, classes in IMAGE_PROCESSOR_MAPPING_NAMES.items():
+        (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
+        name = (classes.get("pil") or classes["torchvision"]).partition("ImageProcessor")[0]
+        if name not in PROCESSORS:
+            with pytest.raises(ValueError, match=model_type):
+                fr.Preprocessor.from_config(tmp_path)
+            continue
+        named = {"image_processor_type": f"{name}ImageProcessor", "apply_ocr": False, "spatial_merge_size": 1}
+        named["processor_class"] = PROCESSOR_MAPPING_NAMES.get(model_type)
+        assert repr(fr.Preprocessor.from_config(tmp_path)) == repr(fr.Preprocessor.from_config(named)), model_type
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -246,6 +260,27 @@ def test_a_whole_processor_config_is_read_in_any_encoding(encoding, tmp_path):
 def test_a_setting_that_cannot_be_honoured_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         fr.Preprocessor.from_config({"image_processor_type": "ViTImageProcessor"} | setting)
+
+
+def test_an_unknown_key_about_pixels_is_refused_where_other_code_may_read_it():
+    custom = {"image_processor_type": "ViTImageProcessor", "auto_map": {"AutoImageProcessor": "mine.ViTImageProcessor"}}
+    for config in ({"size": 8}, custom):
+        with pytest.raises(ValueError, match="resize_mode"):
+            fr.Preprocessor.from_config(config | {"resize_mode": "longest"})
+
+
+def test_a_video_config_is_refused_by_name(tmp_path):
+    video = {"video_processor_type": "VJEPA2VideoProcessor", "size": {"shortest_edge": 292}}
+    (tmp_path / "video_preprocessor_config.json").write_text(json.dumps(video))
+    for config in (video, {"video_processor": video}, tmp_path):
+        with pytest.raises(ValueError, match=r"video_processor.*videos are not supported"):
+            fr.Preprocessor.from_config(config)
+
+
+def test_an_unsupported_processor_gets_a_short_message():
+    with pytest.raises(ValueError, match="FuyuImageProcessor") as error:
+        fr.Preprocessor.from_config({"image_processor_type": "FuyuImageProcessor"})
+    assert len(str(error.value)) < 240
 
 
 def test_an_unusable_config_says_why(tmp_path):
