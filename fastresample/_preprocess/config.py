@@ -15,6 +15,7 @@ from .processors import ALIASES, BY_MODEL_TYPE, PROCESSORS, REFUSED
 
 _IMAGE, _WRAPPER, _MODEL = "preprocessor_config.json", "processor_config.json", "config.json"
 _TOKENIZER, _VIDEO = "tokenizer_config.json", "video_preprocessor_config.json"
+_FILES = (_IMAGE, _WRAPPER, _MODEL, _TOKENIZER, _VIDEO)
 _UNSUPPORTED = "it is not among the processors in docs/preprocessing.md, so give its steps as Preprocessor's keywords"
 
 
@@ -44,7 +45,8 @@ def _read(source: Any) -> tuple[Settings, dict[str, Settings]]:
         raise TypeError(f"config is a {type(source).__name__}: give a dict, or the path of a model's folder")
     path = Path(source).expanduser()
     folder = path if path.is_dir() else path.parent
-    names = (_IMAGE, _WRAPPER, _MODEL, _TOKENIZER, _VIDEO) if path.exists() else ()
+    # A file of another name may belong to another model than the processor's files beside it.
+    names = _FILES if path.is_dir() or path.name in _FILES else (_MODEL,)
     files = {name: _load(folder / name) for name in names if (folder / name).exists()}
     if path.is_dir():
         if files.get(_WRAPPER, {}).get("image_processor"):
