@@ -15,6 +15,7 @@ from .._ops.resize.options import Resize
 from .._run.executor import run
 from .geometry import Placed
 from .images import is_encoded, is_pillow, named_faults, opened
+from .padding import trimmed
 from .painting import inside
 from .recipe import Recipe
 from .views import Size, View
@@ -65,16 +66,19 @@ def placed(recipe: Recipe, maps: Sequence[NDArray[Any]], canvas: Size, places: S
 
 def _draw(recipe: Recipe, plane: NDArray[Any], view: View, target: NDArray[Any], fill: Any) -> NDArray[Any]:
     source, rows, columns, _, flipped = view
-    if isinstance(source, View):
-        plane = _draw(recipe, plane, source, np.empty(source.size, plane.dtype), fill)
     content = _inside(target, rows.content, columns.content, fill)[:, :: -1 if flipped else 1]
     # The others' plain nearest is half a pixel off their filters.
     method, like = ("nearest", recipe.like) if str(recipe.like).startswith("pillow") else ("nearest-exact", None)
     if recipe.method.startswith("nearest"):
         method, like = recipe.method, recipe.like
     window = tuple(Span(track.window.start, track.window.stop, None) for track in (rows, columns))
-    options = Resize((rows.length, columns.length), method, axes="HW", like=like, window=window)
-    run(options, NumpyArray(plane[rows.taken, columns.taken]), NumpyArray(content), recipe.threads, None)
+    options: Any = Resize((rows.length, columns.length), method, axes="HW", like=like, window=window)
+    if isinstance(source, View):
+        options, part = trimmed(options, source, rows, columns)
+        plane = _draw(recipe, plane, part, np.empty(part.size, plane.dtype), fill)
+    else:
+        plane = plane[rows.taken, columns.taken]
+    run(options, NumpyArray(plane), NumpyArray(content), recipe.threads, None)
     return target
 
 

@@ -152,8 +152,8 @@ class Preprocessor:
         Parameters
         ----------
         images
-            A path, a file's bytes, a Pillow image, a uint8 array or tensor (HW, HWC or CHW), a list
-            of these in any sizes, or a 4-D array.
+            A path, a file's bytes, an open binary file, a Pillow image, a uint8 array or tensor (HW, HWC or
+            CHW), a list of these in any sizes, or a 4-D array.
         crops
             For each image, the part to use in its place: ``(top, left, height, width)``, or None.
         flips

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import transformers
+from PIL import Image
 
 import fastresample as fr
 
@@ -61,7 +62,16 @@ def test_a_thin_image_needs_no_square(name, settings, shape):
     tracemalloc.start()
     try:
         preprocess.model_inputs([[image, image]])
+        if name != "LlavaOnevision":
+            preprocess.labels(image[..., 0])
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert peak < 20e6
+
+
+@pytest.mark.parametrize("shape", [(300, 30), (25, 301)])
+def test_labels_are_those_of_the_whole_square(shape):
+    ids = np.random.default_rng(0).integers(0, 200, shape, np.uint8)
+    square = np.pad(ids, [(0, max(shape) - length) for length in shape], constant_values=255)
+    np.testing.assert_array_equal(padding("Owlv2", 40).labels(ids)[0], Image.fromarray(square).resize((40, 40), 0))
