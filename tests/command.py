@@ -16,6 +16,17 @@ DEEP = np.random.default_rng(1).integers(0, 65536, (40, 60), np.uint16)
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 #: Halves both sides, so that each result is the mean of four samples.
 HALVE = "--scale 0.5 --method area"
+NAMESPACES = {
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "aux": "http://ns.adobe.com/exif/1.0/aux/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "hdrgm": "http://ns.adobe.com/hdr-gain-map/1.0/",
+    "GPano": "http://ns.google.com/photos/1.0/panorama/",
+    "regions": "http://www.metadataworkinggroup.com/schemas/regions/",
+    "geo": "http://www.w3.org/2003/01/geo/wgs84_pos#",
+}
 
 
 @pytest.fixture
@@ -58,3 +69,16 @@ def chunk(kind, data):
 def add_chunks(path, *chunks):
     content = Path(path).read_bytes()
     Path(path).write_bytes(content[:33] + b"".join(chunks) + content[33:])
+
+
+def segment(marker, data):
+    return struct.pack(">BBH", 0xFF, marker, 2 + len(data)) + data
+
+
+def packet(elements="", attributes=""):
+    """An XMP packet."""
+    declared = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in NAMESPACES.items())
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        f"<rdf:Description {declared} {attributes}>{elements}</rdf:Description></rdf:RDF></x:xmpmeta>"
+    ).encode()

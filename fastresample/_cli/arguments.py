@@ -5,14 +5,17 @@ from __future__ import annotations
 import argparse
 import math
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from .._core.operation import Source
 from .._ops.resize import conventions
 from .._ops.resize.options import Resize
 from .._version import __version__
+from .printing import escaped
 
 _LIBRARY_OPTIONS = ("method", "like", "antialias", "align_corners", "linear_light")
 _EXAMPLES = """examples:
@@ -22,8 +25,14 @@ _EXAMPLES = """examples:
 """
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """One line, with no usage in front of it to bury it."""
+        self.exit(2, f"{self.prog}: error: {escaped(message, sys.stderr)}\n")
+
+
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="fastresample", description="Fast, accurate resizing of image files.")
+    parser = _Parser(prog="fastresample", description="Fast, accurate resizing of image files.")
     parser.add_argument("--version", action="version", version=f"fastresample {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     resize = commands.add_parser(
@@ -38,7 +47,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         try:
             _check_resize(arguments)
         except ValueError as error:
-            resize.error(_as_options(str(error)))
+            resize.error(str(error))
     return arguments
 
 
@@ -71,7 +80,7 @@ def _add_resize(parser: argparse.ArgumentParser) -> None:
     add(
         "--metadata",
         choices=("safe", "all", "none"),
-        help="safe leaves out position, maker notes, serial numbers and previews\n"
+        help="safe keeps only credits, captions, dates, exposure and calibration\n"
         "(default: safe, but all for a result that replaces its source)",
     )
     existing = parser.add_mutually_exclusive_group().add_argument
@@ -92,15 +101,27 @@ def _add_identify(parser: argparse.ArgumentParser) -> None:
 
 def _check_resize(arguments: argparse.Namespace) -> None:
     if (arguments.fit or arguments.cover) and None in (arguments.size or (None,)):
-        raise ValueError("--fit and --cover need a width and a height, such as --size 800x600")
-    # Refuse once, here, what would otherwise be refused for every file.
-    Resize((2, 2), **resize_options(arguments)).resolve(Source((3, 3), "uint8", 1, (0, 1)))
+        given = "--size" if arguments.size else "--scale"
+        raise ValueError(f"--fit and --cover need a width and a height: give --size 800x600 in place of this {given}")
+    # Refuse once, here, what would otherwise be refused for every file. A type is refused for each file that has it.
+    with in_command_terms(), suppress(TypeError):
+        Resize((2, 2), **resize_options(arguments)).resolve(Source((3, 3), "uint8", 1, (0, 1)))
+
+
+@contextmanager
+def in_command_terms() -> Iterator[None]:
+    """Rewords the library's refusals, whose advice is about arrays and keywords."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise ValueError(_as_options(str(error))) from None
 
 
 def _as_options(message: str) -> str:
-    """The library's message, with its keywords spelled as they are here."""
+    message = re.sub(r"convert x to [^,]*, or |, with the type unchanged|, or one of u?int8.*", "", message)
+    message = message.replace("x has ", "it has ").replace("align_corners=False", "no --align-corners")
     message = message.replace("antialias=False", "--no-antialias")
-    keyword = rf"\b({'|'.join(_LIBRARY_OPTIONS)})=(?:True|'([^']*)')?"
+    keyword = rf"""\b({"|".join(_LIBRARY_OPTIONS)})=(?:True|['"]([^'"]*)['"])?"""
     return re.sub(keyword, lambda match: f"--{match[1].replace('_', '-')} {match[2] or ''}".rstrip(), message)
 
 

@@ -15,32 +15,39 @@ from numpy.typing import NDArray
 from .._api.resize import resize
 from .._core.frozen import freeze
 from .._core.operation import Source
+from .._files.accounting import unaccounted
+from .._files.allowed import safe_coding
 from .._files.colour import has_srgb_curve
 from .._files.fitting import continuous
 from .._files.formats import Format, format_of
 from .._files.jpeg_pixels import reduction_for
 from .._files.metadata import Change, revised, selected
-from .._files.picture import Frame, check_size
+from .._files.picture import Frame, Picture, check_size
 from .._files.publishing import check_free, publish
 from .._files.reading import upright
 from .._files.writing import encode
 from .._ops.resize.grids import grid_of
 from .._ops.resize.options import Resize
 from . import files
-from .arguments import resize_options
+from .arguments import in_command_terms, resize_options
 
 
-def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str]:
-    """Returns a note for each thing that is lost."""
-    check_free(target, arguments.overwrite)
+def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str] | None:
+    """Returns a note for each thing that is lost, or None if the result would be its own source, unchanged."""
     if (kind := format_of(target.suffix)) is None:
-        raise ValueError(f"{target} has no suffix of a format that can be written: use one such as .png")
+        advice = "use one such as .png" if Path(arguments.output) == target else "add --format png"
+        raise ValueError(f"{target} has no suffix of a format that can be written: {advice}")
+    check_free(target, arguments.overwrite)
     picture = files.read(source, _may_reduce(arguments))
     is_in_place = target.exists() and os.path.samefile(source, target)
     wanted = arguments.metadata or ("all" if is_in_place else "safe")
     frames = [upright(frame) for frame in picture.frames]
     extents = [_extent(frame, arguments) for frame in frames]
-    changes = [_change(frame, extent, arguments) for frame, extent in zip(frames, extents, strict=True)]
+    is_tiff = picture.format == "TIFF"
+    changes = [_change(frame, extent, arguments, is_tiff) for frame, extent in zip(frames, extents, strict=True)]
+    keeps_size = all(change.size == change.old_size and not change.is_cropped for change in changes)
+    if is_in_place and keeps_size and wanted == "all" and arguments.quality is None:
+        return None
     pixels = [math.prod(change.size) for change in changes]
     nbytes = sum(count * frame.pixels[0, 0].nbytes for count, frame in zip(pixels, frames, strict=True))
     check_size(sum(pixels), nbytes, "the result")
@@ -52,11 +59,14 @@ def convert(source: Path, target: Path, arguments: Namespace, threads: int | Non
             notes += metadata.faults
         if frame.undecoded:
             frame, extent = _decoded(frame, picture.frames[index].orientation, extent)
-        frames[index] = replace(_resized(frame, arguments, extent | {"threads": threads}), metadata=metadata)
+        with in_command_terms():
+            frame = _resized(frame, arguments, extent | {"threads": threads})
+        coding = frame.coding if wanted == "all" else safe_coding(frame.coding)
+        frames[index] = replace(frame, metadata=metadata, coding=coding)
     content = encode(replace(picture, frames=frames), kind, arguments.quality, notes)
     notes = list(dict.fromkeys(picture.losses + notes))
     if is_in_place:
-        _check_replacement(picture.format, kind, notes)
+        _check_replacement(target, picture, kind, notes, keeps_metadata=wanted == "all")
     publish(content, target, arguments.overwrite)
     return notes
 
@@ -76,15 +86,18 @@ def _decoded(frame: Frame, orientation: int, extent: dict[str, Any]) -> tuple[Fr
     return replace(frame, pixels=pixels, undecoded=None), {"size": size, "box": box, "window": extent.get("window")}
 
 
-def _check_replacement(stored: str, kind: Format, notes: list[str]) -> None:
-    if stored != kind.name and {stored, kind.name} != {"JPEG", "MPO"}:
-        notes = [f"it is a {stored} file, but its suffix says {kind}"]
-    elif not kind.is_understood:
-        notes = [f"a {kind} file may hold more than can be read of it"]
-    if notes:
-        raise ValueError(
-            f"it is left as it is, since replacing it would lose something ({'; '.join(notes)}): choose another -o"
-        )
+def _check_replacement(path: Path, picture: Picture, kind: Format, notes: list[str], keeps_metadata: bool) -> None:
+    if picture.format != kind.name and {picture.format, kind.name} != {"JPEG", "MPO"}:
+        reason = f"it is a {picture.format} file, but its suffix says {kind}"
+    elif path.is_symlink() or path.stat().st_nlink > 1:
+        reason = "replacing it would break a link"
+    elif notes:
+        reason = f"replacing it would lose something ({'; '.join(notes[:3])})"
+    elif lost := unaccounted(path, picture, keeps_metadata):
+        reason = f"replacing it would lose {lost}"
+    else:
+        return
+    raise ValueError(f"it is left as it is, since {reason}: choose another -o")
 
 
 def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
@@ -103,15 +116,16 @@ def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
     return {"size": size, "window": [slice((whole - kept) // 2, (whole + kept) // 2) for whole, kept in sides]}
 
 
-def _change(frame: Frame, extent: dict[str, Any], arguments: Namespace) -> Change:
+def _change(frame: Frame, extent: dict[str, Any], arguments: Namespace, is_tiff: bool) -> Change:
     options = {name: freeze(value) for name, value in ({"size": None} | extent | resize_options(arguments)).items()}
-    request = Resize(**options).resolve(Source(frame.size, "uint8", 1, (0, 1)))
+    with in_command_terms():
+        request = Resize(**options).resolve(Source(frame.size, frame.pixels.dtype.name, frame.pixels.itemsize, (0, 1)))
     origins, steps = zip(*(grid_of(request, axis, arguments.like) for axis in request.axes), strict=True)
     height, width = request.shape
     is_cropped = any(axis.stop - axis.start < axis.m for axis in request.axes)
     adds_bands = frame.palette is not None and not _copies(arguments)
     step_pair, origin_pair = (steps[0], steps[1]), (origins[0], origins[1])
-    return Change(frame.size, (height, width), step_pair, origin_pair, is_cropped, adds_bands)
+    return Change(frame.size, (height, width), step_pair, origin_pair, is_cropped, adds_bands, is_tiff)
 
 
 def _copies(arguments: Namespace) -> bool:

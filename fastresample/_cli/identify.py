@@ -20,6 +20,7 @@ from .._files.publishing import check_free, publish
 from .._files.reading import upright
 from .._files.writing import encode
 from . import files
+from .printing import say
 
 # The least difference is a clear blue, and the largest is yellow. Equal pixels are black.
 _HEAT = {"black": (40, 70, 255), "mid": (255, 40, 40), "white": (255, 255, 120), "blackpoint": 1}
@@ -27,6 +28,8 @@ _HEAT = {"black": (40, 70, 255), "mid": (255, 40, 40), "white": (255, 255, 120),
 
 def run(arguments: Namespace) -> int:
     if arguments.diff:
+        if arguments.diff.exists() and any(map(arguments.diff.samefile, (arguments.source, arguments.result))):
+            raise ValueError(f"{arguments.diff} is one of the images to compare: give --diff another name")
         check_free(arguments.diff, arguments.overwrite)
         if (kind := format_of(arguments.diff.suffix)) is None:
             raise ValueError(f"{arguments.diff} has no suffix of a format that can be written: use one such as .png")
@@ -52,7 +55,8 @@ def run(arguments: Namespace) -> int:
         assert kind is not None
         drawn = Picture("PNG", [_differences(source, result, matches[0])])
         publish(encode(drawn, kind, None, []), arguments.diff, arguments.overwrite)
-        print(f"Wrote {arguments.diff}: black is equal, and blue to yellow is up to {matches[0].max_error:.4g}.")
+        legend = f"black is equal, and blue to yellow is up to {matches[0].max_error:.4g}"
+        say(f"Wrote {arguments.diff}: {legend}.", sys.stdout)
     return 0
 
 
@@ -63,7 +67,7 @@ def _read(path: Path) -> Frame:
         raise OSError(f"{path}: {files.reason(error)}") from None
     others = [f"only the first of its {len(picture.frames)} frames is used"] * (len(picture.frames) > 1)
     for note in picture.losses + others:
-        print(f"{path}: note: {note}", file=sys.stderr)
+        say(f"{path}: note: {note}", sys.stderr)
     frame = continuous(picture.frames[0])
     return with_colours(frame, frame.mode) if frame.is_inverted else frame
 

@@ -8,6 +8,7 @@ from argparse import Namespace
 from .._files.picture import Picture
 from .._files.reading import upright
 from . import files
+from .printing import say
 
 
 def run(arguments: Namespace) -> int:
@@ -16,10 +17,10 @@ def run(arguments: Namespace) -> int:
         try:
             picture = files.read(path)
         except OSError as error:
-            print(f"{path}: error: {files.reason(error)}", file=sys.stderr)
+            say(f"{path}: error: {files.reason(error)}", sys.stderr)
             status = 1
             continue
-        print(f"{path}: {', '.join(_facts(picture))}", *files.notes_on(picture), sep="; ")
+        say("; ".join([f"{path}: {', '.join(_facts(picture))}", *files.notes_on(picture)]), sys.stdout)
     return status
 
 

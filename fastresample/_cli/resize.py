@@ -13,6 +13,7 @@ from tqdm import tqdm
 from .._api.config import get_num_threads
 from . import files, targets
 from .converting import convert
+from .printing import escaped
 
 
 def run(arguments: Namespace) -> int:
@@ -24,7 +25,7 @@ def run(arguments: Namespace) -> int:
         del pairs[source]
     for source, fault in failures.items():
         _say(f"{source}: error: {fault}")
-    failed, written = len(failures), 0
+    failed, written, unchanged = len(failures), 0, 0
     jobs = max(1, min(arguments.jobs or get_num_threads(), len(pairs)))
     # Codecs and kernels release the GIL, so threads will do.
     pool = ThreadPoolExecutor(jobs)
@@ -38,19 +39,21 @@ def run(arguments: Namespace) -> int:
                 _say(f"{futures[future]}: error: {_reason(error, futures[future])}")
                 failed += 1
             else:
-                written += 1
-                for note in notes:
+                written += notes is not None
+                unchanged += notes is None
+                for note in notes or ():
                     _say(f"{futures[future]}: note: {note}")
     finally:
         pool.shutdown(cancel_futures=True)
     if not arguments.quiet:
-        others = [f", {count} {what}" for count, what in ((len(skipped), "skipped"), (failed, "failed")) if count]
+        counts = {"unchanged": unchanged, "skipped": len(skipped), "failed": failed}
+        others = [f", {count} {what}" for what, count in counts.items() if count]
         _say(f"{written} written" + (f" to {arguments.output}" if written else "") + "".join(others))
     return 1 if failed else 0
 
 
 def _say(line: str) -> None:
-    tqdm.write(line, file=sys.stderr)
+    tqdm.write(escaped(line, sys.stderr), file=sys.stderr)
 
 
 def _reason(error: Exception, source: Path) -> str:

@@ -1,15 +1,19 @@
-"""Adds metadata and timing to an AVIF file as libavif lays it out, since imagecodecs takes neither."""
+"""Finds the parts of an AVIF file, and adds metadata and timing to libavif's, since imagecodecs takes neither."""
 
 from __future__ import annotations
 
+import io
 import struct
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 
 from . import exif
 from .boxes import Box, Tree
 from .picture import Metadata
 
-_NESTED = {
+#: The boxes that hold others, and how many bytes come first.
+NESTED = {
     **dict.fromkeys((b"file", b"iprp", b"ipco", b"moov", b"trak", b"edts", b"mdia", b"minf", b"stbl"), 0),
     **{b"meta": 4, b"iref": 4, b"iinf": 6, b"stsd": 8, b"av01": 78},
 }
@@ -20,7 +24,7 @@ _LONGEST_FRAME = 2**32 - 1
 
 
 def amended(content: bytes, metadata: Metadata, milliseconds: list[float], plays: int) -> bytes:
-    file = Tree(b"file", content, _NESTED)
+    file = Tree(b"file", content, NESTED)
     samples = file.all(b"mdat")[0]
     start = len(content) - len(samples.head)
     for kind, data in _properties(metadata):
@@ -91,3 +95,44 @@ def _move_samples(file: Tree, shift: int) -> None:
         for box in file.all(kind):
             for place in range(first, len(box.head), step):
                 struct.pack_into(">I", box.head, place, struct.unpack_from(">I", box.head, place)[0] + shift)
+
+
+def items(meta: Tree, content: bytes) -> Iterator[tuple[bytes, list[tuple[int, int]], bytes]]:
+    """Each item's type, where it lies in the file, and its data.
+
+    The type is "part" for the main picture and for its tiles, alpha and thumbnail. Item numbers must have 16 bits.
+    """
+    kinds = dict(struct.unpack_from(">4xH2x4s", box.head) for box in meta.all(b"infe"))
+    parts = {int.from_bytes(box.head[4:], "big") for box in meta.all(b"pitm")}
+    for kind in (b"thmb", b"auxl", b"dimg"):
+        for box in meta.all(kind):
+            first, _, *others = struct.unpack(f">{len(box.head) // 2}H", box.head)
+            if kind == b"dimg" and first in parts:
+                parts.update(others)
+            elif kind != b"dimg" and parts.intersection(others):
+                parts.add(first)
+    table = io.BytesIO(meta.all(b"iloc")[0].head)
+
+    def take(length: int) -> int:
+        return int.from_bytes(table.read(length), "big")
+
+    version = take(4) >> 24
+    offset_bytes, length_bytes, base_bytes, index_bytes = *divmod(take(1), 16), *divmod(take(1), 16)
+    for _ in range(take(2)):
+        number, is_inline, _, base = take(2), version and take(2), take(2), take(base_bytes)
+        extents = [(take(version and index_bytes), take(offset_bytes), take(length_bytes)) for _ in range(take(2))]
+        places = [(base + offset, base + offset + length) for _, offset, length in extents]
+        holder = bytes(meta.all(b"idat")[0].head) if is_inline else content
+        data = b"".join(holder[start:end] for start, end in places)
+        yield b"part" if number in parts else kinds.pop(number), [] if is_inline else places, data
+
+
+def chunks(track: Tree) -> Iterator[tuple[int, int]]:
+    """Where each run of a track's samples lies in the file."""
+    offsets, runs, sizes = (bytes(track.all(kind)[0].head) for kind in (b"stco", b"stsc", b"stsz"))
+    common = int.from_bytes(sizes[4:8], "big")
+    lengths = (length for (length,) in struct.iter_unpack(">I", sizes[12:]))
+    counts, count = dict(struct.iter_unpack(">2I4x", runs[8:])), 0
+    for number, (start,) in enumerate(struct.iter_unpack(">I", offsets[8:]), 1):
+        count = counts.get(number, count)
+        yield start, start + (common * count or sum(islice(lengths, count)))

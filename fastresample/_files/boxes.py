@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 Box = tuple[bytes, bytes]
 
 
-def split(content: bytes) -> list[Box]:
-    """Each box's type and content."""
-    boxes, start = [], 0
+def spans(content: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """Each box's type, and where its content starts and ends."""
+    start = 0
     while start + 8 <= len(content):
         length, kind = struct.unpack_from(">I4s", content, start)
         head = 16 if length == 1 else 8
         if length == 1:
             length = int.from_bytes(content[start + 8 : start + 16], "big")
-        end = start + max(length, head) if length else len(content)
-        boxes.append((kind, content[start + head : end]))
-        start = end
-    return boxes
+        yield kind, start + head, (start := start + max(length, head) if length else len(content))
+
+
+def split(content: bytes) -> list[Box]:
+    """Each box's type and content."""
+    return [(kind, content[start:end]) for kind, start, end in spans(content)]
 
 
 def join(boxes: list[Box]) -> bytes:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 from PIL import TiffTags
@@ -17,8 +19,6 @@ from .picture import Tag, Tags
 
 PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, GEO_KEYS, GDAL_METADATA, RPC = 33550, 33922, 34264, 34735, 42112, 50844
 GEO_TAGS = (PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, GEO_KEYS, 34736, 34737, RPC)
-TAG_NAMES = {**dict.fromkeys(GEO_TAGS, "GeoTIFF"), GDAL_METADATA: "GDAL", 285: "PageName", 297: "PageNumber"}
-_ITEM = re.compile(rb'\s*<Item name="([^"]*)"[^<]*</Item>')
 _RASTER_TYPE, _PIXEL_IS_POINT = 1025, 2
 _RPC_OFFSETS, _RPC_SCALES = slice(2, 4), slice(7, 9)
 
@@ -33,17 +33,28 @@ class Change(NamedTuple):
     is_cropped: bool
     #: Whether a palette becomes colours.
     adds_bands: bool
+    #: Whether the source is a TIFF, whose description may be a scanner's. In other formats it is a caption.
+    is_tiff: bool
 
 
 def xml_description(tags: Tags) -> bytes:
     """OME's, or nothing."""
-    description = _description(tags)
+    description = description_of(tags)
     return description if description.rstrip().endswith(b"OME>") and xmp.is_readable(description) else b""
+
+
+def shaped_description(tags: Tags) -> dict[str, Any]:
+    """tifffile's, or nothing."""
+    try:
+        described = json.loads(description_of(tags))
+        return dict(described) if isinstance(described["shape"], list) else {}
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return {}
 
 
 def describes_layout(tags: Tags) -> bool:
     """Whether the description is for programs, which then expect the pages back to back."""
-    return bool(xml_description(tags)) or _description(tags).startswith((b"ImageJ=", b'{"shape"'))
+    return bool(xml_description(tags) or shaped_description(tags)) or description_of(tags).startswith(b"ImageJ=")
 
 
 def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
@@ -57,13 +68,15 @@ def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
     except (ValueError, TypeError, IndexError):
         notes.append("its place on the ground cannot be parsed, so that is left out")
         tags = {code: tag for code, tag in tags.items() if code not in GEO_TAGS}
-    tags = without_items(tags, re.compile("^STATISTICS_"))
-    description = _description(tags)
+    tags = with_items(tags, lambda name: not name.startswith("STATISTICS_")) if _items(tags) is not None else tags
+    description = description_of(tags)
     if xml_description(tags) or re.match(rb"ImageJ=.*\nunit=", description, re.DOTALL):
         # These count pixels in a length of the specimen, and not in an inch of paper.
         for code, step in zip((Base.YResolution, Base.XResolution), change.step, strict=True):
             if code in tags and tags[code].type == TiffTags.RATIONAL and exif.first(tags[code].value) > 0:
                 tags[code] = Tag(TiffTags.RATIONAL, exif.rational(float(exif.first(tags[code].value)) / step))
+    if any(name == ":ROI" for name, _ in xmp.properties(xml_description(tags))):
+        notes.append("its OME regions are left out")
     if (new := _revised_description(tags, change)) is None:
         notes.append("its description gives the old size, so that is left out")
         del tags[Base.ImageDescription]
@@ -72,30 +85,35 @@ def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
     return tags
 
 
-def without_items(tags: Tags, names: re.Pattern[str]) -> Tags:
-    """GDAL lists its metadata in one tag, with a copy of any EXIF data."""
-    if not (items := _items(tags)):
-        return tags
-    kept = _ITEM.sub(lambda item: b"" if names.search(item[1].decode("latin-1")) else item[0], items)
-    return tags | {GDAL_METADATA: Tag(TiffTags.ASCII, kept)}
+def with_items(tags: Tags, is_kept: Callable[[str], bool]) -> Tags:
+    """GDAL lists its metadata in one tag, with a copy of any EXIF data. A list that cannot be parsed is left out."""
+    if (items := _items(tags)) is None:
+        return {code: tag for code, tag in tags.items() if code != GDAL_METADATA}
+    items[:] = [item for item in items if is_kept(item.get("name", ""))]
+    return tags | {GDAL_METADATA: Tag(TiffTags.ASCII, ElementTree.tostring(items, "utf-8").replace(b"\r", b"&#13;"))}
 
 
-def _items(tags: Tags) -> bytes:
-    items = tags[GDAL_METADATA].value if GDAL_METADATA in tags else b""
-    return items if isinstance(items, bytes) else b""
+def _items(tags: Tags) -> ElementTree.Element | None:
+    items = _text(tags, GDAL_METADATA)
+    return ElementTree.fromstring(items) if xmp.is_readable(items) else None
 
 
 def outside_tiff(tags: Tags, target: Format, notes: list[str]) -> Tags:
     """Those that mean something in another format."""
-    if re.search(rb'role="(scale|offset)"', _items(tags)):
+    if (items := _items(tags)) is not None and any(item.get("role") in ("scale", "offset") for item in items):
         notes.append(f"{target} holds no scale and offset for its values, so those are left out")
-    dropped = {*(TAG_NAMES.keys() - GEO_TAGS), *exif.RESOLUTION, *[Base.ImageDescription] * describes_layout(tags)}
+    dropped = {GDAL_METADATA, Base.PageName, Base.PageNumber, *exif.RESOLUTION}
+    dropped |= {Base.ImageDescription} if describes_layout(tags) else set()
     return {code: tag for code, tag in tags.items() if code not in dropped}
 
 
-def _description(tags: Tags) -> bytes:
-    description = tags[Base.ImageDescription].value if Base.ImageDescription in tags else b""
-    return description.rstrip(b"\0") if isinstance(description, bytes) else b""
+def description_of(tags: Tags) -> bytes:
+    return _text(tags, Base.ImageDescription)
+
+
+def _text(tags: Tags, code: int) -> bytes:
+    text = tags[code].value if code in tags else b""
+    return text.rstrip(b"\0") if isinstance(text, bytes) else b""
 
 
 def _ground(tags: Tags, change: Change) -> Tags:
@@ -129,21 +147,21 @@ def _ground(tags: Tags, change: Change) -> Tags:
 
 def _revised_description(tags: Tags, change: Change) -> bytes | None:
     """None if it cannot be made true."""
-    description, (height, width) = _description(tags), change.old_size
+    description, (height, width) = description_of(tags), change.old_size
     if xml_description(tags):
-        sizes = {int(length) for length in re.findall(rb"\bSize[XY]=.(\d+)", description)}
-        return xmp.edited(description, partial(_ome, change)) if sizes == {height, width} else None
-    if shaped := re.match(rb'\{"shape": (\[[\d, ]*\])', description):
-        shape = [int(length) for length in re.findall(rb"\d+", shaped[1])]
+        sizes = {text for name, text in xmp.properties(description) if name in (":SizeX", ":SizeY")}
+        return xmp.edited(description, partial(_ome, change)) if sizes == {str(height), str(width)} else None
+    if shaped := shaped_description(tags):
+        shape = shaped["shape"]
         # Samples may follow the rows and columns, and so may axes of one.
         places = [k for k in range(len(shape) - 1) if shape[k : k + 2] in ([height, width], [width, height])]
         if not places:
             return None
         shape[places[-1] : places[-1] + 2] = change.size
-        rest = description[shaped.end() :].replace(b', "truncated": true', b"")
-        return b'{"shape": ' + json.dumps(shape).encode() + rest
+        shaped.pop("truncated", None)
+        return json.dumps(shaped).encode()
     sides = "|".join(rf"{a}\s*[x,*]\s*{b}" for a, b in ((height, width), (width, height)))
-    return None if re.search(rf"(?<!\d)({sides})(?!\d)".encode(), description) else description
+    return None if change.is_tiff and re.search(rf"(?<!\d)({sides})(?!\d)".encode(), description) else description
 
 
 def _ome(change: Change, name: str, text: str) -> str | None:

@@ -19,7 +19,7 @@ NESTED = (IFD.Exif, IFD.GPSInfo, IFD.Interop)
 RESOLUTION = (Base.XResolution, Base.YResolution, Base.ResolutionUnit)
 _INCHES_IN_UNIT = {2: 1, 3: 1 / 2.54}
 # These say how the old file stored its pixels, or point into it.
-_STORAGE = {
+STORAGE = {
     *(*range(254, 269), 273, *range(277, 282), 284, 288, 289, 292, 293, 317, *range(320, 333), 338, 339, 340, 341),
     *(347, 400, *range(512, 533), 32995, 32996, 32997, 32998, 50674),
 }
@@ -60,7 +60,7 @@ def _read(file: IO[bytes], header: bytes, offset: int | None, group: int | None,
     # Pillow stops at a bad entry, short of the link to the next directory.
     if directory.next < 0 and len(directory) < count:
         unread.append(group or 0)
-    for code in sorted(directory.keys() - (_STORAGE if group is None else set())):
+    for code in sorted(directory.keys() - (STORAGE if group is None else set())):
         try:
             kind, value = directory.tagtype[code], directory[code]
             if code not in NESTED:

@@ -20,7 +20,7 @@ _CLEAR = 255
 _KEEP, _RESTORE_BACKGROUND, _RESTORE_PREVIOUS = 1, 2, 3
 _HAS_TABLE, _CONTROL = 0x80, b"!\xf9\x04"
 # XMP is stored whole. What follows it leads a reader that takes it for blocks to their end.
-_XMP, _XMP_END = b"!\xff\x0bXMP DataXMP", bytes([1, *range(255, -1, -1), 0])
+XMP, XMP_END = b"!\xff\x0bXMP DataXMP", bytes([1, *range(255, -1, -1), 0])
 
 
 class _Patch(NamedTuple):
@@ -38,29 +38,37 @@ def read(image: Image.Image, content: bytes) -> Picture:
     repeats, is_animated = image.info.get("loop"), pillow.frame_count(image) > 1
     image.load()
     first = pillow.frame_of(image, pillow.metadata_of(image))
-    if packet := content.partition(_XMP)[2].partition(_XMP_END)[0]:
-        pillow.add_xmp(first.metadata, packet)
+    for block in blocks(content):
+        if block.startswith(XMP):
+            pillow.add_xmp(first.metadata, block.removeprefix(XMP).partition(XMP_END)[0])
     frames = list(_composed(list(_patches(content)), first)) if is_animated else [first]
     return Picture("GIF", frames, 1 if repeats is None else repeats and repeats + 1)
 
 
-def _patches(content: bytes) -> Iterator[_Patch]:
+def blocks(content: bytes) -> Iterator[bytes]:
+    """The header with its palette, each extension, image or stray byte, and the trailer with all that follows it."""
+
     def past_table(flags_at: int, start: int) -> int:
         return start + (6 << (content[flags_at] & 7) if content[flags_at] & _HAS_TABLE else 0)
 
-    at, control = past_table(10, 13), b""
-    screen = content[10:at]
+    yield content[: (at := past_table(10, 13))]
     while (kind := content[at : at + 1]) not in (b";", b""):
-        if kind not in b"!,":
-            at += 1
-            continue
-        start, at = at, at + 2 if kind == b"!" else past_table(at + 9, at + 10) + 1
-        while at < len(content) and content[at]:
-            at += content[at] + 1
-        block, at = content[start : at + 1], at + 1
+        start = at
+        if kind == b"!" or (kind == b"," and at + 10 < len(content)):
+            at = at + 2 if kind == b"!" else past_table(at + 9, at + 10) + 1
+            while at < len(content) and content[at]:
+                at += content[at] + 1
+        yield content[start : (at := at + 1)]
+    yield content[at:]
+
+
+def _patches(content: bytes) -> Iterator[_Patch]:
+    parts = blocks(content)
+    screen, control = next(parts)[10:], b""
+    for block in parts:
         if block.startswith(_CONTROL):
             control = block
-        elif kind == b",":
+        elif block.startswith(b",") and len(block) > 1:
             left, top, width, height = struct.unpack_from("<4H", block, 1)
             flags, delay = struct.unpack_from("<BH", control, 3) if control else (0, 0)
             still = b"GIF89a" + block[5:9] + screen + control + b"," + bytes(4) + block[5:] + b";"
@@ -122,7 +130,7 @@ def encode(frames: list[Frame], plays: int) -> bytes:
     images, packet = list(map(_indexed, frames)), frames[0].metadata.xmp
     is_cleared = len(frames) > 1 and any(frame.has_transparency for frame in frames)
     content = _whole_frames(images, options) if is_cleared else pillow.saved(images, "GIF", **options)
-    return b"GIF89a" + content[6:-1] + _XMP + packet + _XMP_END + content[-1:] if packet else content
+    return b"GIF89a" + content[6:-1] + XMP + packet + XMP_END + content[-1:] if packet else content
 
 
 def _whole_frames(images: list[Image.Image], options: dict[str, Any]) -> bytes:

@@ -24,12 +24,8 @@ def _moved(document: bytes, change: Change) -> bytes:
     if not xmp.is_readable(document):
         raise ValueError
     found: dict[str, list[str]] = {}
-
-    def collect(name: str, text: str) -> str:
+    for name, text in xmp.properties(document):
         found.setdefault(name.rpartition(":")[2], []).append(text)
-        return text
-
-    xmp.edited(document, collect)
     point = "pos" if "pos" in found else "coordinates"
     low, origin, across, down = (
         np.array(text.replace(",", " ").split()[:2], float)

@@ -5,32 +5,34 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from PIL import ExifTags, TiffTags
+from PIL import TiffTags
 from PIL.ExifTags import IFD, Base
 
-from . import calibration, exif, gml, iptc, xmp
+from . import allowed, calibration, exif, gml, iptc, xmp
 from .calibration import Change
 from .formats import Format
 from .picture import Density, Metadata, Tag, Tags
 
 __all__ = ["Change", "held", "revised", "selected", "turned"]
 
-# These match the names of tags, of XMP properties and of PNG texts alike.
-_PRIVATE = re.compile(
-    r"gps|latitude|longitude|altitude|serial|maker.?note|privatedata|uniqueid|thumbnail|preview|^drone-"
-    r"|:CiAdr|^dc:coverage"
-    r"|^G(Image|Depth|Audio):|(^|:)((sub)?location.*|city|state|provincestate|country(code|name)?)$",
-    re.IGNORECASE,
-)
+# Pillow gives these two one name.
+_SUBJECT_AREA, _SUBJECT_LOCATION = 0x9214, 0xA214
+# These give the old file's size or orientation.
+_STALE_TAGS = {
+    *(Base.Orientation, Base.ExifImageWidth, Base.ExifImageHeight, _SUBJECT_AREA, _SUBJECT_LOCATION),
+    *(Base.FocalPlaneXResolution, Base.FocalPlaneYResolution),
+}
+# The patterns match the names of XMP properties and of PNG texts alike.
 _ALWAYS_STALE = re.compile(
-    r"(^|:)(Orientation|Pixel[XY]Dimension|(Exif)?Image(Width|Length|Height)|Subject(Area|Location)|Thumbnails"
-    r"|FocalPlane[XY]Resolution|HasExtendedXMP|Native?Digest)$|^Thumb::"
+    r"^(tiff|exif):(Orientation|Pixel[XY]Dimension|(Exif)?Image(Width|Length|Height)|Subject(Area|Location)"
+    r"|FocalPlane[XY]Resolution|NativeDigest)$|^xmp:Thumbnails$|^xmpNote:HasExtendedXMP$|^Thumb::"
     # What these announce lies after the picture in the old file.
-    r"|^(hdrgm|HDRGainMap|G?Container|GImage|GDepth|GAudio):|MotionPhoto|MicroVideo"
+    r"|^(hdrgm|HDRGainMap|GContainer):|^GCamera:(MotionPhoto|MicroVideo)"
 )
-_STALE_IF_MOVED = re.compile(r"^(mwg-rs|MP|GPano):|:ImageRegion$|^tiff:[XY]Resolution$")
+_ATTACHMENTS = re.compile(r"^(GImage|GDepth|GAudio):")
+_REGIONS = re.compile(r"^(mwg-rs|MP|GPano):|^Iptc4xmpExt:ImageRegion$")
+_RESOLUTION = re.compile(r"^tiff:[XY]Resolution$")
 _PANORAMA_PIXELS = re.compile(r"^GPano:\w+?(?:(Height|Top)|Width|Left)Pixels$")
-_TAG_NAMES = {**ExifTags.TAGS, **calibration.TAG_NAMES}
 # Where a format lacks the place that a credit came from, it goes to these tags.
 _CREDITS = {
     Base.Artist: ("Author", iptc.BYLINE),
@@ -44,7 +46,7 @@ _NAMES = {
     "tags": "EXIF data",
     "xmp": "XMP",
     "iptc": "IPTC data",
-    "rights": "copyright flag or address",
+    "rights": "Photoshop resources",
     "settings": "ImageJ info",
     "gml": "place on the ground in GML",
     "licence": "box of rights",
@@ -58,20 +60,15 @@ def selected(metadata: Metadata, which: str) -> Metadata:
     if which == "none":
         density = metadata.density if metadata.density and metadata.density.across != metadata.density.down else None
         return Metadata(metadata.profile, metadata.colour_chunks, density)
-    tags = _without(metadata.tags, _PRIVATE, keeps_unknown=False)
-    if description := calibration.xml_description(tags):
-        tags[Base.ImageDescription] = Tag(TiffTags.ASCII, xmp.edited(description, _removing(_PRIVATE)))
-    tags = calibration.without_items(tags, _PRIVATE)
-    lines = [line for line in metadata.settings.split("\n") if not _PRIVATE.search(line.partition("=")[0].strip())]
-    metadata = replace(metadata, tags=tags, iptc=iptc.without_private(metadata.iptc), settings="\n".join(lines))
-    return replace(_without_named(metadata, _PRIVATE), opaque=[], exif=b"")
+    return allowed.safe(metadata)
 
 
 def turned(metadata: Metadata, swaps_axes: bool) -> Metadata:
-    """For pixels that have been turned or mirrored."""
-    metadata = _without_named(metadata, _STALE_IF_MOVED)
+    """For pixels that have been rotated or mirrored."""
+    metadata = replace(metadata, is_rotated=True)
     if not swaps_axes:
         return metadata
+    metadata = _without_named(metadata, _RESOLUTION)
     other: dict[int, int] = {Base.XResolution: Base.YResolution, Base.YResolution: Base.XResolution}
     tags = {other.get(code, code): tag for code, tag in metadata.tags.items()}
     density = metadata.density and Density(metadata.density.down, metadata.density.across, metadata.density.is_per_inch)
@@ -86,9 +83,12 @@ def revised(metadata: Metadata, change: Change, notes: list[str]) -> Metadata:
         return str(round(int(text) / change.step[0 if found[1] else 1])) if found and text.isdecimal() else text
 
     metadata = _without_named(metadata, _ALWAYS_STALE)
-    if change.is_cropped:
-        metadata = _without_named(metadata, _STALE_IF_MOVED)
-    tags = calibration.revised(_without(metadata.tags, _ALWAYS_STALE), change, notes)
+    if (kept := _without_named(metadata, _ATTACHMENTS)) != metadata:
+        notes.append("the depth map, second picture or sound in its XMP is left out")
+    metadata = _without_named(kept, _REGIONS) if change.is_cropped or kept.is_rotated else kept
+    if metadata != kept:
+        notes.append("the regions or panorama in its XMP do not fit a cropped or rotated picture, so they are left out")
+    tags = calibration.revised(_without_stale(metadata.tags), change, notes)
     if IFD.Exif in tags:
         sides = zip((Base.ExifImageHeight, Base.ExifImageWidth), change.size, strict=True)
         tags[IFD.Exif] = Tag(TiffTags.LONG, tags[IFD.Exif].value | {code: Tag(TiffTags.LONG, n) for code, n in sides})
@@ -140,18 +140,12 @@ def held(metadata: Metadata, source: str, target: Format, notes: list[str]) -> M
     return result
 
 
-def _removing(pattern: re.Pattern[str]) -> xmp.Edit:
-    return lambda name, text: None if pattern.search(name) else text
-
-
 def _without_named(metadata: Metadata, pattern: re.Pattern[str]) -> Metadata:
     text = {keyword: value for keyword, value in metadata.text.items() if not pattern.search(keyword)}
-    return replace(metadata, text=text, xmp=xmp.edited(metadata.xmp, _removing(pattern)))
+    packet = xmp.edited(metadata.xmp, lambda name, value: None if pattern.search(name) else value)
+    return replace(metadata, text=text, xmp=packet)
 
 
-def _without(tags: Tags, pattern: re.Pattern[str], keeps_unknown: bool = True) -> Tags:
-    kept = {}
-    for code, tag in tags.items():
-        if not pattern.search(_TAG_NAMES[code]) if code in _TAG_NAMES else keeps_unknown:
-            kept[code] = Tag(tag.type, _without(tag.value, pattern, keeps_unknown)) if code == IFD.Exif else tag
-    return kept
+def _without_stale(tags: Tags) -> Tags:
+    nested = {IFD.Exif: Tag(TiffTags.LONG, _without_stale(tags[IFD.Exif].value))} if IFD.Exif in tags else {}
+    return {code: tag for code, tag in (tags | nested).items() if code not in _STALE_TAGS}

@@ -46,7 +46,7 @@ class Metadata:
     exif: bytes = b""
     xmp: bytes = b""
     iptc: bytes = b""
-    #: Photoshop's copyright flag and address, by the numbers of their resources.
+    #: Photoshop's other resources, such as its copyright flag and address, by their numbers.
     rights: dict[int, bytes] = field(default_factory=dict)
     #: ImageJ's "Info", where microscopes list their settings.
     settings: str = ""
@@ -57,6 +57,8 @@ class Metadata:
     text: dict[str, str] = field(default_factory=dict)
     #: Segments or chunks of unknown meaning, by their names, which only the same format can hold.
     opaque: list[tuple[bytes, bytes]] = field(default_factory=list)
+    #: Whether the pixels have been rotated or mirrored since it was written.
+    is_rotated: bool = False
     #: A note on each part that could not be read.
     faults: list[str] = field(default_factory=list)
 

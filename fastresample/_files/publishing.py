@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import stat
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -13,34 +14,40 @@ _PUBLISHING = threading.Lock()
 
 
 def check_free(path: Path, overwrite: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise FileExistsError(f"{path} exists, and is a folder or a device: choose another name")
+    if blocker := next((folder for folder in path.parents if folder.is_file()), None):
+        raise NotADirectoryError(f"{blocker} is a file, and not a folder: choose another name")
     if not overwrite and os.path.lexists(path):
         raise FileExistsError(f"{path} exists: add --overwrite to replace it")
 
 
 def publish(content: bytes, path: Path, overwrite: bool) -> None:
+    """A file that is replaced keeps its owner, group and mode, and on Linux its ACL and extended attributes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    is_replacing = overwrite and path.exists()
-    # A private file's successor is never readable by others, even while it is being written.
-    mode = path.stat().st_mode & 0o7777 if is_replacing else 0o666
     try:
-        _write(content, partial, mode)
-        if is_replacing:
-            partial.chmod(mode)
+        _write(content, partial, path if overwrite and path.exists() else None)
         with _PUBLISHING:
             check_free(path, overwrite)
             partial.replace(path)
+    except OSError as error:
+        # The temporary name means nothing to the user.
+        raise OSError(error.errno, error.strerror, str(path)) if error.errno else error from None
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _write(content: bytes, path: Path, mode: int) -> None:
+def _write(content: bytes, path: Path, replaced: Path | None) -> None:
     """On Linux the file has no name until it is whole, so not even a kill leaves it behind."""
 
     def fill(flags: int, place: Path) -> None:
-        with open(os.open(place, os.O_WRONLY | flags, mode), "wb") as file:
+        # A private file's successor is never readable by others, even while it is being written.
+        with open(os.open(place, os.O_WRONLY | flags, 0o600 if replaced else 0o666), "wb") as file:
             file.write(content)
             file.flush()
+            if replaced:
+                _copy_access(replaced, file.fileno() if os.chmod in os.supports_fd else path)
             os.fsync(file.fileno())
             if place != path:
                 os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno(), follow_symlinks=True)
@@ -49,3 +56,29 @@ def _write(content: bytes, path: Path, mode: int) -> None:
     with suppress(AttributeError, OSError):
         return fill(os.O_TMPFILE, path.parent)
     fill(os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), path)
+
+
+def _copy_access(old: Path, new: int | Path) -> None:
+    wanted, made = old.stat(), os.stat(new)
+    try:
+        if (wanted.st_uid, wanted.st_gid) != (made.st_uid, made.st_gid):
+            os.chown(new, wanted.st_uid, wanted.st_gid)
+        attributes, inherited = _attributes(old), _attributes(new)
+        for name in inherited.keys() - attributes.keys():
+            os.removexattr(new, name)
+        for name, value in attributes.items() - inherited.items():
+            os.setxattr(new, name, value)
+    except OSError as error:
+        reason = f"its owner, group or attributes cannot be kept ({error.strerror})"
+        raise OSError(f"{old} is left as it is, since {reason}: write the result somewhere else") from None
+    # This comes last, since a change of owner clears some bits.
+    os.chmod(new, stat.S_IMODE(wanted.st_mode))
+
+
+def _attributes(file: int | Path) -> dict[str, bytes]:
+    try:
+        names = os.listxattr(file)
+    except (AttributeError, OSError):
+        # The system or the file system has none.
+        return {}
+    return {name: os.getxattr(file, name) for name in names}

@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from PIL import TiffTags
 from PIL.ExifTags import IFD
-from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, PREDICTOR
 
 from . import calibration, exif, iptc
 from .picture import COLOUR_BANDS, Frame, Tags
@@ -18,6 +18,7 @@ from .tiff_reading import IPTC, NODATA, PHOTOSHOP, XMP, with_signs_swapped
 
 _PHOTOMETRIC = {"L": "minisblack", "P": "palette", "RGB": "rgb", "CMYK": "separated", "LAB": "cielab"}
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
+_PREDICTORS = {"u": PREDICTOR.HORIZONTAL, "i": PREDICTOR.HORIZONTAL, "f": PREDICTOR.FLOATINGPOINT}
 # A classic TIFF's offsets have 32 bits, and compression may grow noise a little.
 _MOST_CLASSIC_BYTES = 2_500_000_000
 # tifffile writes no nested directories, so unused codes hold their places in the sorted tags.
@@ -49,13 +50,14 @@ def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
     opacity = EXTRASAMPLE.ASSOCALPHA if frame.is_premultiplied else EXTRASAMPLE.UNASSALPHA
     others = range(COLOUR_BANDS[frame.colours], pixels.shape[2])
     compression = coding["compression"] if coding.get("compression") in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
+    has_predictor = coding.get("predictor", 1) != 1 and compression != COMPRESSION.NONE
     options: dict[str, Any] = {
         "photometric": PHOTOMETRIC.MINISWHITE
         if frame.is_inverted and frame.colours == "L"
         else _PHOTOMETRIC[frame.colours],
         "extrasamples": [opacity if band == frame.opacity_band else EXTRASAMPLE.UNSPECIFIED for band in others] or None,
         "compression": compression,
-        "predictor": coding.get("predictor", 1) != 1 and compression != COMPRESSION.NONE and not frame.is_bilevel,
+        "predictor": _PREDICTORS.get(pixels.dtype.kind) if has_predictor else None,
         "tile": tile[-2:] if (tile := coding.get("tile")) and not (tile[-1] % 16 or tile[-2] % 16) else None,
         "iccprofile": frame.metadata.profile or None,
     }
@@ -105,7 +107,8 @@ def _tag_options(frame: Frame) -> dict[str, Any]:
     imagej = frame.coding.get("imagej", {}) | ({"Info": metadata.settings} if metadata.settings else {})
     if imagej and calibration.describes_layout(tags):
         entries += tifffile.imagej_metadata_tag(imagej, "<")
-    return options | {"extratags": entries}
+    # EXIF data may hold its own copy of a block, which gives way.
+    return options | {"extratags": list({entry[0]: entry for entry in entries}.values())}
 
 
 def _is_ratio(tags: Tags, code: int) -> bool:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import io
-import re
+import struct
+from collections.abc import Iterator
 
 from PIL import Image
 
 from . import fitting, pillow
 from .picture import Frame, Picture
 
-_HAS_OPACITY = 0x10
+_HAS_OPACITY, _FRAME_HEADER_BYTES = 0x10, 16
 
 
 def read(image: Image.Image, content: bytes) -> Picture:
@@ -19,9 +20,20 @@ def read(image: Image.Image, content: bytes) -> Picture:
     if is_animated and all(frame.pixels[..., 3].min() == 255 for frame in picture.frames):
         picture.frames = [fitting.with_colours(frame, "RGB") for frame in picture.frames]
     # Pillow does not say which of the two codecs it used.
-    coding = re.search(rb"VP8[ L]", content)
-    picture.frames[0].coding["is_lossless"] = bool(coding and coding[0] == b"VP8L")
+    kinds = [kind for kind, _ in chunks(content[12 : 8 + int.from_bytes(content[4:8], "little")])]
+    picture.frames[0].coding["is_lossless"] = b"VP8L" in kinds and b"VP8 " not in kinds
     return picture
+
+
+def chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each chunk's type and data, with those inside a frame of an animation. Bytes that are left over have no type."""
+    start = 0
+    while start + 8 <= len(content):
+        kind, length = struct.unpack_from("<4sI", content, start)
+        data = content[start + 8 : start + 8 + length]
+        yield from chunks(data[_FRAME_HEADER_BYTES:]) if kind == b"ANMF" else [(kind, data)]
+        start += 8 + length + length % 2
+    yield b"", content[start:]
 
 
 def encode(frames: list[Frame], plays: int, quality: int) -> bytes:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from . import avif, gif, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
 from .fitting import fitted
 from .formats import Format
 from .metadata import held
-from .picture import Picture
+from .picture import Frame, Picture
 
 DEFAULT_QUALITY = 95
+_MAX_SIDE = {"JPEG": 65500, "MPO": 65500, "WEBP": 16383, **dict.fromkeys(("AVIF", "GIF", "MSP", "PCX", "TGA"), 65535)}
 
 
 def encode(picture: Picture, target: Format, quality: int | None, notes: list[str]) -> bytes:
@@ -21,6 +23,11 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
     is_exact = first.coding.get("is_lossless") or first.palette is not None
     quality = quality or (100 if is_exact and target.name in ("AVIF", "WEBP") else DEFAULT_QUALITY)
     frames = fitted(picture, target, notes)
+    if max(max(frame.size) for frame in frames) > (longest := _MAX_SIDE.get(target.name, math.inf)):
+        raise ValueError(f"{target} holds sides of up to {longest} pixels: choose a smaller size, or write a .png")
+    # A WebP that says so only in its EXIF data looks the same as before.
+    if _loses_pixel_shape(frames[0], target) and not picture.format == target.name == "WEBP":
+        notes.append(f"{target} cannot say that its pixels are not square, so the picture will look stretched")
     for index in range(len(frames) if target.name == "TIFF" else 1):
         frames[index] = replace(frames[index], metadata=held(frames[index].metadata, picture.format, target, notes))
     match target.name:
@@ -45,3 +52,13 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
         case "WEBP":
             return webp.encode(frames, picture.plays, quality)
     return pillow.encode(frames, target.name, notes)
+
+
+def _loses_pixel_shape(frame: Frame, target: Format) -> bool:
+    """A resolution in EXIF data does not count, since viewers ignore it."""
+    density = frame.metadata.density
+    if not density or math.isclose(density.across, density.down, rel_tol=0.01):
+        return False
+    if "density" not in target.metadata or (target.name, frame.mode) == ("BMP", "RGBA"):
+        return True
+    return not density.is_per_inch and target.name not in ("AVIF", "JPEG", "MPO", "PNG", "TIFF")

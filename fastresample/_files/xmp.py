@@ -1,57 +1,122 @@
-"""Edits the properties of an XMP packet, or of other XML, by their names."""
+"""Reads and edits the properties of an XMP packet, or of other XML, by their names."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 from xml.dom import minidom
-from xml.parsers.expat import ExpatError
+from xml.parsers import expat
+from xml.sax.saxutils import escape, quoteattr
 
-#: Takes a name with its prefix and the text that it has, and gives the new text, or None to remove the property.
+#: Takes a property's name and its text, and gives the new text, or None to remove the property.
 Edit = Callable[[str, str], str | None]
+
+# A packet chooses its own prefixes, so names are given the usual prefix of their namespace, or an empty one.
+_PREFIXES = {
+    "adobe:ns:meta": "x",
+    "http://www.w3.org/1999/02/22-rdf-syntax-ns": "rdf",
+    "http://www.w3.org/XML/1998/namespace": "xml",
+    "http://www.w3.org/2001/XMLSchema-instance": "xsi",
+    "http://purl.org/dc/elements/1.1": "dc",
+    "http://creativecommons.org/ns": "cc",
+    "http://ns.adobe.com/xap/1.0": "xmp",
+    "http://ns.adobe.com/xap/1.0/rights": "xmpRights",
+    "http://ns.adobe.com/xmp/note": "xmpNote",
+    "http://ns.adobe.com/photoshop/1.0": "photoshop",
+    "http://ns.adobe.com/tiff/1.0": "tiff",
+    "http://ns.adobe.com/exif/1.0": "exif",
+    "http://ns.adobe.com/exif/1.0/aux": "aux",
+    "http://cipa.jp/exif/1.0": "exifEX",
+    "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns": "Iptc4xmpCore",
+    "http://iptc.org/std/Iptc4xmpExt/2008-02-29": "Iptc4xmpExt",
+    "http://ns.useplus.org/ldf/xmp/1.0": "plus",
+    "http://www.metadataworkinggroup.com/schemas/regions": "mwg-rs",
+    "http://ns.microsoft.com/photo/1.2": "MP",
+    "http://ns.adobe.com/hdr-gain-map/1.0": "hdrgm",
+    "http://ns.apple.com/HDRGainMap/1.0": "HDRGainMap",
+    "http://ns.google.com/photos/1.0/panorama": "GPano",
+    "http://ns.google.com/photos/1.0/camera": "GCamera",
+    "http://ns.google.com/photos/1.0/container": "GContainer",
+    "http://ns.google.com/photos/1.0/image": "GImage",
+    "http://ns.google.com/photos/1.0/depthmap": "GDepth",
+    "http://ns.google.com/photos/1.0/audio": "GAudio",
+}
 
 
 def is_readable(packet: bytes) -> bool:
+    def refuse(*_: object) -> None:
+        raise ValueError
+
+    parser = expat.ParserCreate()
+    # Entities could swell a small packet, and XMP has none.
+    parser.EntityDeclHandler = refuse
     try:
-        # Entities could swell a small packet, and XMP has none.
-        return b"<!ENTITY" not in packet and b"\0" not in packet and bool(minidom.parseString(packet).toxml())
-    except (ExpatError, RecursionError, LookupError, ValueError):
+        parser.Parse(packet, True)
+        return b"\0" not in packet and bool(_written(minidom.parseString(packet)))
+    except (expat.ExpatError, RecursionError, LookupError, ValueError):
         return False
 
 
-def edited(packet: bytes, edit: Edit) -> bytes:
-    """The very same bytes if `edit` changes nothing."""
+def properties(packet: bytes) -> list[tuple[str, str]]:
+    """The name and the text of each element and attribute."""
+    return [(_name(node), _text(node)) for node in _nodes(minidom.parseString(packet))] if packet else []
+
+
+def edited(packet: bytes, edit: Edit, keeps_comments: bool = True) -> bytes:
+    """The very same bytes if nothing changes, and none if the root is removed."""
     if not packet:
         return packet
-    document, is_changed = minidom.parseString(packet), False
-    pending = [node for node in document.childNodes if isinstance(node, minidom.Element)]
-    while pending:
-        element = pending.pop()
-        for name, text in list(element.attributes.items()):
-            if not name.startswith("xmlns") and (new := edit(name, text)) != text:
-                is_changed = True
-                element.removeAttribute(name) if new is None else element.setAttribute(name, new)
-        for child in [node for node in element.childNodes if isinstance(node, minidom.Element)]:
-            content = child.firstChild
-            text = content.data if isinstance(content, minidom.Text) else ""
-            is_changed |= (new := edit(child.tagName, text)) != text
-            if new is None:
-                element.removeChild(child)
-                continue
-            if isinstance(content, minidom.Text):
-                content.data = new
-            pending.append(child)
-    if not is_changed:
+    document = minidom.parseString(packet)
+    before = _written(document)
+    for node in _nodes(document):
+        new = edit(_name(node), text := _text(node))
+        if isinstance(node, minidom.Attr):
+            owner: Any = node.ownerElement
+            owner.removeAttributeNode(node) if new is None else owner.setAttribute(node.name, new)
+        elif new is None:
+            node.parentNode.removeChild(node)
+        elif new != text:
+            others = [child for child in node.childNodes if not isinstance(child, minidom.Text)]
+            node.childNodes[:] = [document.createTextNode(new), *others]
+    if not document.documentElement:
+        return b""
+    if _written(document, keeps_comments) == before:
         return packet
     # A namespace that is only declared still announces its feature to some readers.
-    used = {node.prefix for element in document.getElementsByTagName("*") for node in (element, *_attributes(element))}
+    used = {node.namespaceURI for node in _nodes(document)}
     for element in document.getElementsByTagName("*"):
-        for declared in [
-            node for node in _attributes(element) if node.prefix == "xmlns" and node.localName not in used
-        ]:
-            element.removeAttribute(declared.name)
-    declaration = b'<?xml version="1.0" encoding="UTF-8"?>' * packet.startswith(b"<?xml")
-    return declaration + "".join(node.toxml() for node in document.childNodes).encode()
+        for name, namespace in element.attributes.items():
+            if name.startswith("xmlns:") and namespace not in used:
+                element.removeAttribute(name)
+    declaration = b'<?xml version="1.0" encoding="UTF-8"?>' * packet.startswith(b"<?xml ")
+    return declaration + _written(document, keeps_comments).encode()
 
 
-def _attributes(element: minidom.Element) -> list[minidom.Attr]:
-    return list(element.attributes.values())
+def _nodes(parent: Any) -> Iterator[Any]:
+    """Elements and attributes in the document's order, but for those in an element that is removed meanwhile."""
+    for element in [child for child in parent.childNodes if isinstance(child, minidom.Element)]:
+        yield element
+        if element.parentNode:
+            yield from [node for node in element.attributes.values() if node.name.partition(":")[0] != "xmlns"]
+            yield from _nodes(element)
+
+
+def _name(node: Any) -> str:
+    return f"{_PREFIXES.get((node.namespaceURI or '').rstrip('/#'), '')}:{node.localName}"
+
+
+def _text(node: Any) -> str:
+    return "".join(child.data for child in node.childNodes if isinstance(child, minidom.Text))
+
+
+def _written(node: Any, keeps_comments: bool = True) -> str:
+    """minidom writes line breaks and tabs in attributes as they are, and a parser then reads them as spaces."""
+    if isinstance(node, minidom.Text):
+        return escape(node.data, {"\r": "&#13;"})
+    if not isinstance(node, (minidom.Document, minidom.Element)):
+        return str(node.toxml()) if keeps_comments or node.nodeName == "xpacket" else ""
+    content = "".join([_written(child, keeps_comments) for child in node.childNodes])
+    if isinstance(node, minidom.Document):
+        return content
+    attributes = "".join(f" {name}={quoteattr(text)}" for name, text in node.attributes.items())
+    return f"<{node.tagName}{attributes}>{content}</{node.tagName}>" if content else f"<{node.tagName}{attributes}/>"

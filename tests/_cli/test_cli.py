@@ -385,3 +385,61 @@ def test_a_large_jpeg_is_decoded_at_a_reduced_scale_unless_told(run, tmp_path, o
     errors = result() - expected
     assert errors.any()
     assert np.abs(errors[..., :2].mean((0, 1))).max() < 0.25
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize(
+    ("odd", "shown"),
+    [
+        ("\x1b[2J", r"\x1b[2J"),
+        ("\n", r"\n"),
+        ("\x9b", r"\x9b"),
+        ("\u202e", r"\u202e"),
+        ("\udcff", r"\udcff"),
+        ("é", "é"),
+    ],
+    ids=ascii,
+)
+def test_a_name_is_printed_as_text(run, odd, shown):
+    name = f"a{odd}.gif"
+    PHOTO.save(name, save_all=True, append_images=[PHOTO.rotate(180)])
+    for status, line, *more in (
+        (0, "info", name),
+        (1, "info", f"{name}.gone"),
+        (2, "info", f"--{name}"),
+        (0, "resize --scale 0.5 -q -o b.jpg", name),
+        (0, "resize --scale 0.5 b.jpg -o", f"{name}.png"),
+        (1, "resize --scale 0.5 b.jpg -o", name),
+        (1, "resize --scale 0.5 b.jpg -o out --format", name),
+        (0, "identify b.jpg b.jpg --diff", f"{name}.tif"),
+        (0, "identify", name, "b.jpg"),
+    ):
+        assert f"a{shown}.gif" in run(line, *more, status=status)
+
+
+def test_advice_works_when_it_is_followed(run):
+    header = b"8BPS\0\1" + bytes(6) + b"\0\3" + b"\0\0\0\4" * 2 + b"\0\x08\0\3"
+    Path("a.psd").write_bytes(header + bytes(14 + 48))
+    assert "add --format png" in run("resize a.psd -o out --scale 0.5", status=1)
+    run("resize a.psd -o out --scale 0.5 --format png")
+    assert "--size 800x600 in place of this --scale" in run("resize a.psd -o b.png --scale 0.5 --fit", status=2)
+    run("resize a.psd -o b.png --size 800x600 --fit")
+    assert run("resize b.png -o c.png --size 9 --like torch --method area", status=1).count(": drop --like\n") == 1
+    run("resize b.png -o c.png --size 9 --method area")
+    assert "up to 16383 pixels" in run("resize c.png -o d.webp --size 16384x1", status=1)
+    run("resize c.png -o d.webp --size 16383x1")
+    assert "c.png is a file" in run("resize c.png -o c.png/d.png --size 9", status=1)
+    Path("more/b.png").mkdir(parents=True)
+    assert "--overwrite" not in run("resize b.png -o more --scale 0.5", status=1)
+
+
+def test_a_method_that_a_library_has_only_for_floats_works_on_floats(run):
+    tifffile.imwrite("a.tif", DEEP.astype(np.float32))
+    run("resize a.tif -o b.tif --scale 0.5 --like torch --method area")
+    np.testing.assert_array_equal(tifffile.imread("b.tif"), command.halved(DEEP))
+
+
+def test_a_picture_of_differences_never_replaces_an_input(run):
+    PHOTO.save("a.png")
+    assert "another name" in run("identify a.png a.png --diff a.png --overwrite", status=1)
+    np.testing.assert_array_equal(load("a.png"), PHOTO)

@@ -10,13 +10,13 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from command import HALVE, NOISE, PHOTO, PROFILE, halved, load
+from command import HALVE, NOISE, PHOTO, PROFILE, halved, load, packet
 from PIL import Image, ImageSequence
 
 run = command.run
 
 IN_PLACE = "-o . --overwrite " + HALVE
-XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/">Zoe</x:xmpmeta>'
+XMP = packet("<dc:creator>Zoe</dc:creator>")
 GML = b"""<gml:FeatureCollection xmlns:gml="http://www.opengis.net/gml">
 <gml:Envelope><gml:lowerCorner>100 500</gml:lowerCorner><gml:upperCorner>700 900</gml:upperCorner></gml:Envelope>
 <gml:RectifiedGrid><gml:GridEnvelope><gml:low>1 1</gml:low><gml:high>60 40</gml:high></gml:GridEnvelope>

@@ -9,18 +9,17 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from command import DEEP, HALVE, NOISE, PHOTO, PROFILE, add_chunks, chunk, halved, load
+from command import DEEP, HALVE, NOISE, PHOTO, PROFILE, add_chunks, chunk, halved, load, packet
 from PIL import Image, ImageCms, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import IFD, Base
 
 run = command.run
 WITH_EXIF = ["jpg", "png", "webp", "avif", "tif"]
 NOTE = b"Maker\0 a preview of the whole scene"
-XMP = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-<rdf:Description xmlns:dc="dc" xmlns:exif="exif" xmlns:aux="aux" xmlns:tiff="tiff" xmlns:hdrgm="hdrgm"
- xmlns:GPano="pano" exif:GPSLatitude="51,30.1N" tiff:ImageWidth="60" hdrgm:Version="1.0" GPano:FullPanoWidthPixels="60">
-<dc:rights>All rights reserved</dc:rights><aux:SerialNumber>SN-1234</aux:SerialNumber>
-</rdf:Description></rdf:RDF></x:xmpmeta>"""
+XMP = packet(
+    "<dc:rights>All rights reserved</dc:rights><aux:SerialNumber>SN-1234</aux:SerialNumber>",
+    'exif:GPSLatitude="51,30.1N" tiff:ImageWidth="60" hdrgm:Version="1.0" GPano:FullPanoWidthPixels="60"',
+)
 RECORDS = {(2, 80): b"A. Photographer", (2, 116): b"(c) Agency", (2, 90): b"Hometown"}
 
 
@@ -274,7 +273,7 @@ def test_odd_metadata_never_costs_the_picture(run):
     PHOTO.save("text.jpg", exif=as_text + bytes(4))
     PHOTO.save("cut.jpg", exif=as_text[:-5])
     PHOTO.save("junk.webp", exif=b"Exif\0\0junk", xmp=b"<a>")
-    PHOTO.save("long.png", pnginfo=texts({"XML:com.adobe.xmp": f"<a>{'x' * 70000}</a>"}))
+    PHOTO.save("long.png", pnginfo=texts({"XML:com.adobe.xmp": packet(f"<dc:title>{'x' * 70000}</dc:title>").decode()}))
     PHOTO.save("chunks.png")
     add_chunks("chunks.png", chunk(b"gAMA", b"\1"), chunk(b"iCCP", b"p\0\0junk"), chunk(b"tEXt", b"a\0b")[:-1] + b"?")
     PHOTO.convert("CMYK").save("ink.tif", icc_profile=b"junk")

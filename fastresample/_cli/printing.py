@@ -1,0 +1,19 @@
+"""Prints lines that hold users' text, such as file names, so that a terminal shows it and never obeys it."""
+
+from __future__ import annotations
+
+import re
+from typing import TextIO
+
+# Control codes, line separators, the marks that reorder text, and the bytes of a name that is not valid Unicode.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escaped(line: str, stream: TextIO) -> str:
+    line = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
+    encoding = stream.encoding or "utf-8"
+    return line.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(line: str, stream: TextIO) -> None:
+    print(escaped(line, stream), file=stream)
