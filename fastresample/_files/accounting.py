@@ -15,9 +15,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
-from . import avif_container, boxes, exif, gif, iptc, webp
+from . import avif_container, boxes, decoders, exif, gif, iptc, jpeg_pixels, webp
 from .directories import Directory, directories
 from .picture import Picture, Tags
 
@@ -25,7 +25,7 @@ Span = tuple[int, int]
 
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _JPEG_OF_PIXELS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)}
-_JPEG_XMP, _JPEG_PHOTOSHOP = b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
+_JPEG_PHOTOSHOP = b"Photoshop 3.0\0"
 # The last three tell only of the old pixels: their date, their histogram, and where a decoder can split them.
 _PNG_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"tIME", b"hIST", b"iDOT")
 # The gamma is sRGB's, which ImageMagick states in every GIF.
@@ -162,8 +162,8 @@ class _Audit:
             yield from self._unless(data[14 + 3 * data[12] * data[13] :] in (b"", b"AMPF"), "part of its JFIF segment")
         elif marker == 0xE1 and data.startswith(exif.PREFIX):
             yield from self._exif(data)
-        elif marker == 0xE1 and data.startswith(_JPEG_XMP):
-            yield from self._xmp(data.removeprefix(_JPEG_XMP))
+        elif marker == 0xE1 and data.startswith(jpeg_pixels.XMP):
+            yield from self._xmp(data.removeprefix(jpeg_pixels.XMP))
         elif marker == 0xE2 and data.startswith(b"ICC_PROFILE\0"):
             yield from self._profile(data[14:])
         elif marker == 0xED and data.startswith(_JPEG_PHOTOSHOP):
@@ -176,18 +176,16 @@ class _Audit:
             yield from self._unless(False, f"its APP{marker - 0xE0} segment")
 
     def png(self, content: bytes) -> Iterator[str]:
-        start, kind, seen, palette = 8, b"", set[bytes](), b""
-        while start + 8 <= len(content) and kind != b"IEND":
-            length, kind = struct.unpack_from(">I4s", content, start)
-            data, start = content[start + 8 : start + 8 + length], start + 12 + length
+        chunks, seen, palette = decoders.png_chunks(content), set[bytes](), b""
+        for kind, data, _ in chunks:
             palette = data if kind == b"PLTE" else palette
             if kind in _PNG_OF_PIXELS or (kind, data) in self.opaque or (kind, data) == (b"IEND", b""):
                 continue
-            keyword, depth = data.partition(b"\0")[0], 8 if content[25] == 3 else content[24]
+            depth = 8 if content[25] == 3 else content[24]
             if kind == b"eXIf":
                 yield from self._exif(data)
             elif kind in (b"tEXt", b"zTXt", b"iTXt"):
-                yield from self._png_text(kind, keyword, data)
+                yield from self._png_text(kind, data)
             elif kind in (b"iCCP", b"pHYs", *self.metadata.colour_chunks) and kind not in seen:
                 seen.add(kind)
             elif kind == b"sBIT" and set(data) == {depth}:
@@ -196,24 +194,22 @@ class _Audit:
                 continue  # Editors write this when nobody has chosen a background.
             else:
                 yield _named(kind, "chunk")
-        yield from _trailing(content[start:])
+        yield from _trailing(content[len(decoders.PNG_SIGNATURE) + sum(len(whole) for _, _, whole in chunks) :])
 
-    def _png_text(self, kind: bytes, keyword: bytes, data: bytes) -> Iterator[str]:
-        if keyword != b"XML:com.adobe.xmp" and not keyword.startswith(b"Raw profile type "):
-            yield from self._unless(keyword.decode("latin-1") in self.metadata.text, _named(kind, "chunk"))
+    def _png_text(self, kind: bytes, data: bytes) -> Iterator[str]:
+        if not self.keeps_metadata:
             return
-        stream = PngImagePlugin.PngStream(io.BytesIO(data))
-        stream.call(kind, 0, len(data))
-        (text,), name = stream.im_text.values(), keyword.rpartition(b" ")[2].lower()
-        # ImageMagick stores another format's block in hexadecimal, after three lines.
-        block = bytes.fromhex(text.split("\n", 3)[3]) if keyword.startswith(b"Raw") else text.encode()
-        if name in (b"xmp", b"xml:com.adobe.xmp") or block.startswith(b"http:"):
-            yield from self._xmp(block[block.index(b"<") :])
-        elif name in (b"exif", b"app1"):
+        keyword, text = decoders.png_text(kind, data)
+        name, block = decoders.png_block(keyword, text)
+        if not name:
+            yield from self._unless(keyword in self.metadata.text, _named(kind, "chunk"))
+        elif name == "xmp":
+            yield from self._xmp(block)
+        elif name == "exif":
             yield from self._exif(block)
-        elif name in (b"icc", b"icm"):
+        elif name in ("icc", "icm"):
             yield from self._profile(block)
-        elif name in (b"iptc", b"8bim") and block != self.metadata.iptc:
+        elif name in ("iptc", "8bim") and block != self.metadata.iptc:
             yield from self._resources(block.removeprefix(_JPEG_PHOTOSHOP))
 
     def gif(self, content: bytes) -> Iterator[str]:
@@ -309,7 +305,7 @@ class _Audit:
         yield from _gaps(content, spans + list(zip(edges[::2], edges[1::2], strict=True)))
 
     def jpeg2000(self, content: bytes) -> Iterator[str]:
-        if content.startswith(b"\xff\x4f"):
+        if content.startswith(decoders.JPEG2000_CODESTREAM):
             yield from self._codestream(content)
             return
         yield from _trailing(content[list(boxes.spans(content))[-1][2] :])
