@@ -121,6 +121,7 @@ def _as_options(message: str) -> str:
     message = re.sub(r"convert x to [^,]*, or |, with the type unchanged|, or one of u?int8.*", "", message)
     message = message.replace("x has ", "it has ").replace("align_corners=False", "no --align-corners")
     message = message.replace("antialias=False", "--no-antialias")
+    message = re.sub("for a majority vote.*", "use --method nearest, which keeps labels and palettes", message)
     keyword = rf"""\b({"|".join(_LIBRARY_OPTIONS)})=(?:True|['"]([^'"]*)['"])?"""
     return re.sub(keyword, lambda match: f"--{match[1].replace('_', '-')} {match[2] or ''}".rstrip(), message)
 

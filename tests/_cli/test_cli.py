@@ -258,6 +258,8 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(run, monkeypatch):
         ("-o out --scale nan", 2, "not a positive factor"),
         ("-o out --size 5x --cover", 2, "a width and a height"),
         ("-o out --size 5 --method sharp", 2, "lanczos3"),
+        ("-o out --size 5 --method average", 2, "use --method area"),
+        ("-o out --size 5 --method mode", 2, "use --method nearest"),
         ("-o out --size 5 --like pillow --linear-light", 2, "--linear-light"),
         ("-o out --size 5 --format doc", 1, "--format doc"),
         ("-o b.pgn --size 5", 1, "b.pgn"),
