@@ -1,6 +1,7 @@
 """`patch`: unedited code gets the original's results, from our kernels wherever they can give them."""
 
 import io
+import os
 import pickle
 import random
 import subprocess
@@ -19,6 +20,7 @@ from installed_backends import in_place_of_the_cpu
 from PIL import Image, ImageOps
 from samples import ROUNDS, noise
 
+import fastresample
 from fastresample import _cpu
 from fastresample.compat import patch
 
@@ -245,14 +247,100 @@ def test_patches_nest_and_undo():
     assert Image.Image.resize is originals[1]
 
 
+def assert_runs_silently(program):
+    done = subprocess.run([sys.executable, "-c", f"if True:{program}"], capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
 def test_a_patch_that_is_never_undone_lasts_and_is_silent():
-    program = """if True:
+    assert_runs_silently("""
         import gc, sys, fastresample.compat
         assert "torch" not in sys.modules
         fastresample.compat.patch()
         gc.collect()
         import cv2, torch
         assert hasattr(cv2.resize, "__wrapped__") and "torch.py" in torch._C._dispatch_dump("aten::upsample_linear1d")
-    """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+        assert "torch._dynamo" not in sys.modules
+    """)
+
+
+def test_threads_interpolate_while_another_patches_and_undoes():
+    """The process's own torch is unpatched, so it also shows that an undone patch changes no bit."""
+    assert_runs_silently("""
+        import sys, torch, torch.nn.functional as F
+        from concurrent.futures import ThreadPoolExecutor, wait
+        from fastresample.compat import patch
+        torch.set_num_threads(1)
+        sys.setswitchinterval(1e-5)
+        x = torch.rand(1, 3, 40, 50).to(memory_format=torch.channels_last).requires_grad_()
+
+        def results(mode):
+            y = F.interpolate(x, scale_factor=2, mode=mode)
+            return y, *torch.autograd.grad(y, x, y.detach())
+
+        def check(mode):
+            for _ in range(200):
+                assert all(torch.allclose(*pair, atol=1e-4) for pair in zip(results(mode), expected[mode]))
+
+        expected = {mode: results(mode) for mode in ("nearest", "bilinear", "bicubic")}
+        with ThreadPoolExecutor(3) as pool:
+            checks = [pool.submit(check, mode) for mode in expected]
+            while wait(checks, 0).not_done:
+                with patch("torch"):
+                    wait(checks, 1e-3)
+        for done, mode in zip(checks, expected):
+            done.result()
+            assert all(a.equal(b) and a.stride() == b.stride() for a, b in zip(results(mode), expected[mode]))
+    """)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform has no fork")
+def test_a_child_that_is_forked_during_a_patch_can_patch():
+    assert_runs_silently("""
+        import os, signal, threading, warnings
+        from PIL import Image
+        from fastresample.compat import patch
+        warnings.simplefilter("ignore", DeprecationWarning)
+        inside, forking, resize = threading.Event(), threading.Event(), Image.Image.resize
+
+        def held_up(*arguments):
+            inside.set()
+            forking.wait()
+            return resize(*arguments)
+
+        Image.Image.resize = held_up
+        os.register_at_fork(before=forking.set)
+        threading.Thread(target=patch, args=["pillow"]).start()
+        inside.wait()
+        if not (child := os.fork()):
+            signal.alarm(60)
+            with patch("pillow"):
+                os._exit(Image.new("L", (9, 9), 7).resize((4, 4)).getpixel((1, 1)))
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+    """)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_dynamo_sees_none_of_our_frames():
+    x, pixels = torch.rand(1, 2, 4, 5, requires_grad=True), noise(np.random.default_rng(0), (9, 8, 3), "uint8")
+    image, seen = Image.fromarray(pixels), set()
+
+    def step(x):
+        F.interpolate(x, scale_factor=2, mode="bilinear").sum().backward()
+        return cv2.resize(pixels, (4, 5)), image.resize((4, 5))
+
+    def note(frame, event, _):
+        # Dynamo makes one of these for each function that it compiles or inlines.
+        if event == "return" and frame.f_code.co_qualname == "InstructionTranslatorBase.__init__":
+            seen.add(frame.f_locals["f_code"].co_filename)
+
+    expected, compiled = step(x), torch.compile(step, backend="eager")
+    with served() as plans:
+        sys.setprofile(note)
+        try:
+            result = compiled(x)
+        finally:
+            sys.setprofile(None)
+    assert len(plans) == 4 and __file__ in seen
+    assert not [name for name in seen if name.startswith(os.path.dirname(fastresample.__file__))]
+    assert np.array_equal(result[0], expected[0]) and result[1] == expected[1] and (x.grad == 8).all()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging  # noqa: F401 (see the fork hooks)
+import os
 import threading
 from collections import Counter
 from contextlib import ExitStack
@@ -14,6 +16,11 @@ _LIBRARIES = {"torch": "torch", "pillow": "PIL", "opencv": "cv2"}
 _lock = threading.RLock()
 _holders: Counter[str] = Counter()
 _installed = {name: ExitStack() for name in _LIBRARIES}
+
+if hasattr(os, "register_at_fork"):
+    # A fork waits for `patch`, so that no child gets a held lock or a half-imported library. Hooks run in reverse
+    # order, and this one must run before logging's takes a lock that those imports need.
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 class Patch:

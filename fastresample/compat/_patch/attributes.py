@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+
+from .dynamo import untraced
 
 
 @contextmanager
@@ -13,13 +16,17 @@ def in_front_of(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[Non
     """`ours` leaves a call to the original by returning None, or by refusing it."""
     original, is_serving = getattr(owner, name), True
 
-    @functools.wraps(original)
-    def either(*arguments: Any, **options: Any) -> Any:
+    def serve(*arguments: Any, **options: Any) -> Any:
         with suppress(TypeError, ValueError, OverflowError, MemoryError):
             if is_serving and (result := ours(*arguments, **options)) is not None:
                 return result
         return original(*arguments, **options)
 
+    def serve_before_torch(*arguments: Any, **options: Any) -> Any:
+        """The program had not imported torch when it patched, but may have since."""
+        return (untraced(serve) if "torch._dynamo" in sys.modules else serve)(*arguments, **options)
+
+    either = functools.wraps(original)(untraced(serve) if "torch" in sys.modules else serve_before_torch)
     # Pickle looks a function up by this.
     either.__module__ = getattr(owner, "__module__", owner.__name__)
     setattr(owner, name, either)

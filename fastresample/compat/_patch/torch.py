@@ -5,8 +5,9 @@ Autograd, autocast, tracers, compilers and exporters all work above those kernel
 
 from __future__ import annotations
 
+import functools
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -19,10 +20,13 @@ from ..._cpu import threads
 from ..._ops.resize.gradient import ResizeDerivative
 from ..._ops.resize.options import Resize
 from ..._run.executor import run
+from .dynamo import untraced
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+_is_serving = False
 
 
 class _Operator(NamedTuple):
@@ -33,21 +37,18 @@ class _Operator(NamedTuple):
     keeps_format: bool = False
 
     def forward(self, x: torch.Tensor, size: Sequence[int], *rest: Any) -> Any:
-        with torch._C.DisableTorchFunction(), suppress(TypeError, ValueError, MemoryError):
-            if (x.dtype in _FLOATS or x.dtype is torch.uint8) and x.numel():
-                return _run(self._options(x.shape, size, rest), x, (*x.shape[:2], *size), True)
-        return getattr(torch.ops.aten, self.name).out(x, size, *rest, out=_nothing(x))
+        if (x.dtype in _FLOATS or x.dtype is torch.uint8) and x.numel():
+            return _run(self._options(x.shape, size, rest), x, (*x.shape[:2], *size), True)
+        return None
 
     def backward(self, gradient: torch.Tensor, size: Sequence[int], shape: Sequence[int], *rest: Any) -> Any:
-        with torch._C.DisableTorchFunction(), suppress(TypeError, ValueError, MemoryError):
-            options = self._options(shape, size, rest)
-            is_sound = gradient.dtype in _FLOATS and gradient.shape == (*shape[:2], *size) and gradient.numel()
-            if is_sound and _has_transposed_gradient(options, shape[2:]):
-                name = str(gradient.dtype).removeprefix("torch.")
-                source = Source(tuple(shape), name, gradient.itemsize, tuple(range(self.rank)))
-                return _run(ResizeDerivative(options, source, True, name), gradient, shape, self.keeps_format)
-        original = getattr(torch.ops.aten, f"{self.name}_backward").grad_input
-        return original(gradient, size, shape, *rest, grad_input=_nothing(gradient))
+        options = self._options(shape, size, rest)
+        is_sound = gradient.dtype in _FLOATS and gradient.shape == (*shape[:2], *size) and gradient.numel()
+        if not (is_sound and _has_transposed_gradient(options, shape[2:])):
+            return None
+        name = str(gradient.dtype).removeprefix("torch.")
+        source = Source(tuple(shape), name, gradient.itemsize, tuple(range(self.rank)))
+        return _run(ResizeDerivative(options, source, True, name), gradient, shape, self.keeps_format)
 
     def _options(self, shape: Sequence[int], size: Sequence[int], rest: tuple[Any, ...]) -> Resize:
         """`rest` is `align_corners` if the operator has it, and then the scales as far as they were given."""
@@ -95,21 +96,42 @@ def _run(operation: Resize | ResizeDerivative, x: torch.Tensor, shape: Sequence[
     return result
 
 
-def _nothing(x: torch.Tensor) -> torch.Tensor:
-    """The overloads with an `out` keep torch's kernels, and give an empty one the result's shape and strides."""
-    return torch.empty(0, dtype=x.dtype, device="cpu")
+def _kernel(ours: Callable[..., Any], original: Any, out_name: str) -> Callable[..., Any]:
+    """`original` is the overload with an output, which keeps torch's kernel and gives an empty one its strides."""
+
+    def kernel(x: torch.Tensor, *rest: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            if _is_serving:
+                with suppress(TypeError, ValueError, MemoryError):
+                    if (result := ours(x, *rest)) is not None:
+                        return result
+            return original(x, *rest, **{out_name: x.new_empty(0)})
+
+    return untraced(kernel)
+
+
+@functools.cache
+def _register() -> torch.library.Library:
+    """The kernels stay for the life of the process, since freeing one that another thread is running is a crash."""
+    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for operator in filter(lambda operator: hasattr(torch.ops.aten, operator.name), _OPERATORS):
+            for name, ours, out_name in (
+                (operator.name, operator.forward, "out"),
+                (f"{operator.name}_backward", operator.backward, "grad_input"),
+            ):
+                original = getattr(getattr(torch.ops.aten, name), out_name)
+                library.impl(name, _kernel(ours, original, out_name), "CPU")  # type: ignore[no-untyped-call]
+    return library
 
 
 @contextmanager
 def installed() -> Iterator[None]:
-    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    global _is_serving
+    _register()
+    _is_serving = True
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            for operator in _OPERATORS:
-                if hasattr(torch.ops.aten, operator.name):
-                    library.impl(operator.name, operator.forward, "CPU")  # type: ignore[no-untyped-call]
-                    library.impl(f"{operator.name}_backward", operator.backward, "CPU")  # type: ignore[no-untyped-call]
         yield
     finally:
-        library._destroy()  # type: ignore[no-untyped-call]
+        _is_serving = False
