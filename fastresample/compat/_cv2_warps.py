@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ class Call(NamedTuple):
     value: Any
     threads: int | None
 
-    def by_matrix(self, given: Any, rows: int, dsize: Any) -> NDArray[Any]:
+    def by_matrix(self, given: Any, rows: int, dsize: Any, max_position: float | None = None) -> NDArray[Any]:
         matrix = np.asarray(given, np.float64)
         if matrix.shape != (rows, 3):
             raise ValueError(f"M has shape {matrix.shape}: give ({rows}, 3)")
@@ -47,8 +48,11 @@ class Call(NamedTuple):
         if rows == 3 or not self.flags & INVERSE_MAP:
             by_rows = maps.scaled(by_rows if self.flags & INVERSE_MAP else _inverse(by_rows, rows == 2))
         options = self._options((height, width) if width > 0 and height > 0 else self.image.shape[:2])
-        x, out = self._arrays(options)
-        return self._result(warping.by_square(x, options, out, by_rows, False, self.threads, None))
+        if max_position and not _stays_within(max_position, by_rows, options.size):
+            raise ValueError(f"M reaches positions past {max_position}")
+        x, out, result = self._arrays(options)
+        warping.by_square(x, options, NumpyArray(out), by_rows, False, self.threads, None)
+        return result
 
     def by_maps(self, first: Any, second: Any) -> NDArray[Any]:
         positions = _positions(np.asarray(first), None if second is None or not np.size(second) else np.asarray(second))
@@ -58,9 +62,9 @@ class Call(NamedTuple):
             # Halves go to the even sample.
             positions = np.rint(positions)
         options = self._options(positions.shape[:2])
-        x, out = self._arrays(options)
-        given = None if out is None else out.value
-        return self._result(warping.by_positions(x, options, NumpyArray(positions), given, self.threads, None))
+        x, out, result = self._arrays(options)
+        warping.by_positions(x, options, NumpyArray(positions), out, self.threads, None)
+        return result
 
     def _options(self, size: tuple[int, ...]) -> WarpOptions:
         if self.flags & METHOD_BITS >= len(_FILTERS):
@@ -81,18 +85,41 @@ class Call(NamedTuple):
         limits = INTEGERS.get(self.image.dtype.name)
         return tuple((np.nan_to_num(levels).round().clip(*limits) if limits else levels).tolist())
 
-    def _arrays(self, options: WarpOptions) -> tuple[NumpyArray, NumpyArray | None]:
-        """`dst` is used if it has the result's shape and type."""
-        image, out = self.image, self.dst
-        if isinstance(out, np.ndarray):
-            out = out[:, :, 0] if out.shape[2:] == (1,) else out
-            if out.shape == (*options.size, *image.shape[2:]) and out.dtype == image.dtype:
-                return NumpyArray(image.copy() if np.may_share_memory(image, out) else image), NumpyArray(out)
-        return NumpyArray(image), None
+    def _arrays(self, options: WarpOptions) -> tuple[NumpyArray, NDArray[Any], NDArray[Any]]:
+        """The source, the array to write to, and the one to return."""
+        image, shape = self.image, (*options.size, *self.image.shape[2:])
+        if (out := as_out(self.dst, shape, image.dtype)) is not None:
+            return NumpyArray(image.copy() if np.may_share_memory(image, out) else image), out, self.dst
+        # OpenCV's other functions can write only to C order, whatever the source's order was.
+        out = np.empty(shape, image.dtype)
+        return NumpyArray(image), out, out
 
-    def _result(self, out: NDArray[Any]) -> NDArray[Any]:
-        is_view = isinstance(self.dst, np.ndarray) and out is not self.dst and np.may_share_memory(out, self.dst)
-        return self.dst if is_view else out
+
+def as_out(dst: Any, shape: tuple[Any, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+    """The view of `dst` to write to, or None if OpenCV would leave it alone and allocate."""
+    if not isinstance(dst, np.ndarray):
+        return None
+    out = dst[:, :, 0] if dst.shape[2:] == (1,) else dst
+    if out.shape != shape or out.dtype != dtype:
+        return None
+    if not out.flags.writeable:
+        raise ValueError("dst is read-only: give a writable array, or none")
+    return out
+
+
+def _stays_within(limit: float, matrix: maps.Matrix, size: tuple[int, int]) -> bool:
+    """The corners have the extreme positions, unless the horizon passes between them."""
+    (a, b, c), (d, e, f), (g, h, i) = matrix
+    return all(
+        max(abs(a * y + b * x + c), abs(d * y + e * x + f)) < limit * math.copysign(1, i) * (g * y + h * x + i)
+        for y in (0, size[0] - 1)
+        for x in (0, size[1] - 1)
+    )
+
+
+def determinant(matrix: maps.Matrix) -> float:
+    (a, b, c), (d, e, f), (g, h, i) = matrix
+    return a * (e * i - f * h) + b * (f * g - d * i) + c * (d * h - e * g)
 
 
 def _inverse(matrix: maps.Matrix, is_affine: bool) -> maps.Matrix:
@@ -103,9 +130,7 @@ def _inverse(matrix: maps.Matrix, is_affine: bool) -> maps.Matrix:
         [f * g - d * i, a * i - c * g, c * d - a * f],
         [d * h - e * g, b * g - a * h, a * e - b * d],
     ]
-    if a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0]:
-        return adjugate
-    return [[0.0] * 3, [0.0] * 3, [0.0, 0.0, float(is_affine)]]
+    return adjugate if determinant(matrix) else [[0.0] * 3, [0.0] * 3, [0.0, 0.0, float(is_affine)]]
 
 
 def _positions(first: NDArray[Any], second: NDArray[Any] | None) -> NDArray[Any]:

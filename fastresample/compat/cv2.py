@@ -9,6 +9,7 @@ import numpy as _np
 
 from .._api.resize import resize as _resize
 from ._cv2_warps import Call as _Warp
+from ._cv2_warps import as_out as _as_out
 
 if _typing.TYPE_CHECKING:
     from collections.abc import Sequence
@@ -66,6 +67,7 @@ _METHODS = {
     INTER_LINEAR_EXACT: "linear-exact",
     INTER_NEAREST_EXACT: "nearest-exact",
 }
+_TYPES = frozenset(map(_np.dtype, ("uint8", "uint16", "int16", "float32", "float64")))
 _INT64 = _np.dtype(_np.int64)
 
 
@@ -147,11 +149,16 @@ def _resize_on_threads(
     except (KeyError, TypeError):
         raise ValueError(f"interpolation={interpolation!r} is not known: use an INTER_* flag, from 0 to 6") from None
     image = _as_image(src)
+    takes_type = image.dtype in _TYPES or (method == "linear-exact" and image.dtype in (_np.int8, _np.int32))
+    if not (takes_type or method.startswith("nearest")):
+        raise TypeError(f"src has type {image.dtype}: use INTER_NEAREST, or pass src.astype(np.float32)")
     size, scale = _size_or_scale(dsize, fx, fy)
-    if isinstance(dst, _np.ndarray) and (out := _as_out(dst, image, size, scale)) is not None:
-        source = image.copy() if _np.may_share_memory(image, out) else image
-        _resize(source, size, method, scale=scale, axes=(0, 1), like="opencv", out=out, threads=threads)
-        return dst
+    if dst is not None:
+        lengths = size or _np.rint([n * factor for n, factor in zip(image.shape, scale or (), strict=False)]).tolist()
+        if (out := _as_out(dst, (*lengths, *image.shape[2:]), image.dtype)) is not None:
+            source = image.copy() if _np.may_share_memory(image, out) else image
+            _resize(source, size, method, scale=scale, axes=(0, 1), like="opencv", out=out, threads=threads)
+            return dst
     return _np.ascontiguousarray(_resize(image, size, method, scale=scale, axes=(0, 1), like="opencv", threads=threads))
 
 
@@ -189,14 +196,3 @@ def _size_or_scale(dsize: Any, fx: Any, fy: Any) -> tuple[tuple[int, int] | None
     if not (0 < scale[0] < _np.inf and 0 < scale[1] < _np.inf):
         raise ValueError(f"dsize={dsize!r} is empty, so fx={fx!r} and fy={fy!r} must both be positive")
     return None, scale
-
-
-def _as_out(dst: NDArray[Any], image: NDArray[Any], size: Any, scale: Any) -> NDArray[Any] | None:
-    """The view of `dst` to write to, or None if OpenCV would leave it alone and allocate."""
-    lengths = size or _np.rint([image.shape[0] * scale[0], image.shape[1] * scale[1]]).tolist()
-    out = dst[:, :, 0] if dst.shape[2:] == (1,) else dst
-    if out.shape != (*lengths, *image.shape[2:]) or out.dtype != image.dtype:
-        return None
-    if not out.flags.writeable:
-        raise ValueError("dst is read-only: give a writable array, or none")
-    return out

@@ -15,6 +15,7 @@ import torch
 from .. import _torch
 from ._activations import ROOT_OF_2 as _ROOT_OF_2
 from ._activations import activation_funcs, bias_act
+from ._memory_format import in_torch_format as _in_torch_format
 
 __all__ = [
     "activation_funcs",
@@ -160,9 +161,10 @@ def _get_filter_size(f: torch.Tensor | None) -> tuple[int, int]:
 def _run(x: torch.Tensor, f: Any, up: Any, down: Any, pads: Any, flip: bool, gain: float) -> torch.Tensor:
     if not isinstance(x, torch.Tensor):
         raise TypeError(f"x is a {type(x).__name__}: give a tensor, or use fastresample.upfirdn2d")
+    if x.ndim != 4:
+        raise ValueError(f"x has shape {tuple(x.shape)}: give a tensor with the axes NCHW")
     options = (up, down, pads, flip, gain, "NCHW")
-    result: torch.Tensor = _torch.upfirdn2d(x, [1.0] if f is None else f, options, None, None, None)
-    return result
+    return _in_torch_format(_torch.upfirdn2d(x, [1.0] if f is None else f, options, None, None, None), x)
 
 
 def _extent(f: torch.Tensor | None) -> tuple[int, int]:

@@ -10,6 +10,7 @@ import torch
 from .. import _torch
 from .._arrays.channels_last import is_channels_last
 from .._ops.resize.options import Resize
+from ._memory_format import in_torch_format
 
 __all__ = ["interpolate"]
 
@@ -24,6 +25,7 @@ _RANKS = {
     "lanczos": (4,),
     "trilinear": (5,),
 }
+_IMAGE_FILTERS = ("bilinear", "bicubic", "lanczos")
 # Unlike `int`, this keeps a compiler's symbolic lengths symbolic.
 _truncate: Callable[[float], int] = torch.sym_int
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
@@ -47,8 +49,10 @@ def interpolate(
         raise ValueError(f"size={size!r} and scale_factor={scale_factor!r}: give exactly one of them")
     if size is not None:
         if recompute_scale_factor:
-            raise ValueError(f"recompute_scale_factor=True means nothing with size={size!r}: drop one of them")
+            raise ValueError(f"recompute_scale_factor=True means nothing with size={size!r}: leave it as None")
         size = _per_axis("size", size, input)
+        if any(isinstance(length, float) for length in size):
+            raise TypeError(f"size={size!r} must be integers: for a factor, use scale_factor=")
     else:
         scale_factor = _per_axis("scale_factor", scale_factor, input)
         # A compiler can follow these lengths without fixing the input's.
@@ -67,12 +71,9 @@ def interpolate(
     result: torch.Tensor = _torch.resize(input, options, None, None, None)
     if dtype is not None:
         result = result.to(dtype)
-    # The result follows the input's order in memory, whatever that is, but callers of torch's may `view` it.
     if mode == "area" and input.ndim != 4:
         return _as_pooled(result, input)
-    if input.is_contiguous() or is_channels_last(input.shape, input.stride()):
-        return result
-    return result.contiguous()
+    return in_torch_format(result, input)
 
 
 def _as_pooled(result: torch.Tensor, input: torch.Tensor) -> torch.Tensor:
@@ -89,14 +90,21 @@ def _check_mode(input: torch.Tensor, mode: str, align_corners: bool | None, anti
     if not isinstance(input, torch.Tensor):
         raise TypeError(f"input is a {type(input).__name__}: give a tensor, or use fastresample.resize")
     if mode not in _RANKS:
-        raise ValueError(f"mode={mode!r} is not known: use one of {', '.join(_RANKS)}")
+        known = [name for name, ranks in _RANKS.items() if input.ndim in ranks]
+        raise ValueError(f"mode={mode!r} is not known: use one of {', '.join(known or _RANKS)}")
     if input.ndim not in _RANKS[mode]:
         layouts = " or ".join([_LAYOUTS[rank] for rank in _RANKS[mode]])
         raise ValueError(f"input has shape {tuple(input.shape)}, but mode={mode!r} needs the axes {layouts}")
     if align_corners is not None and mode in ("nearest", "nearest-exact", "area"):
         raise ValueError(f"align_corners={align_corners!r} cannot be used with mode={mode!r}: leave it as None")
-    if antialias and mode not in ("bilinear", "bicubic", "lanczos"):
-        raise ValueError(f"antialias=True cannot be used with mode={mode!r}: use bilinear, bicubic or lanczos")
+    if antialias and mode not in _IMAGE_FILTERS:
+        advice = "use bilinear, bicubic or lanczos" if input.ndim == 4 else "leave it as False"
+        raise ValueError(f"antialias=True cannot be used with mode={mode!r}: {advice}")
+    if mode == "lanczos" and (align_corners or not antialias):
+        raise ValueError("mode='lanczos' needs antialias=True and align_corners=False")
+    takes_type = mode.startswith("nearest") or (input.dtype == torch.uint8 and mode in _IMAGE_FILTERS)
+    if not (takes_type or input.is_floating_point() or input.is_quantized):
+        raise TypeError(f"input has type {input.dtype}, which mode={mode!r} does not take: pass input.float()")
 
 
 def _per_axis(name: str, value: Any, input: torch.Tensor) -> Sequence[Any]:

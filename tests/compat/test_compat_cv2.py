@@ -119,7 +119,7 @@ def test_dst_may_be_part_of_src():
         ({"src": None}, TypeError, "src is None"),
         ({"src": np.zeros((0, 4))}, ValueError, r"src has shape \(0, 4\)"),
         ({"src": np.zeros((2, 3, 4, 5))}, ValueError, "src has shape"),
-        ({"src": np.zeros((4, 4), bool)}, TypeError, "bool"),
+        ({"src": np.zeros((4, 4), bool)}, TypeError, r"bool: use INTER_NEAREST, or pass src.astype\(np.float32\)"),
         ({"dsize": (3.0, 4.0)}, TypeError, "dsize="),
         ({"dsize": (3, 4, 5)}, TypeError, "dsize="),
         ({"dsize": None, "fx": 1e308, "fy": 1, "dst": np.zeros((2, 2))}, ValueError, "scale=1e"),

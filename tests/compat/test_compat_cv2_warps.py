@@ -87,3 +87,39 @@ def test_patch_serves_only_the_calls_that_opencv_makes_precisely(monkeypatch):
     np.testing.assert_array_equal(
         transparent, cv2.warpAffine(x, TURN, (50, 40), x.copy(), borderMode=cv2.BORDER_TRANSPARENT)
     )
+
+
+@pytest.mark.parametrize("order", [(1, 0, 2), (2, 1, 0), (2, 0, 1)])
+def test_opencv_can_draw_on_the_result_of_any_layout(order):
+    rng = np.random.default_rng(0)
+    x = noise(rng, (40, 50, 3), "uint8").transpose(order).copy().transpose(np.argsort(order))
+    for image in (x, x[..., 0]):
+        for name, arguments in [*random_calls(rng, cv2.INTER_LINEAR), ("resize", ((31, 22),))]:
+            with fastresample.compat.patch("opencv"):
+                results = [getattr(module, name)(image, *arguments) for module in (ours, cv2)]
+            for result in results:
+                assert result.flags.c_contiguous
+                assert_within(result, getattr(cv2, name)(image, *arguments), 1, name)
+                cv2.rectangle(result, (0, 0), (3, 3), 255)
+
+
+@pytest.mark.parametrize(("method", "border"), [*((cv2.INTER_LINEAR, k) for k in range(5)), (2, 0), (2, 1)])
+def test_patch_gives_opencvs_values_at_wild_positions(method, border):
+    rng, calls = np.random.default_rng(0), []
+    for dtype in ("uint8", "float32"):
+        x = noise(rng, (20, 30, 3), "uint8").astype(dtype)
+        for wild in (np.nan, np.inf, -np.inf, 3e9, -1e30):
+            maps = rng.uniform(0, 19, (2, 6, 40)).astype(np.float32)
+            maps[rng.random(maps.shape) < 0.2] = wild
+            calls += [("remap", x, *maps, method), ("remap", x, np.dstack(maps), None, method)]
+        calls += [("warpAffine", x, np.array([[1.3, 0, 1e8 + 0.4], [0, 1, 0]]), (9, 8), None, method | 16)]
+        for matrix in ([[1, 0, 0], [0, 1, 0], [-0.25, 0, 1]], [[2, 1, 1], [1, 2, -1], [1, 0, 1]]):
+            calls += [("warpPerspective", x, np.array(matrix, float), (9, 8), None, method | 16)]
+
+    def results():
+        return [getattr(cv2, name)(*arguments, borderMode=border, borderValue=(7, 8, 9)) for name, *arguments in calls]
+
+    with fastresample.compat.patch("opencv"):
+        patched = results()
+    for result, expected in zip(patched, results(), strict=True):
+        np.testing.assert_array_equal(result, expected)

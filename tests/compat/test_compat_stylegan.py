@@ -137,6 +137,15 @@ def test_a_module_compiles_as_one_graph_for_every_shape():
             assert_same_values_and_gradients(compiled, block, torch.randn(shape, dtype=torch.float64))
 
 
+def test_a_result_is_contiguous_unless_the_input_is_channels_last():
+    x, f = torch.randn(2, 3, 5, 6), stylegan.setup_filter([1, 3, 3, 1])
+    result = stylegan.upsample2d(x.mT, f)
+    assert result.is_contiguous()
+    torch.testing.assert_close(result, stylegan.upsample2d(x, f).mT)
+    last = stylegan.upsample2d(x.to(memory_format=torch.channels_last), f)
+    assert last.is_contiguous(memory_format=torch.channels_last)
+
+
 def test_basicsr_gives_a_contiguous_result():
     x = torch.randn(2, 3, 5, 5).contiguous(memory_format=torch.channels_last)
     assert basicsr.upfirdn2d(x, torch.ones(2, 2)).is_contiguous()

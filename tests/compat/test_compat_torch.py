@@ -200,3 +200,19 @@ def test_what_torch_refuses_is_refused(arguments, message):
         F.interpolate(x, **arguments)
     with pytest.raises((ValueError, TypeError), match=message):
         interpolate(x, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("shape", "arguments", "advice", "cure"),
+    [
+        ((1, 1, 4), {"mode": "linear", "antialias": True}, "leave it as False", {"antialias": False}),
+        ((1, 1, 4), {"mode": "cubic"}, "nearest-exact, area, linear$", {"mode": "linear"}),
+        ((1, 1, 4), {"size": 1.5}, "use scale_factor=", {"size": None, "scale_factor": 1.5}),
+        ((1, 1, 4), {"recompute_scale_factor": True}, "leave it as None", {"recompute_scale_factor": None}),
+        ((1, 1, 4, 4), {"mode": "lanczos"}, "mode='lanczos' needs antialias=True", {"antialias": True}),
+    ],
+)
+def test_an_errors_advice_works(shape, arguments, advice, cure):
+    with pytest.raises((ValueError, TypeError), match=advice):
+        interpolate(torch.ones(shape), **{"size": 6} | arguments)
+    assert interpolate(torch.ones(shape), **{"size": 6} | arguments | cure).shape[-1] == 6

@@ -13,17 +13,19 @@ import numpy as np
 
 from ..._cpu import threads
 from .. import cv2 as ours
-from .._cv2_warps import METHOD_BITS, Call
+from .._cv2_warps import METHOD_BITS, Call, determinant
 from .attributes import in_front_of
 
 cv2 = import_module("cv2")
 
-_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "int16", "float32", "float64")))
 _MOST_CHANNELS = 128
 # On a long axis, OpenCV's float32 positions are too coarse for 16 bits.
 _WARPED_TYPES: tuple[np.dtype[Any], ...] = (np.dtype("uint8"), np.dtype("float32"))
 # Past this, they are too coarse for 8.
 _LONGEST_WARPED = 8192
+# Far outside, OpenCV's positions are as coarse, and then overflow. What it makes of those, or of a NaN, depends on the
+# method and the CPU, so only OpenCV itself can give its value.
+_MAX_POSITION = 2 * _LONGEST_WARPED
 # Whole ratios have code of their own. The last tells rules for the nearest sample apart.
 _TRIALS = (((40, 60, 3), (30, 20)), ((40, 60), (23, 17)), ((40, 60, 4), (77, 51)), ((2, 1000), (999, 3)))
 
@@ -52,7 +54,7 @@ def _agrees(flag: int) -> bool:
 def _resize(
     flags: frozenset[int], src: Any, dsize: Any, dst: Any = None, fx: Any = 0, fy: Any = 0, interpolation: Any = 1
 ) -> Any:
-    if interpolation not in flags or type(src) is not np.ndarray or src.dtype not in _TYPES:
+    if interpolation not in flags or type(src) is not np.ndarray or src.dtype not in ours._TYPES:
         return None
     if src.ndim < 2 or src.shape[2:] > (_MOST_CHANNELS,) or not (dst is None or type(dst) is np.ndarray):
         return None
@@ -112,8 +114,12 @@ def _warp(
 ) -> Any:
     call = _call(precise, src, dst, flags, borderMode, borderValue, hint)
     is_plain = type(M) is np.ndarray and M.dtype.kind == "f" and max(dsize or (0,)) <= _LONGEST_WARPED
-    # Far out, OpenCV's positions overflow, and a border that repeats would show it.
-    return call.by_matrix(M, rows, dsize) if call and is_plain and (rows == 2 or borderMode <= 1) else None
+    if not (call and is_plain):
+        return None
+    # OpenCV's perspectives go wrong when the matrix is singular, or its scale is too much for float32.
+    if rows == 3 and (borderMode > ours.BORDER_REPLICATE or not 1e-30 < abs(determinant(M.tolist())) < 1e30):
+        return None
+    return call.by_matrix(M, rows, dsize, _MAX_POSITION)
 
 
 def _remap(
@@ -128,7 +134,8 @@ def _remap(
     hint: Any = 0,
 ) -> Any:
     call = _call(precise, src, dst, interpolation, borderMode, borderValue, hint)
-    are_floats = all(
-        type(one) is np.ndarray and one.dtype == np.float32 for one in (map1, map1 if map2 is None else map2)
-    )
-    return call.by_maps(map1, map2) if call and are_floats else None
+    maps = (map1,) if map2 is None else (map1, map2)
+    if not (call and all(type(one) is np.ndarray and one.dtype == np.float32 for one in maps)):
+        return None
+    is_near = all(-_MAX_POSITION < one.min() <= one.max() < _MAX_POSITION for one in maps)
+    return call.by_maps(map1, map2) if is_near else None
