@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,13 +26,20 @@ BORDERS = {
     "grid-constant": "constant",
 }
 #: In these modes, a position past the outer samples has a rule of its own.
-BEYOND = {"constant": "fill", "wrap": "wrap"}
+BEYOND = ("constant", "wrap")
+# Positions are made for this many outputs at a time, so that they stay in the cache.
+_STRIP = 1 << 15
+
+#: Takes the outputs' indices on each axis, as an open grid, to their positions on each axis.
+Locate = Callable[[Sequence[NDArray[Any]]], Sequence[NDArray[Any]]]
 
 
 def as_input(given: Any) -> NDArray[Any]:
     x = np.asarray(given)
     if x.ndim == 0 or x.dtype.kind not in "biufc":
         raise TypeError(f"input has shape {x.shape} and type {x.dtype}: give numbers on at least one axis")
+    if x.real.itemsize > 8:
+        raise TypeError(f"input has type {x.dtype}: convert it to float64 or complex128")
     return x
 
 
@@ -79,7 +86,7 @@ class Interpolation(NamedTuple):
             self._replace(cval=self.cval.imag).fill(x.imag, out.imag, sample)
             self.fill(x.real, out.real, sample)
             return out
-        level = self.cval.real if self.mode.endswith("constant") else 0
+        level = self.cval.real
         x = x.view(np.uint8) if x.dtype == bool else x
         if x.dtype.kind != "f" and not (np.iinfo(x.dtype).min <= level <= np.iinfo(x.dtype).max and level % 1 == 0):
             x = x.astype(np.float64)
@@ -90,6 +97,11 @@ class Interpolation(NamedTuple):
             out[...] = np.abs(made) > 1 - 1e-9
         return out
 
+    @property
+    def jumps(self) -> bool:
+        """Whether the result jumps at some positions, so that their last bit matters."""
+        return self.order == 0 or self.mode == "wrap"
+
     def by_matrix(self, x: NDArray[Any], linear: Any, shifts: Any, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
         if axes is None:
             # An axis that the map leaves alone needs no taps.
@@ -97,10 +109,25 @@ class Interpolation(NamedTuple):
             is_kept &= np.equal(x.shape, out.shape) & (self.prefilter or self.order < 2)
             axes = tuple(np.flatnonzero(~is_kept).tolist()) or (x.ndim - 1,)
             linear, shifts = linear[np.ix_(axes, axes)], shifts[list(axes)]
+        if self.mode == "wrap" or (self.order == 0 and _may_tie(linear, shifts)):
+            return self.by_rule(x, lambda grid: affine_positions(linear, shifts, grid), out, axes)
         matrix = [*np.c_[linear, shifts].tolist(), [0.0] * len(axes) + [1.0]]
 
         def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
             warping.by_square(NumpyArray(x), how.options(out, axes), NumpyArray(out), matrix, False, None, None)
+
+        return self.fill(x, out, sample)
+
+    def by_rule(self, x: NDArray[Any], locate: Locate, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
+        """For positions that must be rounded as SciPy's are, which the kernels' own arithmetic would not do."""
+        axes = axes or tuple(range(x.ndim))
+
+        def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
+            for strip in how._strips([out.shape[axis] for axis in axes]):
+                spans = dict(zip(axes, strip, strict=True))
+                part = out[tuple(spans.get(axis, slice(None)) for axis in range(out.ndim))]
+                grid = np.ix_(*[np.arange(span.start, span.stop, dtype=float) for span in strip])
+                how._sample(x, locate(grid), part, axes)
 
         return self.fill(x, out, sample)
 
@@ -112,15 +139,38 @@ class Interpolation(NamedTuple):
             if out.ndim <= rank
             else (math.prod(out.shape[: out.ndim - rank + 1]), *out.shape[out.ndim - rank + 1 :])
         )
-        positions = NumpyArray(np.moveaxis(places.reshape(rank, *size), 0, -1))
+        places, axes = places.reshape(rank, *size), tuple(range(rank))
 
         def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
             made = out.reshape(size)
-            warping.by_positions(NumpyArray(x), how.options(made, tuple(range(rank))), positions, made, None, None)
+            if how.jumps:
+                for strip in how._strips(size):
+                    how._sample(x, list(places[:, *strip].astype(float, copy=False)), made[strip], axes)
+            else:
+                how._warp(x, places, made, axes)
             if not np.may_share_memory(made, out):
                 out[...] = made.reshape(out.shape)
 
         return self.fill(x, out, sample)
+
+    def _strips(self, size: Sequence[int]) -> list[tuple[slice, ...]]:
+        whole = tuple(slice(0, m) for m in size)
+        if self.prefilter and self.order > 1:
+            # Each strip would filter the source again.
+            return [whole]
+        k = next((k for k, m in enumerate(size) if m > 1), 0)
+        m, step = size[k], max(_STRIP // math.prod(size[k + 1 :]), 1)
+        return [(*whole[:k], slice(start, min(start + step, m)), *whole[k + 1 :]) for start in range(0, m, step)]
+
+    def _sample(self, x: NDArray[Any], positions: Sequence[Any], out: NDArray[Any], axes: tuple[int, ...]) -> None:
+        places = np.empty((len(axes), *[out.shape[axis] for axis in axes]))
+        for k, axis in enumerate(axes):
+            places[k] = _folded(positions[k], x.shape[axis], self.mode)
+        self._warp(x, places, out, axes)
+
+    def _warp(self, x: NDArray[Any], places: NDArray[Any], out: NDArray[Any], axes: tuple[int, ...]) -> None:
+        positions = NumpyArray(np.moveaxis(places, 0, -1))
+        warping.by_positions(NumpyArray(x), self.options(out, axes), positions, out, None, None)
 
     def options(self, out: NDArray[Any], axes: tuple[int, ...]) -> WarpOptions:
         if len(axes) > MOST_RANK:
@@ -128,4 +178,36 @@ class Interpolation(NamedTuple):
         spline = Filter("b-spline", self.order + 1, prefilters=self.prefilter and self.order > 1)
         size, border = tuple(out.shape[axis] for axis in axes), BORDERS[self.mode]
         options = WarpOptions(size, axes, border, self.cval, None, None, out.dtype.name, spline, len(axes))
-        return options._replace(beyond=BEYOND.get(self.mode), rounding="away")
+        return options._replace(beyond="fill" if self.mode == "constant" else None, rounding="away")
+
+
+def affine_positions(linear: NDArray[Any], shifts: NDArray[Any], grid: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    """The terms are added in SciPy's order."""
+    return [
+        sum((factor * indices for factor, indices in zip(row, grid, strict=True) if factor), np.array(shift))
+        for row, shift in zip(linear.tolist(), shifts.tolist(), strict=True)
+    ]
+
+
+def _may_tie(linear: NDArray[Any], shifts: NDArray[Any]) -> bool:
+    """Whether a position may be halfway between samples, or a rounding error away from that or from an end."""
+    return bool((linear % 1).any() or ((shifts % 1 != 0) & ((shifts + 1e-5) % 0.5 < 2e-5)).any())
+
+
+def _folded(positions: NDArray[Any], n: int, mode: str) -> NDArray[Any]:
+    """SciPy brings a position inside before it rounds it, so in a mirrored copy a tie goes the other way."""
+    if mode in ("nearest", "grid-constant") or 0 <= positions.min() <= positions.max() <= n - 1:
+        return positions
+    if mode == "constant":
+        return np.where((positions < 0) | (positions > n - 1), np.nan, positions)
+    gap = int(BORDERS[mode] == "symmetric")
+    period = max({"wrap": n - 1, "grid-wrap": n}.get(mode, 2 * (n - 1 + gap)), 1)
+    with np.errstate(invalid="ignore"):
+        rest: NDArray[Any] = positions - np.trunc(positions / period) * period
+    if mode == "wrap":
+        # The two ends are one place. From below it is the last sample, and from above the first.
+        return np.where(positions < 0, rest + period, np.where(positions > n - 1, rest, positions))
+    if mode == "grid-wrap":
+        return np.where((rest < 0) & ((rest <= -1) | (rest == positions)), rest + period, rest)
+    rest = np.where(rest < -period / 2, rest + period, np.where(rest >= n, rest - period, rest))
+    return np.where(rest < 0, -gap - rest, rest)

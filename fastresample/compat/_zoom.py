@@ -30,11 +30,13 @@ class Zoom(NamedTuple):
         if (order > 1 and not prefilter) or (self.grid_mode and mode in BEYOND):
             # No table says these, and they are rare.
             steps = np.array([_step(self.grid_mode, n, m) for n, m in zip(x.shape, out.shape, strict=True)])
-            if order == 0:
-                # A matrix would not always break ties as SciPy does.
-                positions = [(np.arange(m) + 0.5) * step - 0.5 for m, step in zip(out.shape, steps, strict=True)]
-                return self.how.at(x, np.array(np.meshgrid(*positions, indexing="ij")), out)
-            return self.how.by_matrix(x, np.diag(steps), (steps - 1) / 2 * self.grid_mode, out)
+            if not self.grid_mode:
+                # Every position is inside, even the last one, which rounding may put outside.
+                how = self.how._replace(mode="mirror") if mode in BEYOND else self.how
+                return how.by_matrix(x, np.diag(steps), np.zeros(x.ndim), out)
+            if not self.how.jumps:
+                return self.how.by_matrix(x, np.diag(steps), (steps - 1) / 2, out)
+            return self.how.by_rule(x, lambda grid: [(i + 0.5) * steps[k] - 0.5 for k, i in enumerate(grid)], out)
         options = Resize(out.shape, axes=tuple(range(x.ndim)), like=_CONVENTION, dtype=name_of(out.dtype))
         if order == 0:
             options = options._replace(method="nearest", like=_NEAREST[self.grid_mode])

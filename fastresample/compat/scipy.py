@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._ndimage import Interpolation, as_input, as_output, per_axis
+from ._ndimage import Interpolation, affine_positions, as_input, as_output, per_axis
 from ._zoom import Zoom
 
 __all__ = ["affine_transform", "map_coordinates", "rotate", "shift", "zoom"]
@@ -65,7 +65,11 @@ def affine_transform(
         raise ValueError(f"matrix has shape {given.shape}: give finite numbers in the shape {(rank, len(shape))}")
     shifts, out = per_axis("offset", offset, rank), as_output(output, x, shape)
     if len(shape) != rank:
-        return how.at(x, np.moveaxis(np.moveaxis(np.indices(shape), 0, -1) @ given.T + shifts, -1, 0), out)
+        positions = affine_positions(given, shifts, np.indices(shape, sparse=True))
+        return how.at(x, np.array([np.broadcast_to(each, shape) for each in positions]), out)
+    if np.ndim(matrix) == 1 and how.jumps and (steps := given.diagonal()).all():
+        # For a diagonal, SciPy shifts first, which rounds differently.
+        return how.by_rule(x, lambda grid: [(i + shifts[k] / steps[k]) * steps[k] for k, i in enumerate(grid)], out)
     return how.by_matrix(x, given, shifts, out)
 
 
@@ -82,6 +86,8 @@ def map_coordinates(
     x, how, places = as_input(input), Interpolation.checked(order, mode, cval, prefilter), np.asarray(coordinates)
     if places.ndim < 2 or len(places) != x.ndim:
         raise ValueError(f"coordinates has shape {places.shape}: give an array for each of the {x.ndim} axes")
+    if places.dtype.kind not in "iuf":
+        raise TypeError(f"coordinates has type {places.dtype}: give real numbers")
     return how.at(x, places, as_output(output, x, places.shape[1:]))
 
 
@@ -117,11 +123,18 @@ def rotate(
         raise ValueError(f"axes={axes} must be two different axes of the input, whose shape is {x.shape}")
     if not math.isfinite(angle):
         raise ValueError(f"angle={angle} must be finite")
-    cosine, sine = math.cos(math.radians(angle % 360)), math.sin(math.radians(angle % 360))
-    turn = np.array([[cosine, sine], [-sine, cosine]])
-    turn = turn.round() if angle % 90 == 0 else turn
+    rotation = _rotation(float(angle))
     lengths, shape = np.take(x.shape, plane), list(x.shape)
-    size = (np.abs(turn) @ lengths + 0.5).astype(int) if reshape else lengths
+    size = (np.abs(rotation) @ lengths + 0.5).astype(int) if reshape else lengths
     shape[plane[0]], shape[plane[1]] = size.tolist()
-    shifts = (lengths - 1) / 2 - turn @ ((size - 1) / 2)
-    return how.by_matrix(x, turn, shifts, as_output(output, x, tuple(shape)), tuple(plane))
+    shifts = (lengths - 1) / 2 - rotation @ ((size - 1) / 2)
+    return how.by_matrix(x, rotation, shifts, as_output(output, x, tuple(shape)), tuple(plane))
+
+
+def _rotation(degrees: float) -> NDArray[np.float64]:
+    """As in SciPy, quarter turns are exact and only the rest is rounded, which decides ties at 30 or 45 degrees."""
+    quarters = int(abs(degrees) // 45 + 1) // 2
+    rest = math.radians(abs(degrees) - 90 * quarters)
+    unit = complex(math.cos(rest), math.sin(rest)) * 1j ** (quarters % 4)
+    cosine, sine = unit.real, unit.imag * math.copysign(1, degrees)
+    return np.array([[cosine, sine], [-sine, cosine]])

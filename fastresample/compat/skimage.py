@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._ndimage import Interpolation
+from ._ndimage import Interpolation, per_axis
 from ._zoom import Zoom
 
 __all__ = ["rescale", "resize"]
@@ -50,8 +50,10 @@ def resize(
     order = int(not is_bool) if order is None else order
     if order not in range(1 if is_bool else 6) or (is_bool and anti_aliasing):
         raise ValueError(f"order={order} must be from 0 to 5. For bools it must be 0, with no anti_aliasing")
-    sigmas = np.maximum(factors - 1, 0) / 2 if anti_aliasing_sigma is None else np.ones(x.ndim) * anti_aliasing_sigma
-    if anti_aliasing and not (np.isfinite(sigmas) & (sigmas >= 0)).all():
+    sigmas = np.maximum(factors - 1, 0) / 2
+    if anti_aliasing and anti_aliasing_sigma is not None:
+        sigmas = per_axis("anti_aliasing_sigma", np.squeeze(anti_aliasing_sigma), x.ndim)
+    if (sigmas < 0).any():
         raise ValueError(f"anti_aliasing_sigma={anti_aliasing_sigma} must not be negative")
 
     x, dtype, gain = _as_computed(x, order, preserve_range, is_linear=mode != "constant" or cval == 0)

@@ -8,6 +8,7 @@ import scipy.ndimage
 import skimage.transform
 from samples import ROUNDS, noise
 
+from fastresample.compat import _ndimage
 from fastresample.compat import scipy as our_scipy
 from fastresample.compat import skimage as our_skimage
 from fastresample.compat.scipy import zoom
@@ -78,6 +79,44 @@ def test_the_warps_are_scipys(mode, order):
             scale = {2: 1, 3: 1, 4: 20, 5: 200}.get(order, 1) if mode in ("nearest", "grid-constant") else 1
             results = [getattr(module, name)(x, *arguments, **options) for module in (our_scipy, scipy.ndimage)]
             assert_close(*results, f"{name} {shape} {x.dtype} {arguments} {options}", scale)
+
+
+@pytest.mark.parametrize(("order", "mode"), [*((0, mode) for mode in MODES), (1, "wrap"), (3, "wrap")])
+def test_ties_and_whole_periods_fall_as_in_scipy(order, mode, monkeypatch):
+    monkeypatch.setattr(_ndimage, "_STRIP", 20)
+    rng = np.random.default_rng([order, len(mode), 2])
+
+    def fractions(shape, limit):
+        return rng.integers(-limit * parts, limit * parts + 1, shape) / parts
+
+    for _ in range(40 * ROUNDS):
+        rank, parts = rng.choice([1, 2, 2, 3]), rng.choice([1, 2, 2, 3, 4, 10])
+        x = rng.random(rng.integers(1, 9, rank) + 13 * (order > 1), np.float32)
+        calls = [
+            ("shift", fractions(rank, 40)),
+            ("affine_transform", fractions((rank, rank), 2), fractions(rank, 9)),
+            ("affine_transform", fractions(rank, 2) + 1 / (2 * parts), fractions(rank, 9)),
+            ("map_coordinates", fractions((rank, 30), 40)),
+            ("zoom", abs(fractions(rank, 2)) + 0.6),
+            *[("rotate", 15 * rng.integers(-30, 30), (1, 0), rng.random() < 0.5)] * int(rank > 1),
+        ]
+        for name, *arguments in calls:
+            options = {"order": order, "mode": mode, "cval": -3} | ({"grid_mode": True} if name == "zoom" else {})
+            results = [getattr(module, name)(x, *arguments, **options) for module in (our_scipy, scipy.ndimage)]
+            assert_close(*results, f"{name} {x.shape} {arguments} {options}", order > 0)
+
+
+@pytest.mark.parametrize("mode", ["constant", "mirror", "reflect", "wrap", "grid-wrap"])
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_a_position_that_is_nan_gets_cval(mode, order):
+    x, options = np.arange(20.0), {"order": order, "mode": mode, "cval": -3}
+    assert_close(*[module.map_coordinates(x, [[np.nan, 2]], **options) for module in (our_scipy, scipy.ndimage)], mode)
+
+
+def test_results_are_in_c_order():
+    x = np.asfortranarray(noise(np.random.default_rng(0), (9, 8, 3), "uint8"))
+    results = [zoom(x, 2), our_scipy.rotate(x, 30), our_scipy.shift(x, 0.5, order=0), our_skimage.resize(x, (5, 4))]
+    assert all(result.flags.c_contiguous for result in results)
 
 
 def test_other_forms_of_a_matrix_and_more_axes_work():
