@@ -55,7 +55,7 @@ emulated: build/emulated/$(EXTENSION) $(PACKAGE)
 
 # The same sources, with tests/emulator in place of CUDA's headers. A GPU faults on a misaligned access, so this does too.
 EMULATE := $(CXX) -std=c++17 -O1 -fPIC -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE -fsanitize=alignment \
-	-fno-sanitize-recover -Wall -Wno-unknown-pragmas -DOLDEST_ARCHITECTURE=75 -Itests/emulator -Icsrc -I$(PYTHON_HEADERS)
+	-fno-sanitize-recover -Wall -Wno-unknown-pragmas -D__CUDA_ARCH_LIST__=750,860,900 -Itests/emulator -Icsrc -I$(PYTHON_HEADERS)
 OBJECTS := $(patsubst %,build/objects/%.o,$(KERNELS) $(HOST) $(wildcard tests/emulator/*.cpp) build/_runtime.cpp)
 
 build/emulated/$(EXTENSION): $(OBJECTS)

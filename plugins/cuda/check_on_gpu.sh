@@ -25,6 +25,22 @@ for step; do
         *) fail "there is no step '$step': give tests, benchmark or sanitizer" ;;
     esac
 done
+# Running setup.py directly skips pip's check of what the build needs.
+"$PYTHON" -P - ../../pyproject.toml pyproject.toml <<'END' || fail "$PYTHON needs Python 3.11, pytest and the build's requirements"
+import sys, tomllib
+from importlib.metadata import distributions
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+for path in sys.argv[1:]:
+    for text in tomllib.loads(Path(path).read_text())["build-system"]["requires"]:
+        needed = Requirement(text)
+        found = next((package.version for package in distributions(name=needed.name)), None)
+        # Only a wheel for other machines must be compiled against NumPy 2.
+        if not found or not (needed.name == "numpy" or needed.specifier.contains(found, prereleases=True)):
+            sys.exit(f"{needed.name} is {found or 'missing'}: run {sys.executable} -m pip install '{needed}'")
+END
 if [ -z "${FASTRESAMPLE_CUDA_ARCHITECTURES:-}" ]; then
     FASTRESAMPLE_CUDA_ARCHITECTURES=$("$PYTHON" -c "import torch; print(*torch.cuda.get_device_capability(), sep='')") ||
         fail "$PYTHON needs a CUDA build of torch that sees a GPU"
@@ -48,8 +64,9 @@ export PYTHONPATH="$site${PYTHONPATH:+:$PYTHONPATH}"
 sanitize() {
     # Without torch's cache, each array is an allocation of its own, whose ends the tool knows.
     PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 --kernel-name kns=fastresample "$@" \
-        "$PYTHON" -P -m pytest -q tests/test_kernels.py tests/test_specialised.py \
-        -k "rarer or any_size or lookup or (float16 and strips and not bfloat16)"
+        "$PYTHON" -P -m pytest -q tests/test_kernels.py tests/test_specialised.py tests/test_warps.py \
+        tests/test_borders_and_labels.py \
+        -k "rarer or any_size or lookup or warps or vote or best_class or (float16 and strips and not bfloat16)"
 }
 
 # Every step runs, so that one visit to a GPU tells as much as it can.

@@ -42,12 +42,12 @@ def targets(nvcc: str) -> list[str]:
     if not chosen:
         known = subprocess.check_output([nvcc, "--list-gpu-code"], text=True).split()
         chosen = [number for number in ARCHITECTURES if f"sm_{number}" in known]
-    if not all(map(str.isdigit, chosen)):
-        raise PlatformError(f"FASTRESAMPLE_CUDA_ARCHITECTURES holds {chosen}: give numbers, such as '80 90'")
+    # The kernels' __grid_constant__ parameters need Volta.
+    if not all(number.isdigit() and int(number) >= 70 for number in chosen):
+        raise PlatformError(f"FASTRESAMPLE_CUDA_ARCHITECTURES holds {chosen}: give numbers from 70 up, such as '80 90'")
     oldest = min(chosen, key=int)
     codes = [(number, f"sm_{number}") for number in chosen] + [(oldest, f"compute_{oldest}")]
-    generated = [f"--generate-code=arch=compute_{number},code={code}" for number, code in codes]
-    return [*generated, f"-DOLDEST_ARCHITECTURE={oldest}"]
+    return [f"--generate-code=arch=compute_{number},code={code}" for number, code in codes]
 
 
 class BuildWithNvcc(build_ext):

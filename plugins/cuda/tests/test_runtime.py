@@ -33,7 +33,7 @@ def fresh_runtime():
     yield
     for name in ("allocation_status", "launch_status", "capture"):
         variable(name).value = 0
-    variable("driver").value, variable("pools").value, CAPABILITIES[:] = 13000, 1, [90] * 3
+    variable("driver").value, variable("pools").value, CAPABILITIES[:] = 13010, 1, [90] * 3
 
 
 def prepared(x=X, size=(20, 8), ordinal=0):
@@ -150,15 +150,25 @@ def test_cuda_errors_become_exceptions_and_leak_nothing():
     ("driver", "capability", "pools", "reason"),
     [
         (0, 90, 1, "install NVIDIA's driver"),
-        (11080, 90, 1, "supports CUDA 11.8, but the plugin was built with 13.0: update the driver$"),
+        (11080, 90, 1, "supports CUDA 11.8, but the plugin was built with 13.1: update the driver$"),
         (12040, 90, 1, "supports CUDA 12.4, .* or build the plugin with an nvcc of that major version"),
         (13000, 70, 1, "capability 7.0, but .* for 7.5 and later: .* FASTRESAMPLE_CUDA_ARCHITECTURES=70 and CUDA 12"),
+        (13010, 61, 1, "capability 6.1, but the kernels need 7.0: move the array to the CPU$"),
+        (13000, 80, 1, "capability 8.0, .* only PTX, .* CUDA 13.1: update the driver, or .*ARCHITECTURES=80$"),
+        (13000, 120, 1, "capability 12.0, .* only PTX"),
         (13000, 90, 0, "GPU 0 has no memory pools.*enable unified memory"),
     ],
 )
 def test_a_machine_that_cannot_run_it_gets_the_cause_and_the_cure(driver, capability, pools, reason):
     variable("driver").value, variable("pools").value, CAPABILITIES[:] = driver, pools, [capability] * 3
     assert re.search(reason, _backend.unavailable())
+
+
+@pytest.mark.parametrize(("driver", "capability"), [(13000, 75), (13000, 89), (13010, 80), (13010, 120), (14000, 130)])
+def test_machine_code_needs_only_the_major_version_and_ptx_the_toolkits_own(driver, capability):
+    """The emulated build is CUDA 13.1's, for 7.5, 8.6 and 9.0."""
+    variable("driver").value, CAPABILITIES[:] = driver, [capability] * 3
+    assert _backend.unavailable() is None
 
 
 def test_an_old_gpu_beside_a_new_one_is_refused_when_it_is_used():

@@ -11,7 +11,7 @@
 
 #include "counters.h"
 
-#define CUDART_VERSION 13000
+#define CUDART_VERSION 13010
 #define __device__
 #define __global__
 #define __grid_constant__
