@@ -54,6 +54,8 @@ FLAGS += ["-fno-plt", "-Wno-unused-function", *([] if "-O" in os.environ.get("CF
 if IS_WINDOWS:
     # GCC cannot align Windows' stack for AVX. Without SSE4, which NumPy needs too, rounding a weight is a call.
     FLAGS += ["-DMS_WIN64", "-Wa,-muse-unaligned-vector-move", "-msse4.1"]
+    # Elsewhere Python's own flags have these two, but setuptools gives MinGW none of those.
+    FLAGS += ["-DNDEBUG", "-fwrapv"]
 # Cython's direct calls to an inner function ignore the type that it returns, which GCC 14 refuses.
 DIRECTIVES = {"language_level": 3, "auto_pickle": False, "optimize.inline_defnode_calls": False}
 # Python modules keep Python's meaning.

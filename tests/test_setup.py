@@ -39,6 +39,13 @@ def test_each_platform_gets_its_variants(setup, platform, archflags, expected):
     assert list(setup["variants_for"](setup["architectures"](platform, archflags))) == ["portable", *expected]
 
 
+def test_windows_gets_the_flags_that_python_supplies_elsewhere(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("sysconfig.get_platform", lambda: "win-amd64")
+    module = runpy.run_path("setup.py")["extension"](Path("fastresample/_run/executor.pyx"))
+    assert {"-DNDEBUG", "-fwrapv"} <= set(module.extra_compile_args)
+
+
 def test_a_universal_build_compiles_each_variant_for_its_own_architecture(setup):
     flags = setup["variants_for"](["arm64", "x86_64"])
     assert (flags["portable"], flags["neon"]) == ([], ["-arch", "arm64"])

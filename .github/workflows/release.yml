@@ -55,25 +55,39 @@ jobs:
           path: wheelhouse/*.whl
 
   sources:
+    strategy:
+      matrix:
+        include:
+          - { package: core, folder: . }
+          - { package: plugin, folder: plugins/cuda }
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
-      - run: pipx run build --sdist --outdir dist . && pipx run build --sdist --outdir dist plugins/cuda
+      - run: pipx run build --sdist --outdir dist ${{ matrix.folder }}
       - uses: actions/upload-artifact@v4
         with:
-          name: sources
+          name: ${{ matrix.package }}-source
           path: dist/*.tar.gz
 
+  # PyPI lets one repository, workflow and environment be the pending publisher of only one new project.
+  # So register fastresample with the environment "pypi", and fastresample-cuda with "pypi-cuda".
   publish:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: [wheels, plugin, sources]
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { package: core, environment: pypi }
+          - { package: plugin, environment: pypi-cuda }
     runs-on: ubuntu-24.04
-    environment: pypi
+    environment: ${{ matrix.environment }}
     permissions:
       id-token: write
     steps:
       - uses: actions/download-artifact@v5
         with:
+          pattern: ${{ matrix.package }}-*
           path: dist
           merge-multiple: true
       - uses: pypa/gh-action-pypi-publish@release/v1

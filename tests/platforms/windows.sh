@@ -28,7 +28,7 @@ git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents --p
 rm -rf "$windows/dist"
 gcc=x86_64-w64-mingw32-gcc
 _PYTHON_HOST_PLATFORM=win-amd64 SETUPTOOLS_EXT_SUFFIX=.cp${version/./}-win_amd64.pyd CC=$gcc LDSHARED="$gcc -shared" \
-    CFLAGS="-DNDEBUG -fwrapv -I$windows/python/include -I$windows/headers/numpy/_core/include" \
+    CFLAGS="-I$windows/python/include -I$windows/headers/numpy/_core/include" \
     LDFLAGS="$windows/python/python${version/./}.dll" \
     python -m pip wheel --quiet --disable-pip-version-check --no-build-isolation --no-deps "$windows/source" \
     --wheel-dir "$windows/dist"
