@@ -63,7 +63,9 @@ def patch(*names: str) -> Patch:
     result = Patch()
     with _lock, ExitStack() as on_failure:
         on_failure.callback(result.undo)
-        for name in names or [name for name, module in _LIBRARIES.items() if find_spec(module)]:
-            result._hold(name)
+        # torch comes first, so that the other patches can be hidden from its compiler.
+        for name, module in _LIBRARIES.items():
+            if name in names or (not names and find_spec(module)):
+                result._hold(name)
         on_failure.pop_all()
     return result
