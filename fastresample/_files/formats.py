@@ -23,8 +23,6 @@ class Format:
     frames: str | None = None
     #: Fields of `Metadata`, or parts of one: "cICP" of the colour chunks, "Comment" of the texts, "ground" of the tags.
     metadata: tuple[str, ...] = ()
-    #: Whether reading it tells of all that it leaves behind, so that a result may replace its source.
-    is_understood: bool = True
     #: How it is known to users, where one name of Pillow's serves several.
     variant: str | None = None
 
@@ -42,19 +40,19 @@ _BY_NAME = {
     for known in (
         Format("AVIF", _GREY_AND_COLOUR, (10, 12), frames="animation", metadata=(*_BLOCKS, "density", "cICP")),
         Format("BMP", ("1", "L", "P", "RGB", "RGBA"), metadata=("density",)),
-        Format("DDS", _GREY_AND_COLOUR, is_understood=False),
-        Format("DIB", ("1", "L", "P", "RGB"), metadata=("density",), is_understood=False),
-        Format("EPS", ("L", "RGB", "CMYK"), is_understood=False),
+        Format("DDS", _GREY_AND_COLOUR),
+        Format("DIB", ("1", "L", "P", "RGB"), metadata=("density",)),
+        Format("EPS", ("L", "RGB", "CMYK")),
         Format("GIF", ("L", "P"), frames="animation", metadata=("xmp", "Comment")),
-        Format("ICNS", ("RGB", "RGBA"), is_understood=False),
+        Format("ICNS", ("RGB", "RGBA")),
         Format("ICO", ("L", "P", "RGB", "RGBA")),
-        Format("IM", (*_GREY_AND_COLOUR, "CMYK"), is_understood=False),
+        Format("IM", (*_GREY_AND_COLOUR, "CMYK")),
         _JPEG,
         replace(_JPEG2000, metadata=(*_BLOCKS, "density", "ground", "gml", "licence")),
         replace(_JPEG, name="MPO", frames="pages"),
         Format("MSP", ("1",)),
         Format("PCX", ("1", "L", "P", "RGB"), metadata=("density",)),
-        Format("PDF", ("1", "L", "RGB", "CMYK"), frames="pages", is_understood=False),
+        Format("PDF", ("1", "L", "RGB", "CMYK"), frames="pages"),
         Format(
             "PNG",
             ("1", "P", *_GREY_AND_COLOUR),
@@ -95,7 +93,7 @@ def format_of(suffix: str) -> Format | None:
     name = Image.registered_extensions().get(suffix.lower())
     if name not in Image.SAVE:
         return None
-    return _BY_SUFFIX.get(suffix.lower()) or _BY_NAME.get(name) or Format(name, is_understood=False)
+    return _BY_SUFFIX.get(suffix.lower()) or _BY_NAME.get(name) or Format(name)
 
 
 def readable_suffixes() -> set[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import iptc, pillow
+from . import iptc, pillow, xmp
 from .jpeg_pixels import XMP, Jpeg
 from .picture import Density, Frame, Metadata, Picture, check_size
 
@@ -25,7 +25,8 @@ def read(image: Any, content: bytes, defers: bool) -> Picture:
     first = _frame(content, _metadata(image), defers)
     first.coding["progressive"] = "progressive" in image.info
     picture = Picture("JPEG", [first])
-    has_more = image.format == "JPEG" and "mp" in image.info and b"hdrgm:" in first.metadata.xmp
+    properties = dict(xmp.properties(first.metadata.xmp))
+    has_more = image.format == "JPEG" and "mp" in image.info and any(name.startswith("hdrgm:") for name in properties)
     for index, entry in enumerate(image.mpinfo[_MP_ENTRIES][1:] if image.format == "MPO" else (), 1):
         kind = entry["Attribute"]["MPType"]
         if "Thumbnail" in kind:
@@ -42,7 +43,7 @@ def read(image: Any, content: bytes, defers: bool) -> Picture:
             has_more = True
     if has_more:
         picture.losses.append("its gain map or depth map is left out")
-    if re.search(rb'(MotionPhoto|MicroVideo)(="|>)1', first.metadata.xmp) or b"MotionPhoto_Data" in content:
+    if "1" in map(properties.get, ("GCamera:MotionPhoto", "GCamera:MicroVideo")) or b"MotionPhoto_Data" in content:
         picture.losses.append("its video is left out")
     picture.format = "MPO" if len(picture.frames) > 1 else "JPEG"
     return picture

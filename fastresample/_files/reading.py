@@ -30,7 +30,7 @@ def read(file: IO[bytes], defers: bool = False) -> Picture:
         raise OSError(str(error)) from None
     for frame in picture.frames:
         frame.orientation = _orientation(frame.metadata)
-        if picture.format == "HEIC":
+        if picture.format == "HEIC" and frame.orientation != 1:
             # The decoder has turned the pixels, and only the metadata is left to follow.
             frame.metadata, frame.orientation = turned(frame.metadata, swaps_axes(frame.orientation)), 1
     return picture

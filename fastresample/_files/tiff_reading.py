@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from . import exif, iptc, pillow, tiff_pixels
 from .picture import Frame, Metadata, Picture, check_size
 from .raster import Raster
-from .tiff_pixels import with_signs_swapped as with_signs_swapped
 
 XMP, IPTC, PHOTOSHOP, PROFILE, NODATA = 700, 33723, 34377, 34675, 42113
 _LAYERS, _IMAGEJ = 37724, (50838, 50839)

@@ -14,7 +14,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, PREDICTOR
 
 from . import calibration, exif, iptc
 from .picture import COLOUR_BANDS, Frame, Tags
-from .tiff_reading import IPTC, NODATA, PHOTOSHOP, XMP, with_signs_swapped
+from .tiff_pixels import with_signs_swapped
+from .tiff_reading import IPTC, NODATA, PHOTOSHOP, XMP
 
 _PHOTOMETRIC = {"L": "minisblack", "P": "palette", "RGB": "rgb", "CMYK": "separated", "LAB": "cielab"}
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
