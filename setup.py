@@ -161,7 +161,10 @@ class BuildKernels(build_ext):
             macros = " && ".join([f"defined(__{feature.upper()}__)" for feature in VARIANTS[name].features])
             return not macros or self.builds(f"#if !({macros})\n#error not on this CPU\n#endif\n", ["-march=native"])
 
-        best = next(filter(runs_here, reversed(variants_for(architectures(platform.machine().lower(), "")))))
+        names = list(variants_for(architectures(platform.machine().lower(), "")))
+        # The import will use nothing above FASTRESAMPLE_ISA.
+        highest = VARIANTS.get(os.environ.get("FASTRESAMPLE_ISA", "").strip().lower(), VARIANTS[names[-1]])
+        best = next(name for name in reversed(names) if VARIANTS[name].rank <= highest.rank and runs_here(name))
         self.extensions[:] = [m for m in self.extensions if ".variants." not in m.name or f".{best}." in m.name]
 
     def builds(self, text: str, flags: list[str]) -> bool:
