@@ -7,7 +7,8 @@ from PIL import Image
 from pillow_samples import assert_same_image, noise_image
 
 import fastresample as fr
-from fastresample._run import backends, cache
+from fastresample import _cpu
+from fastresample._run import cache
 from fastresample.compat import basicsr, cv2, onnx, pillow, stylegan
 from fastresample.compat.torch import interpolate
 
@@ -22,10 +23,15 @@ def first_and_repeated(monkeypatch):
         cache.forget_calls()
         function(earlier)
         with monkeypatch.context() as patch:
-            patch.setattr(backends, "choose", lambda *_: pytest.fail("the call was planned again"))
+            patch.setattr(_cpu, "prepare", lambda *_: pytest.fail("the call was planned again"))
             return first, function(x)
 
     return run
+
+
+def test_the_guard_notices_a_call_that_is_planned(first_and_repeated):
+    with pytest.raises(pytest.fail.Exception, match="planned again"):
+        first_and_repeated(lambda x: fr.resize(x, 3), np.zeros(8), np.zeros(9))
 
 
 @pytest.mark.parametrize(
