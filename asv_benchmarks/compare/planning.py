@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from fastresample._core.operation import Source
+from fastresample._core.source import Source
 from fastresample._ops.resize.options import Resize
 
 from .timing import best_ms

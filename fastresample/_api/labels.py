@@ -5,14 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from .. import _arrays
-from .._ops import argmax
-from .._ops.resize import conventions
-from .._ops.resize.options import Resize, frozen
-from .._run.executor import run
-from .kinds import resized
+from .._kinds.apply import apply
+from .._ops.argmax import ResizeArgmax
+from .._ops.labels import Labels
 
 
 def resize_labels(
@@ -43,8 +38,8 @@ def resize_labels(
     >>> fr.resize_labels(np.array([7, 7, 2, 9, 4, 4]), 2, "area").tolist()
     [7, 4]
     """
-    given = Resize(size, method, scale, axes, conventions.LABELS, antialias, align_corners, box, window)
-    return resized(x, given._replace(border=border, fill=fill), out, threads, backend)
+    options = Labels(size, method, scale, axes, antialias, align_corners, box, window, border, fill)
+    return apply(options, x, (), out, threads, backend)
 
 
 def resize_argmax(
@@ -76,35 +71,5 @@ def resize_argmax(
     >>> fr.resize_argmax(np.array([[1.0, 0], [0, 1], [0.8, 0.8]]), 4, axes="CW").tolist()
     [0, 2, 2, 1]
     """
-    given = Resize(size, method, scale, axes, like, antialias, align_corners, box, window)
-    if _arrays.is_instance(x, "xarray", "DataArray"):
-        from . import labelled
-
-        return labelled.best_classes(_best_classes, x, given, class_axis, dtype, out, threads, backend)
-    return _best_classes(x, frozen(given), class_axis, dtype, out, threads, backend)
-
-
-def _best_classes(
-    x: Any, options: Resize, class_axis: Any, dtype: Any, out: Any, threads: int | None, backend: str | None
-) -> Any:
-    x = x.detach() if _arrays.is_instance(x, "torch", "Tensor") else x
-    array = _arrays.wrap(np.asarray(x) if _arrays.is_instance(x, "PIL.Image", "Image") else x)
-    if array.quantization is not None:
-        raise TypeError("x is quantized: give its integer values, which have the same order")
-    request = options.resolve(array.describe())
-    axis = argmax.class_axis_of(request, options.axes, class_axis)
-    before = (slice(None),) * axis
-    if array.lazy:
-        if out is not None:
-            raise TypeError("out= cannot be used with a dask array, whose result is lazy: call result.store(out)")
-        from .._dask import graph
-
-        best = axis, argmax.index_type(request.shape[axis], dtype)
-        return graph.resize(x, array, options, threads, backend, best)[(*before, 0)]
-    if (target := _arrays.wrap_out(out)) is None:
-        operation = argmax.BestOf(options, axis, argmax.index_type(request.shape[axis], dtype))
-        return run(operation, array, None, threads, backend)[(*before, 0)]
-    operation = argmax.BestOf(options, axis, argmax.index_type(request.shape[axis], dtype or target.dtype))
-    target.check_as_out(array, request.shape[:axis] + request.shape[axis + 1 :], operation.dtype)
-    run(operation, array, _arrays.wrap(out[(*before, None)]), threads, backend)
-    return out
+    options = ResizeArgmax(size, method, scale, axes, like, antialias, align_corners, box, window, class_axis, dtype)
+    return apply(options, x, (), out, threads, backend)

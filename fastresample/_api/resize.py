@@ -5,13 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from numpy import ndarray
-
-from .._arrays import is_instance, wrap_out
-from .._arrays.ndarray import NumpyArray
-from .._ops.resize.options import frozen
-from .._run.executor import run
-from .kinds import resized, stored_fill
+from .._kinds.apply import apply
+from .._ops.resize.options import Resize
 
 
 def resize(
@@ -95,16 +90,6 @@ def resize(
     >>> fr.resize(np.array([0, 1000], np.uint16), 4).tolist()
     [0, 250, 750, 1000]
     """
-    fill = fill if border is None else stored_fill(x, border, fill)
-    given = (size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata, dtype,
-             border, fill, min_valid, None)  # fmt: skip
-    if type(x) is ndarray:
-        array, options = NumpyArray(x), frozen(given)
-        if out is not None:
-            options = options.between(array, out := wrap_out(out))
-        return run(options, array, out, threads, backend)
-    if is_instance(x, "torch", "Tensor"):
-        from .. import _torch
-
-        return _torch.resize(x, given, out, threads, backend)
-    return resized(x, given, out, threads, backend)
+    options = Resize(size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light,
+                     nodata, dtype, border, fill, min_valid)  # fmt: skip
+    return apply(options, x, (), out, threads, backend)

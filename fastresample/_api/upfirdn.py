@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .. import _arrays
-from .._arrays.filters import leave_filter
-from .._ops.upfirdn import Filter, ResidentFilter, parse, read_filter
-from .._run.executor import run
+from .._kinds.apply import apply
+from .._ops.upfirdn import Upfirdn
 
 
 def upfirdn2d(
@@ -54,15 +52,4 @@ def upfirdn2d(
     >>> fr.upfirdn2d(np.array([[1.0, 2.0]]), ([1], [1, 1]), up=(1, 2), padding=((0, 0), (1, 0)))
     array([[1., 1., 2., 2.]])
     """
-    options = (up, down, padding, flip, gain, axes)
-    if _arrays.is_instance(x, "torch", "Tensor"):
-        from .. import _torch
-
-        return _torch.upfirdn2d(x, f, options, out, threads, backend)
-    array = _arrays.wrap(x)
-
-    def read(part: Any) -> Filter | ResidentFilter:
-        is_resident = _arrays.is_instance(part, "cupy", "ndarray")
-        return (is_resident and leave_filter(_arrays.wrap(part), array, backend)) or read_filter(part)
-
-    return run(parse(f, read, *options), array, _arrays.wrap_out(out), threads, backend)
+    return apply(Upfirdn(up, down, padding, flip, gain, axes), x, (f,), out, threads, backend)

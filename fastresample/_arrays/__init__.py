@@ -12,7 +12,7 @@ from .base import Array
 from .ndarray import NumpyArray
 from .numpy import converted
 
-__all__ = ["Array", "is_instance", "wrap", "wrap_out"]
+__all__ = ["Array", "is_instance", "refuse_gradient", "wrap", "wrap_out"]
 
 _DLPACK_HOST_MEMORY = (1, 3, 11)  # kDLCPU, kDLCUDAHost and kDLROCMHost
 _STORED = (
@@ -51,11 +51,6 @@ def wrap(x: Any) -> Array:
         from .cupy import CupyArray
 
         return CupyArray(x)
-    if is_instance(x, "xarray", "Dataset"):
-        raise TypeError(
-            "x is a Dataset: give one variable, x[name], or for several that have the dimensions to resize, "
-            "x[names].map(fr.resize, size={dimension: length}, keep_attrs=True)"
-        )
     if hasattr(x, "__dlpack_device__") and x.__dlpack_device__()[0] not in _DLPACK_HOST_MEMORY:
         from .dlpack import DLPackArray
 
@@ -71,6 +66,14 @@ def wrap_out(out: Any) -> Array | None:
     if array.value is not out or not array.in_memory:
         raise TypeError(f"out is a {type(out).__name__}: give a NumPy array, or a tensor on the device of x")
     return array
+
+
+def refuse_gradient(name: str, operand: Any) -> None:
+    if is_instance(operand, "torch", "Tensor"):
+        from .torch import needs_derivative
+
+        if needs_derivative(operand):
+            raise ValueError(f"{name} requires a gradient, but only x can get one: pass {name}.detach()")
 
 
 def is_instance(x: Any, module: str, name: str) -> bool:

@@ -1,13 +1,13 @@
 """What every kind of array offers to the executor."""
 
-from .._core.layout cimport memory_order
-from .._core.operation cimport Source
+from .._core.layout cimport memory_order, overlap
+from .._core.source cimport Source
 
 
-cdef source_of(tuple shape, str dtype, Py_ssize_t item_size, tuple order, bint quantized):
+cdef source_of(tuple shape, str dtype, Py_ssize_t item_size, tuple order, bint quantized, str location):
     cdef Source source = Source.__new__(Source)
     source.shape, source.dtype, source.item_size = shape, dtype, item_size
-    source.order, source.quantized = order, quantized
+    source.order, source.quantized, source.location = order, quantized, location
     return source
 
 
@@ -32,6 +32,8 @@ cdef class Array:
     in_memory = True
     # Whether work on it is only described, so that it has no view.
     lazy = False
+    # Whether its jobs are cached. They are not if it is read in many windows, each of which comes only once.
+    keeps_jobs = True
     # How an image that is only written is cut up in memory, if it is.
     patches = None
 
@@ -42,7 +44,11 @@ cdef class Array:
     def describe(self):
         shape = tuple(self.shape)
         order = memory_order(shape, self.strides)
-        return source_of(shape, self.dtype, self.item_size, order, self.quantization is not None)
+        location = "storage" if not self.in_memory else "memory" if self.device == "cpu" else "device"
+        return source_of(shape, self.dtype, self.item_size, order, self.quantization is not None, location)
+
+    def overlaps(self, data):
+        return self.in_memory and overlap(self.view(None), data)
 
     def check_as_out(self, x, shape, dtype):
         if self.shape != shape:

@@ -7,7 +7,7 @@ from typing import Any
 import cupy  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
 from .._core.dtypes import name_of
-from .._core.layout import device_region, memory_order
+from .._core.layout import memory_order, subarray
 from .._core.operation import Region
 from ..plan import DeviceArray
 from .base import Array
@@ -29,10 +29,12 @@ class CupyArray(Array):
         with cupy.cuda.Device(self.ordinal):
             stream = cupy.cuda.get_current_stream().ptr
         data = DeviceArray(self.value.data.ptr, self.shape, self.strides, self.item_size, self.ordinal, stream)
-        return data if region is None else device_region(data, region)
+        return subarray(data, region)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> CupyArray:
-        storage = self.value.dtype if requested is None else numpy_type(requested, dtype)
+        storage = (
+            self.value.dtype if requested is None and dtype == self.dtype else numpy_type(requested or dtype, dtype)
+        )
         order = memory_order(self.shape, self.strides)
         with cupy.cuda.Device(self.ordinal):
             dense = cupy.empty([shape[axis] for axis in order], storage)

@@ -8,8 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._core.operation import Region
-from .numpy import plain_chunk
-from .stored import StoredArray, with_one_fill
+from .stored import StoredArray
 
 
 class DaskArray(StoredArray):
@@ -22,15 +21,5 @@ class DaskArray(StoredArray):
             raise TypeError(f"x has chunks of type {type(chunk).__name__}: give plain NumPy chunks")
         super().__init__(value)
 
-    def checked(self) -> Any:
-        """The array, with `nodata` for any other fill value, as a stored array is read."""
-        if all(fill == self.nodata or fill != fill for fill in self.fills):
-            return self.value
-        return self.value.map_blocks(_with_one_fill, self.fills, self.nodata, meta=self.value._meta)
-
     def view(self, region: Region) -> NoReturn:
-        raise TypeError("x is a dask array, which resize takes but upfirdn2d does not: give x.compute()")
-
-
-def _with_one_fill(chunk: Any, fills: list[Any], nodata: Any) -> Any:
-    return with_one_fill(plain_chunk(chunk), fills, nodata)
+        raise TypeError("a dask array has no values yet, and this call needs them: give its compute()")

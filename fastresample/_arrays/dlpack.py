@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from typing import Any, NoReturn
 
-from .._core.layout import dense_strides, device_region
+from .._core.layout import dense_strides, subarray
 from .._core.operation import Region
 from .._run import backends
 from ..plan import DeviceArray
@@ -80,7 +80,7 @@ class DLPackArray(Array):
 
     def view(self, region: Region) -> DeviceArray:
         data = DeviceArray(self._address, self.shape, self.strides, self.item_size, self.ordinal, self._stream or 0)
-        return data if region is None else device_region(data, region)
+        return subarray(data, region)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NoReturn:
         # If there is no backend either, that is the first thing to mend.

@@ -83,13 +83,15 @@ cdef class NumpyArray(Array):
         cdef int rank = cnp.PyArray_NDIM(self.array)
         order_axes(rank, cnp.PyArray_DIMS(self.array), cnp.PyArray_STRIDES(self.array), order)
         shape, places = tuple_of(cnp.PyArray_DIMS(self.array), rank), tuple_of(order, rank)
-        return source_of(shape, name_in(self.array), cnp.PyArray_ITEMSIZE(self.array), places, False)
+        return source_of(shape, name_in(self.array), cnp.PyArray_ITEMSIZE(self.array), places, False, "memory")
 
     def view(self, region):
         return self.array if region is None else self.array[region]
 
     def empty(self, tuple shape, dtype, requested):
-        cdef cnp.dtype storage = self.array.descr if requested is None else numpy_type(requested, dtype)
+        cdef cnp.dtype storage = self.array.descr
+        if requested is not None or dtype != name_in(self.array):
+            storage = numpy_type(dtype if requested is None else requested, dtype)
         cdef cnp.npy_intp[MOST_AXES] lengths, strides, order
         cdef int k, rank = cnp.PyArray_NDIM(self.array)
         cdef double size = storage.itemsize

@@ -19,13 +19,6 @@ def unmasked(value: Any) -> NDArray[Any]:
     return np.asarray(value)
 
 
-def plain_chunk(chunk: Any) -> NDArray[Any]:
-    """dask does not check that its chunks are of the kind that it declares."""
-    if _has_masked(chunk):
-        raise TypeError("x has masked chunks, but does not say so: give dask.array.ma.masked_array(x)")
-    return np.asarray(chunk)
-
-
 def converted(x: Any) -> NDArray[Any]:
     """Anything that NumPy can make an array of. It would drop the masks of a list's rows."""
     if isinstance(x, (str, bytes, os.PathLike)):

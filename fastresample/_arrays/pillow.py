@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .._core.dtypes import name_of
+from .._core.layout import overlap
 from .._core.operation import Region
 from . import pillow_memory
 from .base import Array
@@ -23,12 +24,6 @@ def pixels(image: Image.Image) -> NDArray[Any]:
     Where Pillow allows, this is a view, perhaps strided, that keeps the memory alive. Do not write to it.
     """
     return PillowImage(image).view(None)
-
-
-def with_key_as_alpha(image: Image.Image) -> Image.Image:
-    """A filter would mix a colour key into its neighbours, so an image that has one gets an alpha band."""
-    has_key = image.mode in ("L", "RGB") and image.has_transparency_data
-    return image.convert(f"{image.mode}A") if has_key else image
 
 
 class PillowImage(Array):
@@ -67,6 +62,9 @@ class PillowImage(Array):
         if not self.padded and self.storage.bands is not None:
             part = part[:, :, self.storage.bands]
         return part[:, :, rest[0]] if rest else part
+
+    def overlaps(self, data: Any) -> bool:
+        return self.stored is not None and overlap(self.stored, data)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NewImage:
         mode = self.value.mode

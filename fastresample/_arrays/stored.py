@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.dtypes import FLOATS, INTEGERS, name_of, stored
-from .._core.layout import dense_strides
+from .._core.layout import dense_strides, overlap
 from .._core.operation import Region
 from .base import Array
 from .ndarray import NumpyArray
@@ -24,8 +24,9 @@ _MIXED_IN = (
 
 class StoredArray(Array):
     in_memory = False
-    #: What the call takes for missing.
+    #: What the call takes for missing, and whether it would mix in a fill value that differs from that.
     nodata: Any = None
+    mixes = True
     fills: list[Any]
 
     def __init__(self, value: Any) -> None:
@@ -58,6 +59,13 @@ class StoredArray(Array):
             return bool(fill != fill or stored(fill, name) == fill or name == self.dtype)
         return name in INTEGERS and _can_hold(np.dtype(name), fill)
 
+    def other_fills(self) -> list[Any]:
+        return [fill for fill in self.fills if self.mixes and fill != self.nodata and fill == fill]
+
+    def overlaps(self, data: Any) -> bool:
+        # This is where a variable of xarray keeps samples that are already in memory.
+        return isinstance(held := getattr(self.value, "_data", None), np.ndarray) and overlap(held, data)
+
     def view(self, region: Region) -> NDArray[Any]:
         part = np.asanyarray(self.value[... if region is None else region])
         for fill in self.fills if self.is_unpacked else ():
@@ -65,7 +73,7 @@ class StoredArray(Array):
         if self.nodata is None and np.ma.is_masked(part):
             raise ValueError(_MIXED_IN.format("masked samples"))
         part = np.ma.filled(part, self.nodata)
-        return np.ascontiguousarray(with_one_fill(part, self.fills, self.nodata), self.sample.value.dtype)
+        return np.ascontiguousarray(with_one_fill(part, self.other_fills(), self.nodata), self.sample.value.dtype)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NumpyArray:
         return self.sample.empty(shape, dtype, requested)
@@ -73,7 +81,7 @@ class StoredArray(Array):
 
 def with_one_fill(part: NDArray[Any], fills: list[Any], nodata: Any) -> NDArray[Any]:
     for fill in fills:
-        if fill != nodata and (is_fill := part == fill).any():
+        if (is_fill := part == fill).any():
             if nodata is None:
                 raise ValueError(_MIXED_IN.format(f"samples that equal its fill value, {fill}"))
             part = np.where(is_fill, part.dtype.type(nodata), part)

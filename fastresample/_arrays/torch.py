@@ -1,5 +1,5 @@
 # cython: annotation_typing=False
-"""The memory of torch tensors on any device, quantized ones included. Autograd is in `fastresample._torch`."""
+"""The memory of torch tensors on any device, quantized ones included. Autograd is in `_kinds/torch`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from torch.autograd import forward_ad
 
 from .._core import layout as layouts
 from .._core.dtypes import INTEGERS
-from .._core.layout import device_region
+from .._core.layout import subarray
 from .._core.operation import Region
 from ..plan import Data, DeviceArray
 from . import huge_pages
@@ -60,7 +60,7 @@ class TorchTensor(Array):
         # torch.cuda.current_stream takes longer than a launch.
         stream = torch._C._cuda_getCurrentRawStream(self.ordinal) if self.device in ("cuda", "rocm") else 0
         data = DeviceArray(address, self.shape, self.strides, self.item_size, self.ordinal, stream)
-        return data if region is None else device_region(data, region)
+        return subarray(data, region)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> TorchTensor:
         """On this tensor's device, and with its scale and zero point."""
@@ -69,7 +69,7 @@ class TorchTensor(Array):
         traits = traits if dtype == self.dtype else _traits(torch_type(dtype), traits.device)
         result = TorchTensor.__new__(TorchTensor)
         try:
-            if self.quantization is None:
+            if self.quantization is None or dtype != self.dtype:
                 value = torch.empty_strided(shape, steps, dtype=traits.kind, device=traits.device)
             else:
                 value = torch.empty_quantized(shape, self.value).as_strided(shape, steps)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .._core.operation import Source
+from .._core.source import Source
 from .._ops.resize import conventions
 from .._ops.resize.options import Resize
 from .._version import __version__

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .._api.resize import resize
 from .._core.frozen import freeze
-from .._core.operation import Source
+from .._core.source import Source
 from .._files.accounting import unaccounted
 from .._files.allowed import safe_coding
 from .._files.colour import has_srgb_curve
@@ -26,7 +26,6 @@ from .._files.picture import Frame, Picture, check_size
 from .._files.publishing import check_free, publish
 from .._files.reading import upright
 from .._files.writing import encode
-from .._ops.resize.grids import grid_of
 from .._ops.resize.options import Resize
 from . import files
 from .arguments import in_command_terms, resize_options
@@ -120,7 +119,7 @@ def _change(frame: Frame, extent: dict[str, Any], arguments: Namespace, is_tiff:
     options = {name: freeze(value) for name, value in ({"size": None} | extent | resize_options(arguments)).items()}
     with in_command_terms():
         request = Resize(**options).resolve(Source(frame.size, frame.pixels.dtype.name, frame.pixels.itemsize, (0, 1)))
-    origins, steps = zip(*(grid_of(request, axis, arguments.like) for axis in request.axes), strict=True)
+    _, origins, steps = zip(*request.grid(), strict=True)
     height, width = request.shape
     is_cropped = any(axis.stop - axis.start < axis.m for axis in request.axes)
     adds_bands = frame.palette is not None and not _copies(arguments)

@@ -11,6 +11,8 @@ INTEGERS = {
     for name in ("uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64")
 }
 FLOATS = ("float16", "bfloat16", "float32", "float64")
+#: The type of each half of a complex item.
+COMPONENTS = {"complex64": "float32", "complex128": "float64"}
 ITEM_SIZES = {name: 2 if name == "bfloat16" else np.dtype(name).itemsize for name in (*INTEGERS, *FLOATS)}
 
 # np.dtype.name is computed in Python on every access, which a small resize would notice.

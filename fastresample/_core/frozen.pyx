@@ -58,9 +58,9 @@ cpdef lengths(size):
     if size is None or are_integers(size):
         return size
     check_brief("size", size)
-    frozen = freeze(size)
+    result = freeze(size)
     try:
-        return tuple([PyNumber_Index(length) for length in (frozen if isinstance(frozen, tuple) else (frozen,))])
+        return tuple([PyNumber_Index(length) for length in (result if isinstance(result, tuple) else (result,))])
     except TypeError:
         raise TypeError(f"size={size!r} must be integers, such as (224, 224); for a factor, use scale=") from None
 
@@ -74,32 +74,36 @@ cdef bint holds_float(value):
 
 cpdef freeze_option(str name, value):
     check_brief(name, value)
-    frozen = freeze(value)
+    result = freeze(value)
     # 1.0 equals 1, so it would be accepted wherever a call with 1 is cached.
-    if name in ("axes", "window") and holds_float(frozen):
+    if name in ("axes", "window") and holds_float(result):
         raise TypeError(f"{name}={value!r} must be integers, not floats")
     # Likewise a tuple equals a span.
-    if name == "window" and type(frozen) is tuple and not all([isinstance(item, Span) for item in frozen]):
+    if name == "window" and type(result) is tuple and not all([isinstance(item, Span) for item in result]):
         raise TypeError(f"window={value!r} must have a slice for each axis, as np.s_[0:8, 16:32] does")
     try:
-        hash(frozen)
+        hash(result)
     except TypeError:
         raise TypeError(f"{name}={value!r} must be a number, a string or a sequence of them") from None
-    return frozen
+    return result
 
 
-def as_options(type kind, options):
-    """`options`, as the caller gave them, frozen into the named tuple `kind`. The first is a size."""
+cpdef frozen(operation):
+    """`operation`, a named tuple of arguments as the caller gave them, in a form that can be a cache key."""
     cdef Py_ssize_t k
-    cdef tuple given = <tuple>options
+    cdef tuple given = <tuple>operation
     for k in range(len(given)):
         option = given[k]
+        # Only the first field may be a size, where a lone length becomes a tuple.
         if option is None or are_integers(option) or (k and type(option) in (bool, int)):
             continue
         if k and type(option) is str and len(<str>option) <= LONGEST_TEXT:
             continue
-        if not (k and type(option) is float and <double>option > 0 and kind._fields[k] not in ("axes", "window")):
-            given = (*given[:k], freeze_option(kind._fields[k], option) if k else lengths(option), *given[k + 1 :])
+        name = operation._fields[k]
+        if not (k and type(option) is float and <double>option > 0 and name not in ("axes", "window")):
+            given = (*given[:k], lengths(option) if name == "size" else freeze_option(name, option), *given[k + 1 :])
+    if given is <tuple>operation:
+        return operation
     # A named tuple's own constructor is written in Python.
     arguments = (given,)
-    return (<PyTypeObject *>tuple).tp_new(kind, <PyObject *>arguments, NULL)
+    return (<PyTypeObject *>tuple).tp_new(type(operation), <PyObject *>arguments, NULL)

@@ -9,3 +9,4 @@ cpdef tuple memory_order(shape, strides)
 cpdef tuple dense_strides(shape, order, item_size)
 cpdef tuple scaled(tuple steps, item_size)
 cdef tuple tuple_of(const cnp.npy_intp *values, Py_ssize_t length)
+cpdef bint overlap(first, second) except -1

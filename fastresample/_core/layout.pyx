@@ -5,11 +5,14 @@ from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdlib cimport llabs
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
 from ..plan import DeviceArray
+
+cnp.import_array()
 
 # np.shares_memory is exact but can take exponential time; past this it is taken to overlap.
 _OVERLAP_WORK = 1 << 20
@@ -74,15 +77,52 @@ cpdef tuple scaled(tuple steps, item_size):
     return tuple([step * item_size for step in steps])
 
 
-def device_region(data, region):
-    offset = sum(span.start * stride for span, stride in zip(region, data.strides, strict=True))
-    shape = tuple(span.stop - span.start for span in region)
-    return DeviceArray(data.address + offset, shape, data.strides, data.itemsize, data.ordinal, data.stream)
+def subarray(data, region):
+    """A region of memory, on the CPU or on a device. Axes that it leaves out are whole."""
+    if region is None or cnp.PyArray_Check(data):
+        return data if region is None else data[region]
+    offset = sum([span.start * stride for span, stride in zip(region, data.strides)])
+    shape = (*[span.stop - span.start for span in region], *data.shape[len(region) :])
+    return replace(data, address=data.address + offset, shape=shape)
 
 
-def overlap(first, second):
+def component_of(data, component):
+    """The real (0) or the imaginary (1) parts of complex items. With None, the items themselves."""
+    if component is None or cnp.PyArray_Check(data):
+        return data if component is None else data.imag if component else data.real
+    return replace(data, address=data.address + component * data.itemsize // 2, itemsize=data.itemsize // 2)
+
+
+def with_axes(data, axes):
+    """The same memory with new `axes` of length 1, which are in ascending order."""
+    if cnp.PyArray_Check(data):
+        return np.expand_dims(data, axes)
+    shape, strides = list(data.shape), list(data.strides)
+    for axis in axes:
+        shape.insert(axis, 1)
+        strides.insert(axis, 0)
+    return replace(data, shape=tuple(shape), strides=tuple(strides))
+
+
+cdef (char *, char *) bounds_of(cnp.ndarray array) noexcept:
+    cdef char *low = cnp.PyArray_BYTES(array)
+    cdef char *high = low + cnp.PyArray_ITEMSIZE(array)
+    cdef Py_ssize_t axis, extent
+    for axis in range(array.ndim):
+        extent = (array.shape[axis] - 1) * array.strides[axis]
+        low, high = low + min(extent, 0), high + max(extent, 0)
+    return low, high
+
+
+cpdef bint overlap(first, second) except -1:
+    cdef (char *, char *) one, other
+    if cnp.PyArray_Check(first) and cnp.PyArray_Check(second):
+        # Most arrays lie apart, which NumPy takes ten times as long to see.
+        one, other = bounds_of(first), bounds_of(second)
+        if one[1] <= other[0] or other[1] <= one[0]:
+            return False
     try:
-        return bool(np.shares_memory(_addresses(first), _addresses(second), max_work=_OVERLAP_WORK))
+        return np.shares_memory(_addresses(first), _addresses(second), max_work=_OVERLAP_WORK)
     except np.exceptions.TooHardError:
         return True
 

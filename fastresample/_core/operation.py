@@ -1,49 +1,163 @@
-# cython: annotation_typing=False, auto_pickle=True
-"""What the entry points, the kinds of array and the executor agree on."""
+"""What the API, the kinds of array and the executor agree on: operations, their tasks, and steps."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from ..plan import Plan
+from .source import Source
 
-#: The part of a source that a plan reads, or None for all of it.
+#: A part of an array, or None for all of it.
 Region = tuple[slice, ...] | None
+#: The start and the stop of a result's outputs on every axis. Unlike slices, they can be hashed.
+Window = tuple[tuple[int, int], ...]
 
+_Class = TypeVar("_Class", bound=type)
 
-@dataclass(unsafe_hash=True)
-class Source:
-    """All that planning may know of an input array."""
-
-    shape: tuple[int, ...]
-    dtype: str
-    item_size: int
-    #: The axes as they lie in memory, outermost first.
-    order: tuple[int, ...]
-    quantized: bool = False
-
-
-class Task(Protocol):
-    """An operation with its arguments checked against one source. No table is built yet."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> str: ...
-
-    def plan(self) -> tuple[Region, Plan]:
-        """The region to read, and the plan that turns that region into the result."""
+#: The operations that torch may see. Saved torch programs hold these names, and the names of the operations' fields.
+OPERATIONS: dict[str, Any] = {}
 
 
 class Operation(Protocol):
-    """A call's arguments apart from its arrays. Equal operations share a cached job."""
+    """A call's arguments apart from its arrays, as a named tuple. Equal operations share a cached job.
+
+    The kinds of array adjust the fields that are named like the options of `resize`, where it has them. If it takes
+    operands, such as a matrix, it has two more methods, each of which returns an operation and its operands:
+
+    - ``parse(*operands)`` freezes the fields, and checks the operands without reading a tensor's values;
+    - ``bind(x, operands, threads, backend)`` puts the operands in the form that its task and its job take.
+    """
 
     @property
     def dtype(self) -> Any:
         """The result type that the caller asked for, or None."""
 
-    def resolve(self, source: Source) -> Task: ...
+    def resolve(self, source: Source) -> Task:
+        """Checks the arguments against one source."""
 
     def __hash__(self) -> int: ...
+
+
+def public_operation(name: str) -> Callable[[_Class], _Class]:
+    """Gives a class of operations the name that torch's operator and dask's tasks have."""
+
+    def register(kind: _Class) -> _Class:
+        OPERATIONS[name], kind.operator_name = kind, name  # type: ignore[attr-defined]
+        return kind
+
+    return register
+
+
+def replaced(operation: Any, **changes: Any) -> Any:
+    """`operation` with those of the changes that it has a field for."""
+    return operation._replace(**{name: value for name, value in changes.items() if name in operation._fields})
+
+
+class AxisMap(NamedTuple):
+    """What becomes of one axis. Output ``i`` covers ``origin + [i, i + 1] * step``, where sample k covers k to k + 1.
+
+    A "coupled" axis is kept but cannot be cut, as the channels of an image with alpha. A "warped" one has no origin
+    or step. A "dropped" one has a length of 1 in the task, and is left out of the caller's result.
+    """
+
+    role: Literal["kept", "coupled", "resampled", "warped", "dropped"] = "kept"
+    origin: float = 0.0
+    step: float = 1.0
+
+
+class PaddedRegion(NamedTuple):
+    """A region that may leave the source on the axes whose border is "wrap" or "constant"."""
+
+    region: tuple[slice, ...]
+    borders: dict[int, str]
+    #: One value, one for each entry of `channel_axis`, or none if no border is constant.
+    fill: tuple[Any, ...]
+    channel_axis: int | None
+
+
+class Step(NamedTuple):
+    """One of the calls that a compound plan is made of. It writes the outputs `window` of `operation` to `place`."""
+
+    #: None stands for the operation whose plan this is.
+    operation: Operation | None
+    window: Window | None
+    place: Region = None
+    operands: tuple[Any, ...] = ()
+    #: The part of the source that it takes for the whole.
+    region: Region = None
+    #: Operations that the source goes through first. Only the samples that the step reads are computed.
+    stages: tuple[Operation, ...] = ()
+    #: 0 for the real parts of a complex source and result, and 1 for the imaginary parts.
+    component: int | None = None
+
+
+Part = tuple[Region | PaddedRegion, Plan | list[Step]]
+
+
+class Task:
+    """An operation that has been checked against one source. No table is built yet."""
+
+    #: The result has as many axes as the source.
+    shape: tuple[int, ...]
+    dtype: str
+
+    def part(self, window: Window | None, *operands: Any) -> Part:
+        """The region of the source that the outputs in `window` read, and the plan that turns that region into them.
+
+        The plan may be a list of steps. Only such a plan may depend on the values of the `operands`.
+        """
+        raise NotImplementedError
+
+    def grid(self) -> list[AxisMap]:
+        return [AxisMap()] * len(self.shape)
+
+    @property
+    def mixing(self) -> Literal["copy", "vote", "sum"]:
+        """How an output comes from its samples."""
+        return "sum"
+
+    def with_nodata(self, value: Any) -> Operation:
+        """The operation that gives no weight to the samples that equal `value`, or else a ValueError."""
+        raise ValueError("this function would mix in the masked samples: replace them first, as x.filled() does")
+
+    def adjoint(self) -> Operation | None:
+        """The operation that takes a gradient of the result to one of the source, or else a ValueError.
+
+        It is None if the result holds indices, through which no gradient is expected.
+        """
+        raise ValueError("x requires a gradient, but this function has none: pass x.detach()")
+
+    @property
+    def dropped(self) -> tuple[int, ...]:
+        return tuple(index for index, axis in enumerate(self.grid()) if axis.role == "dropped")
+
+
+@dataclass
+class WholeTask(Task):
+    """The task of a private operation, which is only ever run whole."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    plan: Callable[[], Part]
+
+    def part(self, window: Window | None, *operands: Any) -> Part:
+        return self.plan()
+
+    @property
+    def dropped(self) -> tuple[int, ...]:
+        return ()
+
+
+def whole_window(shape: tuple[int, ...]) -> Window:
+    return tuple([(0, n) for n in shape])
+
+
+def region_of(window: Window) -> tuple[slice, ...]:
+    return tuple([slice(*span) for span in window])
+
+
+def without_axes(array: Any, axes: tuple[int, ...]) -> Any:
+    """An array of any library, less its `axes` of length 1."""
+    return array[(*[0 if axis in axes else slice(None) for axis in range(array.ndim)], ...)] if axes else array

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from ..plan import API_VERSION
 from .choosing import prepare, use_jobs
 from .features import ARCHITECTURE, FEATURES
-from .job import run_batch
+from .job import Batch
 from .variants import VARIANTS
 
-__all__ = ["instruction_sets", "prepare", "run_batch"]
+__all__ = ["Batch", "instruction_sets", "prepare"]
 
 api_version = API_VERSION
 device = "cpu"

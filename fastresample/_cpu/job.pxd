@@ -36,6 +36,7 @@ cdef class Job:
     cdef Py_ssize_t reserve(self, Py_ssize_t size) noexcept
     cdef void take_geometry(self, Geometry geometry) noexcept
     cdef Plane plane(self, char *source, char *target, Py_ssize_t number) noexcept nogil
+    cdef Job bind(self, tuple operands)
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil
 
 

@@ -7,7 +7,7 @@ from cpython.ref cimport PyObject
 from cython.parallel cimport prange, threadid
 from libc.stdlib cimport free, malloc
 
-from .._core.integers cimport clamp, divide_up, round_up
+from .._core.integers cimport clamp, round_up
 from .._tables.taps cimport CompiledTaps, compiled
 
 from . import threads as policy
@@ -98,25 +98,68 @@ cdef class Job:
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
         """Does units `begin` to `end`. Each kind of job has its own."""
 
-    def __call__(self, cnp.ndarray source not None, cnp.ndarray target not None, threads):
-        cdef Task task = task_of(self, source, target)
-        run_in_turns(&task, 1, thread_count(self.nanoseconds, threads), (self, source, target))
+    def __call__(self, cnp.ndarray source not None, cnp.ndarray target not None, threads, *operands):
+        run_in_turns(self.bind(operands) if operands else self, source, target, threads)
+
+    cdef Job bind(self, tuple operands):
+        """The job that runs with these operands."""
+        raise ValueError("the plan is not valid: it takes no operands")
 
 
-cdef struct Task:
+cdef struct Member:
     PyObject *job
     char *source
     char *target
+    # The units of the batch that are its own.
+    Py_ssize_t start, count
 
 
-cdef struct Turn:
-    # Part `number` of `count` of each task.
-    const Task *tasks
-    Py_ssize_t task_count, number, count
+@cython.final
+cdef class Batch(Job):
+    """Jobs of differing geometries, with their arrays, as one job. A unit is about a microsecond of their work."""
 
+    cdef list jobs, others
+    cdef Member *members
+    cdef Py_ssize_t count
 
-cdef inline Task task_of(Job job, cnp.ndarray source, cnp.ndarray target) noexcept:
-    return Task(<PyObject *>job, cnp.PyArray_BYTES(source), cnp.PyArray_BYTES(target))
+    def __cinit__(self):
+        self.jobs, self.others = [], []
+
+    def add(self, job, cnp.ndarray source not None, cnp.ndarray target not None, tuple operands):
+        if isinstance(job, Job):
+            self.jobs.append(((<Job>job).bind(operands) if operands else job, source, target))
+        else:
+            # A job that is written in Python runs its own jobs in turn.
+            self.others.append((job, source, target))
+
+    def __call__(self, threads):
+        cdef Job job
+        cdef cnp.ndarray source, target
+        cdef Py_ssize_t units
+        for other, read, written in self.others:
+            other(read, written, threads)
+        if len(self.jobs) < 2:
+            for job, source, target in self.jobs:
+                run_in_turns(job, source, target, threads)
+            return
+        self.members = <Member *>self.allocate(len(self.jobs) * sizeof(Member))
+        for job, source, target in self.jobs:
+            units = <Py_ssize_t>min(job.nanoseconds / 1000 + 1, 1e9)
+            self.members[self.count] = Member(<PyObject *>job, source.data, target.data, self.units, units)
+            self.count, self.units = self.count + 1, self.units + units
+            self.nanoseconds += job.nanoseconds
+            self.scratch_size = max(self.scratch_size, job.scratch_size)
+        run_in_turns(self, source, target, threads)
+
+    cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
+        cdef const Member *member
+        cdef Py_ssize_t k, first, stop
+        for k in range(self.count):
+            member = &self.members[k]
+            first = clamp(begin - member.start, 0, member.count) * (<Job>member.job).units // member.count
+            stop = clamp(end - member.start, 0, member.count) * (<Job>member.job).units // member.count
+            if first < stop:
+                (<Job>member.job).run(member.source, member.target, first, stop, scratch)
 
 
 # A thread must have this much to do to repay waking it. Tests lower it, to split small jobs too.
@@ -129,82 +172,45 @@ def set_nanoseconds_per_thread(double value):
     return previous
 
 
-cdef int thread_count(double nanoseconds, threads) except -1:
-    cdef double worth = nanoseconds / nanoseconds_per_thread
-    return 1 if worth < 2 else <int>min(worth, <double>policy.limit(threads))
-
-
-def run_batch(work, threads):
-    """Runs each ``(job, source, target)`` in one parallel region. Their plans have at most two passes."""
-    cdef Task *tasks = <Task *>checked_malloc(len(work) * sizeof(Task) + 1)
-    try:
-        for k, (job, source, target) in enumerate(work):
-            tasks[k] = task_of(<Job?>job, <cnp.ndarray?>source, <cnp.ndarray?>target)
-        nanoseconds = sum([(<Job>item[0]).nanoseconds for item in work])
-        run_in_turns(tasks, len(work), thread_count(nanoseconds, threads), work)
-    finally:
-        free(tasks)
-
-
-cdef void run_in_turns(const Task *tasks, Py_ssize_t count, int threads, owners) except *:
-    """Python sees signals, such as Ctrl-C, only between turns. `owners` keep what the tasks point to."""
-    cdef double nanoseconds = 0
-    cdef Py_ssize_t k, units = 1
-    for k in range(count):
-        nanoseconds += (<Job>tasks[k].job).nanoseconds
-        units = max(units, (<Job>tasks[k].job).units)
-    cdef Turn turn = Turn(tasks, count, 0, 1 + <Py_ssize_t>(min(nanoseconds / TURN_NANOSECONDS, units - 1.0) / threads))
-    for k in range(turn.count):
-        if k:
+cdef void run_in_turns(Job job, cnp.ndarray source, cnp.ndarray target, limit) except *:
+    """Python sees signals, such as Ctrl-C, only between turns."""
+    cdef double worth = job.nanoseconds / nanoseconds_per_thread
+    cdef int threads = 1 if worth < 2 else <int>min(worth, <double>policy.limit(limit))
+    cdef Py_ssize_t turn, turns = 1 + <Py_ssize_t>(min(job.nanoseconds / TURN_NANOSECONDS, job.units - 1.0) / threads)
+    for turn in range(turns):
+        if turn:
             PyErr_CheckSignals()
-        turn.number = k
         if threads > 1 and policy.forked:
-            copied = (<char *>tasks)[: count * sizeof(Task)]
-            policy.on_new_thread(run_copied_turn, copied, k, turn.count, threads, owners)
+            policy.on_new_thread(run_turn, job, source, target, turn, turns, threads)
         else:
-            run_turn(&turn, threads)
+            run_turn(job, source, target, turn, turns, threads)
 
 
-def run_copied_turn(bytes tasks, Py_ssize_t number, Py_ssize_t count, int threads, owners):
-    """It holds all that it needs, since a signal can end its caller's wait."""
-    cdef Turn turn = Turn(<Task *><char *>tasks, len(tasks) // sizeof(Task), number, count)
-    run_turn(&turn, threads)
-
-
-cdef void run_turn(const Turn *turn, int threads) except *:
-    cdef const Task *tasks = turn.tasks
-    cdef Py_ssize_t count = turn.task_count
-    cdef Py_ssize_t k, share = 0
-    cdef double useful_pieces = 0
-    cdef Job job
-    for k in range(count):
-        job = <Job>tasks[k].job
-        share = max(share, job.scratch_size)
-        useful_pieces += min(job.nanoseconds / LEAST_PIECE_NANOSECONDS, <double>job.units / max(job.least_units, 1))
-    cdef Py_ssize_t each = clamp(<Py_ssize_t>(useful_pieces / turn.count / threads), 1, MOST_PIECES_PER_THREAD)
-    cdef Py_ssize_t pieces = divide_up(threads * each, max(count, 1)) if threads > 1 else 1
+cpdef run_turn(Job job, cnp.ndarray source, cnp.ndarray target, Py_ssize_t turn, Py_ssize_t turns, int threads):
+    cdef double useful = min(job.nanoseconds / LEAST_PIECE_NANOSECONDS, <double>job.units / max(job.least_units, 1))
+    cdef Py_ssize_t k, share = job.scratch_size
+    cdef Py_ssize_t pieces = threads * clamp(<Py_ssize_t>(useful / turns / threads), 1, MOST_PIECES_PER_THREAD)
     cdef char *block = checked_malloc(share * threads + CACHE_LINE)
     cdef char *scratch = aligned(block)
-    if threads == count == 1 and job.nanoseconds < GIL_NANOSECONDS:
-        run_piece(turn, 0, 1, scratch)
+    cdef char *read = source.data
+    cdef char *written = target.data
+    if threads == 1 and job.nanoseconds < GIL_NANOSECONDS:
+        run_piece(job, read, written, turn, turns, scratch)
         free(block)
         return
     with nogil:
         if threads == 1:
-            for k in range(count):
-                run_piece(turn, k, 1, scratch)
-        elif count * pieces == threads:
-            for k in prange(threads, num_threads=threads, schedule="static"):
-                run_piece(turn, k, pieces, scratch + threadid() * share)
+            run_piece(job, read, written, turn, turns, scratch)
+        elif pieces == threads:
+            for k in prange(pieces, num_threads=threads, schedule="static"):
+                run_piece(job, read, written, turn * pieces + k, turns * pieces, scratch + threadid() * share)
         else:
-            for k in prange(count * pieces, num_threads=threads, schedule="dynamic"):
-                run_piece(turn, k, pieces, scratch + threadid() * share)
+            for k in prange(pieces, num_threads=threads, schedule="dynamic"):
+                run_piece(job, read, written, turn * pieces + k, turns * pieces, scratch + threadid() * share)
     free(block)
 
 
-cdef void run_piece(const Turn *turn, Py_ssize_t number, Py_ssize_t pieces, char *scratch) noexcept nogil:
-    """Each task has so many `pieces` in a turn."""
-    cdef const Task *task = &turn.tasks[number // pieces]
-    cdef Py_ssize_t units = (<Job>task.job).units, piece = turn.number * pieces + number % pieces
-    cdef Py_ssize_t begin = units * piece // (pieces * turn.count), end = units * (piece + 1) // (pieces * turn.count)
-    (<Job>task.job).run(task.source, task.target, begin, end, scratch)
+cdef inline void run_piece(
+    Job job, char *source, char *target, Py_ssize_t piece, Py_ssize_t pieces, char *scratch
+) noexcept nogil:
+    job.run(source, target, job.units * piece // pieces, job.units * (piece + 1) // pieces, scratch)

@@ -3,71 +3,96 @@
 from __future__ import annotations
 
 import operator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._core.dtypes import INTEGERS, ITEM_SIZES, name_of
-from .._core.operation import Operation, Region, Source, Task
+from .._core.operation import AxisMap, Part, Task, Window, public_operation
+from .._core.source import Source
 from .._tables import edits
-from ..plan import Argmax, Plan, Resample, Select
+from ..plan import Argmax, Resample, Select
+from .resize.options import Resize
 from .resize.request import Request, working_type
 
-_MOST_AXES = 3
+_MAX_AXES = 3
 
 
-def class_axis_of(request: Request, axes: Any, given: Any) -> int:
-    rank = len(request.shape)
-    others = [axis for axis in range(rank) if axis not in [resized.index for resized in request.axes]]
-    if request.source_dtype not in ITEM_SIZES:
-        raise TypeError(f"x has type {request.source_dtype}, but scores are real numbers")
-    if request.axis_count > _MOST_AXES:
-        raise ValueError(f"{request.axis_count} axes would be resized: resize_argmax takes at most {_MOST_AXES}")
-    if given is None and isinstance(axes, str) and "C" in axes.upper():
-        given = request.channel_axis
-    elif given is None and len(others) != 1:
-        raise ValueError(f'x has {len(others)} axes that are not resized: give class_axis=, or a layout such as "NCHW"')
-    try:
-        axis = others[0] if given is None else operator.index(given)
-    except TypeError:
-        raise TypeError(f"class_axis={given!r} must be an integer") from None
-    if not -rank <= axis < rank or axis % rank not in others:
-        raise ValueError(f"class_axis={given} must be one of the axes that are not resized, {others}")
-    if not 0 < request.shape[axis] <= INTEGERS["int32"][1]:
-        raise ValueError(f"x has {request.shape[axis]} classes: it needs from 1 to {INTEGERS['int32'][1]}")
-    return axis % rank
+@public_operation("resize_argmax")
+class ResizeArgmax(NamedTuple):
+    size: Any
+    method: Any = "linear"
+    scale: Any = None
+    axes: Any = None
+    like: Any = None
+    antialias: Any = None
+    align_corners: Any = False
+    box: Any = None
+    window: Any = None
+    class_axis: Any = None
+    dtype: Any = None
+    #: Not public. It must be a border that a table can hold.
+    border: Any = None
+
+    def resolve(self, source: Source) -> Task:
+        if source.quantized:
+            raise TypeError("x is quantized: give its integer values, which have the same order")
+        if source.dtype not in ITEM_SIZES:
+            raise TypeError(f"x has type {source.dtype}, but scores are real numbers")
+        scores = Resize(*self[:9])._replace(border=self.border).resolve(source)
+        axis = self._class_axis(scores)
+        shape = (*scores.shape[:axis], 1, *scores.shape[axis + 1 :])
+        return _Task(scores, axis, shape, _index_type(scores.shape[axis], self.dtype))
+
+    def _class_axis(self, scores: Request) -> int:
+        rank, given = len(scores.shape), self.class_axis
+        others = [axis for axis in range(rank) if axis not in scores.indices]
+        if scores.axis_count > _MAX_AXES:
+            raise ValueError(f"{scores.axis_count} axes would be resized: resize_argmax takes at most {_MAX_AXES}")
+        if given is None and isinstance(self.axes, str) and "C" in self.axes.upper():
+            given = scores.channel_axis
+        elif given is None and len(others) != 1:
+            raise ValueError(
+                f'x has {len(others)} axes that are not resized: give class_axis=, or a layout such as "NCHW"'
+            )
+        try:
+            axis = others[0] if given is None else operator.index(given)
+        except TypeError:
+            raise TypeError(f"class_axis={given!r} must be an integer") from None
+        if not -rank <= axis < rank or axis % rank not in others:
+            raise ValueError(f"class_axis={given} must be one of the axes that are not resized, {others}")
+        if not 0 < scores.shape[axis] <= INTEGERS["int32"][1]:
+            raise ValueError(f"x has {scores.shape[axis]} classes: it needs from 1 to {INTEGERS['int32'][1]}")
+        return axis % rank
 
 
-def index_type(classes: int, requested: Any) -> str:
-    name = np.min_scalar_type(classes - 1).name if requested is None else name_of(requested)
-    if name not in INTEGERS or INTEGERS[name][1] < classes - 1:
-        raise TypeError(f"{name} cannot hold the indices of {classes} classes: use an integer type that can")
-    return name
+def _index_type(classes: int, requested: Any) -> str:
+    for name in ("uint8", "uint16", "uint32") if requested is None else (name_of(requested),):
+        if name in INTEGERS and classes - 1 <= INTEGERS[name][1]:
+            return name
+    raise TypeError(f"{name} cannot hold the indices of {classes} classes: use an integer type that can")
 
 
-class BestOf(NamedTuple):
-    """The result of `scores` reduced along `axis`, which is left with a length of 1."""
-
-    scores: Operation
-    axis: int
-    dtype: str
-
-    def resolve(self, source: Source) -> _Task:
-        task = self.scores.resolve(source)
-        return _Task(task, self.axis, (*task.shape[: self.axis], 1, *task.shape[self.axis + 1 :]), self.dtype)
-
-
-class _Task(NamedTuple):
-    scores: Task
+@dataclass
+class _Task(Task):
+    scores: Request
     axis: int
     shape: tuple[int, ...]
     dtype: str
 
-    def plan(self) -> tuple[Region, Plan]:
-        region, plan = self.scores.plan()
+    def part(self, window: Window | None, *operands: Any) -> Part:
+        if window is not None:
+            window = (*window[: self.axis], (0, self.scores.shape[self.axis]), *window[self.axis + 1 :])
+        region, plan = self.scores.plan(window)
         if isinstance(plan, Select):
             dtype, working = self.scores.dtype, working_type(self.scores.dtype, self.scores.dtype)
             copies = tuple(edits.as_passes(plan.indices, working))
             plan = Resample(plan.source_shape, plan.shape, dtype, dtype, working, copies)
         assert isinstance(plan, Resample)
-        return region, Argmax(plan.source_shape, self.shape, self.dtype, self.axis, plan)
+        shape = (*plan.shape[: self.axis], 1, *plan.shape[self.axis + 1 :])
+        return region, Argmax(plan.source_shape, shape, self.dtype, self.axis, plan)
+
+    def grid(self) -> list[AxisMap]:
+        return [AxisMap("dropped") if index == self.axis else axis for index, axis in enumerate(self.scores.grid())]
+
+    def adjoint(self) -> None:
+        return None

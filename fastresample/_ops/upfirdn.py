@@ -4,31 +4,24 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.dtypes import FLOATS
+from .. import _arrays
+from .._core.dtypes import FLOATS, ITEM_SIZES
 from .._core.frozen import freeze, freeze_option
 from .._core.limits import MAX_FACTOR, MAX_FILTER_TAPS, MAX_LENGTH
-from .._core.operation import Source
-from ..plan import DeviceFilter, Fir
+from .._core.operation import AxisMap, Part, Task, Window, public_operation, region_of
+from .._core.source import Source
+from .._run import backends
+from ..plan import DeviceArray, DeviceFilter, Fir
 from .axes import refuse_ambiguous, resized_axes
 
 Pair = tuple[int, int]
-
-
-def parse(
-    f: Any, read: Callable[[Any], Any], up: Any, down: Any, padding: Any, flip: Any, gain: Any, axes: Any
-) -> Upfirdn:
-    """The caller's arguments, checked. `read` turns each filter into a `Filter`, or anything with its shape."""
-    if not isinstance(gain, (float, int, numbers.Real)):
-        raise TypeError(f"gain={gain!r} must be a number")
-    factors, gain = (_factors("up", up), _factors("down", down)), freeze(float(gain))
-    return Upfirdn(_filters(f, read), *factors, _padding(padding), bool(flip), gain, freeze_option("axes", axes))
 
 
 class Filter(NamedTuple):
@@ -42,38 +35,61 @@ class Filter(NamedTuple):
         return np.frombuffer(self.content).reshape(self.shape)
 
 
-@dataclass(slots=True, unsafe_hash=True)
-class ResidentFilter:
-    """A filter in a device's memory. Those of one layout share a job, which is told the address on each call."""
+class OperandFilter(NamedTuple):
+    """A filter whose taps are an operand. It has strides and a type once it is known to stay on its device."""
 
     shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    dtype: str
-    address: int = field(compare=False)
+    strides: tuple[int, ...] = ()
+    dtype: str = ""
 
 
+@public_operation("upfirdn2d")
 class Upfirdn(NamedTuple):
-    """`upfirdn2d`'s options: one 2-D filter, or a 1-D filter for each axis."""
-
-    filters: tuple[Filter | ResidentFilter, ...]
-    up: Pair
-    down: Pair
-    padding: tuple[Pair, Pair]
-    flip: bool
-    gain: float
-    axes: Any
-    dtype: None = None
+    up: Any = 1
+    down: Any = 1
+    padding: Any = 0
+    flip: Any = False
+    gain: Any = 1.0
+    axes: Any = None
+    #: Once it is parsed: one 2-D filter, or a 1-D filter for each axis.
+    filters: tuple[Filter | OperandFilter, ...] = ()
 
     @property
-    def addresses(self) -> list[int]:
-        """What a job is given after its threads."""
-        addresses = [f.address if isinstance(f, ResidentFilter) else 0 for f in self.filters]
-        return addresses if any(addresses) else []
+    def dtype(self) -> None:
+        return None
+
+    def parse(self, *operands: Any) -> tuple[Upfirdn, tuple[Any, ...]]:
+        """The caller's one operand is `f`. Only tensors and CuPy arrays are still operands afterwards."""
+        if self.filters:
+            return self, operands
+        if not isinstance(self.gain, (float, int, numbers.Real)):
+            raise TypeError(f"gain={self.gain!r} must be a number")
+        factors, gain = (_factors("up", self.up), _factors("down", self.down)), freeze(float(self.gain))
+        options = *factors, _padding(self.padding), bool(self.flip), gain, freeze_option("axes", self.axes)
+        filters, operands = _filters(operands[0])
+        return Upfirdn(*options, filters), operands
+
+    def bind(
+        self, x: _arrays.Array, operands: tuple[Any, ...], threads: int | None, backend: str | None
+    ) -> tuple[Upfirdn, tuple[Any, ...]]:
+        """The job gets an address for each filter, unless all have been read."""
+        given = iter(operands)
+        pairs = [(f, 0) if isinstance(f, Filter) else _bound(next(given), x, backend) for f in self.filters]
+        filters, addresses = zip(*pairs, strict=True)
+        return Upfirdn(*self[:-1], filters), addresses if any(addresses) else ()
 
     def resolve(self, source: Source) -> _Task:
         if source.dtype not in FLOATS:
             raise TypeError(f"x has type {source.dtype}: upfirdn2d takes {', '.join(FLOATS)}")
-        (rows, columns), widths = self._axes(source.shape), self._widths()
+        if len(source.shape) < 2:
+            raise ValueError(
+                f"upfirdn2d works on 2 axes, but x has shape {source.shape}: "
+                "for a signal give x[None] and f=([1], f), with pairs such as up=(1, up)"
+            )
+        if self.axes is None:
+            refuse_ambiguous(source.shape, 2)
+        rows, columns = resized_axes(self.axes, source.shape, 2, "upfirdn2d works on 2 axes")[0]
+        widths = [width for f in self.filters for width in f.shape]
         shape = list(source.shape)
         for k, axis in enumerate((rows, columns)):
             n = source.shape[axis]
@@ -84,41 +100,41 @@ class Upfirdn(NamedTuple):
                     f"down={self.down[k]}, padding={self.padding[k]} and a filter f of {widths[k]} taps: "
                     f"both lengths must be from 1 to {MAX_LENGTH}"
                 )
-        return _Task(self, source, (rows, columns), tuple(shape), source.dtype)
-
-    def transposed(self, source_shape: Sequence[int], shape: Sequence[int]) -> Upfirdn:
-        """What takes the gradient of a result of `shape` back to `source_shape`."""
-        axes, padding = self._axes(tuple(source_shape)), []
-        for axis, width, up, down, pads in zip(axes, self._widths(), self.up, self.down, self.padding, strict=True):
-            before = width - 1 - pads[0]
-            padding.append((before, (source_shape[axis] - 1) * up + width - shape[axis] * down - before))
-        return Upfirdn(self.filters, self.down, self.up, (padding[0], padding[1]), not self.flip, self.gain, axes)
-
-    def refuse_ambiguous(self, shape: tuple[int, ...]) -> None:
-        refuse_ambiguous(shape, 2)
-
-    def _axes(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        if len(shape) < 2:
-            raise ValueError(
-                f"upfirdn2d works on 2 axes, but x has shape {shape}: for a signal give x[None] and f=([1], f)"
-            )
-        if self.axes is None:
-            self.refuse_ambiguous(shape)
-        return resized_axes(self.axes, shape, 2, "upfirdn2d works on 2 axes")[0]
-
-    def _widths(self) -> list[int]:
-        return [width for f in self.filters for width in f.shape]
+        return _Task(self, source, (rows, columns), widths, tuple(shape), source.dtype)
 
 
-@dataclass(slots=True)
-class _Task:
+@dataclass
+class _Task(Task):
     options: Upfirdn
     source: Source
     axes: Pair
+    widths: list[int]
     shape: tuple[int, ...]
     dtype: str
+    dropped: tuple[int, ...] = ()
 
-    def plan(self) -> tuple[None, Fir]:
+    def _lines(self) -> Iterator[tuple[int, int, int, int, int]]:
+        """Each filtered axis, its filter's width, `up`, `down` and the padding before it."""
+        options = self.options
+        return zip(self.axes, self.widths, options.up, options.down, [pads[0] for pads in options.padding], strict=True)
+
+    def grid(self) -> list[AxisMap]:
+        maps = super().grid()
+        for axis, width, up, down, before in self._lines():
+            maps[axis] = AxisMap("resampled", ((width - 1 - down) / 2 - before) / up + 0.5, down / up)
+        return maps
+
+    def adjoint(self) -> Upfirdn:
+        options, padding = self.options, []
+        for axis, width, up, down, before in self._lines():
+            padding.append(
+                (width - 1 - before, (self.source.shape[axis] - 1) * up - self.shape[axis] * down + 1 + before)
+            )
+        return Upfirdn(
+            options.down, options.up, tuple(padding), not options.flip, options.gain, self.axes, options.filters
+        )
+
+    def part(self, window: Window | None, *operands: Any) -> Part:
         options = self.options
         working: Any = np.float64 if self.dtype == "float64" else np.float32
         filters = [_as_correlation(f, options.flip) for f in options.filters]
@@ -126,10 +142,21 @@ class _Task:
             filters = [*_factorize(filters[0], float(np.finfo(working).eps))]
         taps = tuple([_scaled(f, 1.0 if k else options.gain, working) for k, f in enumerate(filters)])
         before = options.padding[0][0], options.padding[1][0]
-        return None, Fir(self.source.shape, self.shape, self.dtype, self.axes, taps, options.up, options.down, before)
+        plan = Fir(self.source.shape, self.shape, self.dtype, self.axes, taps, options.up, options.down, before)
+        if window is None:
+            return None, plan
+        spans, befores = list(window), []
+        for axis, width, up, down, pad in self._lines():
+            (start, stop), n = window[axis], self.source.shape[axis]
+            low = min(max(-((pad - start * down) // up), 0), n - 1)
+            spans[axis] = low, max(min(((stop - 1) * down + width - 1 - pad) // up + 1, n), low + 1)
+            befores.append(pad - start * down + low * up)
+        plan.source_shape, plan.shape = (tuple(stop - start for start, stop in each) for each in (spans, window))
+        plan.before = befores[0], befores[1]
+        return region_of(tuple(spans)), plan
 
 
-def _as_correlation(f: Filter | ResidentFilter, is_one: bool) -> NDArray[Any] | DeviceFilter:
+def _as_correlation(f: Filter | OperandFilter, is_one: bool) -> NDArray[Any] | DeviceFilter:
     if isinstance(f, Filter):
         return f.taps if is_one else np.flip(f.taps)
     if is_one:
@@ -152,33 +179,51 @@ def _factorize(f: NDArray[np.float64], epsilon: float) -> list[NDArray[np.float6
     return [vertical, horizontal] if separable else [f]
 
 
-def _filters(f: Any, read: Callable[[Any], Any]) -> tuple[Filter, ...]:
+def _filters(f: Any) -> tuple[tuple[Filter | OperandFilter, ...], tuple[Any, ...]]:
+    """The filters, and an operand for each that is an `OperandFilter`."""
     is_pair = isinstance(f, tuple) and len(f) == 2 and not any(isinstance(part, numbers.Number) for part in f)
-    filters = (read(f[0]), read(f[1])) if is_pair else (read(f),)
+    parts = f if is_pair else (f,)
+    filters = tuple([_described(part) for part in parts])
     ranks = [len(part.shape) for part in filters]
     if ranks not in ([1], [2], [1, 1]):
         shapes = " and ".join(str(tuple(part.shape)) for part in filters)
         raise ValueError(f"f has shape {shapes}: give a 2-D filter, a 1-D one, or a tuple of two 1-D ones")
-    return filters * 2 if ranks == [1] else filters
+    operands = tuple([part for part, one in zip(parts, filters, strict=True) if type(one) is OperandFilter])
+    return (filters * 2, operands * 2) if ranks == [1] else (filters, operands)
 
 
-def check_filter_shape(shape: Sequence[int]) -> None:
+def _described(f: Any) -> Filter | OperandFilter:
+    if not (_arrays.is_instance(f, "torch", "Tensor") or _arrays.is_instance(f, "cupy", "ndarray")):
+        return read_filter(f)
+    _arrays.refuse_gradient("f", f)
+    if "complex" in str(f.dtype):
+        raise TypeError(f"f has type {f.dtype}: give real numbers")
+    _check_filter_shape(f.shape)
+    return OperandFilter(tuple(f.shape))
+
+
+def _bound(f: Any, x: _arrays.Array, backend: str | None) -> tuple[Filter | OperandFilter, int]:
+    """A filter stays on its device if it can. Fetching it would wait for the device, and fail in a CUDA graph."""
+    # The memory of these holds other numbers than their taps.
+    is_encoded = hasattr(f, "is_neg") and (f.is_neg() or f.is_quantized)
+    if x.device != "cpu" and not is_encoded and backends.has_feature(backend, x.device, "device_filters"):
+        taps = _arrays.wrap(f)
+        if (taps.device, taps.ordinal) == (x.device, x.ordinal) and taps.dtype in ITEM_SIZES:
+            return OperandFilter(taps.shape, taps.strides, taps.dtype), cast(DeviceArray, taps.view(None)).address
+    return Filter(tuple(f.shape), np.array(f.tolist(), np.float64).tobytes()), 0
+
+
+def _check_filter_shape(shape: Sequence[int]) -> None:
     if not 0 < math.prod(shape) <= MAX_FILTER_TAPS:
         raise ValueError(f"f has shape {tuple(shape)}: a filter needs 1 to {MAX_FILTER_TAPS} taps, and is never empty")
 
 
-def refuse_gradient(filter_requires_one: bool) -> None:
-    if filter_requires_one:
-        raise ValueError("f requires a gradient, but only x gets one: pass f.detach()")
-
-
 def read_filter(f: Any) -> Filter:
-    refuse_gradient(getattr(f, "requires_grad", False))
     try:
         shape = np.shape(f)
     except ValueError:
         raise ValueError("f has rows of different lengths: for two 1-D filters, give a tuple, not a list") from None
-    check_filter_shape(shape)
+    _check_filter_shape(shape)
     # tolist serves every library, type and device.
     taps = np.asarray(f if isinstance(f, np.ndarray) or not hasattr(f, "tolist") else f.tolist())
     if not np.can_cast(taps.dtype, np.float64, "same_kind"):

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays.ndarray import NumpyArray
-from .._core.operation import Region, Source, Task
+from .._core.operation import Part, WholeTask
+from .._core.source import Source
 from .._ops.resize.options import Resize
 from .._run.executor import run
-from ..plan import Plan, Resample
+from ..plan import Resample
 from .padding import Padded
 
 
@@ -38,20 +39,12 @@ class _AsFloats(NamedTuple):
     options: Resize
     dtype: str = "float32"
 
-    def resolve(self, source: Source) -> _Widening:
-        task = self.options.resolve(replace(source, dtype="float32", item_size=4))
-        return _Widening(task, task.shape, task.dtype)
+    def resolve(self, source: Source) -> WholeTask:
+        resize = self.options.resolve(replace(source, dtype="float32", item_size=4))
 
+        def plan() -> Part:
+            region, widening = resize.plan()
+            # Reading converts, so the source needs no copy.
+            return region, replace(cast(Resample, widening), source_dtype="uint8")
 
-class _Widening(NamedTuple):
-    """Reading converts, so the source needs no copy."""
-
-    task: Task
-    shape: tuple[int, ...]
-    dtype: str
-
-    def plan(self) -> tuple[Region, Plan]:
-        region, plan = self.task.plan()
-        assert isinstance(plan, Resample)
-        plan.source_dtype = "uint8"
-        return region, plan
+        return WholeTask(resize.shape, resize.dtype, plan)

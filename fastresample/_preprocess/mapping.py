@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays
-from .._api.resize import resize
-from .._ops.argmax import BestOf
+from .._kinds.apply import apply
+from .._ops.argmax import ResizeArgmax
 from .._ops.resize.options import Resize
-from .._run.executor import run
 from .geometry import Placed
 from .views import Size, View
 
@@ -58,10 +57,10 @@ class Geometry:
         """A model's ``(N, C, h, w)`` output, at any resolution, as a ``(C, height, width)`` array for each original.
 
         With `argmax` each is the ``(height, width)`` map of its best channel. What the model did not see gets `fill`.
-        A masked `batch` gives masked arrays.
+        A masked `batch` gives masked arrays, and a tensor's gradient passes through.
         """
         is_tensor = _arrays.is_instance(batch, "torch", "Tensor")
-        batch = batch.detach() if is_tensor else _with_mask(batch)
+        batch = batch if is_tensor else _with_mask(batch)
         if batch.ndim != 4 or len(batch) != len(self.mask) or 0 in batch.shape:
             raise ValueError(f"batch has shape {tuple(batch.shape)}: give (N, C, h, w), with N = {len(self.mask)}")
         resolutions = [n / m for n, m in zip(batch.shape[2:], self.mask.shape[1:], strict=True)]
@@ -114,10 +113,11 @@ def _restored(planes: Any, lines: list[_Line], resolutions: list[float], method:
     is_small = argmax and len(planes) <= 256 and 0 <= int(fill) <= 255
     dtype, is_masked = "uint8" if is_small else "int64", _arrays.is_instance(part, "numpy.ma", "MaskedArray")
     if argmax and not is_masked:
-        operation = BestOf(Resize(size, method, axes="CHW", box=box, border="edge"), 0, dtype)
-        result = run(operation, _arrays.wrap(part), None, None, None)[0]
+        result = apply(
+            ResizeArgmax(size, method, axes="CHW", box=box, dtype=dtype, border="edge"), part, (), None, None, None
+        )
     else:
-        result = resize(part, size, method, axes="CHW", box=box, border="edge")
+        result = apply(Resize(size, method, axes="CHW", box=box, border="edge"), part, (), None, None, None)
         if argmax:
             result = np.ma.masked_array(result.argmax(0).astype(dtype), np.ma.getmaskarray(result).all(0))
     shape = (*result.shape[:-2], lines[0].length, lines[1].length)

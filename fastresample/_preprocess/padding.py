@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.operation import Region, Source, Task
+from .._core.operation import Part, WholeTask
+from .._core.source import Source
 from .._ops.resize.options import Resize
+from .._ops.resize.request import Request
 from .._tables import edits
-from ..plan import Pass, Plan, Resample, Select, Taps
+from ..plan import Pass, Resample, Select, Taps
 from .views import Size, Track, View
 
 # The pixels of padding that are stored. Filters of up to this many taps keep every product, as OpenCV's rounding needs.
@@ -25,11 +26,28 @@ class Padded(NamedTuple):
     origin: Size = (0, 0)
     dtype: str | None = None
 
-    def resolve(self, source: Source) -> Task:
+    def resolve(self, source: Source) -> Request | WholeTask:
+        whole = self.options.resolve(source.with_shape((*self.size, *source.shape[2:])))
         if source.shape[:2] == self.size:
-            return self.options.resolve(source)
-        task = self.options.resolve(replace(source, shape=(*self.size, *source.shape[2:])))
-        return _Task(task, self.origin, source.shape, task.shape, task.dtype)
+            return whole
+        return WholeTask(whole.shape, whole.dtype, lambda: self._on_part(*whole.plan(), source.shape))
+
+    def _on_part(self, region: Any, plan: Any, source_shape: tuple[int, ...]) -> Part:
+        for axis, origin in enumerate(self.origin):
+            shift, length = (region[axis].start if region else 0) - origin, source_shape[axis]
+            if not shift and length == plan.source_shape[axis]:
+                continue
+            copied = np.arange(plan.shape[axis], dtype=np.int32)
+            if isinstance(plan, Select):
+                plan.indices[axis] = (plan.indices.get(axis, copied) + shift).clip(0, length - 1)
+                continue
+            if all(step.axis != axis for step in plan.passes):
+                plan.passes = (copying(plan, axis), *plan.passes)
+            for step in plan.passes:
+                if step.axis == axis:
+                    step.taps = _clamped(step.taps, shift, length)
+        plan.source_shape = source_shape
+        return None, plan
 
 
 def trimmed(options: Resize, source: View, rows: Track, columns: Track) -> tuple[Padded, View]:
@@ -43,33 +61,6 @@ def trimmed(options: Resize, source: View, rows: Track, columns: Track) -> tuple
 def _stored(track: Track, taken: slice) -> tuple[int, int]:
     start = min(max(track.content.start - _MARGIN, taken.start), max(taken.stop - _MARGIN, taken.start))
     return start, min(max(track.content.stop, start) + _MARGIN, taken.stop) - start
-
-
-class _Task(NamedTuple):
-    whole: Task
-    origin: Size
-    source_shape: tuple[int, ...]
-    shape: tuple[int, ...]
-    dtype: str
-
-    def plan(self) -> tuple[Region, Plan]:
-        region, plan = self.whole.plan()
-        assert isinstance(plan, (Resample, Select))
-        for axis, origin in enumerate(self.origin):
-            shift, length = (region[axis].start if region else 0) - origin, self.source_shape[axis]
-            if not shift and length == plan.source_shape[axis]:
-                continue
-            copied = np.arange(self.shape[axis], dtype=np.int32)
-            if isinstance(plan, Select):
-                plan.indices[axis] = (plan.indices.get(axis, copied) + shift).clip(0, length - 1)
-                continue
-            if all(step.axis != axis for step in plan.passes):
-                plan.passes = (copying(plan, axis), *plan.passes)
-            for step in plan.passes:
-                if step.axis == axis:
-                    step.taps = _clamped(step.taps, shift, length)
-        plan.source_shape = self.source_shape
-        return None, plan
 
 
 def copying(plan: Resample, axis: int) -> Pass:

@@ -18,7 +18,7 @@ from .._core.dtypes import name_of
 from .._core.frozen import Span
 from .._cpu import threads as policy
 from .._ops.resize.options import Resize
-from .._run.executor import run, run_batch
+from .._run.executor import Batch, run
 from .geometry import Placed
 from .images import Colours, Pixels, decoded, is_file
 from .operations import Normalised
@@ -101,7 +101,10 @@ class Painter:
     def _paint(
         self, images: Sequence[Any], strokes: Sequence[Sequence[Stroke]], indices: Sequence[int], threads: int | None
     ) -> None:
-        run_batch([job for k in indices for job in self._work(images[k], k, strokes[k], threads)], threads)
+        batch = Batch(threads, None)
+        for call in [call for k in indices for call in self._work(images[k], k, strokes[k], threads)]:
+            batch.add(*call)
+        batch.run()
         # Borders come last, so that nothing is written until every image has been read and every resize planned.
         for view, target, _, canvas in (stroke for k in indices for stroke in strokes[k]):
             if canvas:

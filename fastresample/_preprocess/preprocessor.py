@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from .._core.dtypes import name_of
+from .._core.dynamo import outside_graphs
 from . import batch, labels, mapping, recipe
 from .geometry import Placed, arrange, views_of
 from .images import gather, listed, size_of
@@ -146,6 +147,7 @@ class Preprocessor:
         self._recipe = dataclasses.replace(self._recipe, model=model)
         self._painter = Painter(self._recipe)
 
+    @outside_graphs
     def __call__(self, images: Any, *, crops: Any = None, flips: Any = None, out: Any = None) -> Any:
         """The batch for `images`. One image gives a batch of one.
 
@@ -164,6 +166,7 @@ class Preprocessor:
         each = gather(images, self._recipe)
         return batch.fill(self._painter, each, *self._arranged(list(map(size_of, each)), crops, flips), out)
 
+    @outside_graphs
     def model_inputs(self, images: Any) -> dict[str, Any]:
         """All that the config's own processor gives: pixels or patches, and their grids, sizes and masks.
 
@@ -177,6 +180,7 @@ class Preprocessor:
             each, samples = [image for group in groups for image in group], list(map(len, groups))
         return model_inputs(self._painter, gather(each, self._recipe), samples)
 
+    @outside_graphs
     def labels(self, maps: Any, *, crops: Any = None, flips: Any = None, fill: float = 255) -> Any:
         """Label maps, placed as their images are: ``(N, height, width)`` in their own type, with `fill` as padding."""
         each, are_tensors = labels.gather_maps(maps, self._recipe)
@@ -185,6 +189,7 @@ class Preprocessor:
         result = labels.placed(self._recipe, each, *self._arranged([one.shape for one in each], crops, flips), fill)
         return sys.modules["torch"].from_numpy(result) if are_tensors or self._painter.gives_tensors else result
 
+    @outside_graphs
     def geometry(self, images: Any, *, crops: Any = None, flips: Any = None) -> mapping.Geometry:
         """Where the same call puts each image: ``.scale``, ``.offset``, ``.mask`` and ``.restore``."""
         sizes = list(map(size_of, gather(images, self._recipe)))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .._core.dtypes import name_of, round_to_bfloat16
 from .._core.frozen import freeze
 from .._core.limits import MAX_LENGTH
-from .._core.operation import Source
+from .._core.source import Source
 from .._ops.resize.options import Resize
 from .._run.executor import check_threads
 from .model import Model

@@ -4,9 +4,10 @@ cimport cython
 @cython.final
 @cython.no_gc
 cdef class Call:
-    cdef object key, job, region, shape, dtype
+    cdef object key, operation, task, backend, job, region, dtype
+    cdef tuple shape, dropped
     cdef Py_ssize_t hash, nbytes
-    cdef bint was_repeated
+    cdef bint is_empty, is_complete, was_repeated
 
 
 cdef Call call_for(tuple key)

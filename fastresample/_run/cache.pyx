@@ -78,7 +78,7 @@ cdef void drop(Call call) except *:
 cdef remember(Call call, bint keep):
     """Unless told to `keep` it, a full cache keeps a call only once it has come twice."""
     global total_bytes
-    call.nbytes += getattr(call.job, "nbytes", 0)
+    call.is_complete, call.nbytes = True, call.nbytes + getattr(call.job, "nbytes", 0)
     if call.nbytes > MOST_BYTES or calls.setdefault(call, call) is not call:
         return
     total_bytes += call.nbytes

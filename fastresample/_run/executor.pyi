@@ -1,10 +1,20 @@
-from collections.abc import Iterable
 from typing import Any
 
-from .._core.operation import Operation
+from .._core.operation import Operation, Window
 
 def run(
-    operation: Operation, x: Any, out: Any, threads: int | None, backend: str | None, operand: Any = None
+    operation: Operation,
+    x: Any,
+    out: Any,
+    threads: int | None,
+    backend: str | None,
+    operands: tuple[Any, ...] = (),
+    window: Window | None = None,
 ) -> Any: ...
-def run_batch(work: Iterable[tuple[Operation, Any, Any]], threads: int | None) -> None: ...
+
+class Batch:
+    def __init__(self, threads: int | None, backend: str | None) -> None: ...
+    def add(self, operation: Operation, x: Any, out: Any) -> None: ...
+    def run(self) -> None: ...
+
 def check_threads(threads: Any, name: str = "threads") -> None: ...

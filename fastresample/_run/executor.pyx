@@ -1,116 +1,154 @@
-"""Runs an operation on an array: plan, check, prepare, and remember the job for next time.
+"""Runs an operation on an array: resolves, plans, checks, prepares, and remembers the job for next time.
 
 Every call comes this way. Arrays are the adapters of `_arrays`.
 """
 
+cimport cython
+cimport numpy as cnp
 from cpython.number cimport PyNumber_Index
 
-from .._ops.resize.request cimport Request
 from .cache cimport Call, call_for, remember
 from .validate cimport check_plan
 
+import numpy as np
+
 from .. import _cpu
-from .._core.layout import overlap
+from .._core.layout import overlap, with_axes
+from .._core.operation import PaddedRegion, replaced, without_axes
 from .._tables.edits import with_arrays
-from ..plan import DeviceArray
-from . import backends
-from .pieces import InPieces as _InPieces
+from . import backends, steps
 
-cdef object InPieces = _InPieces
+cnp.import_array()
+
+cdef object Padded = PaddedRegion
+
+cdef enum:
+    # What a step takes in the cache, at a guess.
+    STEP_BYTES = 512
 
 
-def run(operation, x, out, threads, backend, operand=None):
+cpdef run(operation, x, out, threads, backend, tuple operands=(), window=None):
     """`operation` applied to `x`, in `out` or in a new array of the same kind. Returns the caller's kind of object.
 
-    An `operand` goes to the job, and is no part of what is remembered.
+    With a `window`, the result is only that part. The `operands` go to the job, and are not remembered.
     """
     if threads is not None:
         check_threads(threads)
-    job, read, written, target = bound(operation, x, out, backend, True)
-    if job is not None:
-        if out is not None and overlap(x.view(None) if x.in_memory else read, written):
-            raise ValueError("out overlaps x: give an out with memory of its own, or none")
-        if type(job) is InPieces:
-            job.run(run, x, target, threads, backend)
-        elif operand is not None:
-            job(read, written, threads, operand)
-        elif type(written) is DeviceArray:
-            job(read, written, threads, *getattr(operation, "addresses", ()))
-        else:
-            job(read, written, threads)
-    return target.result()
+    return start(operation, x, out, threads, backend, operands, window, None)
 
 
-def run_batch(work, threads):
-    """Runs each ``(operation, x, out)`` on the CPU, all in one parallel region. No `out` may be empty, or overlap."""
-    _cpu.run_batch([bound(operation, x, out, None, False)[:3] for operation, x, out in work], threads)
+@cython.final
+cdef class Batch:
+    """Calls of differing geometries, which the CPU runs as one job. Their results are ready after `run`."""
+
+    cdef readonly object threads, backend
+    # The bytes of tables and copies that the waiting calls hold.
+    cdef readonly Py_ssize_t nbytes
+    cdef object job
+
+    def __init__(self, threads, backend):
+        self.threads, self.backend = threads, backend
+
+    def add(self, operation, x, out):
+        start(operation, x, out, self.threads, self.backend, (), None, self)
+
+    def add_step(self, operation, x, target, window, tuple operands=()):
+        """As `add`, for a `target` that is memory as a backend takes it, and that is known to fit."""
+        layout = target.strides, target.dtype if cnp.PyArray_Check(target) else target.itemsize
+        cdef Call call = call_for((type(operation), operation, x.layout, self.backend, layout, window))
+        if call.shape is None:
+            resolve(call, operation, x, None, self.backend, window)
+        perform(call, x, target, self.threads, self.backend, operands, window, self, None)
+
+    def compute(self, operation, x, target, window):
+        """Runs one step at once, ahead of those that wait."""
+        cdef Batch lone = Batch(self.threads, self.backend)
+        lone.add_step(operation, x, target, window)
+        lone.run()
+
+    cpdef run(self):
+        job, self.job, self.nbytes = self.job, None, 0
+        if job is not None:
+            job(self.threads)
 
 
-cdef tuple bound(operation, x, out, backend, bint may_cut):
-    """The job, or None if the result is empty; the memory that it reads and writes; and the result's array."""
-    cdef Call call = call_for((operation, x.layout, backend, None if out is None else out.layout))
-    task = None
+cdef start(operation, x, out, threads, backend, tuple operands, window, Batch batch):
+    layout = None if out is None else out.layout
+    cdef Call call = call_for((type(operation), operation, x.layout, backend, layout, window))
     if call.shape is None:
-        task = operation.resolve(x.describe())
-        call.shape, call.dtype = task.shape, task.dtype
+        resolve(call, operation, x, out, backend, window)
     if out is None:
-        # Before any table is built, so that a result too large for memory fails at once.
-        out = x.empty(call.shape, call.dtype, operation.dtype)
+        # This comes before any table is built, so that a result too large for memory fails at once.
+        result = x.empty(call.shape, call.dtype, call.operation.dtype)
+        if not call.is_empty:
+            perform(call, x, result.view(None), threads, backend, operands, window, batch, None)
+        return without_axes(result.result(), call.dropped) if call.dropped else result.result()
+    shape = tuple([n for k, n in enumerate(call.shape) if k not in call.dropped]) if call.dropped else call.shape
+    out.check_as_out(x, shape, call.dtype)
+    if not call.is_empty:
+        target = with_axes(out.view(None), call.dropped) if call.dropped else out.view(None)
+        if x.overlaps(target):
+            raise ValueError("out overlaps x: give an out with memory of its own, or none")
+        if operands:
+            operands = tuple([np.array(o) if cnp.PyArray_Check(o) and overlap(o, target) else o for o in operands])
+        perform(call, x, target, threads, backend, operands, window, batch, out.patches)
+    return out.result()
+
+
+cdef resolve(Call call, operation, x, out, backend, window):
+    """The result takes the type of `out`, unless another was asked for."""
+    source = x.describe()
+    task = operation.resolve(source)
+    if out is not None and operation.dtype is None and out.dtype != task.dtype:
+        operation = replaced(operation, dtype=out.dtype)
+        task = operation.resolve(source)
+    call.backend = backends.CPU if backend is None and x.device == "cpu" else backends.choose(backend, x.device)
+    call.shape = task.shape if window is None else tuple([stop - start for start, stop in window])
+    call.operation, call.task, call.dtype, call.dropped = operation, task, task.dtype, task.dropped
+    call.is_empty = 0 in call.shape
+
+
+cdef perform(Call call, x, target, threads, backend, tuple operands, window, Batch batch, patches):
+    job = call.job
+    if job is None:
+        call.region, job = call.task.part(window, *operands)
+    if type(job) is list:
+        if not call.is_complete:
+            # Steps may depend on the operands' values, and are then planned on each call.
+            call.job, call.nbytes = None if operands else job, call.nbytes + STEP_BYTES * len(<list>job)
+            keep(call, x)
+        waiting = Batch(threads, backend) if batch is None else batch
+        steps.add(job, call.operation, x, target, waiting)
+        return waiting.run() if batch is None else None
+    if type(call.region) is Padded:
+        # A view of a device's memory does not keep it, so the copy is held until the job has been launched.
+        copy = steps.padded(x, call.region, Batch(threads, backend))
+        source = copy.data
     else:
-        out.check_as_out(x, call.shape, call.dtype)
-    written = read = out.view(None)
-    if task is None:
-        return call.job, read if call.job is None else x.view(call.region), written, out
-
-    cdef bint is_on_cpu = x.device == "cpu"
-    runner = backends.CPU if is_on_cpu and backend is None else backends.choose(backend, x.device)
-    # Its parts are cut from all of `x`, which a window should not have read from storage.
-    may_cut = may_cut and is_on_cpu and type(task) is Request and 0 not in call.shape
-    if type(task) is Request and (<Request>task).reads_outside and 0 not in call.shape:
-        # Each piece reads its own region.
-        call.job, call.region = InPieces(operation, task), (slice(0, 1),) * len(call.shape)
-        read = x.view(call.region)
-    elif may_cut and (cut := (<Request>task).long_axis()) is not None and (x.in_memory or (<Request>task).is_whole()):
-        call.job, read = InParts(runner, task, *cut), x.view(None)
-    elif 0 not in call.shape:
-        call.region, plan = task.plan()
-        read = x.view(call.region)
-        call.job = prepared(runner, plan, read, written)
-        if out.patches is not None:
-            call.job.scatter(*out.patches.places())
-    # One warm-up must be enough before a CUDA graph is captured.
-    remember(call, not is_on_cpu)
-    return call.job, read, written, out
+        source = x.view(call.region)
+    if call.job is None:
+        check_plan(job, source, target)
+        if call.backend is not _cpu:
+            backends.check_features(call.backend, with_arrays(job))
+        job = call.job = call.backend.prepare(job, source, target)
+        if patches is not None:
+            job.scatter(*patches.places())
+        call.task = None
+        keep(call, x)
+    if batch is not None and call.backend is _cpu:
+        batch.job = _cpu.Batch() if batch.job is None else batch.job
+        batch.job.add(job, source, target, operands)
+        batch.nbytes += call.nbytes + (0 if x.in_memory and type(call.region) is not Padded else source.nbytes)
+    elif operands:
+        job(source, target, threads, *operands)
+    else:
+        job(source, target, threads)
 
 
-cdef prepared(runner, plan, read, written):
-    check_plan(plan, read, written)
-    if runner is not _cpu:
-        backends.check_features(runner, with_arrays(plan))
-    return runner.prepare(plan, read, written)
-
-
-class InParts:
-    """Runs a request in windows of `length` outputs along `axis`. Each is a call of its own to the cache."""
-
-    def __init__(self, runner, request, axis, length):
-        self.runner, self.request, self.axis, self.length = runner, request, axis, length
-
-    def __call__(self, source, target, threads):
-        for start in range(0, self.axis.stop - self.axis.start, self.length):
-            self.run_part(start, source, target, threads)
-
-    def run_part(self, start, source, target, threads):
-        cdef Call call = call_for((self.request, start))
-        axis = self.axis
-        written = target[(slice(None),) * axis.index + (slice(start, start + self.length),)]
-        if call.job is None:
-            window = {other.index: (other.start, other.stop) for other in self.request.axes}
-            window[axis.index] = axis.start + start, min(axis.start + start + self.length, axis.stop)
-            call.region, plan = self.request.plan_window(window)
-            call.job = prepared(self.runner, plan, source[call.region], written)
-            remember(call, False)
-        call.job(source[call.region], written, threads)
+cdef keep(Call call, x):
+    if x.keeps_jobs:
+        # One warm-up must be enough before a CUDA graph is captured.
+        remember(call, x.device != "cpu")
 
 
 def check_threads(threads, name="threads"):

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._api import warping
 from .._arrays.ndarray import NumpyArray
 from .._core.dtypes import INTEGERS
+from .._kinds.plain import compute
 from .._ops.warp import maps
-from .._ops.warp.options import FILTERS, Filter, WarpOptions
+from .._ops.warp.operation import Warp
+from .._ops.warp.sampling import FILTERS, Filter
+from .._run.executor import run
 
 INVERSE_MAP, RELATIVE_MAP, METHOD_BITS = 16, 32, 7
 NEAREST, LINEAR, CUBIC, AREA = range(4)
@@ -51,7 +53,7 @@ class Call(NamedTuple):
         if max_position and not _stays_within(max_position, by_rows, options.size):
             raise ValueError(f"M reaches positions past {max_position}")
         x, out, result = self._arrays(options)
-        warping.by_square(x, options, NumpyArray(out), by_rows, False, self.threads, None)
+        run(options, x, NumpyArray(out), self.threads, None, (by_rows,))
         return result
 
     def by_maps(self, first: Any, second: Any) -> NDArray[Any]:
@@ -63,16 +65,16 @@ class Call(NamedTuple):
             positions = np.rint(positions)
         options = self._options(positions.shape[:2])
         x, out, result = self._arrays(options)
-        warping.by_positions(x, options, NumpyArray(positions), out, self.threads, None)
+        compute(options._replace(map="positions"), x, (positions,), out, self.threads, None)
         return result
 
-    def _options(self, size: tuple[int, ...]) -> WarpOptions:
+    def _options(self, size: tuple[int, ...]) -> Warp:
         if self.flags & METHOD_BITS >= len(_FILTERS):
             raise ValueError(f"flags={self.flags} has no method of a warp: use an INTER_* flag from 0 to 4")
         if self.border not in range(len(_BORDERS)):
             raise ValueError(f"borderMode={self.border!r} is not supported: use a BORDER_* constant from 0 to 4")
         method, border = _FILTERS[self.flags & METHOD_BITS], _BORDERS[self.border]
-        return WarpOptions(size, (0, 1), border, self._fill(), None, None, None, method, 2, "affine", None, False)
+        return Warp(size, (0, 1), border, self._fill(), None, None, None, method, False, has_horizon=False)
 
     def _fill(self) -> Any:
         """A bare number fills only the first channel, and four serve any more in turn."""
@@ -85,7 +87,7 @@ class Call(NamedTuple):
         limits = INTEGERS.get(self.image.dtype.name)
         return tuple((np.nan_to_num(levels).round().clip(*limits) if limits else levels).tolist())
 
-    def _arrays(self, options: WarpOptions) -> tuple[NumpyArray, NDArray[Any], NDArray[Any]]:
+    def _arrays(self, options: Warp) -> tuple[NumpyArray, NDArray[Any], NDArray[Any]]:
         """The source, the array to write to, and the one to return."""
         image, shape = self.image, (*options.size, *self.image.shape[2:])
         if (out := as_out(self.dst, shape, image.dtype)) is not None:

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._api import warping
 from .._arrays.ndarray import NumpyArray
-from .._ops.warp.options import MOST_RANK, Filter, WarpOptions
+from .._kinds.plain import compute
+from .._ops.warp.operation import Warp
+from .._ops.warp.sampling import MOST_RANK, Filter
+from .._run.executor import run
 
 #: What SciPy's filters see past the ends.
 BORDERS = {
@@ -114,7 +116,7 @@ class Interpolation(NamedTuple):
         matrix = [*np.c_[linear, shifts].tolist(), [0.0] * len(axes) + [1.0]]
 
         def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
-            warping.by_square(NumpyArray(x), how.options(out, axes), NumpyArray(out), matrix, False, None, None)
+            run(how.options(out, axes), NumpyArray(x), NumpyArray(out), None, None, (matrix,))
 
         return self.fill(x, out, sample)
 
@@ -169,15 +171,15 @@ class Interpolation(NamedTuple):
         self._warp(x, places, out, axes)
 
     def _warp(self, x: NDArray[Any], places: NDArray[Any], out: NDArray[Any], axes: tuple[int, ...]) -> None:
-        positions = NumpyArray(np.moveaxis(places, 0, -1))
-        warping.by_positions(NumpyArray(x), self.options(out, axes), positions, out, None, None)
+        options = self.options(out, axes)._replace(map="positions")
+        compute(options, NumpyArray(x), (np.moveaxis(places, 0, -1),), out, None, None)
 
-    def options(self, out: NDArray[Any], axes: tuple[int, ...]) -> WarpOptions:
+    def options(self, out: NDArray[Any], axes: tuple[int, ...]) -> Warp:
         if len(axes) > MOST_RANK:
             raise ValueError(f"{len(axes)} axes would be interpolated: at most {MOST_RANK} can be")
         spline = Filter("b-spline", self.order + 1, prefilters=self.prefilter and self.order > 1)
         size, border = tuple(out.shape[axis] for axis in axes), BORDERS[self.mode]
-        options = WarpOptions(size, axes, border, self.cval, None, None, out.dtype.name, spline, len(axes))
+        options = Warp(size, axes, border, self.cval, None, None, out.dtype.name, spline, False, rank=len(axes))
         return options._replace(beyond="fill" if self.mode == "constant" else None, rounding="away")
 
 

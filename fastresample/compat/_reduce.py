@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays
-from .._core.operation import Region, Source
+from .._core.operation import WholeTask
+from .._core.source import Source
 from .._run import executor
-from ..plan import Pass, Plan, Resample, Taps
+from ..plan import Pass, Resample, Taps
 
 _BITS = 24
 # The sum of this many 8-bit rows still fits an int16.
@@ -79,7 +80,7 @@ class _Sums:
     factor: float = 1
     cell: int | None = None
 
-    def resolve(self, source: Source) -> _Task:
+    def resolve(self, source: Source) -> WholeTask:
         rows, columns = self._ones(source.shape[0], self.height), self._ones(source.shape[1], self.width)
         shape = (len(rows.first), len(columns.first), *source.shape[2:])
         plan = Resample(source.shape, shape, source.dtype, self.dtype, self.working, (), rounding="away")
@@ -94,7 +95,7 @@ class _Sums:
             plan.passes = Pass(0, rows, self.working), Pass(1, columns, self.working)
             plan.summation = "joint" if self.cell else "fused"
             plan.factors = () if self.factor == 1 else (self.factor,)
-        return _Task(shape, self.dtype, plan)
+        return WholeTask(shape, self.dtype, lambda: (None, plan))
 
     def _ones(self, length: int, block: int) -> Taps:
         run = min(self.cell or block, block)
@@ -102,13 +103,3 @@ class _Sums:
         count = np.minimum(block - first % block, run)
         weights = (np.arange(run) < count[:, None]).astype("int32" if self.working == "uint8" else self.working)
         return Taps(first.astype(np.int32), count.astype(np.int32), weights)
-
-
-@dataclass(slots=True)
-class _Task:
-    shape: tuple[int, ...]
-    dtype: str
-    ready: Plan
-
-    def plan(self) -> tuple[Region, Plan]:
-        return None, self.ready

@@ -12,7 +12,8 @@ from typing import Any
 
 import torch
 
-from .. import _torch
+from .._kinds import torch as _torch
+from .._ops.upfirdn import Upfirdn as _Upfirdn
 from ._activations import ROOT_OF_2 as _ROOT_OF_2
 from ._activations import activation_funcs, bias_act
 from ._memory_format import in_torch_format as _in_torch_format
@@ -163,8 +164,8 @@ def _run(x: torch.Tensor, f: Any, up: Any, down: Any, pads: Any, flip: bool, gai
         raise TypeError(f"x is a {type(x).__name__}: give a tensor, or use fastresample.upfirdn2d")
     if x.ndim != 4:
         raise ValueError(f"x has shape {tuple(x.shape)}: give a tensor with the axes NCHW")
-    options = (up, down, pads, flip, gain, "NCHW")
-    return _in_torch_format(_torch.upfirdn2d(x, [1.0] if f is None else f, options, None, None, None), x)
+    options = _Upfirdn(up, down, pads, flip, gain, "NCHW")
+    return _in_torch_format(_torch.apply(options, x, ([1.0] if f is None else f,), None, None, None), x)
 
 
 def _extent(f: torch.Tensor | None) -> tuple[int, int]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from .. import _torch
 from .._arrays.channels_last import is_channels_last
+from .._kinds import torch as _torch
 from .._ops.resize.options import Resize
 from ._memory_format import in_torch_format
 
@@ -68,7 +68,7 @@ def interpolate(
             # torch has this on a GPU only, where it also sums in float32.
             input, dtype = input.float(), input.dtype
     options = Resize(size, mode, scale_factor, _LAYOUTS[input.ndim], "torch", bool(antialias), bool(align_corners))
-    result: torch.Tensor = _torch.resize(input, options, None, None, None)
+    result: torch.Tensor = _torch.apply(options, input, (), None, None, None)
     if dtype is not None:
         result = result.to(dtype)
     if mode == "area" and input.ndim != 4:

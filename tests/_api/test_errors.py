@@ -9,6 +9,7 @@ from samples import assert_same_bytes, noise
 import fastresample as fr
 from fastresample import _cpu
 from fastresample._arrays import wrap, wrap_out
+from fastresample._core.operation import WholeTask
 from fastresample._run import executor
 from fastresample.plan import Alpha, Fir, Pass, Resample, Select, Taps
 
@@ -92,7 +93,6 @@ def test_a_bad_resize_argument(options, error, words):
     ("x", "error", "words"),
     [
         (np.zeros((8, 8), bool), TypeError, "type bool.*nearest"),
-        (np.zeros((8, 8), complex), TypeError, "type complex128.*nearest"),
         (np.zeros((8, 8), object), TypeError, "Python objects"),
         (np.zeros((0, 8)), ValueError, "axis 0 of x has length 0"),
         (np.zeros((3, 8, 8)), ValueError, 'axes="CHW"'),
@@ -170,13 +170,10 @@ def test_a_bad_upfirdn2d_argument(options, error, words):
 class HandBuilt:
     """An operation that hands over a ready plan for a 2 x 2 result."""
 
-    shape, dtype = (2, 2), "float32"
+    dtype = "float32"
 
     def __init__(self, plan):
-        self.plan = lambda: (None, plan)
-
-    def resolve(self, source):
-        return self
+        self.resolve = lambda source: WholeTask((2, 2), "float32", lambda: (None, plan))
 
 
 def run_plan(plan, out):

@@ -156,7 +156,7 @@ def test_a_masked_array_is_converted_a_strip_at_a_time(call):
     script = f"""
         x = np.ma.masked_array(np.full((3000, 5000), 7, np.uint8), np.zeros((3000, 5000), bool))
         x[:1500] = np.ma.masked
-        allow({8 * MB})
+        allow({4 * MB})
         result = {call}
         print(result.count(), result.min())
     """

@@ -20,7 +20,7 @@ from samples import (
 )
 
 import fastresample as fr
-from fastresample._core.operation import Source
+from fastresample._core.source import Source
 from fastresample._ops.resize.options import Resize
 
 NARROW_INTEGERS = INTEGERS[:6]

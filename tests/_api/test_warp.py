@@ -315,7 +315,7 @@ def test_a_new_matrix_needs_no_plan_and_no_grid_of_positions(monkeypatch):
         ({"fill": -1}, "does not fit"),
         ({"x": np.zeros((50, 50, 50))}, "axes="),
         ({"x": torch.zeros(4, 4, requires_grad=True)}, "gradient"),
-        ({"x": np.ma.zeros((4, 4))}, "mask"),
+        ({"x": np.ma.masked_all((4, 4))}, "mask"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

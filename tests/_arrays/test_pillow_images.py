@@ -10,9 +10,9 @@ from PIL import Image
 from pillow_samples import assert_same_image, noise_image, small_blocks
 
 import fastresample as fr
-from fastresample._api import images
 from fastresample._arrays import pillow_memory
 from fastresample._arrays.pillow import pixels
+from fastresample._kinds import pillow as images
 
 INDEXED = ("1", "P", "PA")
 

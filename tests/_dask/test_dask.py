@@ -15,8 +15,8 @@ from dask.distributed import Client, LocalCluster
 from samples import METHODS, assert_same_bytes, noise, random_call
 
 import fastresample as fr
+from fastresample._kinds.dask import tiles
 from fastresample._ops.resize import conventions
-from fastresample._run import executor
 
 
 @pytest.fixture(autouse=True)
@@ -150,11 +150,9 @@ def test_bad_arguments_fail_before_anything_is_computed(options, error, words):
 
 def test_what_cannot_be_lazy_is_refused_with_the_remedy():
     x = unreadable()
-    with pytest.raises(TypeError, match=r"upfirdn2d.*compute"):
-        fr.upfirdn2d(x, [1, 1])
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         fr.resize(x[x[:, 0] > 0], (4, 4))
-    with pytest.raises(TypeError, match="plain NumPy chunks"):
+    with pytest.raises(ValueError, match="masked samples"):
         fr.resize_argmax(da.ma.masked_equal(x, 0), 4)
 
 
@@ -180,8 +178,8 @@ def test_the_result_is_an_ordinary_dask_array(limit):
 
 @pytest.mark.parametrize(("threads", "used"), [(None, 1), (3, 3)])
 def test_tasks_use_one_thread_unless_told(monkeypatch, threads, used):
-    seen, run = set(), executor.run
-    monkeypatch.setattr(executor, "run", lambda *arguments: seen.add(arguments[3]) or run(*arguments))
+    seen, batch = set(), tiles.Batch
+    monkeypatch.setattr(tiles, "Batch", lambda count, backend: seen.add(count) or batch(count, backend))
     fr.resize(da.ones((20, 20), chunks=10), (8, 8), threads=threads).compute()
     assert seen == {used}
 

@@ -190,8 +190,12 @@ def test_out_filters_and_complex_types_say_that_they_have_no_gradient():
     assert not out.any()
     with pytest.raises(ValueError, match="f requires a gradient"):
         fr.upfirdn2d(x, followed)
-    with pytest.raises(TypeError, match="view_as_real"):
-        fr.resize(x.cfloat().requires_grad_(), (2, 2), "nearest")
+
+
+@pytest.mark.parametrize("method", ["nearest", "cubic"])
+def test_complex_tensors_have_gradients(method):
+    x = torch.complex(noise(3, 4), noise(3, 4).flip(0)).requires_grad_()
+    assert torch.autograd.gradcheck(lambda x: fr.resize(x, (2, 5), method), x)
 
 
 def model(x, f):
@@ -214,12 +218,12 @@ def test_function_transforms_agree_with_plain_autograd(transform):
         torch.testing.assert_close(getattr(torch.func, transform)(function)(x), functional.jacobian(function, x))
 
 
-def test_vmap_batches_x_and_refuses_to_batch_the_filter():
+def test_vmap_batches_x_and_the_filter():
     x = noise(4, 3, 5)
     assert torch.vmap(lambda x: fr.resize(x, (6, 2)))(x[:0]).shape == (0, 6, 2)
     assert torch.equal(torch.vmap(lambda x: fr.resize(x, (6, 2)), 1, 1)(x), fr.resize(x, (6, 2), axes=(0, 2)))
-    with pytest.raises(ValueError, match="not the filter"):
-        torch.vmap(fr.upfirdn2d)(x, noise(4, 2))
+    filters = noise(4, 2)
+    assert torch.equal(torch.vmap(fr.upfirdn2d)(x, filters), torch.stack(list(map(fr.upfirdn2d, x, filters))))
 
 
 class Operators(torch.utils._python_dispatch.TorchDispatchMode):

@@ -45,8 +45,9 @@ def test_nearest_copies_any_type(x, dtype):
     result = fr.resize(x, 2, "nearest", axes=3)
     assert result.dtype == dtype
     assert result.tolist() == x[..., 1::3].tolist()
-    with pytest.raises(TypeError, match="nearest"):
-        resize(x)
+    if not dtype.is_complex:
+        with pytest.raises(TypeError, match="nearest"):
+            resize(x)
 
 
 def test_lazy_conjugation_and_negation_are_honoured(x):

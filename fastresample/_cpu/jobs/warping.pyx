@@ -32,7 +32,7 @@ cdef enum:
 
 @cython.final
 cdef class Warping(Job):
-    """A unit is a tile. The map comes with each call, which runs a copy of the job."""
+    """A unit is a tile. The map comes with each call, which runs a copy of the job that is bound to it."""
 
     cdef Setup setup
     cdef Map map
@@ -147,7 +147,8 @@ cdef class Warping(Job):
             setup.last_start += max(setup.how.lines[k].source_stride, 0) * (setup.how.lines[k].held - setup.how.taps)
         write_shuffles(&setup.shuffles, setup.how.taps, channels)
 
-    def __call__(self, source, target, threads, cnp.ndarray operand not None):
+    cdef Job bind(self, tuple operands):
+        cdef cnp.ndarray operand = <cnp.ndarray?>operands[0]
         cdef Warping call = Warping.__new__(Warping)
         cdef Py_ssize_t i, j, length, rank = self.setup.how.rank
         call.setup, call.map, call.prepared, call.operand = self.setup, self.map, self, operand
@@ -168,7 +169,7 @@ cdef class Warping(Job):
             for j in range(rank + 1):
                 memcpy(&call.map.matrix[i][j], cnp.PyArray_GETPTR2(operand, i, j), 8)
         call.setup.lead = lead_of(&call.setup.how, &call.map) if self.setup.has_runs else 0
-        Job.__call__(call, source, target, threads)
+        return call
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
         run_tiles(&self.setup, &self.map, <Piece *>scratch, Span(begin, end), source, target)

@@ -9,7 +9,7 @@ from typing import Any
 from ..._core import dtypes
 from ..._core.frozen import Span
 from ..._core.limits import MAX_LENGTH
-from ..._core.operation import Source
+from ..._core.source import Source
 from ..._tables.axis import BORDERS
 from .. import hints
 
@@ -98,9 +98,7 @@ def nodata_of(value: Any, source: str, result: str) -> float:
     return value
 
 
-def min_valid_of(share: Any, nodata: Any) -> float:
-    if nodata is None:
-        raise ValueError(f"min_valid={share!r} means nothing without nodata= or a masked array: drop it")
+def min_valid_of(share: Any) -> float:
     if not isinstance(share, (int, float)) or not 0 <= share <= 1:
         raise ValueError(f"min_valid={share!r} must be a share from 0 to 1")
     return float(share)

@@ -4,36 +4,34 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.dtypes import FLOATS, name_of
-from ..._core.operation import Region, Source, Task
+from ..._core.dtypes import FLOATS
+from ..._core.operation import PaddedRegion, Part, Region, Task, Window, public_operation
+from ..._core.source import Source
 from ..._tables import edits
 from ...plan import Plan, Resample, Select, Taps
-from .options import Resize
 from .request import Request, working_type
 
 
-def check_linear(options: Resize, dtype: str) -> None:
-    """Refuses a resize of type `dtype` that has no derivative here."""
-    if dtype not in FLOATS:
-        raise TypeError(
-            f"x requires a gradient, but type {dtype} has none here: use one of {', '.join(FLOATS)} "
-            "(torch.view_as_real for a complex tensor), or pass x.detach()"
-        )
+def check_linear(options: Any, source_dtype: str, dtype: str) -> None:
+    """Refuses a resize between these types that has no derivative here."""
+    if source_dtype not in FLOATS:
+        raise TypeError(f"x requires a gradient, but type {source_dtype} has none here: pass x.detach()")
     for name, is_nonlinear in (
         ("alpha", options.alpha == "straight"),
         ("linear_light", options.linear_light),
         ("nodata", options.nodata is not None),
-        ("dtype", options.dtype is not None and name_of(options.dtype) not in FLOATS),
+        ("dtype", dtype not in FLOATS),
     ):
         if is_nonlinear:
             given = f"{name}={getattr(options, name)!r}"
             raise ValueError(f"x requires a gradient, but {given} has none: drop it, or pass x.detach()")
 
 
+@public_operation("resize_derivative")
 class ResizeDerivative(NamedTuple):
     """The linear map that `options` is on `source`, or its transpose.
 
@@ -41,27 +39,36 @@ class ResizeDerivative(NamedTuple):
     whatever the layout of the gradient that it is applied to.
     """
 
-    options: Resize
+    #: A `Resize`.
+    options: Any
     source: Source
     transposed: bool
     dtype: str
 
     def resolve(self, source: Source) -> Task:
-        check_linear(self.options, self.source.dtype)
         # A constant border adds the same whatever the input.
         request = self.options._replace(fill=0).resolve(self.source)
-        return _Transposed(request, source.dtype, self.source.shape, self.source.dtype) if self.transposed else request
+        check_linear(self.options, self.source.dtype, request.dtype)
+        if self.transposed:
+            return _Transposed(self, request, source.dtype, self.source.shape, self.source.dtype)
+        return request  # type: ignore[no-any-return]
 
 
-@dataclass(slots=True)
-class _Transposed:
+@dataclass
+class _Transposed(Task):
+    operation: ResizeDerivative
     request: Request
     gradient_dtype: str
     shape: tuple[int, ...]
     dtype: str
+    dropped: tuple[int, ...] = ()
 
-    def plan(self) -> tuple[None, Resample]:
+    def adjoint(self) -> ResizeDerivative:
+        return self.operation._replace(transposed=False, dtype=self.request.dtype)
+
+    def part(self, window: Window | None, *operands: Any) -> Part:
         region, forward = self.request.plan()
+        region = region.region if isinstance(region, PaddedRegion) else region
         tables = _tables_and_origins(forward, region, self.shape)
         working = working_type(self.gradient_dtype, self.dtype)
         # The pass along the innermost axis costs most, so it runs where there are fewest rows.

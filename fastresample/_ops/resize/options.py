@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any, NamedTuple
 
-from ..._core.frozen import as_options
-from ..._core.operation import Source
-from ..axes import refuse_ambiguous
+from ..._core.operation import public_operation
+from ..._core.source import Source
 from . import resolving
-from .request import Convention, Request
+from .gradient import ResizeDerivative, check_linear
+from .request import Request
 
 
+@public_operation("resize")
 class Resize(NamedTuple):
-    """`resize`'s options, frozen but not yet checked."""
+    """`resize`'s options, which are not yet checked."""
 
     size: Any
     method: Any = "linear"
@@ -37,17 +37,7 @@ class Resize(NamedTuple):
     def resolve(self, source: Source) -> Request:
         return resolving.resolve(self, source)
 
-    def method_in(self, convention: Convention) -> str:
-        """The method's own name, if `convention` has it."""
-        return resolving.checked_method(self, convention, self.align_corners)
-
-    def refuse_ambiguous(self, shape: tuple[int, ...]) -> None:
-        refuse_ambiguous(shape, resolving.count_of(self.size, self.scale))
-
-    def between(self, x: Any, out: Any) -> Resize:
-        """For the arrays `x` and `out`, whose type the result takes unless another was asked for."""
-        return self if out is None or self.dtype is not None or out.dtype == x.dtype else self._replace(dtype=out.dtype)
-
-
-#: Takes the fields of `Resize` as a caller gave them, and gives them in a form that can be a cache key.
-frozen = partial(as_options, Resize)
+    def transposed(self, source: Source, dtype: str) -> ResizeDerivative:
+        """`dtype` is the type of this resize's result."""
+        check_linear(self, source.dtype, dtype)
+        return ResizeDerivative(self, source, True, source.dtype)

@@ -1,6 +1,6 @@
 cimport cython
 
-from ..._core.operation cimport Source
+from ..._core.source cimport Source
 from ..._tables.axis cimport Axis
 from ...plan cimport Resample
 
@@ -18,18 +18,21 @@ cdef class Convention:
 cdef class Request:
     cdef readonly Convention convention
     cdef readonly Source source
-    cdef readonly object channel_axis, alpha, nodata
+    cdef readonly object options, channel_axis, alpha, nodata
     # One value, one for each channel, or none if no border is constant.
     cdef readonly tuple fill
     cdef readonly double min_valid
-    cdef readonly tuple shape
+    # `indices` are the resized axes, in the caller's order.
+    cdef readonly tuple shape, indices
     cdef readonly str source_dtype, dtype, method, filter
     cdef readonly bint antialias, align_corners, linear_light, copies, reads_outside
     cdef readonly Py_ssize_t axis_count
     cdef readonly list axes
 
     cpdef bint is_whole(self) except -1
-    cpdef tuple long_axis(self)
+    cdef Request cropped(self, window)
+    cdef tuple planned(self, window)
+    cdef list long_axis_tiles(self)
     cpdef double step_of(self, Axis axis) except? -1
     cpdef double widening_of(self, Axis axis) except -1
     cpdef double first_centre(self, Axis axis) except? -1

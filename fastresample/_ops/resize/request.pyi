@@ -1,9 +1,10 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._core.operation import Region, Source
+from ..._core.operation import Task, Window
+from ..._core.source import Source
 from ..._tables.axis import Axis
 from ...plan import Pass, Plan, Resample
 
@@ -24,13 +25,12 @@ class Convention:
         check: Callable[[Request], None] | None = None,
     ) -> None: ...
 
-class Request:
+class Request(Task):
     convention: Convention
     source: Source
     source_dtype: str
-    shape: tuple[int, ...]
-    dtype: str
     axes: list[Axis]
+    indices: tuple[int, ...]
     axis_count: int
     method: str
     copies: bool
@@ -49,10 +49,8 @@ class Request:
     def widening_of(self, axis: Axis) -> float: ...
     def first_centre(self, axis: Axis) -> float: ...
     def footprint(self, axis: Axis) -> tuple[float, float, float]: ...
-    def long_axis(self) -> tuple[Axis, int] | None: ...
     def changed_axes(self) -> list[Axis]: ...
-    def plan(self) -> tuple[Region, Plan]: ...
-    def plan_window(self, window: Mapping[int, tuple[int, int]]) -> tuple[tuple[slice, ...], Plan]: ...
+    def plan(self, window: Window | None = None) -> tuple[Any, Plan]: ...
     def resample(self, working: str, passes: list[Pass], summation: str = ..., rounding: str = ...) -> Resample: ...
     def select(self, indices: dict[int, NDArray[Any]]) -> Plan: ...
 

@@ -13,7 +13,9 @@ from copy import copy
 from math import prod
 
 from ..._core.dtypes import FLOATS
+from ..._core.operation import AxisMap, PaddedRegion, Step, region_of, whole_window
 from ..._tables import edits
+from . import seams
 
 cdef enum:
     # A part's table stays in the L2 cache, unless enough rows share it.
@@ -22,6 +24,8 @@ cdef enum:
     MOST_PART_WEIGHTS = 1 << 20
     # Tables are built with outputs as lanes.
     LEAST_PART_OUTPUTS = 16
+    # On a device or in storage each part costs a launch or a read, so parts are this large.
+    REMOTE_PART_WEIGHTS = 1 << 22
 
 
 @cython.final
@@ -31,7 +35,8 @@ cdef class Convention:
     `scaled_length` gives the output length for an input length and a scale. `options` says which of antialias,
     align_corners, box, alpha, linear_light, nodata, border and dtype it takes; "size and scale" lets the two stand
     together, and with "any type" its `check` judges the types. With "coefficients", a spline method gives
-    the B-spline's coefficients, on axes with a border that keep their spacing.
+    the B-spline's coefficients, on axes with a border that keep their spacing. With "vote", samples are ids.
+    With "exact scale", a `scale` sets the coordinates itself, and not through the length that it gives.
     `check` refuses what the library lacks as soon as a request is made, since a lazy array is planned much later.
     """
 
@@ -44,10 +49,12 @@ cdef class Convention:
 @cython.no_gc
 @cython.freelist(2)
 cdef class Request:
-    """`resolve` fills it in. `shape` and `dtype` are the result's.
+    """The task of a resize, which `resolve` fills in. `shape` and `dtype` are the result's.
 
     `axes` are in ascending order. Under `torch.compile` the lengths are symbols, and there are none.
     """
+
+    dropped = ()
 
     cpdef double step_of(self, Axis axis) except? -1:
         """Source samples from one output to the next. This and the next three are our own convention's."""
@@ -81,35 +88,95 @@ cdef class Request:
                 return False
         return not self.reads_outside
 
-    def plan(self):
-        plan = self.convention.plan(self)
-        if self.is_whole():
-            return None, plan
-        return edits.crop(plan, {axis.index: (axis.start, axis.stop) for axis in self.axes})
+    def part(self, window):
+        if self.min_valid != 0.5 and self.nodata is None:
+            raise ValueError(f"min_valid={self.min_valid} means nothing without nodata= or a masked array: drop it")
+        cdef Request request = self.cropped(window)
+        tiles = request.long_axis_tiles()
+        if request.reads_outside:
+            bordered = [(axis, *request.footprint(axis)) for axis in request.axes if axis.reads_outside]
+            tiles = seam_tiles if len(seam_tiles := list(seams.split(bordered))) > 1 else tiles
+        if tiles is None:
+            return request.planned(window)
+        steps, window = [], window or whole_window(self.shape)
+        starts = {axis.index: axis.start for axis in self.axes}
+        for tile in tiles:
+            spans = {k: (start - starts[k], stop - starts[k]) for k, (start, stop) in tile.items()}
+            own = tuple([spans.get(k, span) for k, span in enumerate(window)])
+            place = tuple([(start - corner, stop - corner) for (start, stop), (corner, _) in zip(own, window)])
+            steps.append(Step(None, own, region_of(place)))
+        return None, steps
 
-    cpdef tuple long_axis(self):
-        """The axis whose table would be too large beside the arrays, and the outputs for each part of it; or None."""
+    def plan(self, window=None):
+        """As `part`, but it never cuts the work into steps."""
+        return self.cropped(window).planned(window)
+
+    cdef Request cropped(self, window):
+        """The request for a window's outputs on the resized axes. Conventions see the other axes whole."""
+        if window is None:
+            return self
+        cdef Request part = copy(self)
+        part.axes = [axis.part(*[axis.start + edge for edge in window[axis.index]]) for axis in self.axes]
+        part.shape = tuple([window[k][1] - window[k][0] if k in self.indices else n for k, n in enumerate(self.shape)])
+        return part
+
+    cdef tuple planned(self, window):
+        plan = self.convention.plan(self)
+        if window is None and self.is_whole():
+            return None, plan
+        spans = {} if window is None else dict(enumerate(window))
+        region, plan = edits.crop(plan, spans | {axis.index: (axis.start, axis.stop) for axis in self.axes})
+        plan.shape = plan.shape if window is None else tuple([stop - start for start, stop in window])
+        if self.reads_outside:
+            borders = {axis.index: axis.border for axis in self.axes if axis.reads_outside}
+            region = PaddedRegion(region, borders, self.fill, self.channel_axis)
+        return region, plan
+
+    cdef list long_axis_tiles(self):
+        """If an axis's table would be too large beside the arrays, the outputs of each part of that axis."""
         cdef Axis axis
-        cdef double taps, others, budget
+        cdef double taps, budget
+        cdef Py_ssize_t length
         for axis in self.axes:
             if max(axis.n, axis.m) < LEAST_PART_WEIGHTS // 4:
                 continue
             taps = 2 * radius_of(self.filter) * (max(axis.step, 1) if self.antialias or self.method == "area" else 1)
             taps = 1 if self.copies else min(taps, <double>axis.n)
-            if (axis.stop - axis.start) * taps > 4 * LEAST_PART_WEIGHTS:
-                others = prod(self.source.shape) // axis.n
-                budget = min(max(others * PART_WEIGHTS_PER_ROW, <double>LEAST_PART_WEIGHTS), <double>MOST_PART_WEIGHTS)
-                if (axis.stop - axis.start) > max(4 * budget / taps, <double>LEAST_PART_OUTPUTS):
-                    return axis, max(<Py_ssize_t>(budget / taps), <Py_ssize_t>LEAST_PART_OUTPUTS)
+            budget = <double>(prod(self.source.shape) // axis.n) * PART_WEIGHTS_PER_ROW
+            budget = min(max(budget, <double>LEAST_PART_WEIGHTS), <double>MOST_PART_WEIGHTS)
+            budget = budget if self.source.location == "memory" else REMOTE_PART_WEIGHTS
+            if axis.stop - axis.start > max(4 * budget / taps, <double>LEAST_PART_OUTPUTS):
+                length = max(<Py_ssize_t>(budget / taps), <Py_ssize_t>LEAST_PART_OUTPUTS)
+                return [{axis.index: (k, min(k + length, axis.stop))} for k in range(axis.start, axis.stop, length)]
         return None
 
-    def plan_window(self, window):
-        """The least region and its plan for the outputs in `window`. A resized axis left out of it gets one output."""
-        cdef Request part = copy(self)
-        window = {axis.index: window.get(axis.index, (0, 1)) for axis in self.axes}
-        part.axes = [axis.part(*window[axis.index]) for axis in self.axes]
-        part.shape = tuple([window[k][1] - window[k][0] if k in window else n for k, n in enumerate(self.shape)])
-        return edits.crop(self.convention.plan(part), window)
+    def grid(self):
+        cdef Axis axis
+        maps = [AxisMap()] * len(self.shape)
+        if self.channel_axis is not None and (self.alpha is not None or len(self.fill) > 1):
+            maps[self.channel_axis] = AxisMap("coupled")
+        for axis in self.axes:
+            step = 1 / axis.scale if axis.scale and "exact scale" in self.convention.options else axis.step
+            if self.align_corners and axis.m > 1 and axis.n > 1:
+                step = self.step_of(axis)
+            origin = 0.5 - step / 2 if self.align_corners else axis.box[0] if axis.box else 0
+            maps[axis.index] = AxisMap("resampled", origin + axis.start * step, step)
+        return maps
+
+    @property
+    def mixing(self):
+        if self.copies or not self.changed_axes():
+            return "copy"
+        return "vote" if "vote" in self.convention.options else "sum"
+
+    def with_nodata(self, value):
+        for name in ("like", "alpha", "linear_light"):
+            if given := getattr(self.options, name):
+                raise ValueError(f"{name}={given!r} would mix in the masked samples: drop it, or fill them")
+        return self.options._replace(nodata=value)
+
+    def adjoint(self):
+        return self.options.transposed(self.source, self.dtype)
 
     cpdef Resample resample(self, str working, list passes, str summation="fused", str rounding="even"):
         """A plan for this request. An axis with no pass is copied."""

@@ -1,8 +1,6 @@
 from typing import Any
 
-from ..._core.operation import Source
-from .request import Convention, Request
+from ..._core.source import Source
+from .request import Request
 
 def resolve(options: Any, source: Source) -> Request: ...
-def checked_method(options: Any, convention: Convention, align_corners: Any) -> str: ...
-def count_of(size: Any, scale: Any) -> int | None: ...

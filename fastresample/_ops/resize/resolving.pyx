@@ -1,6 +1,6 @@
 """Checks the options of `resize` against an array, and turns them into a request."""
 
-from ..._core.operation cimport Source
+from ..._core.source cimport Source
 from ..._tables.axis cimport Axis, axis_of
 from ..axes cimport is_ambiguous, resized_axes
 from .request cimport Convention, Request, working_type
@@ -55,11 +55,12 @@ def resolve(options, Source source not None):
     given = "scale has {} factors" if size is None else "size has {} lengths"
     given = "scale is one factor" if count is None else given
     indices, request.channel_axis = resized_axes(named, source.shape, count, given)
+    request.options, request.indices = options, indices
     if request.alpha is not None:
         checks.check_alpha(request.alpha, source.shape, request.channel_axis, nodata)
     if nodata is not None:
         request.nodata = checks.nodata_of(nodata, source.dtype, request.dtype)
-    request.min_valid = 0.5 if min_valid == 0.5 else checks.min_valid_of(min_valid, nodata)
+    request.min_valid = 0.5 if min_valid == 0.5 else checks.min_valid_of(min_valid)
     borders = None if border is None else checks.borders_of(border, len(indices))
     request.fill = () if border is None and fill == 0 else checks.fill_of(fill, borders, source, request.channel_axis)
     if named is None and is_ambiguous(source.shape, count):
@@ -70,18 +71,18 @@ def resolve(options, Source source not None):
     return request
 
 
-cpdef count_of(size, scale):
+cdef count_of(size, scale):
     """How many values the caller gave, or None for a lone factor."""
     return len(size) if size is not None else len(scale) if isinstance(scale, tuple) else None
 
 
-cpdef str checked_method(options, Convention convention, align_corners):
+cdef str checked_method(options, Convention convention, align_corners):
     method = given = options.method
     if type(given) is not str or given not in convention.methods:
         method = ALIASES.get(given) or (ALIASES.get(given.lower(), given.lower()) if isinstance(given, str) else "")
     if method not in convention.methods:
         under = "" if options.like is None else f" under like={options.like!r}"
-        if options.like is conventions.LABELS:
+        if "vote" in convention.options:
             under = " for labels, whose votes need a filter with no negative weights"
         raise hints.unknown_method(given, convention.methods, under)
     if align_corners and (options.box is not None or method in ("nearest", "nearest-exact", "area")):

@@ -10,27 +10,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .options import WarpTask
+from ..._core.dtypes import ITEM_SIZES, name_of
+from .sampling import SamplingTask
 
 #: ``(k + 1, k + 1)``. The last row of an affine one is zeros and a one.
 Matrix = list[list[float]]
 
-_SHAPES = {(2, 3): 2, (3, 3): 2, (3, 4): 3, (4, 4): 3}
+_SHAPES: dict[tuple[int, ...], int] = {(2, 3): 2, (3, 3): 2, (3, 4): 3, (4, 4): 3}
 # The cosine of a quarter turn is not quite zero.
 _NOISE = 1e-12
 
 
-def checked(matrix: Any) -> tuple[NDArray[np.float64], int]:
-    """One matrix or a stack, and how many axes it has."""
+def checked(matrix: Any) -> tuple[Any, int, int | None]:
+    """A tensor or an array, how many axes it warps, and how many matrices it has if it is a stack."""
     try:
-        given = np.asarray(matrix.tolist() if hasattr(matrix, "detach") else matrix)
+        given = matrix if hasattr(matrix, "detach") else np.asarray(matrix)
     except ValueError:
         raise ValueError("matrix has rows of different lengths: give a (k, k + 1) or (k + 1, k + 1) array") from None
-    if given.dtype.kind not in "iuf":
+    if name_of(given.dtype) not in ITEM_SIZES:
         raise TypeError(f"matrix has type {given.dtype}: give real numbers")
-    if given.ndim not in (2, 3) or given.shape[-2:] not in _SHAPES:
+    shape = tuple(map(int, given.shape[-2:]))
+    if given.ndim not in (2, 3) or shape not in _SHAPES:
         raise ValueError(f"matrix has shape {given.shape}: give (2, 3) or (3, 3) for two axes, or (3, 4) or (4, 4)")
-    return given.astype(np.float64, copy=False), _SHAPES[given.shape[-2], given.shape[-1]]
+    return given, _SHAPES[shape], given.shape[0] if given.ndim == 3 else None
 
 
 def check_finite(rows: Matrix) -> None:
@@ -38,8 +40,7 @@ def check_finite(rows: Matrix) -> None:
         raise ValueError(f"matrix={rows} has a NaN or an infinity: give finite numbers")
 
 
-def square(given: NDArray[np.float64]) -> Matrix:
-    rows: Matrix = given.tolist()
+def square(rows: Matrix) -> Matrix:
     rank = len(rows[0]) - 1
     check_finite(rows)
     if len(rows) == rank:
@@ -82,7 +83,7 @@ def steps_of(matrix: Matrix) -> list[float]:
     return [math.hypot(*row[:-1]) for row in matrix[:-1]]
 
 
-def _extents_of(task: WarpTask, operand: NDArray[Any]) -> list[tuple[float, float]]:
+def _extents_of(task: SamplingTask, operand: NDArray[Any]) -> list[tuple[float, float]]:
     """On each axis, the least and the greatest position of the task's outputs."""
     if task.options.map not in ("affine", "perspective"):
         coordinates = np.moveaxis(operand, -1, 0)
@@ -96,13 +97,13 @@ def _extents_of(task: WarpTask, operand: NDArray[Any]) -> list[tuple[float, floa
     return [(min(each), max(each)) for each in positions]
 
 
-def reads_of(task: WarpTask, operand: NDArray[Any]) -> tuple[tuple[int, int], ...]:
+def reads_of(task: SamplingTask, operand: NDArray[Any]) -> tuple[tuple[int, int], ...]:
     """On each axis, a run of samples that holds every tap of the task's outputs."""
     reads = []
     for line, (least, greatest) in zip(task.lines, _extents_of(task, operand), strict=True):
         reach, n = task.options.filter.taps / 2 + 1, line.n
         low, high = least - line.low - reach, greatest - line.low + reach + 1
-        if line.border in ("symmetric", "reflect") and task.options.beyond != "wrap":
+        if line.border in ("symmetric", "reflect"):
             low, high = min(low, 2 * n - 2 - high), max(high, 1 - low)
         elif line.border not in ("constant", "edge") and (low < 0 or high > n):
             low, high = 0, n

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from ..._tables.filters import radius_of
 from ...plan import Alpha, Plan
@@ -10,7 +11,7 @@ from ..resize.conventions import ours
 from ..resize.options import Resize
 from ..resize.request import Convention, Request, working_type
 from .maps import Matrix, steps_of
-from .options import WarpTask
+from .sampling import SamplingTask
 
 # A rotation that was rounded to a few digits is no shrink, and is not worth a second filter's blur.
 _LEAST_STEP = 1.01
@@ -18,20 +19,20 @@ _LEAST_STEP = 1.01
 _MOST_PADDING, _FREE_SAMPLES = 16, 1 << 20
 
 
-def _like(task: WarpTask, places: list[int]) -> Resize:
+def _like(task: SamplingTask, places: list[int]) -> Resize:
     """With the warp's border and opacity, on some of its axes."""
     borders = tuple(task.lines[k].border for k in places)
     options = Resize(None, task.options.filter.method, axes=tuple(task.lines[k].axis for k in places), border=borders)
     return options._replace(fill=task.fill if "constant" in borders else 0, alpha=task.options.alpha)
 
 
-def _is_modest(task: WarpTask, steps: list[float]) -> bool:
+def _is_modest(task: SamplingTask, steps: list[float]) -> bool:
     reach, lengths = 4 * (radius_of(task.options.filter.method) + 1), [line.n for line in task.lines]
     padded = math.prod(n + reach * step for n, step in zip(lengths, steps, strict=True))
     return padded <= _MOST_PADDING * math.prod(lengths) + _FREE_SAMPLES
 
 
-def as_resize(task: WarpTask, matrix: Matrix) -> Resize | None:
+def as_resize(task: SamplingTask, matrix: Matrix) -> Resize | None:
     """The whole job, if the map only shrinks and shifts, and stays near the source."""
     steps, options, boxes = steps_of(matrix), task.options, []
     size = options.size or tuple(line.n for line in task.lines)
@@ -48,7 +49,7 @@ def as_resize(task: WarpTask, matrix: Matrix) -> Resize | None:
     return whole._replace(size=size, box=tuple(boxes), window=options.window, dtype=options.dtype)
 
 
-def shrinking(task: WarpTask, matrix: Matrix) -> tuple[list[Resize], Matrix]:
+def shrinking(task: SamplingTask, matrix: Matrix) -> tuple[list[Any], Matrix]:
     """Resizes after which an affine map no longer shrinks, and that map. Their results have the same borders."""
     matrix, sizes, boxes, steps = list(matrix), {}, {}, []
     for k, (line, wanted) in enumerate(zip(task.lines, steps_of(matrix), strict=False)):
@@ -69,7 +70,7 @@ def shrinking(task: WarpTask, matrix: Matrix) -> tuple[list[Resize], Matrix]:
     return [_stage(task, {k: sizes[k] for k in group}, boxes) for group in groups if group], matrix
 
 
-def _stage(task: WarpTask, sizes: dict[int, int], boxes: dict[int, tuple[float, float]]) -> Resize:
+def _stage(task: SamplingTask, sizes: dict[int, int], boxes: dict[int, tuple[float, float]]) -> Resize:
     """It names every warped axis, so that the channels stay where they are."""
     lengths = [line.n for line in task.lines]
     size = tuple(sizes.get(k, n) for k, n in enumerate(lengths))
@@ -77,14 +78,12 @@ def _stage(task: WarpTask, sizes: dict[int, int], boxes: dict[int, tuple[float, 
     return _on_all_axes(task)._replace(size=size, box=box, like=_SHRINKING)
 
 
-def _on_all_axes(task: WarpTask) -> Resize:
+def _on_all_axes(task: SamplingTask) -> Resize:
     options = _like(task, list(range(len(task.lines))))
-    return options._replace(
-        axes=task.options.axes or options.axes, dtype=None if task.source.quantized else task.working
-    )
+    return options._replace(axes=task.options.axes or options.axes, dtype=task.working)
 
 
-def coefficients(task: WarpTask) -> tuple[Resize, tuple[int, ...]]:
+def coefficients(task: SamplingTask) -> tuple[Resize, tuple[int, ...]]:
     """The resize, and the position of its first result on each axis. Past a flat border they take a while to settle."""
     options = _on_all_axes(task)
     reach = math.ceil(radius_of(f"{options.method} in float64" if task.working == "float64" else options.method)) + 2
@@ -106,5 +105,5 @@ _SHRINKING, _COEFFICIENTS = (
     Convention(
         _plan, tuple(ours.CONVENTION.methods), ours.CONVENTION.scaled_length, ours.CONVENTION.options | more, True
     )
-    for more in (set(), {"coefficients"})
+    for more in ({"any type"}, {"any type", "coefficients"})
 )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from .dynamo import untraced
+from ..._core.dynamo import untraced
 
 
 @contextmanager

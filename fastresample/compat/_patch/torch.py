@@ -15,12 +15,12 @@ import torch
 
 from ..._arrays.channels_last import is_channels_last
 from ..._arrays.torch import TorchTensor
-from ..._core.operation import Source
+from ..._core.dynamo import untraced
+from ..._core.source import Source
 from ..._cpu import threads
 from ..._ops.resize.gradient import ResizeDerivative
 from ..._ops.resize.options import Resize
 from ..._run.executor import run
-from .dynamo import untraced
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}

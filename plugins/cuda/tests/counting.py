@@ -11,7 +11,7 @@ from device import library, variable
 from fastresample_cuda import _backend
 
 from fastresample._core.layout import dense_strides
-from fastresample._core.operation import Source
+from fastresample._core.source import Source
 from fastresample._ops import upfirdn as _upfirdn
 from fastresample._ops.resize.gradient import ResizeDerivative
 from fastresample._ops.resize.options import Resize
@@ -40,13 +40,14 @@ def plan_for(row):
     source = Source(row.case.shape, row.dtype, np.dtype(row.dtype).itemsize, ORDERS[row.layout])
     if isinstance(row.case, Filtering):
         shape = row.case.filter_shape
-        f = _upfirdn.ResidentFilter(shape, np.empty(shape, np.float32).strides, "float32", 0)
-        operation = _upfirdn.parse(f, lambda f: f, flip=False, gain=1, **row.case.options)
+        f = _upfirdn.OperandFilter(shape, np.empty(shape, np.float32).strides, "float32")
+        operation = _upfirdn.Upfirdn(**row.case.options).parse(np.ones(shape))[0]
+        operation = operation._replace(filters=(f,) * len(operation.filters))
     else:
         operation = Resize(**row.case.options)
     if row.is_backward:
         operation = ResizeDerivative(operation, source, True, row.dtype)
-    return operation.resolve(source).plan()[1]
+    return operation.resolve(source).part(None)[1]
 
 
 def count(row, **hardware):

@@ -10,7 +10,7 @@ from installed_backends import in_place_of_the_cpu
 from samples import assert_same_bytes, one_nan, relaid
 
 import fastresample as fr
-from fastresample._core.operation import Source
+from fastresample._core.source import Source
 from fastresample._ops.resize.options import Resize
 from fastresample.plan import DeviceArray
 

@@ -24,7 +24,7 @@ import fastresample as fr
 from fastresample import _cpu
 from fastresample._arrays import wrap, wrap_out
 from fastresample._core.layout import dense_strides
-from fastresample._core.operation import Source
+from fastresample._core.source import Source
 from fastresample._ops.resize.gradient import ResizeDerivative
 from fastresample._ops.resize.options import Resize
 from fastresample._run import executor

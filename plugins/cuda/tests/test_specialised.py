@@ -8,7 +8,7 @@ from samples import FLOATS, noise
 
 import fastresample as fr
 from fastresample._arrays import wrap, wrap_out
-from fastresample._core.operation import Source
+from fastresample._core.source import Source
 from fastresample._ops import upfirdn as _upfirdn
 from fastresample._ops.resize.gradient import ResizeDerivative
 from fastresample._ops.resize.options import Resize
@@ -122,12 +122,10 @@ def test_a_filter_on_the_device_is_read_on_each_call(shapes, filter_type, dtype,
         taps = [Mirror(rng.integers(-9, 9, shape[::-1]).astype(filter_type).T[::-1], True) for shape in shapes]
         given = (taps[0], taps[1]) if len(taps) == 2 else taps[0]
         expected = fr.upfirdn2d(x, tuple(f.array for f in taps) if len(taps) == 2 else given.array, **options)
-        operation = _upfirdn.parse(
-            given,
-            lambda f: _upfirdn.ResidentFilter(f.data.shape, f.data.strides, filter_type, f.data.address),
-            **options,
-        )
+        taps *= 2 if shapes == [(5,)] else 1
+        filters = tuple(_upfirdn.OperandFilter(f.data.shape, f.data.strides, filter_type) for f in taps)
+        operation = _upfirdn.Upfirdn(**options).parse([1])[0]._replace(filters=filters)
         source, target = Mirror(x, True), Mirror(np.zeros_like(expected), True)
-        job = job or _backend.prepare(operation.resolve(wrap(x).describe()).plan()[1], source.data, target.data)
-        job(source.data, target.data, None, *operation.addresses)
+        job = job or _backend.prepare(operation.resolve(wrap(x).describe()).part(None)[1], source.data, target.data)
+        job(source.data, target.data, None, *[f.data.address for f in taps])
         np.testing.assert_allclose(target.read(), expected, 0, FILTERING_ERROR[dtype])

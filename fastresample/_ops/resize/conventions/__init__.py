@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import enum
 from typing import Any
 
 from ..request import Convention
-from . import executorch, labels, megengine, opencv, openvino_vpu, ours, pillow, torch
+from . import executorch, megengine, opencv, openvino_vpu, ours, pillow, torch
 
 BY_NAME: dict[str | None, Convention] = {
     None: ours.CONVENTION,
@@ -20,18 +19,10 @@ BY_NAME: dict[str | None, Convention] = {
 }
 
 
-class _Private(enum.Enum):
-    LABELS = enum.auto()
-
-
-#: What `resize_labels` gives as `like`.
-LABELS = _Private.LABELS
-
-
 def find(like: Any) -> Convention:
     """A drop-in may bring a convention of its own."""
-    if like is LABELS or isinstance(like, Convention):
-        return labels.CONVENTION if like is LABELS else like
+    if isinstance(like, Convention):
+        return like
     convention = BY_NAME.get(like.lower() if isinstance(like, str) else like)
     if convention is None:
         raise ValueError(f"like={like!r} is not known: use one of {', '.join(map(repr, BY_NAME))}")

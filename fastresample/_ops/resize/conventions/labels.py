@@ -26,8 +26,6 @@ def plan(request: Request) -> Plan:
 def _check(request: Request) -> None:
     if request.source_dtype not in (*INTEGERS, "bool") or request.source.quantized:
         raise TypeError(f"x has type {request.source_dtype}, but ids are integers or bools: convert it, or use resize")
-    if request.dtype != request.source_dtype:
-        raise TypeError(f"out has type {request.dtype}, but the result has type {request.source_dtype}")
 
 
 METHODS = ("nearest", "nearest-exact", "linear", "area", "box")
@@ -35,7 +33,7 @@ CONVENTION = Convention(
     plan,
     METHODS,
     ours.CONVENTION.scaled_length,
-    frozenset(("antialias", "align_corners", "box", "border", "dtype", "any type")),
+    frozenset(("antialias", "align_corners", "box", "border", "any type", "vote")),
     antialias=True,
     check=_check,
 )

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...._core import operation
 from ...._core.dtypes import ITEM_SIZES
 from ...._core.limits import MAX_LENGTH, MAX_WEIGHTS
-from ...._core.operation import Region, Source
+from ...._core.source import Source
 from ...._tables import builders, edits
 from ...._tables.axis import Axis, axis_of
 from ...._tables.table import Table
@@ -172,15 +173,15 @@ class Resize(NamedTuple):
         return builders.given(axis, samples[:, 0], weights).clamp()
 
 
-@dataclass(slots=True)
-class Task:
+@dataclass
+class Task(operation.Task):
     node: Resize
     source: Source
     axes: list[Axis]
     shape: tuple[int, ...]
     dtype: str
 
-    def plan(self) -> tuple[Region, Plan]:
+    def part(self, window: operation.Window | None, *operands: Any) -> operation.Part:
         plan = self._select() if self.node.mode == "nearest" or not self.axes else self._resample()
         return edits.crop(plan, {}) if self.node.crops else (None, plan)
 

@@ -204,5 +204,6 @@ CONVENTION = Convention(
     _plan,
     ("nearest", "nearest-exact", "linear", "linear-exact", "cubic", "lanczos4", "area"),
     lambda n, scale: round(n * scale),
+    frozenset(("exact scale",)),
     check=_check,
 )

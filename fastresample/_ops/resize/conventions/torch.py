@@ -193,6 +193,6 @@ CONVENTION = Convention(
     _plan,
     ("nearest", "nearest-exact", "linear", "cubic", "lanczos3", "area"),
     lambda n, scale: int(n * scale),
-    frozenset(("antialias", "align_corners", "size and scale")),
+    frozenset(("antialias", "align_corners", "size and scale", "exact scale")),
     check=_check,
 )

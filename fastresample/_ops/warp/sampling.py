@@ -1,14 +1,16 @@
-"""The options of a warp, and its plan. The map itself is an operand of each call, and no part of them."""
+"""The last step of a warp, which samples its source at each position. The map is an operand of each call."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._core.dtypes import ITEM_SIZES, name_of, round_to_bfloat16
-from ..._core.operation import Region, Source
-from ...plan import Alpha, Plan, Warp, WarpedAxis
+from ..._core.operation import AxisMap, Part, Task, Window, region_of, whole_window
+from ..._core.source import Source
+from ...plan import Alpha, Warp, WarpedAxis
 from .. import hints
 from ..axes import refuse_ambiguous, resized_axes
 from ..resize import checks
@@ -55,7 +57,7 @@ def filter_of(method: Any) -> Filter:
     return FILTERS[name]
 
 
-class WarpOptions(NamedTuple):
+class Sampling(NamedTuple):
     """Frozen, but not yet checked. The first seven are the caller's."""
 
     size: Any
@@ -76,8 +78,6 @@ class WarpOptions(NamedTuple):
     lows: tuple[int, ...] | None = None
     #: On each axis, the start and the stop of the samples to read.
     reads: tuple[tuple[int, int], ...] | None = None
-    #: If the source is only those samples: the lengths of the whole.
-    lengths: tuple[int, ...] | None = None
 
     def axes_of(self, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int | None]:
         """The warped axes, and the channel axis."""
@@ -87,7 +87,7 @@ class WarpOptions(NamedTuple):
             raise ValueError(f"size={self.size} must have a length for each of the {self.rank} axes that the map has")
         return resized_axes(self.axes, shape, self.rank, "the map has {} axes")
 
-    def resolve(self, source: Source) -> WarpTask:
+    def resolve(self, source: Source) -> SamplingTask:
         axes, channel_axis = self.axes_of(source.shape)
         dtype = source.dtype if self.dtype is None else name_of(self.dtype)
         copies = self.filter.taps == 1 and dtype == source.dtype
@@ -104,7 +104,7 @@ class WarpOptions(NamedTuple):
             raise ValueError(f"border={self.border!r} must name what lies past the edge, such as 'constant' or 'edge'")
         lines, shape = [], list(source.shape)
         for place, axis in enumerate(axes):
-            n = self.lengths[place] if self.lengths else source.shape[axis]
+            n = source.shape[axis]
             m = n if self.size is None else self.size[place]
             if not (1 <= n <= _LONGEST and 1 <= m <= _LONGEST):
                 raise ValueError(f"axis {axis} has length {n} and size {m}: a warp takes lengths from 1 to {_LONGEST}")
@@ -113,11 +113,12 @@ class WarpOptions(NamedTuple):
             lines.append(WarpedAxis(axis, low, n, str(borders[place]), first, start))
             shape[axis] = stop - start
         fill = checks.fill_of(self.fill, ("constant",), source, channel_axis)
-        return WarpTask(self, source, tuple(lines), channel_axis, fill, copies, tuple(shape), dtype)
+        return SamplingTask(self, source, tuple(lines), channel_axis, fill, copies, tuple(shape), dtype)
 
 
-class WarpTask(NamedTuple):
-    options: WarpOptions
+@dataclass
+class SamplingTask(Task):
+    options: Sampling
     source: Source
     lines: tuple[WarpedAxis, ...]
     channel_axis: int | None
@@ -133,23 +134,35 @@ class WarpTask(NamedTuple):
         is_wide = is_exacting and self.dtype in ("uint16", "int16")
         return "float64" if is_wide else working_type(self.source.dtype, self.dtype)
 
-    def plan(self) -> tuple[Region, Plan]:
-        options, source, region = self.options, self.source, None
-        if options.reads and not options.lengths:
-            reads = {line.axis: slice(*span) for line, span in zip(self.lines, options.reads, strict=True)}
-            region = tuple(reads.get(axis, slice(0, n)) for axis, n in enumerate(source.shape))
+    def grid(self) -> list[AxisMap]:
+        roles: dict[Any, Any] = {line.axis: "warped" for line in self.lines}
+        if self.options.alpha or len(self.fill) > 1:
+            roles[self.channel_axis] = "coupled"
+        return [AxisMap(roles.get(axis, "kept")) for axis in range(len(self.shape))]
+
+    def cropped(self, window: Window | None) -> SamplingTask:
+        if window is None:
+            return self
+        lines = tuple(replace(line, start=line.start + window[line.axis][0]) for line in self.lines)
+        return replace(self, lines=lines, shape=tuple(stop - start for start, stop in window))
+
+    def part(self, window: Window | None, *operands: Any) -> Part:
+        options, source, task = self.options, self.source, self.cropped(window)
+        spans = list(window or whole_window(source.shape))
+        for place, line in enumerate(self.lines):
+            spans[line.axis] = options.reads[place] if options.reads else (0, line.n)
         name, taps, sharpness, _ = options.filter
-        return region, Warp(
-            tuple(span.stop - span.start for span in region) if region else source.shape,
-            self.shape,
+        return region_of(tuple(spans)) if window or options.reads else None, Warp(
+            tuple(stop - start for start, stop in spans),
+            task.shape,
             source.dtype,
             self.dtype,
             None if self.copies else self.working,
-            self.lines,
+            task.lines,
             options.map,
             name,
             taps,
-            self._fill_bytes(),
+            task._fill_bytes(),
             self.channel_axis,
             Alpha(least_opacity(self.dtype)) if options.alpha == "straight" and taps > 1 else None,
             sharpness,

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+import sys
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar, cast
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -19,3 +23,18 @@ def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
     frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
     function._torchdynamo_disable = True  # type: ignore[attr-defined]
     return function
+
+
+def outside_graphs(function: _Function) -> _Function:
+    """For work that no torch program can hold. `torch.compile` breaks its graph there, and `jit.trace` is refused."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            return torch.compiler.disable(function)(*arguments, **options)
+        if torch is not None and torch._C._is_tracing():
+            raise TypeError("torch.jit.trace would store a Preprocessor's result as a constant: call it before tracing")
+        return function(*arguments, **options)
+
+    return cast(_Function, call)

@@ -4,3 +4,4 @@ cdef class Source:
     cdef readonly Py_ssize_t item_size
     cdef readonly tuple order
     cdef readonly bint quantized
+    cdef readonly str location

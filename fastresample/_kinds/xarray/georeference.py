@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core.operation import AxisMap
 from .coordinates import is_longitude
-
-#: For each resized dimension, the edge at which its first new cell starts and the length of a cell, in old cells.
-Cells = Mapping[Any, tuple[float, float]]
 
 
 def is_grid_mapping(coordinate: Any) -> bool:
@@ -29,11 +27,13 @@ def raster_dims(x: Any) -> tuple[Any, Any] | None:
     return (x.dims[-1], x.dims[-2]) if x.ndim > 1 else None
 
 
-def updated(attributes: Mapping[Any, Any], x: Any, cells: Cells) -> dict[str, Any]:
+def updated(attributes: Mapping[Any, Any], x: Any, grid: Mapping[Any, AxisMap]) -> dict[str, Any]:
     """The new values of those of `attributes` that tie pixels to the ground. They belong to `x` or its grid mapping."""
     if not attributes.keys() & {"GeoTransform", "transform", "gcps"} or (dims := raster_dims(x)) is None:
         return {}
-    (left, width), (top, height) = (cells.get(dim, (0, 1)) for dim in dims)
+    (across, left, width), (down, top, height) = (grid.get(dim, AxisMap()) for dim in dims)
+    if "warped" in (across, down):
+        return {}
     to_old_pixels = np.array([[width, 0, left], [0, height, top], [0, 0, 1]])
     result: dict[str, Any] = {}
     if len(numbers := _numbers(attributes.get("GeoTransform"))) == 6:

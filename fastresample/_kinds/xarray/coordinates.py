@@ -12,10 +12,11 @@ import pandas  # type: ignore[import-untyped,unused-ignore]
 import xarray
 from numpy.typing import NDArray
 
-from .._arrays import is_instance
+from ..._arrays import is_instance
+from ..._core.operation import AxisMap
 
-#: For each dimension that changes, where its new samples lie among the old ones.
-Positions = Mapping[Any, NDArray[np.float64]]
+#: For each axis that changes, where its new samples lie among the old ones.
+Positions = Mapping[int, NDArray[np.float64]]
 
 _LONGITUDE = re.compile("(.*_)?lon(gitude)?(_.*)?", re.IGNORECASE)
 # The CF conventions allow six spellings.
@@ -23,9 +24,17 @@ _EASTWARD = re.compile("degrees?_?e(ast)?", re.IGNORECASE)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
 
-def moved(name: Any, variable: Any, positions: Positions) -> Any:
-    """The new coordinate, or None if it holds no numbers or times."""
-    along = {variable.dims.index(dim): places for dim, places in positions.items() if dim in variable.dims}
+def moved(name: Any, variable: Any, grid: Mapping[Any, AxisMap], lengths: Mapping[Any, int]) -> Any:
+    """The new coordinate, or None if it holds no numbers or times. `grid` has its dimensions that change."""
+    slices = {dim: slice(int(axis.origin), int(axis.origin) + lengths[dim]) for dim, axis in grid.items()}
+    if all(
+        grid[dim][1:] == (max(span.start, 0), 1) and span.stop <= variable.sizes[dim] for dim, span in slices.items()
+    ):
+        return variable[slices].copy(deep=False)
+    along = {
+        variable.dims.index(dim): origin + (np.arange(lengths[dim]) + 0.5) * step - 0.5
+        for dim, (_, origin, step) in grid.items()
+    }
     zone = getattr(variable.dtype, "tz", None)
     values = variable.to_index().tz_convert(None).values if zone else variable.values
     if values.dtype.kind in "mM":

@@ -1,0 +1,4 @@
+cpdef freeze(value)
+cpdef lengths(size)
+cpdef freeze_option(str name, value)
+cpdef frozen(operation)

@@ -1,1 +1,0 @@
-"""Resizes dask arrays lazily: `tiles` divides the work, and `graph` makes tasks of it."""

@@ -1,0 +1,1 @@
+"""One row for each kind of array. `apply.py` has the table."""

@@ -1,0 +1,74 @@
+"""Complex items, in any kind of array. A weighted sum acts on the real and the imaginary parts separately."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._core.dtypes import COMPONENTS, name_of
+from .._core.frozen import freeze
+from .._core.operation import AxisMap, Operation, Part, Step, Task, Window, replaced
+from .._core.source import Source
+
+_COMPLEX = {real: name for name, real in COMPONENTS.items()}
+
+
+def by_component(operation: Any) -> Operation:
+    return _ByComponent(type(operation), operation, operation.dtype)
+
+
+class _ByComponent(NamedTuple):
+    #: Operations of two classes may be equal as tuples.
+    kind: type
+    operation: Any
+    dtype: Any
+
+    def resolve(self, source: Source) -> Task:
+        operation, name = self.operation, source.dtype if self.dtype is None else name_of(self.dtype)
+        if name not in COMPONENTS:
+            raise TypeError(f"x is complex, but the result would be {name}: give x.real or abs(x), or a complex type")
+        nodata = getattr(operation, "nodata", None)
+        # A masked array's code is the one value that marks both parts of an item alike.
+        is_refused = {"nodata": nodata is not None and not isinstance(nodata, complex)}
+        for option in ("nodata", "alpha", "linear_light"):
+            if is_refused.get(option, getattr(operation, option, None)):
+                raise TypeError(f"x is complex, so it cannot have {option}=: drop that, or mask the missing samples")
+        real = replaced(operation, dtype=None if self.dtype is None else COMPONENTS[name])
+        parts = tuple(
+            replaced(real, fill=freeze(take(getattr(real, "fill", 0))), nodata=nodata and take(nodata))
+            for take in (np.real, np.imag)
+        )
+        task = parts[0].resolve(source.of_components())
+        if task.dropped or task.dtype not in _COMPLEX:
+            raise TypeError(f"x has type {source.dtype}, but scores are real numbers: give abs(x) or x.real")
+        return _Task(operation, parts, task, task.shape, _COMPLEX[task.dtype])
+
+
+@dataclass
+class _Task(Task):
+    operation: Any
+    parts: tuple[Any, ...]
+    real: Task
+    shape: tuple[int, ...]
+    dtype: str
+
+    def part(self, window: Window | None, *operands: Any) -> Part:
+        return None, [Step(part, window, None, operands, component=k) for k, part in enumerate(self.parts)]
+
+    def grid(self) -> list[AxisMap]:
+        return self.real.grid()
+
+    @property
+    def mixing(self) -> Literal["copy", "vote", "sum"]:
+        return self.real.mixing
+
+    def with_nodata(self, value: Any) -> Operation:
+        self.real.with_nodata(value.real)
+        return replaced(self.operation, nodata=value)  # type: ignore[no-any-return]
+
+    def adjoint(self) -> Operation | None:
+        """The weights are real, so it needs no conjugate."""
+        adjoint = self.real.adjoint()
+        return adjoint and replaced(adjoint, dtype=_COMPLEX.get(adjoint.dtype))

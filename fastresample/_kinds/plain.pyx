@@ -1,0 +1,43 @@
+"""The row for arrays that are only memory, such as NumPy's and CuPy's. Every other row ends in `compute`."""
+
+cimport numpy as cnp
+
+from .._core.frozen cimport frozen
+from .._run.executor cimport run
+
+from .._arrays import wrap, wrap_out
+from .._arrays.ndarray import NumpyArray
+from .._core.dtypes import COMPONENTS
+from .complex import by_component
+
+cnp.import_array()
+
+cdef dict COMPLEX_TYPES = COMPONENTS
+
+
+def apply(operation, x, tuple operands, out, threads, backend):
+    array = NumpyArray(x) if cnp.PyArray_CheckExact(x) else wrap(x)
+    operation, operands = parsed(operation, operands)
+    return compute(operation, array, operands, out, threads, backend)
+
+
+cpdef tuple parsed(operation, tuple operands):
+    """The operation and its operands, checked and in a form that can be a cache key. Parsing twice changes nothing."""
+    return operation.parse(*operands) if operands or hasattr(operation, "parse") else (frozen(operation), ())
+
+
+def resolved(operation, x):
+    """The task of a parsed operation on an adapter of `_arrays`."""
+    return lifted(operation, x).resolve(x.describe())
+
+
+cpdef compute(operation, x, tuple operands, out, threads, backend):
+    """Runs a parsed operation on an adapter of `_arrays`."""
+    if operands:
+        operation, operands = operation.bind(x, operands, threads, backend)
+    return run(lifted(operation, x), x, None if out is None else wrap_out(out), threads, backend, operands)
+
+
+cpdef lifted(operation, x):
+    """The operation that the executor gets for `x`, whose items may be complex."""
+    return by_component(operation) if x.dtype in COMPLEX_TYPES else operation

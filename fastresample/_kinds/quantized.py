@@ -1,0 +1,28 @@
+"""The row for `Quantized`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._arrays import wrap
+from .._core.frozen import freeze
+from .._quantized import Quantized
+from .plain import parsed
+from .stored import compute_or_defer
+
+
+def apply(operation: Any, x: Quantized, operands: tuple[Any, ...], *rest: Any) -> Any:
+    operation, operands = parsed(operation, operands)
+    array = wrap(x)
+    result = compute_or_defer(with_stored_fill(operation, x.scale, x.zero_point), array, operands, *rest)
+    return replace(x, values=result) if array.lazy else result
+
+
+def with_stored_fill(operation: Any, scale: float, zero_point: int) -> Any:
+    """`fill` is a real value, which a quantized array stores otherwise: its zero lies at the zero point."""
+    if "constant" not in np.ravel(getattr(operation, "border", ())).tolist():
+        return operation
+    return operation._replace(fill=freeze(np.round(np.divide(operation.fill, float(scale))) + int(zero_point)))

@@ -1,0 +1,38 @@
+"""The row for arrays that are read from storage or are lazy, whose attributes may name a fill value."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any, cast
+
+from .._arrays import wrap
+from .._arrays.stored import StoredArray
+from .._core.frozen import freeze
+from .plain import compute, parsed, resolved
+
+
+def apply(operation: Any, x: Any, operands: tuple[Any, ...], *rest: Any) -> Any:
+    operation, operands = parsed(operation, operands)
+    return skipping_fills(operation, cast(StoredArray, wrap(x)), operands, *rest)
+
+
+def skipping_fills(operation: Any, x: StoredArray, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
+    """Takes the fill value as `nodata` where the operation can. Otherwise a call that would mix one in is refused."""
+    task = resolved(operation, x)
+    dtype = task.dtype if out is None or operation.dtype is not None else getattr(out, "dtype", task.dtype)
+    # A copy mixes nothing, and in a vote the fill value is an id like any other.
+    x.nodata, x.mixes = getattr(operation, "nodata", None), task.mixing == "sum"
+    if x.fills and x.nodata is None:
+        x.nodata = None if x.mixes else x.fills[0]
+        with suppress(ValueError):
+            if x.can_give(x.fills[0], dtype):
+                operation, x.nodata = task.with_nodata(freeze(x.fills[0])), x.fills[0]
+    return compute_or_defer(operation, x, operands, out, *where)
+
+
+def compute_or_defer(operation: Any, x: Any, operands: tuple[Any, ...], *rest: Any) -> Any:
+    if not x.lazy:
+        return compute(operation, x, operands, *rest)
+    from . import dask
+
+    return dask.defer(operation, x, operands, *rest)

@@ -1,0 +1,163 @@
+"""Turns a caller's arguments into an invocation, and sends it the cheapest way that torch allows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch._C import _are_functorch_transforms_active
+from torch.compiler import is_dynamo_compiling
+
+from ... import _arrays
+from ..._arrays.torch import TorchTensor, check_dense, has_tangent, is_plain, needs_derivative
+from ..._core.frozen import lengths
+from ..._core.operation import replaced
+from ..plain import compute, parsed, resolved
+from ..quantized import with_stored_fill
+from . import operators
+from .invocation import Invocation
+
+_SYMBOLIC_TYPES: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
+
+
+def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
+    is_eager = is_plain(x) and not (operands and _has_wrapped(operands))
+    operation, operands = parsed(operation, operands) if is_eager else _parsed_while_traced(operation, x, operands)
+    if x.is_quantized:
+        operation = with_stored_fill(operation, *TorchTensor(x).quantization)  # type: ignore[misc]
+    is_followed = needs_derivative(x)
+    if is_eager and not is_followed and not x._is_zerotensor():
+        return compute(operation, TorchTensor(x), operands, out, threads, backend)
+    if out is None:
+        return _apply(x, Invocation(operation, threads, backend), operands)
+    if operation.dtype is None:
+        operation = replaced(operation, dtype=_arrays.wrap(out).dtype)
+    invocation = Invocation(operation, threads, backend)
+    if is_followed and invocation.adjoint(x) is not None:
+        raise ValueError("x requires a gradient, but out= has none: drop out=, or pass x.detach()")
+    if not isinstance(out, torch.Tensor) or (is_eager and is_plain(out)):
+        return invocation.run(x, operands, out)
+    result = _apply(x, invocation, operands)
+    TorchTensor(out).check_as_out(TorchTensor(x), tuple(result.shape), TorchTensor(result).dtype)
+    return out.copy_(result)
+
+
+def _has_wrapped(operands: Any) -> bool:
+    """Whether a subclass, a transform or a tracer is following an operand."""
+    if isinstance(operands, tuple):
+        return any(map(_has_wrapped, operands))
+    return isinstance(operands, torch.Tensor) and not is_plain(operands)
+
+
+def _parsed_while_traced(operation: Any, x: torch.Tensor, operands: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
+    """Only a `size` stays symbolic. The call is checked now, so that a saved program never needs to be."""
+    check_dense(x)
+    size = getattr(operation, "size", None)
+    given = dict(enumerate(size if isinstance(size, (tuple, list)) else [size]))
+    symbols = {k: n for k, n in given.items() if type(n) is torch.SymInt}
+    if size is not None:
+        size = lengths([1 if k in symbols else n for k, n in given.items()] if symbols else size)
+    with _jit_paused():
+        operation = operation._make(_specialized(tuple(replaced(operation, size=size))))
+        operation, operands = parsed(operation, _specialized(operands))
+        if symbols:
+            operation = operation._replace(size=tuple(symbols.get(k, n) for k, n in enumerate(operation.size)))
+        resolved(operation, TorchTensor(x))
+    return operation, operands
+
+
+@contextmanager
+def _jit_paused() -> Iterator[None]:
+    """Under `torch.jit.trace` a tensor's lengths are tensors, and reading one warns."""
+    state = torch._C._get_tracing_state()
+    torch._C._set_tracing_state(None)  # type: ignore[attr-defined,unused-ignore]
+    try:
+        yield
+    finally:
+        torch._C._set_tracing_state(state)  # type: ignore[attr-defined,unused-ignore]
+
+
+def _specialized(value: Any) -> Any:
+    """`value`, with each traced number fixed at the value that it has now."""
+    if isinstance(value, slice):
+        return slice(*_specialized((value.start, value.stop, value.step)))
+    if isinstance(value, (tuple, list)) and not hasattr(value, "_fields"):
+        return (tuple if isinstance(value, tuple) else list)(map(_specialized, value))
+    return _SYMBOLIC_TYPES[type(value)](value) if type(value) in _SYMBOLIC_TYPES else value
+
+
+def _apply(x: torch.Tensor, invocation: Invocation, operands: tuple[Any, ...]) -> Any:
+    is_followed = needs_derivative(x)
+    with _jit_paused():
+        adjoint = invocation.adjoint(x) if is_followed else None
+    if is_followed and adjoint is None:
+        x, is_followed = x.detach(), False
+    if _are_functorch_transforms_active():
+        return _Transformed.apply(x, invocation, adjoint, *operands)  # type: ignore[no-untyped-call,unused-ignore]
+    if is_followed and (is_plain(x) or has_tangent(x)):
+        return _Recorded.apply(x, invocation, adjoint, *operands)  # type: ignore[no-untyped-call,unused-ignore]
+    return _compute(x, invocation, operands)
+
+
+def _compute(x: torch.Tensor, invocation: Invocation, operands: tuple[Any, ...]) -> Any:
+    # Forward mode makes tensors of zeros that have no memory; the dispatcher gives them some.
+    if is_plain(x) and not x._is_zerotensor() and not (operands and _has_wrapped(operands)):
+        return invocation.run(x, operands)
+    return operators.dispatch(x, invocation, operands)
+
+
+class _Recorded(torch.autograd.Function):
+    """Costs less than the dispatcher, and has forward mode, which `torch.library` lacks."""
+
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, invocation: Invocation, adjoint: Invocation, *operands: Any) -> Any:
+        result = _compute(x, invocation, operands)
+        _remember(ctx, adjoint, operands, result)
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[Any, ...]:
+        # A compiled function may call backward() on a graph that was recorded outside it.
+        function: Any = torch.compiler.disable(_apply) if is_dynamo_compiling() else _apply  # type: ignore[no-untyped-call]
+        return function(gradients[0], ctx.adjoint, ctx.operands), None, None, *[None] * len(ctx.operands)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: torch.Tensor) -> Any:
+        # The adjoint of the adjoint is the operation less any constant, such as a border's fill.
+        shape, dtype = ctx.result
+        return _apply(tangents[0], ctx.adjoint.adjoint(torch.empty(shape, dtype=dtype, device="meta")), ctx.operands)
+
+
+def _remember(ctx: Any, adjoint: Invocation, operands: tuple[Any, ...], result: torch.Tensor) -> None:
+    """The backward pass owes the values that the operands have now."""
+    ctx.adjoint, ctx.result = adjoint, (result.shape, result.dtype)
+    ctx.operands = tuple([each.detach().clone() if isinstance(each, torch.Tensor) else each for each in operands])
+
+
+class _Transformed(_Recorded):
+    """The form that `torch.func` needs. It is slower: torch inspects its signature on every call."""
+
+    @staticmethod
+    def forward(x: torch.Tensor, invocation: Invocation, adjoint: Any, *operands: Any) -> Any:  # type: ignore[override]
+        return _compute(x, invocation, operands)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        x, invocation, adjoint, *operands = inputs
+        # A transform further out may follow x, though this one does not.
+        is_followed = adjoint is None and output.dtype == x.dtype and any(ctx.needs_input_grad)
+        _remember(ctx, invocation.adjoint(x) if is_followed else adjoint, tuple(operands), output)
+
+    @staticmethod
+    def vmap(info: Any, in_dims: Any, x: torch.Tensor, invocation: Invocation, _: Any, *operands: Any) -> Any:
+        def entries(value: Any, dim: Any) -> Any:
+            if not isinstance(dim, int):
+                return [value] * max(info.batch_size, 1)
+            # An empty batch still needs the shape of a result.
+            return value.unbind(dim) or [value.new_ones(value.movedim(dim, 0).shape[1:])]
+
+        columns = map(entries, (x, *operands), (in_dims[0], *in_dims[3:]))
+        results = [_apply(item, invocation, tuple(own)) for item, *own in zip(*columns, strict=True)]
+        return torch.stack(results)[: info.batch_size], 0

@@ -1,0 +1,195 @@
+"""The operators in ``torch.ops.fastresample``, which are what compilers, tracers and subclasses see.
+
+Every public operation has one. Their schemas end up in saved programs, so arguments may be added but never changed.
+Options that no compiler needs to look into travel as one JSON string.
+"""
+
+from __future__ import annotations
+
+import json
+import numbers
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ..._core.dtypes import ITEM_SIZES, name_of
+from ..._core.frozen import Span, freeze
+from ..._core.operation import OPERATIONS, replaced
+from ..._core.source import Source
+from ..._ops.axes import Default
+from ..._ops.resize.gradient import ResizeDerivative
+from ..._ops.resize.options import Resize
+from ..._ops.upfirdn import Filter, Upfirdn
+from ..._run.executor import check_threads
+from ..plain import parsed
+from .invocation import Invocation
+
+Operands = tuple[Any, ...]
+
+# An operand that is no tensor travels as an option, if it has at most so many numbers. A constant tensor on the CPU
+# would make torch skip its CUDA graphs.
+_MAX_NUMBERS = 1024
+
+
+class _Schema(NamedTuple):
+    """The arguments between `x` and the options, and how an operation becomes those and comes back from them."""
+
+    arguments: str
+    encode: Callable[[Any, torch.Tensor, Operands], tuple[list[Any], dict[str, Any]]]
+    decode: Callable[..., tuple[Any, Operands]]
+
+
+def dispatch(x: torch.Tensor, invocation: Invocation, operands: Operands) -> Any:
+    """Runs an invocation as an operator."""
+    operation, threads, backend = invocation
+    check_threads(threads)
+    arguments, options = _schema(operation.operator_name).encode(operation, x, operands)
+    options |= {"threads": freeze(threads), "backend": backend}
+    text = json.dumps({k: _to_json(k, value) for k, value in options.items() if value not in (None, Default.LEADING)})
+    return getattr(torch.ops.fastresample, operation.operator_name).default(x, *arguments, text)
+
+
+def _chosen(operation: Any) -> dict[str, Any]:
+    """The options, apart from the size, that are not at their defaults."""
+    if operation.dtype is not None:
+        operation = operation._replace(dtype=name_of(operation.dtype))
+    defaults = operation._field_defaults
+    return {
+        name: value
+        for name, value in operation._asdict().items()
+        if name != "size" and (name not in defaults or value != defaults[name])
+    }
+
+
+def _to_json(name: str, value: Any) -> Any:
+    if isinstance(value, Span):
+        return {"slice": _to_json(name, tuple(value))}
+    if isinstance(value, tuple):
+        return [_to_json(name, item) for item in value]
+    if value is None or isinstance(value, (str, int)):
+        return value
+    if isinstance(value, numbers.Complex):
+        return float(value.real) if isinstance(value, numbers.Real) else {"complex": [value.real, value.imag]}
+    raise TypeError(f"{name} has {value!r}: options must be numbers, strings or sequences of them")
+
+
+def _from_json(value: dict[str, Any]) -> Any:
+    return slice(*value["slice"]) if "slice" in value else complex(*value["complex"]) if "complex" in value else value
+
+
+@lru_cache(maxsize=256)
+def _load(text: str) -> dict[str, Any]:
+    # A program was checked when it was traced, so no later rule may refuse its axes as ambiguous.
+    return {"axes": Default.LEADING} | {k: freeze(v) for k, v in json.loads(text, object_hook=_from_json).items()}
+
+
+def _encode(operation: Any, x: torch.Tensor, operands: Operands) -> tuple[list[Any], dict[str, Any]]:
+    def is_option(operand: Any) -> bool:
+        return not isinstance(operand, torch.Tensor) and np.size(operand) <= _MAX_NUMBERS
+
+    constants = tuple(freeze(operand) if is_option(operand) else None for operand in operands)
+    tensors = [_as_tensor(operand, x) for operand in operands if not is_option(operand)]
+    return [tensors, getattr(operation, "size", None)], _chosen(operation) | {"constants": constants or None}
+
+
+def _as_tensor(operand: Any, x: torch.Tensor) -> torch.Tensor:
+    return operand.detach() if isinstance(operand, torch.Tensor) else torch.tensor(np.array(operand), device=x.device)
+
+
+def _decode(kind: Any, tensors: list[torch.Tensor], size: Any, constants: Operands = (), **options: Any) -> Any:
+    given = iter(tensors)
+    operands = tuple(next(given) if constant is None else constant for constant in constants)
+    # A symbolic size cannot be frozen, so it is put in afterwards. Where the operands give the size, that stands.
+    operation, operands = parsed(kind(**options | ({"size": None} if "size" in kind._fields else {})), operands)
+    is_sized = size is not None and operation.size is None
+    return replaced(operation, size=tuple(size)) if is_sized else operation, operands
+
+
+def _encode_derivative(operation: ResizeDerivative, x: torch.Tensor, _: Operands) -> tuple[list[Any], dict[str, Any]]:
+    options, source, transposed, dtype = operation
+    derivative = source.dtype, source.order, transposed, dtype
+    return [options.size, source.shape], _chosen(options) | {"derivative": derivative}
+
+
+def _decode_derivative(size: Any, shape: Any, derivative: Any, **options: Any) -> tuple[Any, Operands]:
+    source_dtype, order, transposed, dtype = derivative
+    source = Source(tuple(shape), source_dtype, ITEM_SIZES[source_dtype], order)
+    return ResizeDerivative(Resize(size and tuple(size), **options), source, transposed, dtype), ()
+
+
+def _encode_upfirdn(operation: Upfirdn, x: torch.Tensor, operands: Operands) -> tuple[list[Any], dict[str, Any]]:
+    given, (vertical, horizontal) = iter(operands), operation.padding
+    taps = tuple(freeze(f.taps) if isinstance(f, Filter) else None for f in operation.filters)
+    filters = [x.new_empty(0) if isinstance(f, Filter) else next(given).detach() for f in operation.filters]
+    options = {name: getattr(operation, name) for name in ("up", "down", "flip", "gain", "axes")}
+    return [*(*filters, None)[:2], [*vertical, *horizontal]], options | {"taps": taps if any(taps) else None}
+
+
+def _decode_upfirdn(f: Any, horizontal: Any, pads: Any, taps: Any = (None, None), **options: Any) -> Any:
+    parts = [tensor if own is None else list(own) for tensor, own in zip((f, horizontal), taps, strict=False)]
+    operation, operands = Upfirdn(**options).parse(parts[0] if horizontal is None else tuple(parts))
+    return operation._replace(padding=(tuple(pads[:2]), tuple(pads[2:]))), operands
+
+
+# These three were released with schemas of their own.
+_SCHEMAS = {
+    "resize": _Schema(
+        "SymInt[]? size",
+        lambda operation, x, operands: ([operation.size], _chosen(operation)),
+        lambda size, **options: (Resize(size and tuple(size), **options), ()),
+    ),
+    "resize_derivative": _Schema("SymInt[]? size, SymInt[] source_shape", _encode_derivative, _decode_derivative),
+    "upfirdn2d": _Schema("Tensor f, Tensor? horizontal, SymInt[] padding", _encode_upfirdn, _decode_upfirdn),
+}
+
+
+@cache
+def _schema(name: str) -> _Schema:
+    """Registers the operator."""
+    schema = _SCHEMAS.get(name) or _Schema(
+        "Tensor[] operands, SymInt[]? size",
+        _encode,
+        lambda *given, **options: _decode(OPERATIONS[name], *given, **options),
+    )
+
+    def decoded(*arguments: Any) -> tuple[Invocation, Operands]:
+        options = dict(_load(arguments[-1]))
+        where = options.pop("threads", None), options.pop("backend", None)
+        operation, operands = schema.decode(*arguments[:-1], **options)
+        return Invocation(operation, *where), operands
+
+    def kernel(x: torch.Tensor, *arguments: Any) -> Any:
+        # Autograd is above this kernel, yet `x` may still say that it requires a gradient.
+        with torch.no_grad():
+            invocation, operands = decoded(*arguments)
+            return invocation.run(x, operands)
+
+    def fake(x: torch.Tensor, *arguments: Any) -> Any:
+        with torch.no_grad():
+            return decoded(*arguments)[0].empty_result(x)
+
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        # This refuses an operand that requires a gradient.
+        with torch.enable_grad():  # type: ignore[no-untyped-call,unused-ignore]
+            invocation, ctx.operands = decoded(*inputs[1:])
+        ctx.adjoint = invocation.adjoint(inputs[0])
+
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
+        others = [[None] * len(each) if isinstance(each, list) else None for each in ctx.needs_input_grad[1:]]
+        return dispatch(gradient, ctx.adjoint, ctx.operands), *others
+
+    qualified = f"fastresample::{name}"
+    signature = f"(Tensor x, {schema.arguments}, str options) -> Tensor"
+    torch.library.define(qualified, signature, tags=(torch.Tag.pt2_compliant_tag,))
+    torch.library.impl(qualified, "default", kernel)
+    torch.library.register_fake(qualified, fake)
+    torch.library.register_autograd(qualified, backward, setup_context=setup_context)
+    return schema
+
+
+# A saved program needs its operators before any call has been made.
+for _name in OPERATIONS:
+    _schema(_name)

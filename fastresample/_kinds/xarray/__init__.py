@@ -1,0 +1,130 @@
+"""The row for xarray's `DataArray`: options by the names of dimensions, and a result's coordinates and attributes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+import numpy as np
+import xarray
+
+from ..._arrays import wrap
+from ..._arrays.stored import FILL_NAMES, StoredArray
+from ..._core.operation import AxisMap, Task
+from ..._ops.axes import Default
+from ..plain import parsed, resolved
+from ..stored import skipping_fills
+from . import coordinates, georeference
+
+# What a per-axis option means for a dimension that its dict leaves out.
+_OTHERWISE: dict[str, Callable[[int], Any]] = {
+    "box": lambda n: (0, n),
+    "window": lambda n: slice(None),
+    "border": lambda n: None,
+}
+_CHANNELS, _MAX_CHANNELS = re.compile("c|(band|channel|rgba?)s?", re.IGNORECASE), 4
+# Attributes that tell of the old grid, or of the old values.
+_OUTDATED = re.compile(
+    r"actual_(range|min|max)|statistics_.*|(geo_?)?transform|affine|res|bounds|shape|width|height|pixdim|step|d[xyz]"
+    r"|(.*_)?(resolution|spacing|spacings)|(pixel|voxel|cell)_?sizes?|geospatial_.*_(min|max)|physicalsize[xyz]"
+    r"|_?chunksizes|gcps|rpcs",
+    re.IGNORECASE,
+)
+_GEOREFERENCING = ("grid_mapping", "crs", "transform")
+
+
+def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
+    if isinstance(x, xarray.Dataset):
+        raise TypeError(
+            "x is a Dataset: give one variable, x[name], or for several that have the dimensions to resize, "
+            "x[names].map(fr.resize, size={dimension: length}, keep_attrs=True)"
+        )
+    operation, operands = parsed(_positional(x, operation), operands)
+    target = out.data if isinstance(out, xarray.DataArray) else out
+    if out is not None and not isinstance(target, np.ndarray):
+        raise TypeError(f"out is a {type(target).__name__}: give a NumPy array, or a DataArray that holds one")
+    # A variable reads from its file only what is asked for.
+    array = cast(StoredArray, wrap(x.variable if x.chunks is None else x.data))
+    array.take_fills(({FILL_NAMES[0]: np.nan} if _is_decoded(x) else {}) | dict(x.attrs))
+    task = resolved(operation._replace(axes=Default.LEADING) if operation.axes is None else operation, array)
+    has_channels = x.shape[-1] <= _MAX_CHANNELS or _CHANNELS.fullmatch(str(x.dims[-1]))
+    if operation.axes is None and task.grid()[-1].role not in ("resampled", "warped") and not has_channels:
+        raise _unnamed(x)
+    result = skipping_fills(operation, array, operands, target, *where)
+    return _labelled(x, result, task, array.nodata if array.mixes else None) if out is None else out
+
+
+def _unnamed(x: Any) -> ValueError:
+    return ValueError(f"x has the dimensions {x.dims}: name those to resample, as in axes={x.dims[-2:]}")
+
+
+def _positional(x: Any, operation: Any) -> Any:
+    """The same options, with no names in them."""
+    options = operation._asdict()
+    axes, by_name = operation.axes, {key: value for key, value in options.items() if isinstance(value, Mapping)}
+    changes = {key: _number(x, value) for key, value in options.items() if key.endswith("_axis") and value is not None}
+    if axes is None and by_name.keys() & {"size", "scale"}:
+        axes = list(by_name.get("size") or by_name["scale"])
+    elif isinstance(axes, str) and axes in x.dims:
+        axes = [axes]
+    if axes is None or isinstance(axes, str):
+        if by_name:
+            raise _unnamed(x)
+        return operation._replace(**changes)
+    numbers = [_number(x, axis) for axis in (axes if isinstance(axes, (list, tuple)) else [axes])]
+    for key, values in by_name.items():
+        numbered = {_number(x, name): value for name, value in values.items()}
+        if numbered.keys() - set(numbers) or (key not in _OTHERWISE and len(numbered) < len(numbers)):
+            raise ValueError(f"{key}={values} must name the resized dimensions, {[x.dims[k] for k in numbers]}")
+        changes[key] = [numbered[k] if k in numbered else _OTHERWISE[key](x.shape[k]) for k in numbers]
+    return operation._replace(axes=numbers, **changes)
+
+
+def _number(x: Any, axis: Any) -> Any:
+    if axis in x.dims:
+        return x.dims.index(axis)
+    if isinstance(axis, str):
+        raise ValueError(f"x has no dimension {axis!r}: use some of {x.dims}")
+    return axis + x.ndim if isinstance(axis, int) and -x.ndim <= axis < 0 else axis
+
+
+def _is_decoded(x: Any) -> bool:
+    """On opening a file, xarray puts NaN in the fill value's place, and moves its name to the encoding."""
+    return x.dtype.kind == "f" and any(x.encoding.get(name) is not None for name in FILL_NAMES)
+
+
+def _labelled(x: Any, data: Any, task: Task, nodata: Any) -> Any:
+    """`data`, which is the result of `task` on `x`, with the labels that still hold."""
+    lengths, grid = dict(zip(x.dims, task.shape, strict=True)), dict(zip(x.dims, task.grid(), strict=True))
+    changed = {
+        dim: axis
+        for dim, axis in grid.items()
+        if axis.role == "warped" or (axis.role == "resampled" and (*axis[1:], lengths[dim]) != (0, 1, x.sizes[dim]))
+    }
+    lost = {dim for dim, axis in grid.items() if axis.role in ("warped", "dropped")}
+    is_warped, moved = not lost.isdisjoint(changed), {}
+    for name, coordinate in x.coords.items():
+        own = {dim: axis for dim, axis in changed.items() if dim in coordinate.dims}
+        is_lost = not lost.isdisjoint(coordinate.dims) or (is_warped and georeference.is_grid_mapping(coordinate))
+        if not is_lost and (new := coordinates.moved(name, coordinate.variable, own, lengths)) is not None:
+            # A lone value may describe the grid, as rioxarray's spatial_ref does.
+            new.attrs = _kept(coordinate.attrs, x, changed if own or not coordinate.dims else {})
+            moved[name] = new
+    attributes = {
+        name: nodata if name in FILL_NAMES and nodata is not None and np.any(value != nodata) else value
+        for name, value in _kept(x.attrs, x, changed).items()
+        # Indices have none of the scores' attributes, and a warped raster has no place on the ground.
+        if (not is_warped if name in _GEOREFERENCING else not task.dropped)
+    }
+    result = xarray.DataArray(data, moved, [dim for dim in x.dims if grid[dim].role != "dropped"], x.name, attributes)
+    result.encoding = {name: value for name, value in x.encoding.items() if name == "grid_mapping" and not is_warped}
+    if _is_decoded(x) and result.dtype.kind == "f":
+        # A valid result may equal the file's old fill value, which may also be in packed units.
+        result.encoding[FILL_NAMES[0]] = np.nan
+    return result
+
+
+def _kept(attributes: Mapping[Any, Any], x: Any, changed: Mapping[Any, AxisMap]) -> dict[Any, Any]:
+    lasting = {name: value for name, value in attributes.items() if not (changed and _OUTDATED.fullmatch(str(name)))}
+    return lasting | (georeference.updated(attributes, x, changed) if changed else {})

@@ -1,0 +1,1 @@
+cpdef run(operation, x, out, threads, backend, tuple operands=*, window=*)
