@@ -25,7 +25,6 @@ WITH_LOOPS = (
     "cache",
     "fir",
     "halve",
-    "horizontal",
     "pipeline",
     "separable",
     "tiles",

@@ -4,7 +4,7 @@ cimport numpy as cnp
 
 from ..plan cimport Pass, Resample, Select
 from .geometry cimport COPIED, Geometry, geometry_of
-from .shortcuts cimport blends, halves
+from .kernel cimport allows, chosen
 from .small_planes cimport as_lanes, flattened, has_tiny_rows
 
 from dataclasses import replace
@@ -20,22 +20,28 @@ from .folded import folded
 
 cnp.import_array()
 
-cdef object Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting, Warping
+cdef object Best, Fir2D, Nearest, Separable, SideBySide, Voting, Warping
+# The jobs that do both passes at once, each with the test of whether it supports a plan.
+cdef list shortcuts
 cdef int vector_bytes
 
 
 def use_jobs(package):
     """Later jobs are those of one instruction set."""
-    global Best, Blend, Fir2D, Halve, Nearest, Separable, SideBySide, Voting, Warping, vector_bytes
+    global Best, Fir2D, Nearest, Separable, SideBySide, Voting, Warping, shortcuts, vector_bytes
     names = "best", "blend", "fir", "halve", "nearest", "separable", "side_by_side", "voting", "warping"
     modules = [import_module(f"{package}.{name}") for name in names]
     best, blend, fir, halve, nearest, separable, lanes, voting, warping = modules
-    Blend, Fir2D, Halve, Nearest, Separable = blend.Blend, fir.Fir2D, halve.Halve, nearest.Nearest, separable.Separable
-    Best, Voting, Warping, SideBySide = best.Best, voting.Voting, warping.Warping, lanes.SideBySide
-    vector_bytes = lanes.LANES
+    Best, Fir2D, Nearest, Separable = best.Best, fir.Fir2D, nearest.Nearest, separable.Separable
+    Voting, Warping, SideBySide, vector_bytes = voting.Voting, warping.Warping, lanes.SideBySide, lanes.LANES
+    shortcuts = [(halve.supports, halve.Halve), (blend.supports, blend.Blend)]
 
 
 def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
+    return chosen(job_for(plan, source, target))
+
+
+cdef job_for(plan, cnp.ndarray source, cnp.ndarray target):
     cdef object read = source.descr, written = target.descr
     if read is not written and read != written and (read.kind in "cU" or read.names or written.names):
         return prepare_with_parts(plan, source, target)
@@ -62,7 +68,7 @@ def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
     geometry.take_turns(plan.axes if resample is None else axes_of(resample))
     prepare_sums = prepare_fir if resample is None else prepare_passes
     lanes = as_lanes(geometry, cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target), taps_2d, vector_bytes)
-    if lanes is not None and type(inner := prepare_sums(plan, lanes[0])) is not Chain:
+    if lanes is not None and allows(SideBySide.__name__) and type(inner := prepare_sums(plan, lanes[0])) is not Chain:
         return SideBySide(inner, *lanes[1:])
     return prepare_sums(plan, geometry)
 
@@ -103,10 +109,9 @@ cdef prepare_passes(given, Geometry geometry):
         geometry.arrange(geometry.rows.axis)
         if not geometry.can_fuse():
             geometry.arrange(COPIED)
-    if halves(plan, geometry, vector_bytes):
-        return Halve(geometry)
-    if blends(plan, geometry, vector_bytes):
-        return Blend(plan, geometry)
+    for supports, kind in shortcuts:
+        if supports(plan, geometry) and allows(kind.__name__):
+            return kind(plan, geometry)
     if geometry.can_fuse():
         return Separable(plan, plan.passes, geometry, None, True)
     return Chain(Separable, plan, geometry)

@@ -2,6 +2,8 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int32_t
 
+from ..plan cimport Resample
+
 cdef enum:
     COPIED = -1
 
@@ -34,3 +36,12 @@ cdef class Geometry:
 
 
 cdef Geometry geometry_of(cnp.ndarray source, cnp.ndarray target, channel_axis)
+
+
+cdef inline bint is_plain(Resample plan, Geometry geometry) except -1:
+    """Whether the plan is a pass on the rows and one on the columns, and nothing else."""
+    if geometry.resized_count != 2 or geometry.rows.turn == COPIED or geometry.columns.turn == COPIED:
+        return False
+    if geometry.has_channel_axis or geometry.swaps_source or geometry.swaps_target:
+        return False
+    return not (plan.light or plan.nodata or plan.factors) and plan.source_dtype == plan.dtype

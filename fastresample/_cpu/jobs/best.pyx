@@ -10,11 +10,11 @@ from ..kernels.ahead cimport nothing_ahead
 from ..kernels.arithmetic cimport F32, F64, I32, I64, U32, U64, Kind, size_of
 from ..kernels.convert cimport TO_EVEN, Rounding, kind_named, narrow, real, widen
 from ..kernels.gather cimport Gather, Strides, copy_items, plain_gather
+from ..kernels.horizontal cimport Tile
 from ..simd.simd cimport (
     BYTES, PADDING, rarely, v_any, v_float_add, v_load, v_splat, v_store, v_where_equal, v_where_greater, v_xor, v_zero,
     vec,
 )
-from .horizontal cimport Tile
 from .pipeline cimport Pipeline
 
 cdef enum:

@@ -9,13 +9,17 @@ from libc.string cimport memcpy
 
 from ..._tables.taps cimport TapTable
 from ...plan cimport Pass, Resample
-from ..geometry cimport Geometry
+from ..geometry cimport Dimension, Geometry, is_plain
 from ..job cimport Job, Plane, table_of
 from ..kernels.ahead cimport LEAD_BYTES, PREFETCH_BYTES
 from ..kernels.arithmetic cimport F32, FUSED, Arithmetic
 from ..kernels.weigh cimport Entry
 from ..packing.sums cimport Places, pack_sums
 from ..simd.simd cimport BYTES, prefetch_far, v_fused, v_load, v_splat, v_store, v_zero, vec
+
+cdef enum:
+    # For pixels of four vectors or more. Narrower ones measured quicker in passes as soon as they were enlarged.
+    MOST_GROWTH = 16
 
 
 cdef struct Steps:
@@ -131,3 +135,18 @@ cdef class Blend(Job):
             else:
                 blend_pixel(at.source, at.target, steps, size, inner, outer, rows, 0)
             at.target += self.columns.target_stride
+
+
+def supports(Resample plan, Geometry geometry):
+    """Whether the plan interpolates wide float32 pixels linearly, and too few times each for passes to pay."""
+    cdef Dimension rows = geometry.rows, columns = geometry.columns, channels = geometry.channels
+    cdef Pass step
+    if 4 * channels.length < BYTES or not channels.source_stride == channels.target_stride == 4:
+        return False
+    cdef int most_growth = MOST_GROWTH if channels.length >= BYTES else 1
+    if <double>rows.length * columns.length > <double>most_growth * rows.source_length * columns.source_length:
+        return False
+    for step in plan.passes:
+        if table_of(step).most_count > 2 or step.repeats_last or step.block or step.result != "float32":
+            return False
+    return plan.summation == "fused" and plan.dtype == plan.working == "float32" and is_plain(plan, geometry)

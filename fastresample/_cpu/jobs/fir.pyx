@@ -20,10 +20,9 @@ from ..kernels.convert cimport kind_named
 from ..kernels.gather cimport Gather, Shuffling, Strides, add_shuffles, gather, plain_gather, shuffle_rows
 from ..kernels.rows cimport Rows, describe_rows, has_few_gaps, read_row, write_row
 from ..kernels.transpose cimport interleave
-from ..kernels.weigh cimport MOST_OUTPUTS, Sums, fetches_in, most_outputs, weigh
+from ..kernels.weigh cimport MOST_OUTPUTS, Sums, fetches_in, most_outputs, weigh, weigh_cycles
 from ..packing.sums cimport Places, pack_sums
 from ..simd.simd cimport BYTES, FLOATS, PADDING, v_load, v_store, vec
-from .horizontal cimport weigh_cycles
 from .pipeline cimport Buffer
 
 cdef enum:

@@ -4,10 +4,14 @@ Pyramids and thumbnails ask for it so often that it earns a kernel which never w
 """
 
 cimport cython
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.string cimport memcmp
 
-from ..geometry cimport Geometry
-from ..job cimport Job, Plane
+from ..._core.integers cimport magnitude
+from ..._tables.taps cimport TapTable
+from ...plan cimport Pass, Resample
+from ..geometry cimport Dimension, Geometry, is_plain
+from ..job cimport Job, Plane, table_of
 from ..kernels.ahead cimport LEAD_BYTES, rows_past
 from ..kernels.gather cimport Gather, Strides, add_shuffles, gather, plain_gather
 from ..simd.simd cimport (
@@ -17,6 +21,7 @@ from ..simd.simd cimport (
 
 cdef enum:
     HALVED_PIXELS = 512
+    MOST_CHANNELS = 4
 
 
 cdef inline vec block_means(vec a, vec b, vec c, vec d, int size) noexcept nogil:
@@ -84,7 +89,7 @@ cdef class Halve(Job):
     cdef bint deals
     cdef uint8_t[BYTES] deal
 
-    def __init__(self, Geometry geometry not None):
+    def __init__(self, Resample plan, Geometry geometry not None):
         self.take_geometry(geometry)
         cdef int size = self.columns.target_stride // self.channels.length
         cdef Py_ssize_t k, pixel = self.columns.target_stride
@@ -132,3 +137,43 @@ cdef class Halve(Job):
                 overlapping_means(top, top + stride, pixel, length, means, target + x * pixel, self.lead, 2)
             gather(&self.every_other, means + first, target + x * pixel, count)
             done = x + count
+
+
+def supports(Resample plan, Geometry geometry):
+    """Whether the plan comes to the mean of each 2 x 2 block, with ties rounded up."""
+    cdef Dimension rows = geometry.rows, columns = geometry.columns, channels = geometry.channels
+    if columns.length < BYTES or rows.source_length != 2 * rows.length:
+        return False
+    if columns.source_length != 2 * columns.length or channels.length > MOST_CHANNELS:
+        return False
+    cdef int size = 1 if plan.dtype == "uint8" else 2 if plan.dtype == "uint16" else 0
+    if not magnitude(columns.source_stride) == columns.target_stride == channels.length * size:
+        return False
+    if channels.length > 1 and not magnitude(channels.source_stride) == channels.target_stride == size:
+        return False
+    if not is_plain(plan, geometry):
+        return False
+    cdef Pass first = plan.passes[0], last = plan.passes[1]
+    cdef double gain = weight_of_pairs(first, plan.working), weight = weight_of_pairs(last, plan.working)
+    if plan.working != "uint8":
+        return gain == weight == 0.5 and plan.rounding == "up" and first.result == plan.working
+    cdef int64_t unit = <int64_t>1 << first.shift
+    if <int64_t>gain % unit or not (0 <= first.bias < unit and first.result == "int16" and 0 < gain <= 64 * unit):
+        return False
+    return 4 * gain / unit * weight == 2 * last.bias == <int64_t>1 << last.shift
+
+
+cdef inline double weight_of_pairs(Pass step, working) except? -1:
+    """The one weight that output i gives to samples 2i and 2i + 1, or else 0."""
+    cdef TapTable table = table_of(step)
+    cdef Py_ssize_t i, size = 8 if working == "float64" else 4
+    if not table.least_count == table.most_count == 2 or step.product_shift or step.repeats_last:
+        return 0
+    for i in range(table.outputs):
+        if table.first[i] != 2 * i:
+            return 0
+    if memcmp(table.weights, table.weights + size, (2 * table.outputs - 1) * size):
+        return 0
+    if working == "uint8":
+        return (<int32_t *>table.weights)[0]
+    return (<double *>table.weights)[0] if size == 8 else (<float *>table.weights)[0]

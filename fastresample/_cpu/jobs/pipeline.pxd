@@ -3,12 +3,11 @@ from libc.stdint cimport int32_t
 from ..._core.integers cimport Span
 from ..job cimport Job
 from ..kernels.ahead cimport Ahead
-from ..kernels.arithmetic cimport Arithmetic
 from ..kernels.convert cimport Rounding
+from ..kernels.horizontal cimport Horizontal, Tile
 from ..kernels.rows cimport Rows
-from ..kernels.weigh cimport Entry, Sums
-from .horizontal cimport Horizontal, Tile
-from .pouring cimport Pouring
+from ..kernels.vertical cimport Vertical
+from ..kernels.weigh cimport Sums
 
 
 cdef struct Buffer:
@@ -27,7 +26,8 @@ cdef class Pipeline(Job):
     cdef Rows source, target
     cdef Rounding rounding
     cdef bint has_depth, has_vertical, has_horizontal, horizontal_first, joint
-    cdef Sums depth, vertical
+    cdef Sums depth
+    cdef Vertical vertical
     cdef Horizontal horizontal
     # Working elements in a pixel.
     cdef Py_ssize_t elements
@@ -42,7 +42,6 @@ cdef class Pipeline(Job):
     cdef bint reads_directly, writes_directly, down_fetches_target
     cdef Buffer inbox, ring, middle, outbox
     cdef Staging staging
-    cdef Pouring pouring
     # Scratch that starts as zeros. Lanes past a short row would be very slow if they held subnormal floats.
     cdef Span blank
     # The source rows that any output weighs. A step needs those in `needs[step]`, by their place here.

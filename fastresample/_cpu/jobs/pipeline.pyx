@@ -12,12 +12,12 @@ from ..._core.integers cimport Span, length_of, quotient
 from ..job cimport Job, Plane
 from ..kernels.ahead cimport LEAD_BYTES, Ahead, look_past, start_ahead, strided_ahead
 from ..kernels.arithmetic cimport Arithmetic, size_of
-from ..kernels.pick cimport pick_jointly
+from ..kernels.horizontal cimport MOST_ROWS
+from ..kernels.pick cimport Picks, pick_jointly
 from ..kernels.rows cimport read_row, round_between_passes, write_row, write_scattered
+from ..kernels.vertical cimport Progress
 from ..kernels.weigh cimport Entry, Sums, fetches_in, weigh
 from ..simd.simd cimport prefetch
-from .horizontal cimport MOST_ROWS, Tile, run_horizontal
-from .pouring cimport pour
 
 cdef enum:
     MOST_BATCHED_TAPS = 8
@@ -36,8 +36,7 @@ cdef struct Band:
     Ahead source, target
     # The used rows that have been through the ring, the slot for the next, and how many the band needs.
     Py_ssize_t filled, slot, needed
-    # For pouring: the source rows that have been added, and where the band ends.
-    Py_ssize_t poured, end
+    Progress progress
 
 
 cdef class Pipeline(Job):
@@ -73,7 +72,7 @@ cdef void run_band(Pipeline job, Band *band, Py_ssize_t y, Py_ssize_t end) noexc
     start_ahead(&band.source, band.plane.source + top * job.rows.source_stride, job.columns.source_stride)
     start_ahead(&band.target, band.plane.target, job.columns.target_stride)
     band.filled, band.slot, band.needed = 0, 0, needs_of(job, end - 1).stop if job.has_vertical else 0
-    band.poured, band.end = job.pouring.first[y] if job.pouring.first else 0, end
+    band.progress = Progress(end, -1)
     while y < end:
         count = min(job.block, end - y)
         target = band.plane.target + y * job.rows.target_stride
@@ -179,6 +178,7 @@ cdef void make_rows(Pipeline job, Band *band, Py_ssize_t y, int count, char *out
     cdef char *sources[MOST_ROWS]
     cdef char *targets[MOST_ROWS]
     cdef char *ring = band.scratch + job.ring.start
+    cdef const Entry *entry
     cdef int k
     if job.has_vertical and (job.horizontal_first or not job.has_horizontal):
         resample_down(job, band, y, count, out, pitch)
@@ -190,7 +190,8 @@ cdef void make_rows(Pipeline job, Band *band, Py_ssize_t y, int count, char *out
     elif job.joint:
         for k in range(count):
             fill_ring(job, band, needs_of(job, y + k)[0])
-            pick_jointly(&band.tile.picks, &job.vertical.entries[y + k], ring, targets[k], job.source.working)
+            entry = &job.vertical.sums.entries[y + k]
+            pick_jointly(<Picks *>band.tile.packed, entry, ring, targets[k], job.source.working)
     else:
         resample_down(job, band, y, count, sources[0], job.middle.pitch)
         resample_across(job, band, sources, targets, count, &band.target)
@@ -201,25 +202,18 @@ cdef void resample_down(Pipeline job, Band *band, Py_ssize_t y, int count, char 
     cdef Py_ssize_t rows, end = y + count
     cdef const Span *needs = needs_of(job, y)
     cdef Ahead *ahead = &band.target if job.down_fetches_target else &band.source
-    while job.pouring.first and y < end:
-        rows = job.vertical.entries[y].outputs
-        pour(
-            &job.pouring, &job.vertical, Span(y, band.end), &band.poured, band.plane.source, length, out, pitch,
-            band.scratch,
-        )
-        round_rows(job, band, &job.vertical.how, out, pitch, rows, length)
-        y, out = y + rows, out + rows * pitch
+    cdef const char *base = band.scratch + job.ring.start if job.ring_rows else band.plane.source
     while y < end:
         rows = min(job.step, end - y)
         if job.ring_rows:
             fill_ring(job, band, needs[0])
         if not job.down_fetches_target:
             look_past(ahead, needs.stop)
-        if job.ring_rows:
-            weigh(&job.vertical, y, y + rows, band.scratch + job.ring.start, length, out, pitch, ahead)
-            round_rows(job, band, &job.vertical.how, out, pitch, rows, length)
+        if job.ring_rows or job.reads_directly:
+            job.vertical.run(Span(y, y + rows), base, length, out, pitch, band.scratch, ahead, &band.progress)
+            round_rows(job, band, &job.vertical.step.how, out, pitch, rows, length)
         else:
-            weigh_source(job, band, &job.vertical, y, rows, band.plane.source, out, pitch, ahead)
+            weigh_source(job, band, &job.vertical.sums, y, rows, band.plane.source, out, pitch, ahead)
         y, out, needs = y + rows, out + rows * pitch, needs + 1
 
 
@@ -227,9 +221,12 @@ cdef void resample_across(
     Pipeline job, Band *band, char **sources, char **targets, int count, Ahead *ahead
 ) noexcept nogil:
     cdef int k
-    run_horizontal(&job.horizontal, band.tile, sources, targets, count, band.scratch, ahead)
-    for k in range(count if job.horizontal.how.rounded_to != job.horizontal.how.result else 0):
-        round_rows(job, band, &job.horizontal.how, targets[k], 0, 1, job.elements * length_of(band.tile.x))
+    cdef const Arithmetic *how = &job.horizontal.step.how
+    for k in range(count, (count + job.horizontal.strip - 1) & -job.horizontal.strip):
+        sources[k], targets[k] = sources[count - 1], targets[count - 1]
+    job.horizontal.run(band.tile, sources, targets, count, band.scratch, ahead)
+    for k in range(count if how.rounded_to != how.result else 0):
+        round_rows(job, band, how, targets[k], 0, 1, job.elements * length_of(band.tile.x))
 
 
 cdef void weigh_source(

@@ -10,35 +10,32 @@ from ..._tables.taps cimport TapTable, source_span
 from ...plan cimport Pass, Resample
 from ..geometry cimport Geometry
 from ..job cimport CACHE_LINE, CYCLES_PER_NANOSECOND, table_of
+from ..kernel cimport chosen
 from ..kernels.ahead cimport (
-    CACHED_BYTES, LEAD_BYTES, LEAD_IN_ROW, MOST_LEAD_BYTES, PREFETCH_BYTES, nothing_ahead, rows_ahead, rows_past,
+    CACHED_BYTES, LEAD_BYTES, LEAD_IN_ROW, MOST_LEAD_BYTES, PREFETCH_BYTES, TILE_BYTES, nothing_ahead, rows_ahead,
+    rows_past,
 )
-from ..kernels.arithmetic cimport F32, F64, FUSED, I16, I32, U8, U16, Arithmetic, Kind, Product, lane_size, size_of
+from ..kernels.arithmetic cimport F32, F64, FUSED, U8, U16, Arithmetic, Kind, size_of
 from ..kernels.convert cimport kind_named, rounding_of
 from ..kernels.gather cimport Strides
-from ..kernels.pick cimport PICKED_ROWS, converts_picks
+from ..kernels.horizontal cimport MOST_ROWS, Horizontal, HorizontalPass, cut
+from ..kernels.registry cimport best_horizontal, best_vertical
 from ..kernels.rows cimport Rows, describe_rows, has_few_gaps, has_stages, loaded_as
-from ..kernels.weigh cimport MOST_OUTPUTS, Sums, fetches_in, least_row, most_outputs
-from ..packing.sums cimport Places, outputs_to_share, pack_sums
+from ..kernels.vertical cimport Vertical, VerticalPass
+from ..kernels.weigh cimport MOST_OUTPUTS, choose_loop, least_row
+from ..packing.sums cimport Places, pack_sums
 from ..packing.weights cimport Range, arithmetic_of, nonzero_span, range_of, sample_of
 from ..simd.simd cimport BYTES, FLOATS, PADDING, UNROLLS
-from .horizontal cimport (
-    BY_SHUFFLE, BY_TRANSPOSE, MOST_ROWS, cut, horizontal_fetches, horizontal_footprint, horizontal_reads_within,
-    horizontal_writes_within, pack_horizontal, plan_horizontal, weigh_cycles,
-)
 from .pipeline cimport Buffer, Pipeline, skips_no_row
-from .pouring cimport POURED_ROWS, UNIT_BYTES, outputs_in_flight, plan_pouring
 
 cdef enum:
-    # Columns are cut into tiles whose rows and tables take about this much. Tiles small enough for
-    # the L1 cache measured slower, since their rows are too short to stream from memory.
-    TILE_BYTES = 512 * 1024
     # A ring of source rows larger than this is given up, and rows are read again for each output.
     MOST_RING_BYTES = 2 * 1024 * 1024
     # Rows go from pass to pass in blocks of about this size. With AVX-512, half of it measured quicker.
     BLOCK_BYTES = 16 * 1024 >> (BYTES >> 6)
-    # From this many source rows for each output, pouring measured quicker, for linear and Lanczos alike.
-    LEAST_POURED_RATIO = 14
+    # The cycles to make a vector in scratch: of floats from narrower items, and from pixels with gaps.
+    WIDENING_CYCLES = 2
+    CLOSING_CYCLES = 6
 
 
 cdef inline Py_ssize_t row_pitch(Py_ssize_t size) noexcept nogil:
@@ -50,15 +47,15 @@ cdef inline Py_ssize_t row_pitch(Py_ssize_t size) noexcept nogil:
 cdef class Separable(Pipeline):
     # Source pixels for each output pixel in a row.
     cdef double ratio
-    # Outputs whose sums are unfinished at once, if the vertical pass is poured.
-    cdef Py_ssize_t in_flight
 
     def __init__(self, Resample plan not None, passes, Geometry geometry not None, source_type, bint is_last):
         """With a `source_type`, or without `is_last`, that side is an intermediate array."""
         self.take_geometry(geometry)
         cdef Kind first_kind = kind_named(source_type or plan.working), kind = first_kind
         cdef Range samples = range_of(kind)
-        cdef TapTable table, depth_table, vertical_table
+        cdef TapTable table, depth_table
+        cdef HorizontalPass across
+        cdef VerticalPass down
         cdef Arithmetic how
         cdef Pass step
         self.elements = self.channels.length * (1 if plan.nodata is None else 2)
@@ -73,29 +70,33 @@ cdef class Separable(Pipeline):
                 how.rounded_to = kind
             if step.axis == geometry.columns.axis:
                 self.has_horizontal, self.horizontal_first = True, not self.has_vertical
-                self.horizontal.table, self.horizontal.how = table, how
+                across.table, across.how = table, how
                 # Only shuffles run a joint sum, and their tables count a row's bytes in int32.
                 if self.joint and self.columns.source_length * self.elements * size_of(kind) > INT32_MAX // 2:
                     raise ValueError("x has rows of over 1 GiB as floats, too long for a joint sum: drop like=")
                 self.ratio = <double>length_of(table.reads) / table.outputs
             elif step.axis == geometry.rows.axis:
-                self.has_vertical, vertical_table, self.vertical.how = True, table, how
+                self.has_vertical, down.table, down.how = True, table, how
             else:
                 self.has_depth, depth_table, self.depth.how = True, table, how
 
         self.describe(&self.source, plan if source_type is None else None, first_kind)
         self.describe(&self.target, plan if is_last else None, kind)
-        self.choose_blocks(&vertical_table)
-        if self.horizontal_first and converts_picks(self.horizontal.how.source, self.horizontal.how.product):
-            # That pass converts, so the rows stay in their own type until then.
-            self.describe(&self.source, plan, self.source.stored)
-        self.in_flight = outputs_in_flight(&vertical_table) if self.should_pour(&vertical_table) else 0
+        self.used = self.list_used_rows(&down.table) if self.has_vertical else self.rows.length
+        if self.has_vertical:
+            self.choose_vertical(&down)
+        if self.has_horizontal:
+            self.choose_horizontal(&across)
+            if self.horizontal.step.how.source != across.how.source:
+                # The kernel converts, so the rows stay in their own type until then.
+                self.describe(&self.source, plan, self.source.stored)
+        self.choose_blocks()
         self.cut_tiles()
         # A row that is nearly all read is read whole, which may be just enough to fill a vector.
         if self.has_horizontal and self.tile_count == 1 and self.columns.source_length * self.elements <= 2 * BYTES:
             self.tiles[0].reads = Span(0, self.columns.source_length)
         cdef Py_ssize_t rows_start = self.scratch_size
-        self.lay_out(&depth_table, &vertical_table)
+        self.lay_out(&depth_table)
         if (kind == F32 or kind == F64) and self.columns.length * self.elements * min(self.ratio, 1) < FLOATS:
             self.blank = Span(rows_start, self.scratch_size)
         self.plan_fetches()
@@ -133,23 +134,47 @@ cdef class Separable(Pipeline):
             stored = kind_named(plan.dtype if is_target else plan.source_dtype)
             describe_rows(rows, self, is_target, stored, working, self.channels.length, strides, plan)
 
-    cdef void choose_blocks(self, const TapTable *vertical) except *:
+    cdef void choose_vertical(self, VerticalPass *step) except *:
+        cdef bint is_first = not (self.has_depth or self.horizontal_first or self.joint)
+        cdef bint converts = is_first and self.used >= self.rows.length and self.converts(step.how)
+        step.stored = loaded_as(&self.source) if converts else step.how.source
+        step.missing, step.is_direct = self.source.stages.nodata.value, converts or (is_first and self.source.is_plain)
+        step.length = self.channels.length * self.columns.source_length
+        self.vertical = best_vertical(step)
+
+    cdef void choose_horizontal(self, HorizontalPass *step) except *:
+        """A first pass is also offered the rows as they are stored, which saves widening them or closing their gaps."""
+        step.channels = step.spacing = self.elements
+        step.rows, step.all_rows = max(self.rows_across(), 1), max(self.rows_across() * self.planes, 1)
+        step.taps, step.ratio = <double>step.table.taps / step.table.outputs, self.ratio
+        step.is_raw, step.is_first, step.joint = False, self.horizontal_first, self.joint
+        cdef HorizontalPass raw = step[0]
+        cdef double preparing = 0
+        if self.horizontal_first and not (self.has_depth or self.joint or has_stages(&self.source)):
+            if UNROLLS and self.source.working == F32 and self.source.stored in (U8, U16):
+                raw.how.source, preparing = self.source.stored, <double>WIDENING_CYCLES / FLOATS
+            elif self.spacing():
+                raw.spacing, preparing = self.spacing(), <double>CLOSING_CYCLES * size_of(raw.how.source) / BYTES
+        self.horizontal, raw.is_raw = best_horizontal(None, step, preparing * self.ratio * self.elements), True
+        if preparing:
+            self.horizontal = best_horizontal(self.horizontal, &raw, 0)
+
+    cdef Py_ssize_t spacing(self) noexcept:
+        """The source's items for each pixel, if small gaps are all that keep a kernel from its rows. Otherwise 0."""
+        cdef Rows *rows = &self.source
+        cdef Py_ssize_t size = size_of(rows.stored), spacing = rows.pixel_stride // size
+        cdef bint suits = rows.stored == rows.working and not self.geometry.swaps_source
+        suits &= rows.channels < spacing <= 2 * rows.channels and self.channels.source_stride == size
+        suits &= rows.pixel_stride % size == 0 and self.columns.source_length * rows.pixel_stride < INT32_MAX // 2
+        return spacing if suits else 0
+
+    cdef void choose_blocks(self) except *:
         """Decides how many rows each pass takes at once, and so how large a ring would be."""
-        self.used = self.list_used_rows(vertical) if self.has_vertical else self.rows.length
-        cdef int strip = 1, shared = 1
-        if self.has_vertical:
-            shared = outputs_to_share(vertical, self.vertical.how, self.most_shared(self.vertical.how.source))
-        if self.has_horizontal:
-            self.horizontal = plan_horizontal(
-                self.horizontal.table, self.horizontal.how, self.elements,
-                max(self.rows_across(), 1), self.planes, self.horizontal_first, self.joint, self.unconverted(),
-                self.spacing(),
-            )
-            strip = self.horizontal.strip
+        cdef int strip = self.horizontal.strip if self.has_horizontal else 1
         cdef Py_ssize_t row_size = self.columns.length * self.elements * size_of(self.target.working)
         cdef Py_ssize_t fitting = <Py_ssize_t>(BLOCK_BYTES / (row_size * max(self.ratio, 1)))
         cdef bint ends_across = not (self.horizontal_first and self.has_vertical)
-        self.step = shared if self.has_vertical else strip
+        self.step = self.vertical.outputs if self.has_vertical else strip
         while self.step < MOST_ROWS and self.step * 2 <= fitting:
             self.step *= 2
         self.block = round_up(strip, self.step) if ends_across else self.step
@@ -158,43 +183,19 @@ cdef class Separable(Pipeline):
             self.feed = clamp(fitting // strip, 1, MOST_ROWS // strip) * strip
         self.blocks = divide_up(self.rows.length, self.block)
         if self.has_vertical:
-            self.list_needs(vertical)
+            self.list_needs(&self.vertical.step.table)
         cdef double moved = self.used * self.ratio * size_of(self.source.working)
         moved += self.rows.length * size_of(self.target.working)
-        cdef double cycles = 0.1 * moved * self.elements + self.vertical_cycles(vertical) + self.horizontal_cycles()
+        cdef double cycles = 0.1 * moved * self.elements
+        if self.has_vertical:
+            moved = self.rows.length * self.elements * (1 if self.horizontal_first else self.ratio)
+            cycles += moved * self.vertical.cycles
+        if self.has_horizontal:
+            cycles += self.rows_across() * self.horizontal.cycles
         self.nanoseconds = self.planes * self.columns.length * cycles / CYCLES_PER_NANOSECOND
-
-    cdef Kind unconverted(self) noexcept:
-        """The source's own kind, if the horizontal pass comes first and could convert it. Otherwise that pass's."""
-        cdef bint is_next = self.horizontal_first and not self.has_depth and not has_stages(&self.source)
-        if UNROLLS and is_next and self.source.working == F32 and self.source.stored in (U8, U16):
-            return self.source.stored
-        return self.horizontal.how.source
-
-    cdef Py_ssize_t spacing(self) noexcept:
-        """The source's items for each pixel, if small gaps are all that keep a first horizontal pass from its rows."""
-        cdef Rows *rows = &self.source
-        cdef Py_ssize_t size = size_of(rows.stored), spacing = rows.pixel_stride // size
-        cdef bint suits = self.horizontal_first and not (self.has_depth or self.joint or has_stages(rows))
-        suits &= rows.stored == rows.working and not self.geometry.swaps_source and rows.pixel_stride % size == 0
-        suits &= rows.channels < spacing <= 2 * rows.channels and self.channels.source_stride == size
-        return spacing if suits and self.columns.source_length * rows.pixel_stride < INT32_MAX // 2 else self.elements
-
-    cdef int most_shared(self, Kind stored) noexcept:
-        return most_outputs(stored, self.vertical.how.product, 3)
 
     cdef Py_ssize_t rows_across(self) noexcept:
         return self.used if self.horizontal_first else self.rows.length
-
-    cdef double horizontal_cycles(self) noexcept:
-        """For a column of output pixels."""
-        return self.horizontal.cycles * self.rows_across()
-
-    cdef double vertical_cycles(self, const TapTable *vertical) noexcept:
-        if not self.has_vertical:
-            return 0
-        cdef double elements = self.rows.length * self.elements * (1 if self.horizontal_first else self.ratio)
-        return elements * weigh_cycles(self.vertical.how, vertical.width)
 
     cdef Py_ssize_t list_used_rows(self, const TapTable *vertical) except -1:
         """Lists the rows that have a tap. Shrinking without antialiasing skips most."""
@@ -248,52 +249,36 @@ cdef class Separable(Pipeline):
             low, high = (middle + 1, high) if self.used_rows[middle] < row else (low, middle)
         return low
 
-    cdef bint should_pour(self, const TapTable *vertical) except -1:
-        if not self.has_vertical or self.has_depth or self.horizontal_first or self.joint or vertical.repeats_last:
-            return False
-        cdef double row_size = self.columns.source_length * self.channels.length * size_of(self.source.stored)
-        if length_of(vertical.reads) < LEAST_POURED_RATIO * vertical.outputs or vertical.most_count < POURED_ROWS:
-            return False
-        if self.ring_rows * row_size < TILE_BYTES:
-            return False
-        cdef Kind source = self.vertical.how.source
-        return source != I16 and source != I32 and (self.source.is_plain or self.converts(BYTES))
-
     cdef void cut_tiles(self) except *:
         cdef double ratio = self.ratio, footprint = 0
         cdef Py_ssize_t width = self.columns.length, least = divide_up(4 * BYTES, self.elements)
         cdef Py_ssize_t read = size_of(self.source.working) * self.elements
-        if self.in_flight:
-            footprint = ratio * self.elements * self.in_flight * lane_size(self.vertical.how.source) / 2
-        elif self.has_vertical:
-            footprint += self.ring_rows * size_of(self.vertical.how.source) * self.elements
-            footprint *= 1 if self.horizontal_first else ratio
+        if self.has_vertical:
+            footprint = self.vertical.footprint or self.ring_rows * size_of(self.vertical.step.how.source)
+            footprint *= self.elements * (1 if self.horizontal_first else ratio)
         if self.has_horizontal:
-            footprint += horizontal_footprint(&self.horizontal, ratio)
-            footprint += self.horizontal.strip * ratio * self.elements * size_of(self.horizontal.how.source)
+            footprint += self.horizontal.footprint
+            footprint += self.horizontal.strip * ratio * self.elements * size_of(self.horizontal.step.how.source)
             if self.has_vertical and not self.horizontal_first:
                 # The source rows that pass through the cache while a strip waits there.
                 footprint += self.horizontal.strip * ratio * read * self.used / self.rows.length
             # Neighbouring tiles both read the pixels between them. Keep those to an eighth.
-            least = max(least, <Py_ssize_t>(8 * self.horizontal.table.width / max(ratio, 1e-3)))
+            least = max(least, <Py_ssize_t>(8 * self.horizontal.step.table.width / max(ratio, 1e-3)))
         cdef Py_ssize_t fitting = <Py_ssize_t>(TILE_BYTES / max(footprint, <double>read))
         self.tile_count = clamp(divide_up(width, max(fitting, 1)), 1, width // max(least, 2 * MOST_OUTPUTS))
-        self.tiles = cut(self, &self.horizontal.table if self.has_horizontal else NULL, Span(0, width), self.tile_count)
+        cdef const TapTable *table = &self.horizontal.step.table if self.has_horizontal else NULL
+        self.tiles = cut(self, table, Span(0, width), self.tile_count)
 
-    cdef bint converts(self, Py_ssize_t pixels) except -1:
-        """Whether the first pass converts the source's own rows, of `pixels` at least, as it weighs them."""
-        cdef bint shrinks_first = self.has_vertical and not self.horizontal_first and self.used >= self.rows.length
-        cdef Product product = self.depth.how.product if self.has_depth else self.vertical.how.product
-        cdef bint suits = UNROLLS and loaded_as(&self.source) != F64 and pixels * self.elements >= BYTES
-        cdef int block = self.depth.how.block if self.has_depth else self.vertical.how.block
-        suits &= self.source.working == F32 or not block
-        return suits and (self.has_depth or shrinks_first) and product == FUSED
+    cdef bint converts(self, Arithmetic how) noexcept:
+        """Whether a first pass could convert the source's own rows as it weighs them."""
+        cdef bint suits = UNROLLS and loaded_as(&self.source) >= 0 and how.product == FUSED
+        return suits and (self.source.working == F32 or not how.block)
 
     cdef Buffer buffer(self, Py_ssize_t rows, Py_ssize_t pixels, Kind kind) noexcept:
         cdef Py_ssize_t pitch = row_pitch(pixels * self.elements * size_of(kind))
         return Buffer(self.reserve(rows * pitch), pitch)
 
-    cdef void lay_out(self, const TapTable *depth, const TapTable *vertical) except *:
+    cdef void lay_out(self, const TapTable *depth) except *:
         """Decides which rows go through scratch, and packs each table for where its rows will be."""
         cdef Py_ssize_t k, read, written, most_read = 0, most_written = 0
         cdef Py_ssize_t least_read = PY_SSIZE_T_MAX, least_written = PY_SSIZE_T_MAX
@@ -304,77 +289,74 @@ cdef class Separable(Pipeline):
 
         cdef bint ends_across = self.has_horizontal and not (self.horizontal_first and self.has_vertical)
         self.reads_directly, self.writes_directly = self.source.is_plain and not self.joint, self.target.is_plain
-        if self.converts(least_read):
-            self.reads_directly = True
+        cdef bint converts = self.has_vertical and self.vertical.step.is_direct and not self.source.is_plain
+        converts = self.converts(self.depth.how) if self.has_depth else converts
+        if converts:
+            self.reads_directly = least_read * self.elements >= BYTES
         elif self.horizontal_first and not self.has_depth:
-            self.reads_directly |= self.horizontal.spacing != self.elements
-            self.reads_directly &= horizontal_reads_within(&self.horizontal, least_read)
-            self.horizontal.spacing = self.horizontal.spacing if self.reads_directly else self.elements
+            self.reads_directly |= self.horizontal.step.spacing != self.elements
+            self.reads_directly &= least_read >= self.horizontal.least_read
+            self.horizontal.step.spacing = self.horizontal.step.spacing if self.reads_directly else self.elements
         else:
             self.reads_directly &= least_read * self.elements >= least_row(self.source.working)
         if ends_across:
-            self.writes_directly &= horizontal_writes_within(&self.horizontal, least_written)
+            self.writes_directly &= least_written >= self.horizontal.least_written
         elif self.has_vertical:
-            self.writes_directly &= least_written * self.elements >= least_row(self.vertical.how.source)
-
-        if not self.reads_directly or least_read * self.elements * size_of(self.source.stored) < UNIT_BYTES:
-            self.in_flight = 0
+            self.writes_directly &= least_written * self.elements >= least_row(self.vertical.step.how.source)
 
         if self.has_depth:
             stride = self.geometry.outer[self.geometry.rank - 1].source_stride
-            self.depth = self.pack_on_source(depth, self.depth.how, stride, most_read, False)
+            self.depth = pack_sums(self, depth, self.depth.how, Places(stride, NULL, 0), 1)
+            if not self.reads_directly:
+                self.plan_staging(depth, most_read)
+            elif converts:
+                choose_loop(&self.depth, loaded_as(&self.source), self.source.stages.nodata.value)
             self.geometry.outer[self.geometry.rank - 1].source_stride = 0
             self.plan_depth_fetches(depth, stride)
         if self.has_horizontal:
-            pack_horizontal(self, &self.horizontal, self.tiles, self.tile_count)
+            (<Horizontal>chosen(self.horizontal)).pack(self, self.tiles, self.tile_count)
         if self.horizontal_first and (self.has_depth or not self.reads_directly):
-            self.inbox = self.buffer(max(self.feed, self.block), most_read, self.horizontal.how.source)
+            self.inbox = self.buffer(max(self.feed, self.block), most_read, self.horizontal.step.how.source)
         elif self.has_horizontal and not self.horizontal_first:
-            self.middle = self.buffer(self.block, most_read, self.vertical.how.result)
+            self.middle = self.buffer(self.block, most_read, self.vertical.step.how.result)
         if self.has_vertical:
-            self.pack_vertical(vertical, most_written if self.horizontal_first else most_read)
+            self.pack_vertical(most_written if self.horizontal_first else most_read, least_read)
         if not self.writes_directly:
             self.outbox = self.buffer(self.block, most_written, self.target.working)
 
-    cdef void pack_vertical(self, const TapTable *table, Py_ssize_t pixels) except *:
-        cdef Arithmetic how = self.vertical.how
-        cdef Py_ssize_t k
-        cdef bint too_large = self.ring_rows * row_pitch(pixels * self.elements * size_of(how.source)) > MOST_RING_BYTES
-        if not (self.has_depth or self.horizontal_first or self.joint) and (self.reads_directly or too_large):
+    cdef void pack_vertical(self, Py_ssize_t pixels, Py_ssize_t least_read) except *:
+        cdef VerticalPass step = self.vertical.step
+        if step.is_direct and not (self.reads_directly and least_read * self.elements >= self.vertical.least_length):
+            # The tiles came out too narrow for the kernel that was chosen.
+            step.is_direct, step.stored = False, step.stored if self.reads_directly else step.how.source
+            self.vertical = best_vertical(&step)
+        cdef Places places = Places(self.rows.source_stride, NULL, 0)
+        cdef Py_ssize_t k, slot = 0, ring_size = row_pitch(pixels * self.elements * size_of(step.how.source))
+        cdef bint is_first = not (self.has_depth or self.horizontal_first or self.joint)
+        if is_first and self.reads_directly:
             self.ring_rows = 0
-            self.writes_directly &= self.reads_directly or self.has_horizontal
-            self.vertical = self.pack_on_source(table, how, self.rows.source_stride, pixels, True)
-            if self.in_flight:
-                self.pouring = plan_pouring(self, table, &self.vertical, pixels * self.elements)
-            return
-        self.ring = self.buffer(self.ring_rows, pixels, how.source)
-        cdef Span reads = table.reads
-        cdef Py_ssize_t *slots = <Py_ssize_t *>self.allocate((length_of(reads) + 1) * sizeof(Py_ssize_t))
-        cdef Py_ssize_t slot = 0
-        for k in range(self.used):
-            slots[self.used_rows[k] - reads.start] = slot * self.ring.pitch
-            slot = slot + 1 if slot + 1 < self.ring_rows else 0
-        self.vertical = pack_sums(self, table, how, Places(0, slots, reads.start), self.most_shared(how.source))
+        elif is_first and self.ring_rows * ring_size > MOST_RING_BYTES:
+            self.ring_rows, self.vertical.outputs = 0, 1
+            self.writes_directly &= self.has_horizontal
+            self.plan_staging(&step.table, pixels)
+        else:
+            self.ring = self.buffer(self.ring_rows, pixels, step.how.source)
+            places.slots = <Py_ssize_t *>self.allocate((length_of(step.table.reads) + 1) * sizeof(Py_ssize_t))
+            places.origin = step.table.reads.start
+            for k in range(self.used):
+                places.slots[self.used_rows[k] - places.origin] = slot * self.ring.pitch
+                slot = slot + 1 if slot + 1 < self.ring_rows else 0
+        (<Vertical>chosen(self.vertical)).pack(self, places, pixels * self.elements)
 
-    cdef Sums pack_on_source(
-        self, const TapTable *table, Arithmetic how, Py_ssize_t stride, Py_ssize_t pixels, bint is_vertical
-    ) except *:
-        cdef Kind stored = loaded_as(&self.source) if self.reads_directly and not self.source.is_plain else how.source
-        cdef int shared = self.most_shared(stored) if is_vertical and self.reads_directly else 1
-        cdef Sums sums = pack_sums(self, table, how, Places(stride, NULL, 0), shared)
-        cdef Py_ssize_t k, taps = table.width + 1
-        if self.reads_directly:
-            sums.stored, sums.missing = stored, self.source.stages.nodata.value
-            return sums
-        cdef Py_ssize_t fitting = TILE_BYTES // (taps * self.elements * size_of(how.source))
-        self.staging.pixels = clamp(max(fitting, divide_up(BYTES, self.elements)), 1, pixels)
+    cdef void plan_staging(self, const TapTable *table, Py_ssize_t pixels) except *:
+        cdef Py_ssize_t k, taps = table.width + 1, pixel = self.elements * size_of(self.source.working)
+        self.staging.pixels = clamp(max(TILE_BYTES // (taps * pixel), divide_up(BYTES, self.elements)), 1, pixels)
         # These rows are written exactly, so they need no padding, which would dwarf very short ones.
-        cdef Py_ssize_t pitch = self.staging.pixels * self.elements * size_of(how.source)
+        cdef Py_ssize_t pitch = self.staging.pixels * pixel
         self.staging.rows = Buffer(self.reserve(taps * pitch + PADDING), pitch)
         self.staging.offsets = <Py_ssize_t *>self.allocate(taps * sizeof(Py_ssize_t))
         for k in range(taps):
-            self.staging.offsets[k] = k * self.staging.rows.pitch
-        return sums
+            self.staging.offsets[k] = k * pitch
 
     cdef void plan_fetches(self) noexcept:
         cdef Py_ssize_t read = length_of(self.tiles[0].reads), written = length_of(self.tiles[0].x)
@@ -382,18 +364,17 @@ cdef class Separable(Pipeline):
         # The calls to `fetch` that each pass makes in a band.
         cdef double down = 0, across = 0
         if self.has_vertical:
-            length = (written if self.horizontal_first else read) * self.elements
-            down = fetches_in(&self.vertical, self.rows.length, length)
+            down = self.vertical.fetches((written if self.horizontal_first else read) * self.elements)
         if self.has_horizontal:
-            across = horizontal_fetches(&self.horizontal, written) * self.rows_across()
+            across = self.horizontal.fetches(written) * self.rows_across()
         self.down_fetches_target = self.horizontal_first or (not self.has_horizontal and self.rows.length > self.used)
         if self.used and not self.has_depth and has_few_gaps(&self.source):
             self.source_ahead = rows_ahead(
                 self.rows.source_stride, size, max(self.feed, divide_up(self.step * self.used, self.rows.length)),
                 bands * self.used, (across if self.horizontal_first else down) / self.used,
             )
-            if self.horizontal_first and self.horizontal.method == BY_TRANSPOSE:
-                self.source_ahead.line_step *= 2
+            if self.horizontal_first:
+                self.source_ahead.line_step *= self.horizontal.fetch_spacing
             if not skips_no_row(self):
                 self.source_ahead.index, self.source_ahead.indexed = self.used_rows, self.used
         if has_few_gaps(&self.target):
@@ -413,18 +394,18 @@ cdef class Separable(Pipeline):
 
     cdef void fetch_by_offsets(self, Py_ssize_t read, Py_ssize_t written) noexcept:
         """It is the cheaper way, where a kernel itself touches each line of the rows. Their sizes are in bytes."""
-        cdef bint picks = self.has_horizontal and self.horizontal.method == BY_SHUFFLE
+        cdef bint picks = self.has_horizontal and self.horizontal.fetches_by_offsets
+        cdef int strip = self.horizontal.strip if picks else 1
         cdef bint is_large = <double>self.planes * self.tile_count * self.rows.length * written > CACHED_BYTES
         if is_large and self.writes_directly and (self.down_fetches_target or picks):
             self.target_ahead = nothing_ahead()
-            self.target_ahead.past_store = rows_past(
-                self.rows.target_stride, written, self.vertical.outputs if self.down_fetches_target else PICKED_ROWS
-            )
+            rows = self.vertical.outputs if self.down_fetches_target else strip
+            self.target_ahead.past_store = rows_past(self.rows.target_stride, written, rows)
         self.source_ahead.past_load = self.target_ahead.past_load = LEAD_IN_ROW
         picks &= self.horizontal_first and self.reads_directly and not self.has_depth
         if is_large and picks and self.ratio <= 1 and skips_no_row(self):
             self.source_ahead = nothing_ahead()
-            self.source_ahead.past_load = rows_past(self.rows.source_stride, read, PICKED_ROWS)
+            self.source_ahead.past_load = rows_past(self.rows.source_stride, read, strip)
         elif picks and not self.source_ahead.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
             # The CPU's own fetching follows no row of a crop to the next.
-            self.source_ahead.past_load = PICKED_ROWS * self.rows.source_stride
+            self.source_ahead.past_load = strip * self.rows.source_stride

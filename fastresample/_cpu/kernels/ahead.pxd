@@ -19,6 +19,9 @@ cdef enum:
     PREFETCH_BYTES = 8 << 20
     # And up to this size, in the L2 cache.
     CACHED_BYTES = 256 << 10
+    # Columns are cut into tiles whose rows and tables take about this much. Tiles small enough for
+    # the L1 cache measured slower, since their rows are too short to stream from memory.
+    TILE_BYTES = 512 * 1024
     # Fetches stay at least this far in front of the work. From 16 to 64 KB, times are the same.
     LEAD_BYTES = 16384
     # Rows that take more would push each other out of the L2 cache before their turn.

@@ -9,12 +9,6 @@ from ..simd.simd cimport (
 
 cdef enum Kind:
     U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64
-    # Items that become float64 as they are loaded.
-    WIDE_U8, WIDE_U16, WIDE_I16, WIDE_F32
-    # uint8 pixels of four channels, whose colours are to be weighed by the last.
-    RGBA
-    # Items that may be missing, by equalling a value or by being NaN. Each becomes a value and a validity.
-    GAPPY_U8, GAPPY_U16, GAPPY_I16, GAPPY_F32, NAN_F32
 
 cdef enum Product:
     # Two taps at a time, by int16 dot products.
@@ -45,16 +39,7 @@ cdef struct Arithmetic:
     Kind rounded_to
 
 
-cdef inline Kind item_kind(Kind kind) noexcept nogil:
-    if kind == WIDE_U8 or kind == RGBA or kind == GAPPY_U8:
-        return U8
-    if kind == WIDE_U16 or kind == GAPPY_U16:
-        return U16
-    return I16 if kind == WIDE_I16 or kind == GAPPY_I16 else F32 if kind >= WIDE_F32 else kind
-
-
 cdef inline int size_of(Kind kind) noexcept nogil:
-    kind = item_kind(kind)
     if kind == U8 or kind == I8:
         return 1
     if kind == U16 or kind == I16 or kind == F16 or kind == BF16:
@@ -76,7 +61,7 @@ cdef inline int taps_per_step(Product product) noexcept nogil:
 
 cdef inline int lane_size(Kind source) noexcept nogil:
     """The width of a sum, and of a weight in a plan's table."""
-    return 8 if F64 <= source <= WIDE_F32 else 4
+    return 8 if source == F64 else 4
 
 
 cdef inline bint loads_as_floats(Kind kind) noexcept nogil:

@@ -1,11 +1,8 @@
 from libc.stdint cimport int32_t
 
-from ..._tables.taps cimport TapTable
 from ..simd.simd cimport BYTES, MOST_REACH, WINDOWS
 from .ahead cimport Ahead
-from .arithmetic cimport (
-    PAIRS, SPLIT_PAIRS, TRUNCATED, WRAPPING, Arithmetic, Kind, Product, is_float, lane_size, size_of,
-)
+from .arithmetic cimport PAIRS, SPLIT_PAIRS, TRUNCATED, Arithmetic, Kind, Product, is_float, lane_size, size_of
 from .weigh cimport Entry
 
 cdef enum:
@@ -47,10 +44,6 @@ cdef inline int least_reach(Kind source) noexcept nogil:
 
 cdef inline int most_reach(Kind source) noexcept nogil:
     return MOST_REACH if WINDOWS > 1 or size_of(source) >= 4 else 0
-
-
-cdef inline bint can_pick(const TapTable *table, Arithmetic how) noexcept nogil:
-    return how.product != WRAPPING and not 0 < how.block < table.width
 
 
 cdef inline Arithmetic as_packed(Arithmetic how) noexcept nogil:

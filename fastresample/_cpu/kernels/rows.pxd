@@ -57,7 +57,7 @@ cdef inline bint has_few_gaps(const Rows *rows) noexcept nogil:
 cdef void describe_rows(
     Rows *rows, Job job, bint is_target, Kind stored, Kind working, Py_ssize_t channels, Strides strides, Resample plan
 ) except *
-cdef Kind loaded_as(const Rows *rows) noexcept
+cdef int loaded_as(const Rows *rows) noexcept
 cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil
 cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil
 cdef void write_scattered(

@@ -1,5 +1,6 @@
 """Reads rows of the caller's array into the working type, and writes them back."""
 
+from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -8,16 +9,14 @@ from ...plan cimport Resample
 from ..job cimport Job
 from ..simd.simd cimport BYTES, FLOATS, prefetch_far
 from .ahead cimport LEAD_BYTES
-from .arithmetic cimport (
-    F32, F64, GAPPY_F32, GAPPY_I16, GAPPY_U8, GAPPY_U16, I8, I16, I32, NAN_F32, RGBA, U8, U16, WIDE_F32, WIDE_I16,
-    WIDE_U8, WIDE_U16, Arithmetic, Kind, loads_as_floats, size_of,
-)
+from .arithmetic cimport F32, F64, I8, I16, I32, U8, U16, Arithmetic, Kind, loads_as_floats, size_of
 from .convert cimport Rounding, flip_signs, narrow, real, rounding_of, rounds_as_cpus_do, widen
 from .gather cimport Gather, Strides, add_shuffles, copy_items, gather, is_dense, plain_gather
 from .stages cimport (
     Stages, convert_light, decode_bytes, divide_by_validity, pair_with_validity, read_rgba, read_stages,
     separate_neighbours, weigh_bytes, weigh_colours, write_rgba,
 )
+from .weigh cimport GAPPY, GAPPY_NAN, TO_FLOAT64, WEIGHED
 
 
 cdef void describe_rows(
@@ -61,23 +60,20 @@ cdef inline Py_ssize_t working_pixel(const Rows *rows) noexcept nogil:
     return rows.channels * size_of(rows.working) * (2 if rows.stages.has_nodata else 1)
 
 
-cdef Kind loaded_as(const Rows *rows) noexcept:
-    """The kind under which `weigh` could load the array's own rows as floats, or else F64."""
+cdef int loaded_as(const Rows *rows) noexcept:
+    """The format in which `weigh` could load the array's own rows as floats, or else -1."""
     cdef const Stages *stages = &rows.stages
-    cdef Kind stored = rows.stored
+    cdef int stored = rows.stored
+    cdef bint is_usual = stored == U8 or stored == U16 or stored == I16 or stored == F32
     if rows.working == F64 and rows.is_dense and not has_stages(rows):
-        if stored == U8 or stored == F32:
-            return WIDE_U8 if stored == U8 else WIDE_F32
-        return WIDE_U16 if stored == U16 else WIDE_I16 if stored == I16 else F64
+        return stored + TO_FLOAT64 if is_usual else -1
     if rows.working != F32 or not rows.is_dense or stages.has_light:
-        return F64
-    if stages.has_nodata and stored == F32:
-        return GAPPY_F32 if stages.nodata.value == stages.nodata.value else NAN_F32
+        return -1
     if stages.has_nodata:
-        return GAPPY_U8 if stored == U8 else GAPPY_U16 if stored == U16 else GAPPY_I16 if stored == I16 else F64
+        return stored + (GAPPY_NAN if stored == F32 and isnan(stages.nodata.value) else GAPPY) if is_usual else -1
     if stages.has_alpha:
-        return RGBA if stored == U8 and rows.channels == 4 else F64
-    return stored if loads_as_floats(stored) else F64
+        return U8 + WEIGHED if stored == U8 and rows.channels == 4 else -1
+    return stored if loads_as_floats(rows.stored) else -1
 
 
 cdef inline bint is_rgba(const Rows *rows, Py_ssize_t pixels) noexcept nogil:

@@ -7,7 +7,7 @@ from ..kernels.weigh cimport Sums
 cdef struct Places:
     # Source sample j is at `slots[j - origin]`, or at `j * stride` if there are no slots. One more slot is read.
     Py_ssize_t stride
-    const Py_ssize_t *slots
+    Py_ssize_t *slots
     Py_ssize_t origin
 
 

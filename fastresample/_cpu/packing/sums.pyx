@@ -6,7 +6,7 @@ from ..job cimport Job
 from ..kernels.arithmetic cimport (
     BYTE_PAIRS, F32, FUSED, I16, PAIRS, SPLIT_PAIRS, TRUNCATED, U8, Arithmetic, Kind, Product, lane_size, taps_per_step,
 )
-from ..kernels.weigh cimport MOST_OUTPUTS, Entry, Sums, weight_size
+from ..kernels.weigh cimport MOST_OUTPUTS, Entry, Sums, choose_loop, weight_size
 from ..simd.simd cimport REGISTERS
 from .weights cimport is_zero, nonzero_span, put_weight, weight_at
 
@@ -47,7 +47,8 @@ cdef int outputs_to_share(const TapTable *table, Arithmetic how, int outputs) no
 cdef Sums pack_sums(Job job, const TapTable *table, Arithmetic how, Places places, int most_shared) except *:
     if how.source == U8 and how.product == SPLIT_PAIRS:
         how.product = BYTE_PAIRS
-    cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how, most_shared), how.source, 0, NULL, False, True)
+    cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how, most_shared), NULL, 0, NULL, False, True)
+    choose_loop(&sums, how.source, 0)
     # Pairs may add two zero weights to an output. A tap is written before it is known to be wanted.
     cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MOST_OUTPUTS
     cdef Py_ssize_t weight_bytes = room * weight_size(how.source, how.product) // taps_per_step(how.product)
