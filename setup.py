@@ -17,20 +17,9 @@ from setuptools.errors import CompileError, LinkError
 
 PACKAGE = Path("fastresample")
 SIMD = PACKAGE / "_cpu" / "simd"
-PER_VARIANT = ("jobs", "packing", "kernels")
+PER_VARIANT = ("conv", "jobs", "labels", "rows", "warp")
 WITH_OPENMP = ("features", "job")
-WITH_LOOPS = (
-    "best",
-    "blend",
-    "cache",
-    "fir",
-    "halve",
-    "pipeline",
-    "separable",
-    "tiles",
-    "validate",
-    "voting",
-)
+WITH_LOOPS = ("cache", "validate")
 
 VARIANTS = runpy.run_path(str(PACKAGE / "_cpu" / "variants" / "__init__.py"))["VARIANTS"]
 # The ends of platforms' names, and what each means.
@@ -64,9 +53,9 @@ C_DIRECTIVES = {"boundscheck": False, "wraparound": False, "cdivision": True, "b
 def extension(source: Path) -> Extension:
     macros: list[tuple[str, str | None]] = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
     # The others mostly call Python's API, so more optimising would only take longer to build.
-    has_loops = source.parent.name in ("kernels", "packing", "_tables") or source.stem in WITH_LOOPS
-    flags = [*FLAGS, *["-O1"] * (not has_loops)]
-    if source.parent.name in (*PER_VARIANT, "_tables"):
+    has_loops = source.parent.name in (*PER_VARIANT, "_tables")
+    flags = [*FLAGS, *["-O1"] * (not has_loops and source.stem not in WITH_LOOPS)]
+    if has_loops:
         # Kernels are specialised by constant arguments, which only works if they are inlined.
         macros += [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
     name = ".".join(source.with_suffix("").parts)
@@ -124,10 +113,10 @@ def extensions() -> list[Extension]:
     for sources, directives in ((PACKAGE.rglob("*.pyx"), DIRECTIVES | C_DIRECTIVES), (typed, DIRECTIVES)):
         group = [extension(source) for source in sorted(sources)]
         for module in cythonize(group, compiler_directives=directives, **options):
-            is_generic = module.name.split(".")[-2] in PER_VARIANT
+            is_generic = module.name.split(".")[-2] in PER_VARIANT and "._cpu." in module.name
             modules += [as_variant(module, *variant) for variant in variants.items()] if is_generic else [module]
     # The longest to compile start first.
-    return sorted(modules, key=lambda module: not module.name.endswith((".weigh", ".pick", ".tiles")))
+    return sorted(modules, key=lambda module: not module.name.endswith((".convolve_rows", "_shuffle", ".tiles")))
 
 
 class BuildKernels(build_ext):

@@ -14,7 +14,6 @@ LAYERS = [
     "_cli",
     "_api",
     "_preprocess",
-    "_files",
     "_kinds",
     "_ops",
     "_arrays",

@@ -23,7 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         show_config()
         return 0
     try:
-        from . import files, identify, info, resize
+        from . import identify, info, resize
+        from . import sources as files
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in ("PIL", "imagecodecs", "simplejpeg", "tqdm"):
             raise

@@ -15,20 +15,21 @@ from numpy.typing import NDArray
 from .._api.resize import resize
 from .._core.frozen import freeze
 from .._core.source import Source
-from .._files.accounting import unaccounted
-from .._files.allowed import safe_coding
-from .._files.colour import has_srgb_curve
-from .._files.fitting import continuous
-from .._files.formats import Format, format_of
-from .._files.jpeg_pixels import reduction_for
-from .._files.metadata import Change, revised, selected
-from .._files.picture import Frame, Picture, check_size
-from .._files.publishing import check_free, publish
-from .._files.reading import upright
-from .._files.writing import encode
 from .._ops.resize.options import Resize
-from . import files
+from .._preprocess.decode.jpeg import reduction_for
+from .._preprocess.decode.raster import check_size
+from . import sources as files
 from .arguments import in_command_terms, resize_options
+from .files.accounting import unaccounted
+from .files.allowed import safe_coding
+from .files.atomic import check_free, publish
+from .files.colour import has_srgb_curve
+from .files.fitting import continuous
+from .files.formats import Format, format_of
+from .files.metadata import Change, revised, selected
+from .files.picture import Frame, Picture
+from .files.reading import upright
+from .files.writing import encode
 
 
 def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str] | None:

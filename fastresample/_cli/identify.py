@@ -13,13 +13,13 @@ from PIL import Image, ImageOps
 
 from .._api.identify import Match, identify
 from .._api.resize import resize
-from .._files.fitting import continuous, with_colours
-from .._files.formats import format_of
-from .._files.picture import Frame, Metadata, Picture
-from .._files.publishing import check_free, publish
-from .._files.reading import upright
-from .._files.writing import encode
-from . import files
+from . import sources as files
+from .files.atomic import check_free, publish
+from .files.fitting import continuous, with_colours
+from .files.formats import format_of
+from .files.picture import Frame, Metadata, Picture
+from .files.reading import upright
+from .files.writing import encode
 from .printing import say
 
 # The least difference is a clear blue, and the largest is yellow. Equal pixels are black.

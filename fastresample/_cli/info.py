@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from .._files.picture import Picture
-from .._files.reading import upright
-from . import files
+from . import sources as files
+from .files.picture import Picture
+from .files.reading import upright
 from .printing import say
 
 

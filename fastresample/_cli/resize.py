@@ -11,7 +11,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from .._api.config import get_num_threads
-from . import files, targets
+from . import sources as files
+from . import targets
 from .converting import convert
 from .printing import escaped
 

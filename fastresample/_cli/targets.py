@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .._files.formats import HEIC_SUFFIXES, format_of, readable_suffixes
+from .files.formats import HEIC_SUFFIXES, format_of, readable_suffixes
 
 BySource = dict[Path, str]
 

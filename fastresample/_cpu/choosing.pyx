@@ -14,9 +14,9 @@ import numpy as np
 
 from .._core.dtypes import ITEM_SIZES
 from ..plan import Argmax, Vote, Warp
-from . import polyphase
+from . import fir_tables
 from .chain import Chain
-from .folded import folded
+from .polyphase import folded
 
 cnp.import_array()
 
@@ -29,9 +29,9 @@ cdef int vector_bytes
 def use_jobs(package):
     """Later jobs are those of one instruction set."""
     global Best, Fir2D, Nearest, Separable, SideBySide, Voting, Warping, shortcuts, vector_bytes
-    names = "best", "blend", "fir", "halve", "nearest", "separable", "side_by_side", "voting", "warping"
+    names = "argmax", "batch_transposed", "bilinear_nhwc", "box2x2", "fir", "mode", "nearest", "separable", "warping"
     modules = [import_module(f"{package}.{name}") for name in names]
-    best, blend, fir, halve, nearest, separable, lanes, voting, warping = modules
+    best, lanes, blend, halve, fir, voting, nearest, separable, warping = modules
     Best, Fir2D, Nearest, Separable = best.Best, fir.Fir2D, nearest.Nearest, separable.Separable
     Voting, Warping, SideBySide, vector_bytes = voting.Voting, warping.Warping, lanes.SideBySide, lanes.LANES
     shortcuts = [(halve.supports, halve.Halve), (blend.supports, blend.Blend)]
@@ -143,8 +143,8 @@ cdef prepare_fir(plan, Geometry geometry):
     while geometry.axes[k].turn == COPIED:
         k -= 1
     if len(plan.filters) == 2:
-        sums = polyphase.separable(plan, geometry.axes[k].axis)
+        sums = fir_tables.separable(plan, geometry.axes[k].axis)
         geometry.take_turns(axes_of(sums))
         return prepare_passes(sums, geometry)
     geometry.arrange(geometry.axes[k].axis)
-    return Fir2D(polyphase.as_resample(plan), geometry, *polyphase.two_dimensional(plan, 1 - geometry.axes[k].turn))
+    return Fir2D(fir_tables.as_resample(plan), geometry, *fir_tables.two_dimensional(plan, 1 - geometry.axes[k].turn))

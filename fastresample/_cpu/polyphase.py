@@ -1,82 +1,83 @@
-"""Turns an upfirdn2d plan into tap tables that hold only the taps that meet a sample."""
+"""Runs upfirdn2d along a long axis as many short rows, which share one table since its taps repeat."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from .._core.limits import MAX_WEIGHTS
-from .._tables import edits
-from ..plan import Fir, Pass, Resample, Taps
+from ..plan import Fir, Job
 
-# Output rows that a 2-D filter makes from one read of its source rows.
-_BLOCK_ROWS = 16
+_Prepare = Callable[..., Job]
 
-
-def _phases(plan: Fir, k: int, outputs: int, taps: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For each output on axis `k`, the first sample under the filter and the tap that meets it."""
-    if outputs * -(-taps // plan.up[k]) > MAX_WEIGHTS:
-        raise ValueError(f"{outputs} outputs of a filter f with {taps} taps pass the limit of {MAX_WEIGHTS} weights")
-    start = np.arange(outputs, dtype=np.int64) * plan.down[k] - plan.before[k]
-    first = -(-start // plan.up[k])
-    return first, first * plan.up[k] - start
+# Neighbouring rows both read a filter's width, and a longer row's table would leave the L2 cache.
+_ROW_OUTPUTS = 512
+# A smaller table, or one that fewer rows would share, is as quick as it is.
+_LEAST_WEIGHTS, _LEAST_ROWS = 1 << 16, 8
 
 
-def _weights(f: NDArray[Any], tap: NDArray[np.int64], count: NDArray[np.int64], up: int) -> NDArray[Any]:
-    """Every `up`-th row of `f`, `count` of them from each `tap`."""
-    steps = np.arange(max(int(count.max()), 1))
-    padded = np.concatenate([f, np.zeros_like(f[:1])])
-    return padded[np.where(steps < count[:, None], tap[:, None] + steps * up, len(f))]
+def _with(values: tuple[int, ...], place: int, *new: int) -> Any:
+    return (*values[:place], *new, *values[place + 1 :])
 
 
-def as_resample(plan: Fir, passes: tuple[Pass, ...] = ()) -> Resample:
-    return Resample(plan.source_shape, plan.shape, plan.dtype, plan.dtype, plan.filters[0].dtype.name, passes)
+class _Fold(NamedTuple):
+    """From `start` on, an axis as `rows` rows of `length` that are `advance` apart."""
+
+    axis: int
+    rows: int
+    start: int
+    length: int
+    advance: int
+
+    def part(self, array: NDArray[Any], start: int, stop: int | None) -> NDArray[Any]:
+        return array[(slice(None),) * self.axis + (slice(start, stop),)]
+
+    def __call__(self, array: NDArray[Any]) -> NDArray[Any]:
+        shape, stride = _with(array.shape, self.axis, self.rows, self.length), array.strides[self.axis]
+        strides = _with(array.strides, self.axis, self.advance * stride, stride)
+        return as_strided(self.part(array, self.start, None), shape, strides)
 
 
-def separable(plan: Fir, inner_axis: int) -> Resample:
-    """The horizontal pass is the dearer one, so it runs where there are fewer rows."""
-    passes: list[Pass] = []
-    gains: list[float] = []
-    outer = 0 if plan.axes[1] == inner_axis else 1
-    for k in (outer, 1 - outer) if plan.down[outer] >= plan.up[outer] else (1 - outer, outer):
-        axis, f = plan.axes[k], plan.filters[k]
-        n, up = plan.source_shape[axis], plan.up[k]
-        if len(f) == up == plan.down[k] == 1 and f[0] and not plan.before[k] and plan.shape[axis] == n and not gains:
-            # That is how a signal is given. Without a pass, its other axis can be merged with the rest.
-            gains.append(float(f[0]))
+def folded(prepare: _Prepare, plan: Fir, source: NDArray[Any], target: NDArray[Any]) -> Job | None:
+    """For two 1-D filters. None if neither axis is long."""
+    for k, axis in enumerate(plan.axes):
+        up, down, taps = plan.up[k], plan.down[k], len(plan.filters[k])
+        if plan.shape[axis] * -(-taps // up) < _LEAST_WEIGHTS:
             continue
-        first, tap = _phases(plan, k, plan.shape[axis], len(f))
-        # Taps on the padding are dropped.
-        inside = np.clip(first, 0, n)
-        tap = tap + (inside - first) * up
-        count = np.clip(-((tap - len(f)) // up), 0, n - inside)
-        taps = Taps(inside.astype(np.int32), count.astype(np.int32), _weights(f, tap, count, up))
-        passes.append(edits.in_blocks(Pass(axis, taps, f.dtype.name), len(f) // up))
-    return replace(as_resample(plan, tuple(passes)), factors=tuple([gain for gain in gains if gain != 1]))
+        period = up // math.gcd(up, down)
+        outputs = period * -(-_ROW_OUTPUTS // period)
+        # The rows start with the first output that reads no padding.
+        head = max(-(-plan.before[k] // down), 0)
+        start, phase = divmod(head * down - plan.before[k], up)
+        span, advance = (phase + (outputs - 1) * down + taps - 1) // up + 1, outputs * down // up
+        rows = min((plan.shape[axis] - head) // outputs, (plan.source_shape[axis] - start - span) // advance + 1)
+        if rows >= _LEAST_ROWS:
+            read, written = _Fold(axis, rows, start, span, advance), _Fold(axis, rows, head, outputs, outputs)
+            return Folded(prepare, plan, read, written, source, target)
+    return None
 
 
-def two_dimensional(plan: Fir, rows: int) -> tuple[Any, ...]:
-    """`Fir2D`'s tables, origin, advance and source rows for a block. Axis number `rows` of the plan is the rows."""
-    columns = 1 - rows
-    f = plan.filters[0].T if rows else plan.filters[0]
-    periods = [up // math.gcd(up, down) for up, down in zip(plan.up, plan.down, strict=True)]
-    block = math.lcm(periods[rows], 4)
-    # Where outputs share no rows, a longer block would only read the rows between them.
-    block = periods[rows] if plan.down[rows] > len(f) else block * -(-_BLOCK_ROWS // block)
-    block = min(block, plan.shape[plan.axes[rows]])
-    top, row_tap = _phases(plan, rows, block, f.shape[0])
-    count = np.maximum(-((row_tap - f.shape[0]) // plan.up[rows]), 0)
-    left, column_tap = _phases(plan, columns, min(periods[columns], plan.shape[plan.axes[columns]]), f.shape[1])
-    phases = []
-    for start, tap in zip(left - left[0], column_tap, strict=True):
-        part = f[:, tap :: plan.up[columns]]
-        width = part.shape[1]
-        weights = _weights(part, row_tap, count, plan.up[rows]).reshape(block, -1 if width else 0)
-        taps = Taps(((top - top[0]) * width).astype(np.int32), (count * width).astype(np.int32), weights.copy())
-        phases.append((taps, start + np.arange(width)))
-    advance = block * plan.down[rows] // plan.up[rows], periods[columns] * plan.down[columns] // plan.up[columns]
-    return phases, (int(top[0]), int(left[0])), advance, int((top + count).max() - top[0])
+class Folded:
+    def __init__(self, prepare: _Prepare, plan: Fir, read: _Fold, written: _Fold, source: Any, target: Any) -> None:
+        self._read, self._written, k = read, written, plan.axes.index(read.axis)
+        before = plan.before[k] - written.start * plan.down[k] + read.start * plan.up[k]
+        rows, results = read(source), written(target)
+        axes: Any = tuple([axis + (axis >= read.axis) for axis in plan.axes])
+        body = replace(plan, source_shape=rows.shape, shape=results.shape, axes=axes)
+        self._body = prepare(replace(body, before=_with(plan.before, k, before)), rows, results)
+        self._ends = []
+        for start, stop in ((0, written.start), (written.start + written.rows * written.length, plan.shape[read.axis])):
+            if start < stop:
+                part = written.part(target, start, stop)
+                moved = _with(plan.before, k, plan.before[k] - start * plan.down[k])
+                self._ends.append((prepare(replace(plan, shape=part.shape, before=moved), source, part), start, stop))
+        self.nbytes = sum(getattr(job, "nbytes", 0) for job in (self._body, *[end[0] for end in self._ends]))
+
+    def __call__(self, source: NDArray[Any], target: NDArray[Any], threads: int | None) -> None:
+        self._body(self._read(source), self._written(target), threads)
+        for job, start, stop in self._ends:
+            job(source, self._written.part(target, start, stop), threads)

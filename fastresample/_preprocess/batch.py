@@ -13,7 +13,7 @@ from .._arrays.ndarray import NumpyArray
 from .._core.layout import overlap
 from .geometry import Placed
 from .images import is_file
-from .painting import Painter
+from .render import Painter
 from .views import Size
 
 

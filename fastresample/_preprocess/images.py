@@ -15,7 +15,7 @@ from .recipe import Recipe
 from .views import Size, View
 
 if TYPE_CHECKING:
-    from .._files.stills import Still
+    from .decode.stills import Still
 
 Pixels = NDArray[np.uint8]
 
@@ -81,7 +81,7 @@ def opened(file: Any, index: int, recipe: Recipe) -> Still:
     if isinstance(file, str) and file.startswith(("http://", "https://", "data:")):
         raise ValueError(f"image {index} is a URL, and nothing is ever fetched: give a path, or the file's bytes")
     try:
-        from .._files import stills
+        from .decode import stills
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f'reading files needs {error.name}: pip install "fastresample[files]"') from error
     with named_faults(file, index):
@@ -141,7 +141,7 @@ def _first_step(view: View) -> View:
 def _reduction(views: Sequence[View], recipe: Recipe) -> int:
     if recipe.decode == "full" or recipe.method.lower().startswith("nearest"):
         return 1
-    from .._files.jpeg_pixels import reduction_for
+    from .decode.jpeg import reduction_for
 
     tracks = [track for view in views for track in (view.rows, view.columns)]
     return reduction_for([track.taken.stop - track.taken.start for track in tracks], [track.length for track in tracks])

@@ -16,8 +16,8 @@ from .._run.executor import run
 from .geometry import Placed
 from .images import is_encoded, is_pillow, named_faults, opened
 from .padding import trimmed
-from .painting import inside
 from .recipe import Recipe
+from .render import inside
 from .views import Size, View
 
 _MOST_CHANNELS = 4

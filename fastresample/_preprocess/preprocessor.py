@@ -15,8 +15,8 @@ from . import batch, labels, mapping, recipe
 from .geometry import Placed, arrange, views_of
 from .images import gather, listed, size_of
 from .model import Model
-from .painting import Painter
 from .presets import PRESETS
+from .render import Painter
 from .views import Size
 
 
@@ -131,7 +131,7 @@ class Preprocessor:
         `config` is the folder, one of its config files, or such a file's content as a dict.
         A setting that cannot be honoured raises a ValueError. Keywords act as for `preset`.
         """
-        from .config import read
+        from .huggingface.config import read
 
         keywords, model = read(config)
         merged = _overridden(keywords, overrides)
@@ -172,7 +172,7 @@ class Preprocessor:
 
         A list of lists has the images of each sample.
         """
-        from .inputs import model_inputs
+        from .huggingface.inputs import model_inputs
 
         each, samples = listed(images), None
         if any(isinstance(item, (list, tuple)) for item in each):
@@ -216,7 +216,7 @@ class Preprocessor:
         self._recipe = dataclasses.replace(self._recipe, antialias=state.get("antialias"))
         self._painter = Painter(self._recipe)
         if "model" in state:
-            from .config import stored_model
+            from .huggingface.config import stored_model
 
             self._follow(stored_model(*state["model"]))
 

@@ -11,8 +11,8 @@ from transformers.models.auto.image_processing_auto import IMAGE_PROCESSOR_MAPPI
 from transformers.models.auto.processing_auto import PROCESSOR_MAPPING_NAMES
 
 import fastresample as fr
-from fastresample._preprocess.processors import PROCESSORS
-from fastresample._preprocess.wrappers import OVERRIDES, WRAPPER_BY_MODEL_TYPE
+from fastresample._preprocess.huggingface.processors import PROCESSORS
+from fastresample._preprocess.huggingface.wrappers import OVERRIDES, WRAPPER_BY_MODEL_TYPE
 
 SIZE = {"height": 28, "width": 28}
 TOKENS = {f"{name}_token": f"<{name}>" for name in ("image", "boi", "eoi", "image_break", "image_end", "pad")}

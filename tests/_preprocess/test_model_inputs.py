@@ -15,7 +15,7 @@ from PIL import Image
 from samples import ROUNDS
 
 import fastresample as fr
-from fastresample._preprocess.processors import PROCESSORS, REFUSED
+from fastresample._preprocess.huggingface.processors import PROCESSORS, REFUSED
 
 ON_PILLOW = [name for name in PROCESSORS if name not in {name for name, _ in recorded.PROCESSORS}]
 NESTED = ["Idefics2", "Idefics3", "SmolVLM", "Mllama", "LlavaOnevision"]

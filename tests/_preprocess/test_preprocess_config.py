@@ -19,7 +19,7 @@ from transformers.models.auto.processing_auto import PROCESSOR_MAPPING_NAMES
 from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_resize
 
 import fastresample as fr
-from fastresample._preprocess.processors import BY_MODEL_TYPE, PROCESSORS
+from fastresample._preprocess.huggingface.processors import BY_MODEL_TYPE, PROCESSORS
 
 # Classes whose published configs use the old spellings.
 OLD = [

@@ -24,4 +24,4 @@ passes() {
 passes floors "core pillow dask torch" "scipy h5py hypothesis expecttest opencv-python-headless<4.12" \
     tests/_api/test_{promises,properties,stages,window,upfirdn}.py tests/_arrays/test_pillow_images.py tests/_{dask,torch}
 # imagecodecs needs NumPy 2.
-passes floors-cli "cli files" opencv-python-headless tests/_cli tests/_files/test_files_{pixels,metadata,odd,decoding}.py
+passes floors-cli "cli files" opencv-python-headless tests/_cli/test_*.py tests/_cli/files/test_files_{pixels,metadata,odd,decoding}.py

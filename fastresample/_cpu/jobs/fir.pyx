@@ -12,16 +12,16 @@ from libc.string cimport memmove, memset
 from ..._core.integers cimport Span, clamp, divide_up, length_of, magnitude, round_up
 from ..._tables.taps cimport TapTable
 from ...plan cimport Pass, Resample
+from ..conv.arithmetic cimport FUSED, Arithmetic, Kind, size_of
+from ..conv.convolve_rows cimport MOST_OUTPUTS, Sums, fetches_in, most_outputs, weigh, weigh_cycles
+from ..conv.packed_weights cimport Places, pack_sums
+from ..conv.prefetch cimport Ahead, look_past, rows_ahead, start_ahead
+from ..conv.transpose cimport interleave
 from ..geometry cimport Geometry
 from ..job cimport CYCLES_PER_NANOSECOND, Job, Plane, table_of
-from ..kernels.ahead cimport Ahead, look_past, rows_ahead, start_ahead
-from ..kernels.arithmetic cimport FUSED, Arithmetic, Kind, size_of
-from ..kernels.convert cimport kind_named
-from ..kernels.gather cimport Gather, Shuffling, Strides, add_shuffles, gather, plain_gather, shuffle_rows
-from ..kernels.rows cimport Rows, describe_rows, has_few_gaps, read_row, write_row
-from ..kernels.transpose cimport interleave
-from ..kernels.weigh cimport MOST_OUTPUTS, Sums, fetches_in, most_outputs, weigh, weigh_cycles
-from ..packing.sums cimport Places, pack_sums
+from ..rows.convert cimport kind_named
+from ..rows.copy cimport Gather, Shuffling, Strides, add_shuffles, gather, plain_gather, shuffle_rows
+from ..rows.rows cimport Rows, describe_rows, has_few_gaps, read_row, write_row
 from ..simd.simd cimport BYTES, FLOATS, PADDING, v_load, v_store, vec
 from .pipeline cimport Buffer
 

@@ -7,10 +7,10 @@ from libc.string cimport memcpy
 
 from ..._core.integers cimport clamp, divide_up, magnitude
 from ...plan cimport Select
+from ..conv.prefetch cimport Ahead, look_past, rows_ahead, start_ahead
 from ..geometry cimport COPIED, Dimension, Geometry
 from ..job cimport Job, Plane
-from ..kernels.ahead cimport Ahead, look_past, rows_ahead, start_ahead
-from ..kernels.gather cimport Gather, Shuffling, Strides, add_shuffles, copy_items, is_dense, plain_gather, shuffle_rows
+from ..rows.copy cimport Gather, Shuffling, Strides, add_shuffles, copy_items, is_dense, plain_gather, shuffle_rows
 from ..simd.simd cimport BYTES
 
 cnp.import_array()

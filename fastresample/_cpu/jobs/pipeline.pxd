@@ -1,13 +1,13 @@
 from libc.stdint cimport int32_t
 
 from ..._core.integers cimport Span
+from ..conv.convolve_rows cimport Sums
+from ..conv.horizontal cimport Horizontal, Tile
+from ..conv.prefetch cimport Ahead
+from ..conv.vertical cimport Vertical
 from ..job cimport Job
-from ..kernels.ahead cimport Ahead
-from ..kernels.convert cimport Rounding
-from ..kernels.horizontal cimport Horizontal, Tile
-from ..kernels.rows cimport Rows
-from ..kernels.vertical cimport Vertical
-from ..kernels.weigh cimport Sums
+from ..rows.convert cimport Rounding
+from ..rows.rows cimport Rows
 
 
 cdef struct Buffer:

@@ -9,14 +9,14 @@ can be used as they are, reading and writing cost nothing.
 from libc.string cimport memset
 
 from ..._core.integers cimport Span, length_of, quotient
+from ..conv.arithmetic cimport Arithmetic, size_of
+from ..conv.convolve_rows cimport Entry, Sums, fetches_in, weigh
+from ..conv.convolve_shuffle cimport Picks, pick_jointly
+from ..conv.horizontal cimport MOST_ROWS
+from ..conv.prefetch cimport LEAD_BYTES, Ahead, look_past, start_ahead, strided_ahead
+from ..conv.vertical cimport Progress
 from ..job cimport Job, Plane
-from ..kernels.ahead cimport LEAD_BYTES, Ahead, look_past, start_ahead, strided_ahead
-from ..kernels.arithmetic cimport Arithmetic, size_of
-from ..kernels.horizontal cimport MOST_ROWS
-from ..kernels.pick cimport Picks, pick_jointly
-from ..kernels.rows cimport read_row, round_between_passes, write_row, write_scattered
-from ..kernels.vertical cimport Progress
-from ..kernels.weigh cimport Entry, Sums, fetches_in, weigh
+from ..rows.rows cimport read_row, round_between_passes, write_row, write_scattered
 from ..simd.simd cimport prefetch
 
 cdef enum:

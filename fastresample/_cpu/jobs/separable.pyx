@@ -8,23 +8,23 @@ from libc.string cimport memset
 from ..._core.integers cimport Span, clamp, divide_up, length_of, magnitude, round_up
 from ..._tables.taps cimport TapTable, source_span
 from ...plan cimport Pass, Resample
-from ..geometry cimport Geometry
-from ..job cimport CACHE_LINE, CYCLES_PER_NANOSECOND, table_of
-from ..kernel cimport chosen
-from ..kernels.ahead cimport (
+from ..conv.arithmetic cimport F32, F64, FUSED, U8, U16, Arithmetic, Kind, size_of
+from ..conv.convolve_rows cimport MOST_OUTPUTS, choose_loop, least_row
+from ..conv.horizontal cimport MOST_ROWS, Horizontal, HorizontalPass, cut
+from ..conv.packed_weights cimport Places, pack_sums
+from ..conv.prefetch cimport (
     CACHED_BYTES, LEAD_BYTES, LEAD_IN_ROW, MOST_LEAD_BYTES, PREFETCH_BYTES, TILE_BYTES, nothing_ahead, rows_ahead,
     rows_past,
 )
-from ..kernels.arithmetic cimport F32, F64, FUSED, U8, U16, Arithmetic, Kind, size_of
-from ..kernels.convert cimport kind_named, rounding_of
-from ..kernels.gather cimport Strides
-from ..kernels.horizontal cimport MOST_ROWS, Horizontal, HorizontalPass, cut
-from ..kernels.registry cimport best_horizontal, best_vertical
-from ..kernels.rows cimport Rows, describe_rows, has_few_gaps, has_stages, loaded_as
-from ..kernels.vertical cimport Vertical, VerticalPass
-from ..kernels.weigh cimport MOST_OUTPUTS, choose_loop, least_row
-from ..packing.sums cimport Places, pack_sums
-from ..packing.weights cimport Range, arithmetic_of, nonzero_span, range_of, sample_of
+from ..conv.registry cimport best_horizontal, best_vertical
+from ..conv.vertical cimport Vertical, VerticalPass
+from ..conv.weights cimport Range, arithmetic_of, nonzero_span, range_of, sample_of
+from ..geometry cimport Geometry
+from ..job cimport CACHE_LINE, CYCLES_PER_NANOSECOND, table_of
+from ..kernel cimport chosen
+from ..rows.convert cimport kind_named, rounding_of
+from ..rows.copy cimport Strides
+from ..rows.rows cimport Rows, describe_rows, has_few_gaps, has_stages, loaded_as
 from ..simd.simd cimport BYTES, FLOATS, PADDING, UNROLLS
 from .pipeline cimport Buffer, Pipeline, skips_no_row
 

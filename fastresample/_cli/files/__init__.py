@@ -1,0 +1,1 @@
+"""The converter: image files as frames and their meaning. It needs the extra ``cli``."""

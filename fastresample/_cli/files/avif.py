@@ -1,0 +1,83 @@
+"""AVIF. Pillow reads it, but for samples of over 8 bits. imagecodecs reads those, and writes every depth."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from dataclasses import replace
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from PIL import Image, TiffTags
+from PIL.ExifTags import Base
+
+from ..._preprocess.decode import boxes, decoders
+from . import avif_container, exif, pillow
+from .picture import Density, Frame, Metadata, Picture, Tag
+
+# By the numbers of ITU-T H.273.
+_SRGB, _UNSPECIFIED, _IDENTITY, _BT601 = (1, 13), 2, 0, 6
+# As libavif's own command. Left alone, imagecodecs takes 30 times as long.
+_SPEED = 6
+
+
+def read(image: Image.Image, content: bytes) -> Picture:
+    meta = boxes.find(content, b"meta")[4:]
+    properties = decoders.avif_properties(content)
+    described = next((data for kind, data in properties if kind == b"colr" and data.startswith(b"nclx")), None)
+    primaries, transfer, matrix = struct.unpack_from(">3H", described, 4) if described else (*_SRGB, _UNSPECIFIED)
+    metadata = pillow.metadata_of(image)
+    if metadata.tags and (found := re.search(rb"\0\0\0(?:\0|\x06Exif\0\0)(?=II\*\0|MM\0\*)", content)):
+        # To put the file's own turn into the block, Pillow writes it anew and spoils any text beyond ASCII.
+        turn = metadata.tags.get(Base.Orientation, Tag(TiffTags.SHORT, 1))
+        exif.add_block(metadata, content[found.end() :])
+        metadata.tags[Base.Orientation] = turn
+    add_cicp(metadata, primaries, transfer)
+    picture = pillow.read(image, metadata)
+    if deep := decoders.avif(image, content, None):
+        picture.frames = [
+            replace(Frame.of(pixels, metadata, deep.most), milliseconds=old.milliseconds)
+            for pixels, old in zip(np.split(deep.pixels, len(picture.frames)), picture.frames, strict=True)
+        ]
+    kept = decoders.avif_crop(image, content)
+    picture.frames = [replace(frame, pixels=frame.pixels[kept]) for frame in picture.frames]
+    wide, high = struct.unpack(">2I", dict(properties).get(b"pasp", bytes(8)))
+    if 0 != wide != high != 0 and (not metadata.density or metadata.density.across == metadata.density.down):
+        metadata.density = Density(high, wide, is_per_inch=False)
+    picture.plays = _plays(boxes.find(boxes.find(content, b"moov"), b"trak"))
+    picture.frames[0].coding["is_lossless"] = matrix == _IDENTITY
+    if b"tmap" in boxes.find(meta, b"iinf"):
+        picture.losses.append("its gain map is left out")
+    return picture
+
+
+def add_cicp(metadata: Metadata, primaries: int, transfer: int) -> None:
+    if (primaries, transfer) not in (_SRGB, (_UNSPECIFIED, _UNSPECIFIED)):
+        metadata.colour_chunks[b"cICP"] = bytes([primaries % 256, transfer % 256, _IDENTITY, True])
+
+
+def _plays(track: bytes) -> int:
+    """If a track's edit list repeats, it does so for the track's duration. Version 1 has times of 8 bytes."""
+    header, edits = boxes.find(track, b"tkhd"), boxes.find(boxes.find(track, b"edts"), b"elst")
+    if not edits or not edits[3] & 1:
+        return int(bool(edits))
+    whole, once = header[28:36] if header[0] else header[20:24], edits[8 : 16 if edits[0] else 12]
+    return 0 if min(whole) == 0xFF else round(int.from_bytes(whole, "big") / max(int.from_bytes(once, "big"), 1))
+
+
+def encode(frames: list[Frame], plays: int, quality: int) -> bytes:
+    first, metadata = frames[0], frames[0].metadata
+    unsaid = (_UNSPECIFIED, _UNSPECIFIED) if metadata.profile else _SRGB
+    primaries, transfer = metadata.colour_chunks.get(b"cICP", unsaid)[:2]
+    coding: dict[str, Any] = {"bitspersample": first.bits, "primaries": primaries, "transfer": transfer}
+    if first.colours == "RGB":
+        # Halving the colour resolution would undo what a high quality asks for.
+        coding["pixelformat"] = "yuv444" if quality >= 90 or first.bits > 8 else "yuv420"
+        coding["matrix"] = _IDENTITY if quality == 100 else _BT601
+    if metadata.density and metadata.density.is_per_inch:
+        metadata = replace(metadata, tags=exif.resolution_tags(metadata.density) | metadata.tags)
+    pixels = np.stack([frame.pixels for frame in frames])
+    content = bytes(imagecodecs.avif_encode(pixels, quality, speed=_SPEED, numthreads=os.cpu_count(), **coding))
+    return avif_container.amended(content, metadata, pillow.durations_of(frames), plays)

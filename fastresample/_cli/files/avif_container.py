@@ -1,0 +1,138 @@
+"""Finds the parts of an AVIF file, and adds metadata and timing to libavif's, since imagecodecs takes neither."""
+
+from __future__ import annotations
+
+import io
+import struct
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+
+from ..._preprocess.decode.boxes import Box, Tree
+from . import exif
+from .picture import Metadata
+
+#: The boxes that hold others, and how many bytes come first.
+NESTED = {
+    **dict.fromkeys((b"file", b"iprp", b"ipco", b"moov", b"trak", b"edts", b"mdia", b"minf", b"stbl"), 0),
+    **{b"meta": 4, b"iref": 4, b"iinf": 6, b"stsd": 8, b"av01": 78},
+}
+# An item's number, its file, its count of pieces, and the start and length of its one piece.
+_PLACE = struct.Struct(">3H2I")
+_PICTURE, _TICKS_IN_SECOND, _FOR_EVER = 1, 1_000_000, 2**64 - 1
+_LONGEST_FRAME = 2**32 - 1
+
+
+def amended(content: bytes, metadata: Metadata, milliseconds: list[float], plays: int) -> bytes:
+    file = Tree(b"file", content, NESTED)
+    samples = file.all(b"mdat")[0]
+    start = len(content) - len(samples.head)
+    for kind, data in _properties(metadata):
+        _add_property(file, kind, data)
+    # Readers of an animation look in its track, and others at its first picture.
+    for track in file.all(b"trak")[:1]:
+        empty = [file.all(b"hdlr")[0], Tree(b"iloc", b"\0\0\0\0\x44\0\0\0"), Tree(b"iinf", bytes(6))]
+        track.boxes.insert(-1, Tree(b"meta", bytes(4)))
+        track.boxes[-2].boxes += empty
+    block = exif.block_of(metadata)
+    for name, data in ((b"ExifExif\0", block and bytes(4) + block), (b"mimeXMP\0application/rdf+xml\0", metadata.xmp)):
+        if data:
+            _add_item(file, name, start + len(samples.head), len(data))
+            samples.head += data
+    if file.all(b"moov"):
+        _set_times(file, milliseconds, plays)
+    _move_samples(file, len(file.content()) - len(samples.head) - start)
+    return file.content()
+
+
+def _properties(metadata: Metadata) -> list[Box]:
+    properties = [(b"colr", b"prof" + metadata.profile)] if metadata.profile else []
+    if metadata.density and metadata.density.across != metadata.density.down:
+        shape = Fraction(metadata.density.down / metadata.density.across).limit_denominator(65535)
+        properties.append((b"pasp", struct.pack(">2I", *[min(part, 2**32 - 1) for part in shape.as_integer_ratio()])))
+    return properties
+
+
+def _add_property(file: Tree, kind: bytes, data: bytes) -> None:
+    for holder in file.all(b"ipco") + file.all(b"av01")[:1]:
+        holder.boxes.append(Tree(kind, data))
+    # The picture's associations come first: their count, and then a byte for each.
+    links = file.all(b"ipma")[0].head
+    links.insert(11 + links[10], len(file.all(b"ipco")[0].boxes))
+    links[10] += 1
+
+
+def _add_item(file: Tree, name: bytes, start: int, length: int) -> None:
+    meta = file.all(b"meta")[0]
+    number = len(meta.all(b"infe")) + 1
+    for places, infos in zip(file.all(b"iloc"), file.all(b"iinf"), strict=True):
+        infos.boxes.append(Tree(b"infe", struct.pack(">B3xHH", 2, number, 0) + name))
+        infos.head[5] = places.head[7] = len(infos.boxes)
+        places.head += _PLACE.pack(number, 0, 1, start, length)
+    if not meta.all(b"iref"):
+        meta.boxes.insert(-1, Tree(b"iref", bytes(4)))
+    meta.all(b"iref")[0].boxes.append(Tree(b"cdsc", struct.pack(">3H", number, 1, _PICTURE)))
+
+
+def _set_times(file: Tree, milliseconds: list[float], plays: int) -> None:
+    """libavif writes version 1 of each header, with an edit list that repeats for the track's duration."""
+    ticks = [min(max(round(time * _TICKS_IN_SECOND / 1000), 1), _LONGEST_FRAME) for time in milliseconds]
+    whole = plays * sum(ticks) or _FOR_EVER
+    for kind, place, layout, values in (
+        (b"mvhd", 20, ">IQ", (_TICKS_IN_SECOND, whole)),
+        (b"tkhd", 28, ">Q", (whole,)),
+        (b"elst", 8, ">Q", (sum(ticks),)),
+        (b"mdhd", 20, ">IQ", (_TICKS_IN_SECOND, sum(ticks))),
+    ):
+        for box in file.all(kind):
+            struct.pack_into(layout, box.head, place, *values)
+    for box in file.all(b"stts"):
+        box.head[4:] = struct.pack(">I", len(ticks)) + b"".join(struct.pack(">2I", 1, time) for time in ticks)
+
+
+def _move_samples(file: Tree, shift: int) -> None:
+    for kind, first, step in ((b"iloc", 14, _PLACE.size), (b"stco", 8, 4)):
+        for box in file.all(kind):
+            for place in range(first, len(box.head), step):
+                struct.pack_into(">I", box.head, place, struct.unpack_from(">I", box.head, place)[0] + shift)
+
+
+def items(meta: Tree, content: bytes) -> Iterator[tuple[bytes, list[tuple[int, int]], bytes]]:
+    """Each item's type, where it lies in the file, and its data.
+
+    The type is "part" for the main picture and for its tiles, alpha and thumbnail. Item numbers must have 16 bits.
+    """
+    kinds = dict(struct.unpack_from(">4xH2x4s", box.head) for box in meta.all(b"infe"))
+    parts = {int.from_bytes(box.head[4:], "big") for box in meta.all(b"pitm")}
+    for kind in (b"thmb", b"auxl", b"dimg"):
+        for box in meta.all(kind):
+            first, _, *others = struct.unpack(f">{len(box.head) // 2}H", box.head)
+            if kind == b"dimg" and first in parts:
+                parts.update(others)
+            elif kind != b"dimg" and parts.intersection(others):
+                parts.add(first)
+    table = io.BytesIO(meta.all(b"iloc")[0].head)
+
+    def take(length: int) -> int:
+        return int.from_bytes(table.read(length), "big")
+
+    version = take(4) >> 24
+    offset_bytes, length_bytes, base_bytes, index_bytes = *divmod(take(1), 16), *divmod(take(1), 16)
+    for _ in range(take(2)):
+        number, is_inline, _, base = take(2), version and take(2), take(2), take(base_bytes)
+        extents = [(take(version and index_bytes), take(offset_bytes), take(length_bytes)) for _ in range(take(2))]
+        places = [(base + offset, base + offset + length) for _, offset, length in extents]
+        holder = bytes(meta.all(b"idat")[0].head) if is_inline else content
+        data = b"".join(holder[start:end] for start, end in places)
+        yield b"part" if number in parts else kinds.pop(number), [] if is_inline else places, data
+
+
+def chunks(track: Tree) -> Iterator[tuple[int, int]]:
+    """Where each run of a track's samples lies in the file."""
+    offsets, runs, sizes = (bytes(track.all(kind)[0].head) for kind in (b"stco", b"stsc", b"stsz"))
+    common = int.from_bytes(sizes[4:8], "big")
+    lengths = (length for (length,) in struct.iter_unpack(">I", sizes[12:]))
+    counts, count = dict(struct.iter_unpack(">2I4x", runs[8:])), 0
+    for number, (start,) in enumerate(struct.iter_unpack(">I", offsets[8:]), 1):
+        count = counts.get(number, count)
+        yield start, start + (common * count or sum(islice(lengths, count)))

@@ -1,0 +1,134 @@
+"""What a file holds, in terms of no format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._preprocess.decode.jpeg import Jpeg
+from ..._preprocess.decode.raster import COLOUR_BANDS
+
+METRES_IN_INCH = 0.0254
+
+
+class Tag(NamedTuple):
+    """An entry of EXIF data or of a TIFF directory. A nested directory's value is a `Tags`."""
+
+    type: int
+    value: Any
+
+
+Tags = dict[int, Tag]
+
+
+class Density(NamedTuple):
+    across: float
+    down: float
+    #: If not, the two give only the shape of a pixel.
+    is_per_inch: bool = True
+
+
+@dataclass(slots=True)
+class Metadata:
+    """Shared between frames, so it is replaced and never changed once it has been read."""
+
+    profile: bytes = b""
+    #: What stands in for a profile, as PNG's chunks have it: cICP, gAMA, cHRM, sRGB, ...
+    colour_chunks: dict[bytes, bytes] = field(default_factory=dict)
+    density: Density | None = None
+    tags: Tags = field(default_factory=dict)
+    #: The EXIF block that the tags came from. A maker note counts on its byte order and on its own place in it.
+    exif: bytes = b""
+    xmp: bytes = b""
+    iptc: bytes = b""
+    #: Photoshop's other resources, such as its copyright flag and address, by their numbers.
+    rights: dict[int, bytes] = field(default_factory=dict)
+    #: ImageJ's "Info", where microscopes list their settings.
+    settings: str = ""
+    #: JPEG 2000's place on the ground, as the box that holds its GML, and its box of intellectual property rights.
+    gml: bytes = b""
+    licence: bytes = b""
+    #: PNG's keywords. Other formats' comments are under "Comment".
+    text: dict[str, str] = field(default_factory=dict)
+    #: Segments or chunks of unknown meaning, by their names, which only the same format can hold.
+    opaque: list[tuple[bytes, bytes]] = field(default_factory=list)
+    #: Whether the pixels have been rotated or mirrored since it was written.
+    is_rotated: bool = False
+    #: A note on each part that could not be read.
+    faults: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Frame:
+    #: Height x width x bands: the colours first, then any others.
+    pixels: NDArray[Any]
+    #: A key of `COLOUR_BANDS`. "P" is indices into `palette`. LAB has its a and b about the middle of the range.
+    colours: str
+    metadata: Metadata
+    #: The largest sample, where that is less than the type's.
+    most: int | None = None
+    opacity_band: int | None = None
+    is_premultiplied: bool = False
+    #: RGBA rows of uint8, or of uint16 from a TIFF.
+    palette: NDArray[Any] | None = None
+    #: The one colour that is transparent.
+    key: tuple[int, ...] | None = None
+    nodata: float | None = None
+    #: Whether the file has one bit for a pixel. Its samples here are 0 and 255.
+    is_bilevel: bool = False
+    #: Whether zero is white.
+    is_inverted: bool = False
+    #: As EXIF numbers them.
+    orientation: int = 1
+    milliseconds: float | None = None
+    #: How its own format stored it, such as "progressive".
+    coding: dict[str, Any] = field(default_factory=dict)
+    #: The file that holds the pixels, while `pixels` has only their shape.
+    undecoded: Jpeg | None = None
+
+    @classmethod
+    def of(cls, pixels: NDArray[Any], metadata: Metadata, most: int | None = None) -> Frame:
+        """Grey or RGB, with opacity if there is one more band."""
+        bands = pixels.shape[2]
+        return cls(pixels, "L" if bands < 3 else "RGB", metadata, most, None if bands % 2 else bands - 1)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    @property
+    def full(self) -> int:
+        """The sample that is white, or opaque."""
+        return self.most or (1 if self.pixels.dtype.kind in "fc" else int(np.iinfo(self.pixels.dtype).max))
+
+    @property
+    def bits(self) -> int:
+        return self.most.bit_length() if self.most else 8 * self.pixels.itemsize
+
+    @property
+    def other_bands(self) -> int:
+        return int(self.pixels.shape[2]) - COLOUR_BANDS[self.colours] - (self.opacity_band is not None)
+
+    @property
+    def has_transparency(self) -> bool:
+        in_palette = self.palette is not None and bool((self.palette[:, 3] < np.iinfo(self.palette.dtype).max).any())
+        return in_palette or self.opacity_band is not None or self.key is not None
+
+    @property
+    def mode(self) -> str:
+        """As Pillow would name it at 8 bits."""
+        return self.colours + "A" * (self.opacity_band is not None)
+
+
+@dataclass(slots=True)
+class Picture:
+    #: Pillow's name for it.
+    format: str
+    frames: list[Frame]
+    #: How often an animation runs, or 0 for ever.
+    plays: int = 0
+    #: A note on each thing but metadata that reading left behind.
+    losses: list[str] = field(default_factory=list)

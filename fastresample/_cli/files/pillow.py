@@ -1,0 +1,175 @@
+"""Between frames and Pillow's images, and the formats that Pillow serves alone."""
+
+from __future__ import annotations
+
+import io
+import struct
+from dataclasses import replace
+from typing import IO, Any
+
+import imagecodecs
+import numpy as np
+from PIL import Image
+
+from ..._arrays.pillow import pixels
+from ..._preprocess.decode.raster import COLOUR_BANDS, Raster, check_size
+from . import exif, iptc, xmp
+from .picture import METRES_IN_INCH, Density, Frame, Metadata, Picture
+
+# Other formats' further "frames" are layers or smaller copies.
+_WITH_FRAMES = ("AVIF", "DCX", "FLI", "GIF", "IM", "PNG", "SPIDER", "WEBP")
+_CONVERTED = {"YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "La": "LA", "RGBa": "RGBA"}
+_LONGEST_ICON = 256
+_LONGEST_TGA_COMMENT = 255
+#: For a frame that has no time of its own.
+DEFAULT_MILLISECONDS = 100
+STILL_LEFT_OUT = "its still picture, for programs that show no animation, is left out"
+_PSD_EXIF, _PSD_XMP = 1058, 1060
+
+
+def opened(file: IO[bytes]) -> Image.Image:
+    image = Image.open(file)
+    check_size(image.width * image.height * frame_count(image))
+    return image
+
+
+def frame_count(image: Image.Image) -> int:
+    return int(getattr(image, "n_frames", 1)) if image.format in _WITH_FRAMES else 1
+
+
+def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -> Picture:
+    """The frames from `start` on. By default their metadata is what Pillow finds."""
+    picture, count, total = Picture(str(image.format), []), frame_count(image), 0
+    if len(image.info.get("sizes", ())) > 1:
+        picture.losses.append("only the largest of its sizes is used")
+    if image.format == "PSD" and getattr(image, "n_frames", 0) > 1:
+        picture.losses.append("its Photoshop layers are left out")
+    if start:
+        picture.losses.append(STILL_LEFT_OUT)
+    picture.plays = image.info.get("loop", 0)
+    for index in range(start, count):
+        if count > 1:
+            image.seek(index)
+        # A frame may be larger than the first.
+        check_size(total := total + image.width * image.height)
+        image.load()
+        metadata = metadata or metadata_of(image)
+        frame = frame_of(image.copy() if count > 1 else image, metadata)
+        picture.frames.append(replace(frame, milliseconds=image.info.get("duration", 0) if count > 1 else None))
+    return picture
+
+
+def frame_of(image: Image.Image | Raster, metadata: Metadata) -> Frame:
+    if isinstance(image, Raster):
+        return Frame(metadata=metadata, **image._asdict())
+    key = image.info.get("transparency")
+    if image.mode in _CONVERTED:
+        image = image.convert(_CONVERTED[image.mode])
+    samples = np.atleast_3d(pixels(image))
+    colours = image.mode.removesuffix("A")
+    frame = Frame(samples.astype(samples.dtype.newbyteorder("="), copy=False), "L", metadata)
+    frame.colours, frame.is_bilevel = colours if colours in COLOUR_BANDS else "L", image.mode == "1"
+    if colours != image.mode:
+        frame.opacity_band = samples.shape[2] - 1
+    if colours == "P":
+        entries = np.array(image.getpalette("RGBA") or [], np.uint8).reshape(-1, 4)
+        missing = max(int(samples[..., 0].max()), key if isinstance(key, int) else 0) + 1 - len(entries)
+        frame.palette = np.vstack([entries, np.full((max(missing, 0), 4), (0, 0, 0, 255), np.uint8)])
+        if isinstance(key, bytes):
+            frame.palette[: len(key), 3] = list(key[: len(frame.palette)])
+        elif key is not None:
+            frame.palette[key, 3] = 0
+    elif key is not None and frame.opacity_band is None and np.size(key) == samples.shape[2]:
+        frame.key = key if isinstance(key, tuple) else (key,)
+    return frame
+
+
+def metadata_of(image: Image.Image) -> Metadata:
+    info = image.info
+    metadata = Metadata(profile=info.get("icc_profile") or b"")
+    # For a JPEG that has no resolution, Pillow makes one up.
+    if min(info.get("dpi", (0,))) > 0 and image.format not in ("JPEG", "MPO"):
+        metadata.density = Density(float(info["dpi"][0]), float(info["dpi"][1]))
+    resources = info.get("photoshop") or {code: data for code, _, data in getattr(image, "resources", ())}
+    exif.add_block(metadata, info.get("exif") or resources.get(_PSD_EXIF, b""))
+    add_xmp(metadata, info.get("xmp") or resources.get(_PSD_XMP, b""))
+    iptc.add_resources(metadata, resources)
+    if comment := info.get("comment") or info.get("id_section"):
+        metadata.text["Comment"] = comment if isinstance(comment, str) else comment.decode(errors="surrogateescape")
+    return metadata
+
+
+def add_xmp(metadata: Metadata, packet: bytes) -> None:
+    if not (packet := packet.strip(b"\0 \t\r\n")):
+        return
+    if xmp.is_readable(packet):
+        metadata.xmp = packet
+    else:
+        metadata.faults.append("its XMP cannot be parsed, so that is left out")
+
+
+def comment_of(metadata: Metadata) -> bytes:
+    return metadata.text.get("Comment", "").encode(errors="surrogateescape")
+
+
+def image_of(frame: Frame) -> Image.Image:
+    """For a frame that has been fitted to a format, and so has a mode of Pillow's."""
+    height, width = frame.size
+    if frame.is_bilevel:
+        return Image.fromarray(frame.pixels[..., 0] > 0)
+    mode = {"uint16": "I;16", "int32": "I", "float32": "F"}.get(frame.pixels.dtype.name, frame.mode)
+    image = Image.frombytes(mode, (width, height), np.ascontiguousarray(frame.pixels))
+    if frame.palette is not None:
+        image.putpalette(frame.palette[:256, :3].tobytes())
+        if frame.has_transparency:
+            image.info["transparency"] = frame.palette[:256, 3].tobytes().rstrip(b"\xff")
+    elif frame.key is not None:
+        image.info["transparency"] = frame.key if len(frame.key) > 1 else frame.key[0]
+    return image
+
+
+def durations_of(frames: list[Frame]) -> list[float]:
+    return [DEFAULT_MILLISECONDS if frame.milliseconds is None else frame.milliseconds for frame in frames]
+
+
+def blocks_of(metadata: Metadata) -> dict[str, Any]:
+    """The keywords for a format that stores all three as they are."""
+    block = exif.block_of(metadata)
+    return {"icc_profile": metadata.profile, "xmp": metadata.xmp, "exif": block and exif.PREFIX + block}
+
+
+def saved(images: list[Image.Image], name: str, **options: Any) -> bytes:
+    encoded = io.BytesIO()
+    if len(images) > 1:
+        options |= {"save_all": True, "append_images": images[1:]}
+    images[0].save(encoded, name, **options)
+    return encoded.getvalue()
+
+
+def encode(frames: list[Frame], name: str, notes: list[str]) -> bytes:
+    """For the formats that need nothing else."""
+    frame, options = frames[0], dict[str, Any]()
+    density = frame.metadata.density
+    dpi = density[:2] if density and density.is_per_inch else (0, 0)
+    if name == "BMP" and frame.mode == "RGBA":
+        # Pillow writes the opacity, but not the header that tells readers of it.
+        return bytes(imagecodecs.bmp_encode(np.ascontiguousarray(frame.pixels), ppm=round(dpi[0] / METRES_IN_INCH)))
+    if name == "PCX":
+        # Pillow always says 100.
+        content = saved([image_of(frame)], name)
+        return content[:12] + struct.pack("<2H", *[min(round(value), 65535) for value in dpi]) + content[16:]
+    if name in ("BMP", "DIB"):
+        # Left alone, Pillow says 96.
+        options["dpi"] = dpi
+    elif name == "ICO":
+        if max(frame.size) > _LONGEST_ICON:
+            raise ValueError(f"ICO holds sides of up to {_LONGEST_ICON} pixels: choose a smaller size, or --format png")
+        # Left alone, Pillow stores its own choice of smaller sizes.
+        options["sizes"] = [frame.size[::-1]]
+    elif name == "TGA":
+        options["id_section"] = comment_of(frame.metadata)[:_LONGEST_TGA_COMMENT]
+        if options["id_section"] != comment_of(frame.metadata):
+            notes.append("its comment is too long for TGA, so the end is left out")
+    elif name == "ICNS":
+        notes.append("ICNS holds squares of its own sizes, so the image is stretched to those")
+    return saved(list(map(image_of, frames)), name, **options)

@@ -1,0 +1,152 @@
+"""PNG and APNG."""
+
+from __future__ import annotations
+
+import io
+import struct
+import zlib
+from dataclasses import replace
+from fractions import Fraction
+
+import imagecodecs
+import numpy as np
+from PIL import PngImagePlugin
+
+from ..._preprocess.decode import decoders
+from ..._preprocess.decode.decoders import PNG_PIXEL_CHUNKS, PNG_RAW, PNG_SIGNATURE, PNG_XMP, png_chunks
+from . import exif, iptc, pillow
+from .picture import METRES_IN_INCH, Density, Frame, Metadata, Picture
+
+Chunk = tuple[bytes, bytes]
+
+_COLOUR_LENGTHS = {b"cICP": 4, b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"mDCV": 24, b"cLLI": 8}
+_COLOUR_TYPES = {"L": 0, "RGB": 2, "LA": 4, "RGBA": 6}
+
+
+def read(content: bytes) -> Picture:
+    metadata, chunks = Metadata(), png_chunks(content)
+    for kind, data, whole in chunks:
+        if kind in PNG_PIXEL_CHUNKS:
+            continue
+        try:
+            if _join([(kind, data)]) != whole:
+                raise ValueError("its checksum is wrong")
+            _add_chunk(metadata, kind, data)
+        except Exception:
+            metadata.faults.append(f"its {kind.decode('ascii', 'replace')} chunk cannot be parsed, so that is left out")
+    content = decoders.bare_png(chunks)
+    image, bits = pillow.opened(io.BytesIO(content)), content[24]
+    # An animation may have a picture in front of it, for readers that know only PNG.
+    start = int(image.info.get("default_image", False))
+    if bits < 16:
+        picture = pillow.read(image, metadata, start)
+        if bits < 8:
+            # Pillow stretches such grey to 8 bits, but not always its transparent level.
+            for frame in picture.frames:
+                frame.key = frame.key and (min(frame.key[0] * 255 // (2**bits - 1), 255),)
+        return picture
+    delays = [struct.unpack_from(">HH", data, 20) for kind, data, _ in chunks if kind == b"fcTL"]
+    if pillow.frame_count(image) == 1 and (raster := decoders.png(image, content)):
+        return Picture("PNG", [pillow.frame_of(raster, metadata)])
+    times = [1000 * numerator / (denominator or 100) for numerator, denominator in delays]
+    planes = imagecodecs.apng_decode(content).reshape(len(times), image.height, image.width, -1)
+    frames = [Frame.of(pixels, metadata) for pixels in planes]
+    if len(frames) > 1:
+        frames = [replace(frame, milliseconds=time) for frame, time in zip(frames, times, strict=True)]
+    return Picture("PNG", frames, image.info.get("loop", 0), [pillow.STILL_LEFT_OUT] * start)
+
+
+def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
+    if kind in _COLOUR_LENGTHS:
+        (metadata.colour_chunks[kind],) = struct.unpack(f"{_COLOUR_LENGTHS[kind]}s", data)
+    elif kind == b"eXIf":
+        exif.add_block(metadata, data)
+    elif kind == b"pHYs":
+        across, down, is_per_metre = struct.unpack(">IIB", data)
+        unit = METRES_IN_INCH if is_per_metre else 1
+        if across and down and (is_per_metre or across != down):
+            metadata.density = Density(across * unit, down * unit, bool(is_per_metre))
+    elif kind == b"iCCP":
+        stream = PngImagePlugin.PngStream(io.BytesIO(data))
+        stream.call(kind, 0, len(data))
+        metadata.profile = bytes(stream.im_info["icc_profile"])
+    elif kind in (b"tEXt", b"zTXt", b"iTXt"):
+        _add_text(metadata, *decoders.png_text(kind, data))
+    elif kind[3:].islower():
+        # Such a name says that the chunk stays true whatever is done to the pixels.
+        metadata.opaque.append((kind, data))
+
+
+def _add_text(metadata: Metadata, keyword: str, text: str) -> None:
+    name, block = decoders.png_block(keyword, text)
+    if not name:
+        metadata.text[keyword] = f"{metadata.text[keyword]}\n{text}" if keyword in metadata.text else text
+    elif name == "xmp":
+        pillow.add_xmp(metadata, block)
+    elif name == "exif":
+        exif.add_block(metadata, block)
+    elif name in ("iptc", "8bim"):
+        iptc.add_resources(metadata, iptc.resources_in(block))
+    elif name in ("icc", "icm"):
+        metadata.profile = block
+    else:
+        metadata.opaque.append((b"zTXt", keyword.encode("latin-1") + b"\0\0" + zlib.compress(text.encode())))
+
+
+def encode(frames: list[Frame], plays: int) -> bytes:
+    first, times = frames[0], pillow.durations_of(frames)
+    if len(frames) == 1 and (first.bits == 8 or first.mode == "L"):
+        content = pillow.saved([pillow.image_of(first)], "PNG")
+    elif first.palette is not None or first.is_bilevel:
+        content = pillow.saved(list(map(pillow.image_of, frames)), "PNG", duration=times, loop=plays)
+    else:
+        stack = np.stack([frame.pixels for frame in frames])
+        content = bytes(imagecodecs.apng_encode(stack, photometric=_COLOUR_TYPES[first.mode]))
+        content = PNG_SIGNATURE + _join(_timed(content, times, plays, first.key))
+    header_end = len(PNG_SIGNATURE) + 25
+    return content[:header_end] + _join(_chunks_of(first.metadata)) + content[header_end:]
+
+
+def _timed(content: bytes, times: list[float], plays: int, key: tuple[int, ...] | None) -> list[Chunk]:
+    """imagecodecs gives every frame one delay, and has no transparent colour."""
+    chunks, delays = [], iter(times)
+    for kind, data, _ in png_chunks(content):
+        if kind in (b"acTL", b"fcTL") and len(times) == 1:
+            continue
+        if kind == b"acTL":
+            data = data[:4] + struct.pack(">I", plays)
+        elif kind == b"fcTL":
+            seconds = min(next(delays) / 1000, 65535)
+            delay = Fraction(seconds).limit_denominator(int(65535 / max(seconds, 1)))
+            data = data[:20] + struct.pack(">HH", delay.numerator, delay.denominator) + data[24:]
+        chunks.append((kind, data))
+        if kind == b"IHDR" and key:
+            chunks.append((b"tRNS", struct.pack(f">{len(key)}H", *key)))
+    return chunks
+
+
+def _chunks_of(metadata: Metadata) -> list[Chunk]:
+    chunks = [chunk for chunk in metadata.colour_chunks.items() if chunk[0] != b"sRGB" or not metadata.profile]
+    if metadata.profile:
+        chunks.append((b"iCCP", b"ICC Profile\0\0" + zlib.compress(metadata.profile)))
+    if density := metadata.density:
+        unit = METRES_IN_INCH if density.is_per_inch else 1
+        counts = (min(max(round(value / unit), 1), 2**31 - 1) for value in density[:2])
+        chunks.append((b"pHYs", struct.pack(">IIB", *counts, density.is_per_inch)))
+    if metadata.tags:
+        chunks.append((b"eXIf", exif.block_of(metadata)))
+    texts = PngImagePlugin.PngInfo()
+    for keyword, text in metadata.text.items():
+        texts.add_text(keyword, text if text.isprintable() else text.encode(errors="replace").decode())
+    if metadata.xmp:
+        texts.add_itxt(PNG_XMP, metadata.xmp)
+    if resources := iptc.as_resources(metadata):
+        texts.add_text(PNG_RAW + "iptc", f"\niptc\n{len(resources):8}\n{resources.hex()}\n", zip=True)
+    return [*chunks, *[(kind, data) for kind, data, *_ in texts.chunks], *metadata.opaque]
+
+
+def _join(chunks: list[Chunk]) -> bytes:
+    file = io.BytesIO()
+    for kind, data in chunks:
+        PngImagePlugin.putchunk(file, kind, data)
+    return file.getvalue()

@@ -1,0 +1,144 @@
+"""Writes frames as a TIFF's pages."""
+
+from __future__ import annotations
+
+import io
+import struct
+from typing import Any
+
+import numpy as np
+import tifffile
+from PIL import TiffTags
+from PIL.ExifTags import IFD
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, PREDICTOR
+
+from ..._preprocess.decode.raster import COLOUR_BANDS
+from ..._preprocess.decode.tiff import with_signs_swapped
+from . import calibration, exif, iptc
+from .picture import Frame, Tags
+from .tiff_reading import IPTC, NODATA, PHOTOSHOP, XMP
+
+_PHOTOMETRIC = {"L": "minisblack", "P": "palette", "RGB": "rgb", "CMYK": "separated", "LAB": "cielab"}
+_LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
+_PREDICTORS = {"u": PREDICTOR.HORIZONTAL, "i": PREDICTOR.HORIZONTAL, "f": PREDICTOR.FLOATINGPOINT}
+# A classic TIFF's offsets have 32 bits, and compression may grow noise a little.
+_MOST_CLASSIC_BYTES = 2_500_000_000
+# tifffile writes no nested directories, so unused codes hold their places in the sorted tags.
+_STAND_INS = {IFD.Exif: IFD.Exif + 1, IFD.GPSInfo: IFD.GPSInfo + 1}
+
+
+def encode(frames: list[Frame]) -> bytes:
+    file, first = io.BytesIO(), frames[0]
+    is_alike = len({(frame.pixels.shape, frame.pixels.dtype, frame.mode) for frame in frames}) == 1
+    is_plain = first.coding.get("compression") == COMPRESSION.NONE and not (first.most or first.is_bilevel)
+    is_packed = is_alike and is_plain and not first.coding["tile"] and calibration.describes_layout(first.metadata.tags)
+    is_big = sum(frame.pixels.nbytes for frame in frames) > _MOST_CLASSIC_BYTES
+    with tifffile.TiffWriter(file, bigtiff=is_big, byteorder="<", shaped=False, ome=False) as writer:
+        for frame in frames:
+            _write(writer, frame, is_packed)
+    if any(frame.metadata.tags.keys() & _STAND_INS for frame in frames):
+        _add_nested(file, frames)
+    return file.getvalue()
+
+
+def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
+    pixels, coding, has_mask = frame.pixels, frame.coding, frame.coding.get("has_mask", False)
+    if frame.colours == "LAB":
+        pixels = with_signs_swapped(pixels)
+    if has_mask:
+        pixels, mask = pixels[..., :-1], pixels[..., -1] >= frame.full / 2
+    if frame.is_bilevel or frame.most == 1:
+        pixels = pixels > 0
+    opacity = EXTRASAMPLE.ASSOCALPHA if frame.is_premultiplied else EXTRASAMPLE.UNASSALPHA
+    others = range(COLOUR_BANDS[frame.colours], pixels.shape[2])
+    compression = coding["compression"] if coding.get("compression") in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
+    has_predictor = coding.get("predictor", 1) != 1 and compression != COMPRESSION.NONE
+    options: dict[str, Any] = {
+        "photometric": PHOTOMETRIC.MINISWHITE
+        if frame.is_inverted and frame.colours == "L"
+        else _PHOTOMETRIC[frame.colours],
+        "extrasamples": [opacity if band == frame.opacity_band else EXTRASAMPLE.UNSPECIFIED for band in others] or None,
+        "compression": compression,
+        "predictor": _PREDICTORS.get(pixels.dtype.kind) if has_predictor else None,
+        "tile": tile[-2:] if (tile := coding.get("tile")) and not (tile[-1] % 16 or tile[-2] % 16) else None,
+        "iccprofile": frame.metadata.profile or None,
+    }
+    if frame.most and frame.most == 2**frame.bits - 1 and "compression" in coding:
+        # tifffile packs bits only where it does not compress.
+        options |= {"bitspersample": frame.bits, "compression": None, "predictor": False, "tile": None}
+    elif frame.most and frame.palette is None:
+        pixels = np.rint(pixels * (np.iinfo(pixels.dtype).max / frame.most)).astype(pixels.dtype)
+    if "colormap" in coding:
+        options |= {"photometric": "palette", "colormap": coding["colormap"]}
+    elif frame.palette is not None:
+        options["colormap"] = np.zeros((3, 1 << 8 * pixels.itemsize), np.uint16)
+        entries = frame.palette[:, :3].T.astype(np.uint16) * (257 if frame.palette.itemsize == 1 else 1)
+        options["colormap"][:, : len(frame.palette)] = entries
+    if pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    elif coding.get("planarconfig") == tifffile.PLANARCONFIG.SEPARATE:
+        pixels, options["planarconfig"] = np.moveaxis(pixels, 2, 0), "separate"
+    else:
+        options["planarconfig"] = "contig"
+    writer.write(pixels, contiguous=is_packed, software=False, metadata=None, **options, **_tag_options(frame))
+    if has_mask:
+        writer.write(
+            mask, photometric="mask", subfiletype=FILETYPE.MASK, compression="zlib", software=False, metadata=None
+        )
+
+
+def _tag_options(frame: Frame) -> dict[str, Any]:
+    metadata, options = frame.metadata, dict[str, Any]()
+    tags: Tags = metadata.tags
+    if metadata.density and not (
+        frame.coding.get("compression") and all(_is_ratio(tags, code) for code in exif.RESOLUTION[:2])
+    ):
+        tags = tags | exif.resolution_tags(metadata.density)
+    if all(_is_ratio(tags, code) for code in exif.RESOLUTION[:2]):
+        across, down, unit = (exif.first(tags[code].value) if code in tags else 2 for code in exif.RESOLUTION)
+        options["resolution"] = tuple((ratio.numerator, ratio.denominator) for ratio in (across, down))
+        options["resolutionunit"] = unit if unit in (1, 2, 3) else 1
+    entries: list[Any] = [_entry(code, *tag) for code, tag in tags.items() if code not in exif.RESOLUTION]
+    # IPTC is by custom a list of 4-byte numbers.
+    records = np.frombuffer(metadata.iptc + bytes(-len(metadata.iptc) % 4), "<u4").tolist()
+    nodata = b"" if frame.nodata is None else repr(frame.nodata).encode()
+    blocks = (XMP, TiffTags.BYTE, metadata.xmp), (IPTC, TiffTags.LONG, tuple(records)), (NODATA, TiffTags.ASCII, nodata)
+    entries += [_entry(*block) for block in blocks if block[2]]
+    if metadata.rights:
+        entries.append(_entry(PHOTOSHOP, TiffTags.BYTE, iptc.as_resources(metadata)))
+    imagej = frame.coding.get("imagej", {}) | ({"Info": metadata.settings} if metadata.settings else {})
+    if imagej and calibration.describes_layout(tags):
+        entries += tifffile.imagej_metadata_tag(imagej, "<")
+    # EXIF data may hold its own copy of a block, which gives way.
+    return options | {"extratags": list({entry[0]: entry for entry in entries}.values())}
+
+
+def _is_ratio(tags: Tags, code: int) -> bool:
+    return code in tags and tags[code].type == TiffTags.RATIONAL and bool(exif.first(tags[code].value) > 0)
+
+
+def _entry(code: int, kind: int, value: Any) -> tuple[int, int, int, Any, bool]:
+    """As tifffile takes a tag. It is for this page alone."""
+    if code in exif.NESTED:
+        return _STAND_INS[IFD(code)], TiffTags.LONG, 1, 0, True
+    values: Any = value if isinstance(value, (tuple, bytes)) else (value,)
+    count = len(values)
+    if kind in (TiffTags.RATIONAL, TiffTags.SIGNED_RATIONAL):
+        values = tuple(part for ratio in values for part in (ratio.numerator, ratio.denominator))
+    return code, kind, count, values[0] if len(values) == 1 and isinstance(values, tuple) else values, True
+
+
+def _add_nested(file: io.BytesIO, frames: list[Frame]) -> None:
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        pages: list[Any] = [page for page in tiff.pages if not page.aspage().is_mask]
+        header = file.getvalue()[: 16 if tiff.is_bigtiff else 8]
+    for page, frame in zip(pages, frames, strict=True):
+        for code, stand_in in _STAND_INS.items():
+            if stand_in in page.tags:
+                offset = file.seek(0, io.SEEK_END)
+                offset += file.write(bytes(offset % 2))
+                file.write(exif.serialised(frame.metadata.tags[code].value, header, offset, code))
+                file.seek(page.tags[stand_in].offset)
+                entry = "<HHQQ" if tiff.is_bigtiff else "<HHII"
+                file.write(struct.pack(entry, code, TiffTags.LONG8 if tiff.is_bigtiff else TiffTags.LONG, 1, offset))

@@ -1,0 +1,1 @@
+"""Separable convolution: the kernels of each pass, and the packing of their tables."""

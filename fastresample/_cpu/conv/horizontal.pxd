@@ -1,0 +1,58 @@
+cimport cython
+
+from ..._core.integers cimport Span
+from ..._tables.taps cimport TapTable
+from ..job cimport Job
+from ..kernel cimport Kernel
+from .arithmetic cimport Arithmetic
+from .prefetch cimport Ahead
+
+cdef enum:
+    # The most rows that are handled at once.
+    MOST_ROWS = 64
+    # The cycles that it takes to pack one tap of an output for `weigh`.
+    PACKING_CYCLES = 5
+
+
+cdef struct Tile:
+    # Output pixels, and the source pixels that they read.
+    Span x, reads
+    # Whatever the horizontal kernel packed for this tile.
+    void *packed
+
+
+cdef struct HorizontalPass:
+    TapTable table
+    Arithmetic how
+    # A source pixel has `spacing` items, of which the first `channels` are used, as RGB has in RGBA.
+    Py_ssize_t channels, spacing
+    # The rows in one plane, and in all planes.
+    Py_ssize_t rows, all_rows
+    # The mean number of an output's taps, and of source pixels for each output.
+    double taps, ratio
+    # Whether the rows are still as the caller stores them: narrower than the sums, or with gaps.
+    bint is_raw
+    bint is_first, joint
+
+
+@cython.no_gc
+cdef class Horizontal(Kernel):
+    cdef HorizontalPass step
+    # `cost` sets the rest. The kernel takes `strip` rows at once, which is a power of two.
+    cdef int strip
+    # The bytes of table for each output pixel.
+    cdef double footprint
+    # The overrun: a row of fewer pixels than these would be read or written past its end, and so goes through scratch.
+    cdef Py_ssize_t least_read, least_written
+    # Whether the kernel fetches by `Ahead.past_load` and `past_store`, and how many lines apart its fetches may be.
+    cdef bint fetches_by_offsets
+    cdef int fetch_spacing
+
+    cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *
+    cdef double fetches(self, Py_ssize_t pixels) noexcept
+    cdef void run(
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Ahead *ahead
+    ) noexcept nogil
+
+
+cdef Tile *cut(Job job, const TapTable *table, Span x, Py_ssize_t count) except NULL

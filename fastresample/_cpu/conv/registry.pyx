@@ -1,0 +1,33 @@
+"""Lists the kernels of the two passes, and finds the cheapest one for a pass."""
+
+from ..kernel cimport better
+
+from .gather import Gathering
+from .per_pixel import PerPixel
+from .streaming import Streaming
+from .shuffle import Shuffle
+from .fixed_ratio import FixedRatio
+from .transposed import Transposed
+
+HORIZONTAL_KERNELS = PerPixel, Transposed, Gathering, FixedRatio, Shuffle
+VERTICAL_KERNELS = Vertical, Streaming
+
+
+cdef Horizontal best_horizontal(Horizontal best, const HorizontalPass *step, double preparing):
+    cdef Horizontal kernel
+    cdef type kind
+    for kind in <tuple>HORIZONTAL_KERNELS:
+        kernel = kind.__new__(kind)
+        kernel.step, kernel.strip, kernel.fetch_spacing = step[0], 1, 1
+        best = <Horizontal>better(best, kernel, preparing)
+    return best
+
+
+cdef Vertical best_vertical(const VerticalPass *step):
+    cdef Vertical kernel, best = None
+    cdef type kind
+    for kind in <tuple>VERTICAL_KERNELS if step.is_direct else (Vertical,):
+        kernel = kind.__new__(kind)
+        kernel.step = step[0]
+        best = <Vertical>better(best, kernel, 0)
+    return best

@@ -1,0 +1,46 @@
+cimport cython
+
+from ..._core.integers cimport Span
+from ..._tables.taps cimport TapTable
+from ..job cimport Job
+from ..kernel cimport Kernel
+from .arithmetic cimport Arithmetic
+from .convolve_rows cimport Sums
+from .packed_weights cimport Places
+from .prefetch cimport Ahead
+
+
+cdef struct VerticalPass:
+    TapTable table
+    Arithmetic how
+    # The format in which the rows are loaded, and the value that is missing if that format has one.
+    int stored
+    float missing
+    # The elements in a row. `pack` is given those of the widest tile.
+    Py_ssize_t length
+    # Whether the rows are the caller's own, and so are all at hand at once.
+    bint is_direct
+
+
+cdef struct Progress:
+    # The output row where a thread's band ends, and the kernel's own place in the band, which starts at -1.
+    Py_ssize_t end, row
+
+
+@cython.no_gc
+cdef class Vertical(Kernel):
+    cdef VerticalPass step
+    cdef Sums sums
+    # `cost` sets these. A call to `run` starts at a multiple of `outputs`.
+    cdef int outputs
+    # The bytes that the kernel keeps in the cache for each element, or 0 if it keeps the source rows.
+    cdef double footprint
+    # The overrun: the kernel needs rows of at least so many elements.
+    cdef Py_ssize_t least_length
+
+    cdef void pack(self, Job job, Places places, Py_ssize_t length) except *
+    cdef double fetches(self, Py_ssize_t length) noexcept
+    cdef void run(
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Ahead *ahead,
+        Progress *progress,
+    ) noexcept nogil

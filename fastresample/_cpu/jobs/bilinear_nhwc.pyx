@@ -1,0 +1,152 @@
+"""Linear interpolation of float32 pixels with many channels, as in channels-last feature maps.
+
+Each output is made straight from its four source pixels. That repeats some arithmetic, but rows this
+long would leave the L1 cache between two passes, which takes twice the time.
+"""
+
+cimport cython
+from libc.string cimport memcpy
+
+from ..._tables.taps cimport TapTable
+from ...plan cimport Pass, Resample
+from ..conv.arithmetic cimport F32, FUSED, Arithmetic
+from ..conv.convolve_rows cimport Entry
+from ..conv.packed_weights cimport Places, pack_sums
+from ..conv.prefetch cimport LEAD_BYTES, PREFETCH_BYTES
+from ..geometry cimport Dimension, Geometry, is_plain
+from ..job cimport Job, Plane, table_of
+from ..simd.simd cimport BYTES, prefetch_far, v_fused, v_load, v_splat, v_store, v_zero, vec
+
+cdef enum:
+    # For pixels of four vectors or more. Narrower ones measured quicker in passes as soon as they were enlarged.
+    MOST_GROWTH = 16
+
+
+cdef struct Steps:
+    # To the next output row, and to what it will read: 0 if that need not be fetched.
+    Py_ssize_t target, source
+
+
+cdef inline void blend_vector(
+    const char *source, char *target, Steps steps, const Entry *inner, const Entry *outer, int rows, int taps
+) noexcept nogil:
+    """The first pass's taps are `inner`, and each row has an `outer`. Both have so many `taps`, or any number for 0."""
+    cdef vec samples, part
+    cdef vec[2] totals
+    cdef int j, k
+    totals[0] = totals[1] = v_zero()
+    for j in range(taps or outer.ends[0]):
+        part = v_zero()
+        for k in range(taps or inner.ends[0]):
+            samples = v_load(source + outer.offsets[j] + inner.offsets[k])
+            if steps.source and (rows == 1 or j == k == 1):
+                prefetch_far(source + outer.offsets[j] + inner.offsets[k] + steps.source)
+            part = v_fused(part, samples, v_splat(inner.weights + 4 * k, 4), 4)
+        for k in range(rows):
+            totals[k] = v_fused(totals[k], part, v_splat(outer[k].weights + 4 * j, 4), 4)
+    for k in range(rows):
+        prefetch_far(target + k * steps.target + LEAD_BYTES)
+        v_store(target + k * steps.target, totals[k])
+
+
+cdef inline void blend_pixel(
+    const char *source, char *target, Steps steps, Py_ssize_t size, const Entry *inner, const Entry *outer,
+    int rows, int taps,
+) noexcept nogil:
+    cdef Entry[3] entries
+    cdef Py_ssize_t[3][2] offsets
+    cdef float[3][2] weights
+    cdef Py_ssize_t k, x = 0
+    # Local copies stay in registers.
+    for k in range(1 + rows if taps else 0):
+        entries[k] = outer[k - 1] if k else inner[0]
+        memcpy(offsets[k], entries[k].offsets, sizeof(offsets[k]))
+        memcpy(weights[k], entries[k].weights, sizeof(weights[k]))
+        entries[k].offsets, entries[k].weights = &offsets[k][0], <char *>&weights[k][0]
+    if taps:
+        inner, outer = &entries[0], &entries[1]
+    while x < size - BYTES:
+        blend_vector(source + x, target + x, steps, inner, outer, rows, taps)
+        x += BYTES
+    blend_vector(source + size - BYTES, target + size - BYTES, steps, inner, outer, rows, taps)
+
+
+@cython.final
+cdef class Blend(Job):
+    """A unit is one output row. A pixel has no gaps, and fills a vector."""
+
+    cdef const Entry *down
+    cdef const Entry *across
+    cdef bint across_first, is_large
+
+    def __init__(self, Resample plan not None, Geometry geometry not None):
+        self.take_geometry(geometry)
+        first, last = plan.passes
+        self.across_first = first.axis == geometry.columns.axis
+        self.across = self.pack(first if self.across_first else last, self.columns.source_stride)
+        self.down = self.pack(last if self.across_first else first, self.rows.source_stride)
+        cdef Py_ssize_t pixels = self.rows.source_length * self.columns.source_length
+        self.is_large = 4.0 * self.planes * pixels * self.channels.length > PREFETCH_BYTES
+        self.units = self.planes * self.rows.length
+        self.nanoseconds = self.units * self.columns.length * (5 + 0.3 * self.channels.length)
+
+    cdef Entry *pack(self, Pass step, Py_ssize_t stride) except NULL:
+        cdef TapTable table = table_of(step)
+        cdef Arithmetic how = Arithmetic(F32, F32, FUSED, 0, 0, 0, F32)
+        return pack_sums(self, &table, how, Places(stride, NULL, 0), 1).entries
+
+    cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
+        cdef Py_ssize_t y
+        cdef Plane plane
+        while begin < end:
+            plane, y = self.plane(source, target, begin // self.rows.length), begin % self.rows.length
+            plane.target += y * self.rows.target_stride
+            if begin + 1 < end and self.shares_with_next(y):
+                self.make_rows(plane, y, 2)
+                begin += 1
+            else:
+                self.make_rows(plane, y, 1)
+            begin += 1
+
+    cdef bint shares_with_next(self, Py_ssize_t y) noexcept nogil:
+        """Whether both rows lie between the same two, and so have the same first pass."""
+        cdef const Entry *down = &self.down[y]
+        if not self.across_first or y + 1 == self.rows.length or not down.ends[0] == down[1].ends[0] == 2:
+            return False
+        return down.offsets[0] == down[1].offsets[0] and down.offsets[1] == down[1].offsets[1]
+
+    cdef Py_ssize_t step_past(self, Py_ssize_t y, int rows) noexcept nogil:
+        """From row y's samples to those of the row so many further. After the last, it is a guess."""
+        if y + rows < self.rows.length and self.down[y].ends[0] and self.down[y + rows].ends[0]:
+            return self.down[y + rows].offsets[0] - self.down[y].offsets[0]
+        return 2 * self.rows.source_stride
+
+    cdef inline void make_rows(self, Plane at, Py_ssize_t y, int rows) noexcept nogil:
+        cdef const Entry *down = &self.down[y]
+        cdef Steps steps = Steps(self.rows.target_stride, self.step_past(y, rows) if self.is_large else 0)
+        cdef Py_ssize_t x, size = 4 * self.channels.length
+        cdef const Entry *inner
+        cdef const Entry *outer
+        for x in range(self.columns.length):
+            inner = &self.across[x] if self.across_first else down
+            outer = down if self.across_first else &self.across[x]
+            if inner.ends[0] == outer.ends[0] == 2:
+                blend_pixel(at.source, at.target, steps, size, inner, outer, rows, 2)
+            else:
+                blend_pixel(at.source, at.target, steps, size, inner, outer, rows, 0)
+            at.target += self.columns.target_stride
+
+
+def supports(Resample plan, Geometry geometry):
+    """Whether the plan interpolates wide float32 pixels linearly, and too few times each for passes to pay."""
+    cdef Dimension rows = geometry.rows, columns = geometry.columns, channels = geometry.channels
+    cdef Pass step
+    if 4 * channels.length < BYTES or not channels.source_stride == channels.target_stride == 4:
+        return False
+    cdef int most_growth = MOST_GROWTH if channels.length >= BYTES else 1
+    if <double>rows.length * columns.length > <double>most_growth * rows.source_length * columns.source_length:
+        return False
+    for step in plan.passes:
+        if table_of(step).most_count > 2 or step.repeats_last or step.block or step.result != "float32":
+            return False
+    return plan.summation == "fused" and plan.dtype == plan.working == "float32" and is_plain(plan, geometry)

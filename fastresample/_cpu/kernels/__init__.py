@@ -1,1 +1,0 @@
-"""The loops over samples. Their trailing arguments are constants, so each inlined call is a specialised copy."""

@@ -1,0 +1,91 @@
+# Finds the id with the most weight: by comparing every pair of a few taps, or by a tally of many.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from ..simd.simd cimport (
+    FLOATS, v_any, v_float_add, v_float_multiply, v_load, v_max, v_or, v_splat, v_store, v_where_equal, v_where_greater,
+    v_xor, v_zero, vec,
+)
+
+cdef enum:
+    # Pairs take the square of the taps, which a tally beats from about here.
+    MOST_PAIRED_TAPS = 32
+    # A key is KEY_BASE - id. For an id within MOST_KEYED of zero, its bits are those of an ordinary positive float,
+    # so keys compare both as floats and as integers, and the largest is the smallest id.
+    KEY_BASE = 0x40000000
+    MOST_KEYED = 0x3F000000
+
+
+cdef struct Pairing:
+    # For each tap, a row of keys, and of weights that are still to be multiplied by its factor.
+    const int32_t *keys[MOST_PAIRED_TAPS]
+    const float *weights[MOST_PAIRED_TAPS]
+    float[MOST_PAIRED_TAPS] factors
+    float tie
+
+
+cdef inline void vote_by_pairs(const Pairing *row, int taps, int32_t *winners, Py_ssize_t n) noexcept nogil:
+    """An id's first tap gathers the weight of all. Rows may be overrun by a vector."""
+    cdef vec[MOST_PAIRED_TAPS] keys, sums
+    cdef vec differences, most, winner
+    cdef float less = -row.tie
+    cdef Py_ssize_t x = 0
+    cdef int i, j
+    while x < n:
+        winner, differences = v_load(row.keys[0] + x), v_zero()
+        for i in range(taps):
+            keys[i] = v_load(row.keys[i] + x)
+            differences = v_or(differences, v_xor(keys[i], winner))
+        if v_any(differences):
+            most = winner = v_zero()
+            for i in range(taps):
+                sums[i] = v_float_multiply(v_load(row.weights[i] + x), v_splat(&row.factors[i], 4), 4)
+            for i in range(taps):
+                for j in range(i + 1, taps):
+                    sums[i] = v_float_add(sums[i], v_where_equal(sums[j], keys[i], keys[j], 4), 4)
+                most = v_max(most, sums[i])
+            most = v_float_add(most, v_splat(&less, 4), 4)
+            for i in range(taps):
+                winner = v_max(winner, v_where_greater(keys[i], sums[i], most, 4))
+        v_store(winners + x, winner)
+        x += FLOATS
+
+
+cdef struct Ballot:
+    int64_t id
+    # Zero in a free slot.
+    double weight
+
+
+cdef struct Tally:
+    # A hash table of 1 << bits slots, and a list of those in use.
+    Ballot *slots
+    Ballot **used
+    Py_ssize_t count
+    int bits
+
+
+cdef inline void count_for(Tally *tally, int64_t id, double weight) noexcept nogil:
+    cdef uint64_t slot = <uint64_t>id * 0x9E3779B97F4A7C15ULL >> 64 - tally.bits
+    if weight == 0:
+        return
+    while tally.slots[slot].weight != 0 and tally.slots[slot].id != id:
+        slot = slot + 1 & (<uint64_t>1 << tally.bits) - 1
+    if tally.slots[slot].weight == 0:
+        tally.slots[slot].id, tally.used[tally.count] = id, &tally.slots[slot]
+        tally.count += 1
+    tally.slots[slot].weight += weight
+
+
+cdef inline int64_t winner_of(Tally *tally, double tie, int64_t order) noexcept nogil:
+    """It leaves the tally empty. Ids compare after an exclusive or with `order`."""
+    cdef double most = 0
+    cdef int64_t winner = 0x7FFFFFFFFFFFFFFFLL
+    cdef Py_ssize_t k
+    for k in range(tally.count):
+        most = max(most, tally.used[k].weight)
+    for k in range(tally.count):
+        winner = min(winner, tally.used[k].id ^ order) if tally.used[k].weight > most - tie else winner
+        tally.used[k].weight = 0
+    tally.count = 0
+    return winner ^ order

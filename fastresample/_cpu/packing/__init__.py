@@ -1,1 +1,0 @@
-"""Lays tap tables out as the kernels read them."""

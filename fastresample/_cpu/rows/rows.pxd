@@ -1,0 +1,68 @@
+from ..._core.integers cimport Span, magnitude
+from ...plan cimport Resample
+from ..conv.arithmetic cimport Arithmetic, Kind, size_of
+from ..job cimport CACHE_LINE, Job
+from .convert cimport Rounding
+from .copy cimport Gather, Strides
+from .stages cimport Stages
+
+cdef enum:
+    MOST_FACTORS = 4
+    # Rows are converted this many elements at a time, so that each stage finds them in the cache.
+    PIECE = 1024
+    # Items that are looked up in one unrolled turn, and for one store.
+    LOOKED_UP = 16
+    GROUP = 4
+
+
+cdef struct Scatter:
+    # For a target that is cut into patches: the offset of each row, and of each pixel in a row.
+    const Py_ssize_t *rows
+    const Py_ssize_t *columns
+    # Within a patch, this many pixels follow each other as in any row.
+    Py_ssize_t run
+    # Each item is stored so often.
+    Py_ssize_t copies, copy_stride
+
+
+cdef struct Rows:
+    # One side of a job: the source or the target.
+    Kind stored, working
+    Py_ssize_t channels, piece_pixels, pixel_stride
+    # Moves items between the array and a row with no gaps. A dense array needs no such move.
+    Gather gather
+    bint is_dense
+    # Whether the passes could use the array's rows as they are.
+    bint is_plain
+    Stages stages
+    # Two scratch rows of one piece each.
+    Py_ssize_t raw, spare
+    # For a target only.
+    Rounding rounding
+    int factor_count
+    double[MOST_FACTORS] factors
+    const char *lookup
+    Scatter scatter
+
+
+cdef inline bint has_stages(const Rows *rows) noexcept nogil:
+    return rows.stages.has_alpha or rows.stages.has_light or rows.stages.has_nodata
+
+
+cdef inline bint has_few_gaps(const Rows *rows) noexcept nogil:
+    """Whether a row uses each cache line from its first to its last."""
+    return magnitude(rows.pixel_stride) <= rows.channels * size_of(rows.stored) + CACHE_LINE
+
+
+cdef void describe_rows(
+    Rows *rows, Job job, bint is_target, Kind stored, Kind working, Py_ssize_t channels, Strides strides, Resample plan
+) except *
+cdef int loaded_as(const Rows *rows) noexcept
+cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil
+cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil
+cdef void write_scattered(
+    const Rows *rows, char *source, char *target, Span x, Py_ssize_t lead, char *scratch
+) noexcept nogil
+cdef void round_between_passes(
+    const Rows *rows, Rounding rounding, Arithmetic how, char *row, Py_ssize_t n, char *scratch
+) noexcept nogil

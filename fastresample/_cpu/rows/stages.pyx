@@ -1,0 +1,312 @@
+"""Alpha, linear light and no-data: what is done to a row before the passes, and undone after them."""
+
+from libc.math cimport INFINITY, fma, fmaf, nextafter, sqrt, sqrtf
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from ...plan cimport Resample
+from ..conv.arithmetic cimport U8, load_floats
+from ..conv.prefetch cimport LEAD_BYTES
+from ..conv.windows cimport NOTHING
+from ..simd.simd cimport (
+    BYTES, FLOATS, WINDOW, prefetch_far, v_add, v_and, v_float_divide, v_float_multiply, v_fused, v_high_bytes, v_load,
+    v_multiply_low, v_or, v_pick, v_splat, v_store, v_where_greater, v_where_unequal, v_xor, v_zero, v_zip_high, vec,
+)
+from .convert cimport bits_of, float_from_bits, real, short_integers
+
+
+cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *:
+    """`stages` starts as zeros. A pixel has `channels` working items of `size` bytes."""
+    alpha, light, nodata = plan.alpha, plan.light, plan.nodata
+    if alpha is not None:
+        stages.has_alpha, stages.least_opacity, stages.by_reciprocal = True, alpha.least, alpha.by_reciprocal
+        stages.opacity = opacity_of(channels, size)
+    if light is not None:
+        stages.has_light, stages.light.full, stages.light.skips_opacity = True, light.full, light.opacity
+        stages.light.by_polynomial = bool(light.decode)
+        if len(light.decode) > DECODE_TERMS or len(light.encode) > ENCODE_TERMS:
+            raise ValueError(f"the CPU backend takes {DECODE_TERMS} terms to decode light and {ENCODE_TERMS} to encode")
+        stages.light.decode = (0,) * (DECODE_TERMS - len(light.decode)) + light.decode
+        stages.light.encode = (0,) * (ENCODE_TERMS - len(light.encode)) + light.encode
+    if nodata is not None:
+        stages.has_nodata = True
+        integer = (nodata.integer or 0) & 0xFFFFFFFFFFFFFFFF
+        stages.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, integer)
+
+
+cdef Opacity opacity_of(Py_ssize_t channels, int size) noexcept:
+    cdef Py_ssize_t k, pixel = channels * size
+    cdef float single = 1
+    cdef double double_ = 1
+    cdef const uint8_t *one = <uint8_t *>&single if size == 4 else <uint8_t *>&double_
+    cdef Opacity opacity
+    cdef bint is_colour
+    opacity.by_vector = size >= 4 and WINDOW % pixel == 0
+    for k in range(BYTES if opacity.by_vector else 0):
+        is_colour = k % pixel < pixel - size
+        opacity.index[k] = (k - k % pixel + pixel - size + k % size) % WINDOW if is_colour else NOTHING
+        opacity.ones[k] = 0 if is_colour else one[k % size]
+    return opacity
+
+
+# For each float32 in a block, the shuffle that puts it under the three colours of that block.
+cdef uint8_t[4][BYTES] UNDER_COLOURS = [
+    [NOTHING if byte % 16 >= 12 else (byte // 16 * 16 + 4 * lane + byte % 4) % WINDOW for byte in range(BYTES)]
+    for lane in range(4)
+]
+# The shuffle that puts a uint8 pixel's opacity in both of its halves, as uint16.
+cdef uint8_t[BYTES] OPACITY_AS_WORDS = [NOTHING if byte % 2 else (byte | 3) % WINDOW for byte in range(BYTES)]
+
+
+cdef inline vec opacities(vec pixels, const Opacity *opacity) noexcept nogil:
+    return v_or(v_pick(pixels, v_load(opacity.index)), v_load(opacity.ones))
+
+
+cdef inline void weigh_colours_of(
+    real *row, Py_ssize_t n, Py_ssize_t channels, const Stages *stages, bint undo
+) noexcept nogil:
+    cdef real *end = row + n
+    cdef real opacity, zero = 0, one = 1, least = stages.least_opacity
+    cdef Py_ssize_t c
+    while row < end:
+        opacity = row[channels - 1]
+        for c in range(channels - 1):
+            if not undo:
+                row[c] = row[c] * opacity if opacity != 0 else zero
+            elif stages.by_reciprocal:
+                row[c] *= one / opacity if opacity > least else zero
+            else:
+                row[c] = row[c] / opacity if opacity > least else zero
+        row += channels
+
+
+cdef inline void unweigh_rgba(vec *v, const float *pixels, float least, vec ones) noexcept nogil:
+    """Four vectors of pixels share one division."""
+    cdef float one = 1
+    cdef int k
+    for k in range(4):
+        v[k] = v_load(pixels + k * FLOATS)
+    cdef vec opacity = v_zip_high(v_zip_high(v[0], v[1], 4), v_zip_high(v[2], v[3], 4), 8)
+    cdef vec reciprocal = v_where_greater(v_float_divide(v_splat(&one, 4), opacity, 4), opacity, v_splat(&least, 4), 4)
+    for k in range(4):
+        v[k] = v_float_multiply(v[k], v_or(v_pick(reciprocal, v_load(UNDER_COLOURS[k])), ones), 4)
+
+
+cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil:
+    """Divides by opacity and rounds to uint8, with no trip through memory. A row fills a vector."""
+    cdef Py_ssize_t x = 0, last = 4 * pixels - BYTES
+    cdef float least = stages.least_opacity
+    cdef vec ones = v_load(stages.opacity.ones)
+    cdef vec[4] v
+    while True:
+        unweigh_rgba(v, source + x, least, ones)
+        v_store(target + x, short_integers(v, 1, False))
+        if x == last:
+            break
+        x = min(x + BYTES, last)
+
+
+cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, Opacity opacity) noexcept nogil:
+    """Widens uint8 and weighs it by opacity. A row fills a vector."""
+    cdef Py_ssize_t x = 0, last = 4 * pixels - FLOATS
+    cdef vec v
+    while True:
+        v = load_floats(source + x, U8)
+        v_store(target + x, v_float_multiply(v, opacities(v, &opacity), 4))
+        if x == last:
+            break
+        x = min(x + FLOATS, last)
+
+
+cdef inline vec weighed_colours(vec pixels, const Stages *stages, vec least, int size, bint undo) noexcept nogil:
+    """For whole pixels in a vector."""
+    cdef vec opacity = opacities(pixels, &stages.opacity)
+    if undo:
+        return v_where_greater(v_float_divide(pixels, opacity, size), opacity, least, size)
+    return v_where_unequal(v_float_multiply(pixels, opacity, size), opacity, v_zero(), size)
+
+
+cdef void weigh_colours(
+    real *row, Py_ssize_t pixels, Py_ssize_t channels, const Stages *stages, bint undo
+) noexcept nogil:
+    cdef real least = stages.least_opacity
+    cdef vec leasts = v_splat(&least, sizeof(real))
+    cdef Py_ssize_t i, k, lanes = BYTES // sizeof(real)
+    cdef Py_ssize_t vectors = pixels * channels // lanes if stages.opacity.by_vector else 0
+    cdef vec[4] v
+    if undo and stages.by_reciprocal:
+        vectors = vectors // 4 * 4 if real is float and channels == 4 else 0
+        for i in range(0, vectors, 4):
+            unweigh_rgba(v, <float *>row + i * lanes, least, v_load(stages.opacity.ones))
+            for k in range(4):
+                v_store(row + (i + k) * lanes, v[k])
+    else:
+        for i in range(vectors):
+            v_store(row + i * lanes, weighed_colours(v_load(row + i * lanes), stages, leasts, sizeof(real), undo))
+    weigh_colours_of(row + vectors * lanes, pixels * channels - vectors * lanes, channels, stages, undo)
+
+
+cdef inline uint32_t weighed_byte(uint32_t colour, uint32_t opacity, bint undo) noexcept nogil:
+    cdef uint32_t t = colour * opacity + 128U
+    cdef float half = 0.5, full = 255
+    if not undo:
+        return (t + (t >> 8)) >> 8
+    # The half keeps the quotient 0.002 from any integer, so a reciprocal in float32 truncates as a division would.
+    cdef float reciprocal = <float>1 / <float><int32_t>(opacity if opacity else 255U)
+    return min(<int32_t>((<float><int32_t>colour * full + half) * reciprocal), 255)
+
+
+cdef inline vec weighed_pixels(vec pixels) noexcept nogil:
+    """`weighed_byte` on uint8 pixels of four channels: the even ones, and then the odd."""
+    cdef uint32_t low_bytes = 0x00FF00FF, halves = 0x00800080, opaque_last = 0x00FF0000
+    cdef vec even = v_and(pixels, v_splat(&low_bytes, 4)), odd = v_high_bytes(pixels)
+    cdef vec opacity = v_pick(pixels, v_load(OPACITY_AS_WORDS))
+    even = v_add(v_multiply_low(even, opacity, 2), v_splat(&halves, 4), 2)
+    odd = v_add(v_multiply_low(v_or(odd, v_splat(&opaque_last, 4)), opacity, 2), v_splat(&halves, 4), 2)
+    even, odd = v_add(even, v_high_bytes(even), 2), v_add(odd, v_high_bytes(odd), 2)
+    low_bytes = ~low_bytes
+    return v_or(v_high_bytes(even), v_and(odd, v_splat(&low_bytes, 4)))
+
+
+cdef void weigh_bytes(
+    const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
+) noexcept nogil:
+    """The two rows are the same one, or do not overlap."""
+    cdef Py_ssize_t x, c, vectors = 0 if undo else pixels // FLOATS
+    cdef uint32_t pixel, weighed
+    if channels == 4:
+        for x in range(vectors):
+            prefetch_far(source + x * BYTES + LEAD_BYTES)
+            v_store(target + x * BYTES, weighed_pixels(v_load(source + x * BYTES)))
+        for x in range(vectors * FLOATS, pixels):
+            memcpy(&pixel, source + 4 * x, 4)
+            weighed = pixel & 0xFF000000U
+            for c in range(3):
+                weighed |= weighed_byte(pixel >> 8 * c & 0xFFU, pixel >> 24, undo) << 8 * c
+            memcpy(target + 4 * x, &weighed, 4)
+        return
+    for x in range(1, pixels + 1):
+        target[x * channels - 1] = source[x * channels - 1]
+        for c in range((x - 1) * channels, x * channels - 1):
+            target[c] = weighed_byte(source[c], source[x * channels - 1], undo)
+
+
+cdef inline float horner(const float *coefficients, float x, int terms) noexcept nogil:
+    cdef float total = coefficients[0]
+    cdef int k
+    for k in range(1, terms):
+        total = fmaf(total, x, coefficients[k])
+    return total
+
+
+cdef inline double inverse_root(double x, int degree) noexcept nogil:
+    """``x ** (-1 / degree)`` for a degree of 3 or 5, by Newton's method, which vectorises as `pow` does not."""
+    cdef float single = x, share = 1.0 / degree, one = 1
+    # A float's bits are nearly its logarithm, which gives a guess within 4%.
+    cdef float logarithm = <float>(0x3F775000 * (1 + 1.0 / degree)) - <int32_t>bits_of(single) * share
+    cdef float guess = float_from_bits(<int32_t>logarithm)
+    cdef float square
+    for _ in range(3):
+        square = guess * guess
+        guess = fmaf(guess * share, fmaf(-single * guess, square * square if degree == 5 else square, one), guess)
+    cdef double root = guess, twice
+    for _ in range(2):
+        twice = root * root
+        root = fma(root * (1.0 / degree), fma(-x * root, twice * twice if degree == 5 else twice, 1), root)
+    return root
+
+
+cdef inline void decode_light(real *row, Py_ssize_t n, Light light) noexcept nogil:
+    cdef real knee = 0.04045 * light.full, slope = 1 / (12.92 * light.full), curve
+    cdef double x, power, scale = 1 / (1.055 * light.full)
+    cdef Py_ssize_t i
+    if light.by_polynomial:
+        for i in range(n):
+            curve = horner(light.decode, row[i], DECODE_TERMS)
+            row[i] = row[i] * slope if row[i] <= knee else curve
+        return
+    for i in range(n):
+        x = row[i] * scale + 0.055 / 1.055
+        power = x * inverse_root(x, 5)
+        curve = power * power * power if x < 1e30 else x * INFINITY
+        row[i] = row[i] * slope if row[i] <= knee else curve
+
+
+cdef void decode_bytes(const char *source, float *target, Py_ssize_t n, const Light *light) noexcept nogil:
+    """`decode_light` on uint8, with no trip through memory after widening. `n` is at least a vector."""
+    cdef float knee = 0.04045 * light.full, slope = 1 / (12.92 * light.full)
+    cdef vec[DECODE_TERMS] terms
+    cdef vec v, curve, line
+    cdef Py_ssize_t k, i = 0
+    for k in range(DECODE_TERMS):
+        terms[k] = v_splat(&light.decode[k], 4)
+    while True:
+        v, curve = load_floats(source + i, U8), terms[0]
+        for k in range(1, DECODE_TERMS):
+            curve = v_fused(terms[k], curve, v, 4)
+        line = v_float_multiply(v, v_splat(&slope, 4), 4)
+        v_store(target + i, v_xor(line, v_where_greater(v_xor(line, curve), v, v_splat(&knee, 4), 4)))
+        if i == n - FLOATS:
+            break
+        i = min(i + FLOATS, n - FLOATS)
+
+
+cdef inline void encode_light(real *row, Py_ssize_t n, Light light) noexcept nogil:
+    cdef real knee = 0.0031308, slope = 12.92 * light.full, curve, one = 1
+    cdef double x, root
+    cdef Py_ssize_t i
+    if light.by_polynomial:
+        for i in range(n):
+            curve = horner(light.encode, sqrtf(min(row[i], one)), ENCODE_TERMS)
+            row[i] = row[i] * slope if row[i] <= knee else curve
+        return
+    for i in range(n):
+        # With x the fourth root of the light, the power 5 / 12 is x ** (5 / 3).
+        x = sqrt(sqrt(row[i]))
+        root = x * x * inverse_root(x, 3)
+        curve = (1.055 * root - 0.055) * light.full if x < 1e30 else x * INFINITY
+        row[i] = row[i] * slope if row[i] <= knee else curve
+
+
+cdef void convert_light(
+    real *row, Py_ssize_t pixels, Py_ssize_t channels, const Light *light, real *spare, bint undo
+) noexcept nogil:
+    """Converts every channel, which vectorises, and then puts opacity back."""
+    cdef Py_ssize_t x, kept = pixels if light.skips_opacity else 0
+    for x in range(kept):
+        spare[x] = row[x * channels + channels - 1]
+    if undo:
+        encode_light(row, pixels * channels, light[0])
+    else:
+        decode_light(row, pixels * channels, light[0])
+    for x in range(kept):
+        row[x * channels + channels - 1] = spare[x]
+
+
+cdef void separate_neighbours(const uint64_t *items, double *values, Py_ssize_t n, NoData nodata) noexcept nogil:
+    """Moves the valid 64-bit integers that became the missing value when they were converted."""
+    cdef double neighbour = nextafter(nodata.value, 0)
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] = neighbour if (values[i] == nodata.value) & (items[i] != nodata.integer) else values[i]
+
+
+cdef void pair_with_validity(const real *source, real *pairs, Py_ssize_t n, real nodata) noexcept nogil:
+    cdef bint missing, by_nan = nodata != nodata
+    cdef real zero = 0, one = 1
+    cdef Py_ssize_t i
+    for i in range(n):
+        missing = source[i] != source[i] if by_nan else source[i] == nodata
+        pairs[2 * i] = zero if missing else source[i]
+        pairs[2 * i + 1] = zero if missing else one
+
+
+cdef void divide_by_validity(const real *pairs, real *target, Py_ssize_t n, NoData nodata) noexcept nogil:
+    cdef real v, moved, enough = nodata.least, value = nodata.value
+    cdef real low = nodata.low, high = nodata.high, below = nodata.below, above = nodata.above
+    cdef Py_ssize_t i
+    for i in range(n):
+        v = pairs[2 * i] / pairs[2 * i + 1]
+        moved = below if v < value else above
+        v = moved if (v >= low) & (v <= high) else v
+        target[i] = v if pairs[2 * i + 1] >= enough else value

@@ -1,0 +1,1 @@
+"""The job that runs a Warp plan, and its kernels."""

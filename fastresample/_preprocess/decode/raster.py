@@ -1,0 +1,80 @@
+"""A file's samples as it stores them, and the 8-bit pixels that they stand for."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+#: Of all of a file's frames together.
+MOST_PIXELS, MOST_BYTES = 500_000_000, 8 << 30
+COLOUR_BANDS = {"L": 1, "P": 1, "RGB": 3, "LAB": 3, "CMYK": 4}
+
+
+class Raster(NamedTuple):
+    #: Height x width x bands: the colours first, then any others.
+    pixels: NDArray[Any]
+    #: A key of `COLOUR_BANDS`.
+    colours: str
+    #: The largest sample, where that is less than the type's.
+    most: int | None = None
+    opacity_band: int | None = None
+    is_premultiplied: bool = False
+    #: RGBA rows of uint16.
+    palette: NDArray[Any] | None = None
+    #: The one colour that is transparent.
+    key: tuple[int, ...] | None = None
+    #: Whether zero is white.
+    is_inverted: bool = False
+
+    @classmethod
+    def of(cls, pixels: NDArray[Any], most: int | None = None) -> Raster:
+        """Grey or RGB, with alpha if there is one more band."""
+        pixels = np.atleast_3d(pixels)
+        bands, most = pixels.shape[2], None if most == 256**pixels.itemsize - 1 else most
+        return cls(pixels, "L" if bands < 3 else "RGB", most, None if bands % 2 else bands - 1)
+
+    def in_8_bits(self) -> NDArray[np.uint8]:
+        """Grey or RGB, and then any straight alpha. Samples of 8 bits give what Pillow makes of them."""
+        pixels, count = self.pixels, COLOUR_BANDS[self.colours]
+        if pixels.dtype.kind not in "bu" or (self.most or 256**pixels.itemsize - 1) > 65535:
+            raise ValueError(f"its samples are {pixels.dtype}, whose range is not known: scale them to a uint8 array")
+        if self.colours == "L" and pixels.shape[2] > 1 + (self.opacity_band is not None):
+            raise ValueError(f"its {pixels.shape[2]} bands are not marked as colours: give an array of 1 or 3 of them")
+        if self.palette is not None:
+            colours = (self.palette[:, :3] >> 8).astype(np.uint8).take(pixels[..., 0], 0, mode="clip")
+        else:
+            colours = self._scaled(pixels[..., :count])
+        alpha = None if self.opacity_band is None else self._scaled(pixels[..., self.opacity_band, None])
+        if self.key:
+            alpha = (pixels != self.key).any(2, keepdims=True) * np.uint8(255)
+        if self.is_premultiplied and alpha is not None:
+            straight = np.minimum(colours.astype(np.uint16) * 255 // np.maximum(alpha, 1), 255)
+            colours = (straight * (alpha > 0)).astype(np.uint8)
+        if self.is_inverted:
+            colours = ~colours
+        if self.colours in ("CMYK", "LAB"):
+            bands = [Image.fromarray(colours[..., band]) for band in range(count)]
+            colours = np.asarray(Image.merge(self.colours, bands).convert("RGB"))
+        return colours if alpha is None else np.dstack([colours, alpha])
+
+    def _scaled(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
+        if samples.dtype == bool:
+            return np.asarray(samples * np.uint8(255))
+        if not self.most and samples.itemsize == 1:
+            return samples
+        if not self.most and self.colours != "L":
+            # Pillow and OpenCV both keep the high byte of 16-bit colour.
+            return np.asarray(samples >> 8, np.uint8)
+        most = self.most or 65535
+        levels = np.rint(np.arange(most + 1) * (255 / most)).astype(np.uint8)
+        return np.asarray(levels[samples])
+
+
+def check_size(pixels: int, nbytes: int = 0, subject: str = "it") -> None:
+    if pixels > MOST_PIXELS:
+        raise ValueError(f"{subject} has {pixels} pixels or more in all frames, past the limit of {MOST_PIXELS} pixels")
+    if nbytes > MOST_BYTES:
+        raise ValueError(f"{subject} has {nbytes} bytes of samples or more, past the limit of {MOST_BYTES >> 30} GiB")

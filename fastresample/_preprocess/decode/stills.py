@@ -1,0 +1,209 @@
+"""The first picture in a file, as 8-bit pixels or as the samples that it stores."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import zlib
+from functools import cache
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFile
+from PIL.ExifTags import Base
+from PIL.TiffImagePlugin import PREFIXES
+
+from . import decoders
+from . import jpeg as jpeg_pixels
+from .faults import reported
+from .jpeg import Jpeg
+from .orientation import orientation_of, swaps_axes, upright_view
+from .raster import Raster, check_size
+
+Source = bytes | str | os.PathLike[str]
+
+# Most JPEGs' headers end within this.
+_START_BYTES = 1 << 16
+_TIFF_SIGNATURES = tuple(PREFIXES)
+_TRANSPOSES = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+class Still(NamedTuple):
+    """A file of which only the header has been read. Any fault in the file is an OSError or a ValueError."""
+
+    source: Source
+    #: "JPEG", "TIFF", "HEIC", or None for what Pillow opens.
+    format: str | None
+    stored_size: tuple[int, int]
+    orientation: int
+    is_reducible: bool = False
+
+    @property
+    def size(self) -> tuple[int, int]:
+        height, width = self.stored_size
+        return (width, height) if swaps_axes(self.orientation) else (height, width)
+
+    def pixels(self, reduction: int = 1) -> tuple[NDArray[np.uint8] | Image.Image, tuple[float, float]]:
+        """Upright, and where the picture starts in them. An array is grey or RGB, and then any alpha."""
+        with _opened(self.source) as file, reported():
+            if self.format == "JPEG":
+                pixels, ((top, _), (left, _)) = self._jpeg(file).decode(self.orientation, reduction)
+                return Raster(pixels, "CMYK").in_8_bits() if pixels.shape[2] == 4 else pixels, (top, left)
+            try:
+                decoded = self._decoded(file, is_exact=False)
+            except (OSError, ValueError, EOFError, RuntimeError):
+                if not ImageFile.LOAD_TRUNCATED_IMAGES or self.format == "HEIC":
+                    raise
+                decoded = Image.open(file, formats=_formats(len(Image.ID)))
+                decoded.load()
+                if self.format == "TIFF":
+                    # Pillow has turned it.
+                    self._check(decoded.size[::-1], self.size)
+                    return decoded, (0, 0)
+        if isinstance(decoded, Raster):
+            self._check(decoded.pixels.shape[:2], self.stored_size)
+            return upright_view(decoded.in_8_bits(), self.orientation), (0, 0)
+        self._check(decoded.size[::-1], self.stored_size)
+        return decoded if self.orientation == 1 else decoded.transpose(_TRANSPOSES[self.orientation]), (0, 0)
+
+    def samples(self) -> NDArray[Any]:
+        """Upright, height x width x bands, with no scaling and no palette applied."""
+        with _opened(self.source) as file, reported():
+            if self.format == "JPEG":
+                return self._jpeg(file).decode(self.orientation)[0]
+            decoded = self._decoded(file, is_exact=True)
+        samples = decoded.pixels if isinstance(decoded, Raster) else np.atleast_3d(np.asarray(decoded))
+        self._check(samples.shape[:2], self.stored_size)
+        return upright_view(samples, self.orientation)
+
+    def _jpeg(self, file: IO[bytes]) -> Jpeg:
+        jpeg = Jpeg.of(file.read())
+        self._check((*jpeg.size, jpeg.is_reducible), (*self.stored_size, self.is_reducible))
+        return jpeg
+
+    def _decoded(self, file: IO[bytes], is_exact: bool) -> Raster | Image.Image:
+        if self.format == "TIFF":
+            from . import tiff as tiff_pixels
+
+            with tiff_pixels.opened(file) as tiff:
+                return next(tiff_pixels.rasters(next(tiff_pixels.pictures(tiff)), threads=1))
+        content = file.read()
+        if self.format == "HEIC":
+            return decoders.heic(decoders.open_heic(content))
+        if content.startswith(decoders.PNG_SIGNATURE):
+            content = decoders.bare_png(decoders.png_chunks(content))
+        image = _header(io.BytesIO(content))
+        # Pillow scales these to 8 bits correctly, and models were trained on its rounding.
+        is_scaled = image.format in ("AVIF", "PPM") and image.mode != "I"
+        decoder = None if is_scaled and not is_exact else decoders.BY_FORMAT.get(image.format)
+        raster = decoder(image, content) if decoder else None
+        if raster is None:
+            image.load()
+        if image.format != "AVIF":
+            return raster or image
+        raster = raster or Raster.of(np.asarray(image))
+        return raster._replace(pixels=raster.pixels[decoders.avif_crop(image, content)])
+
+    @staticmethod
+    def _check(found: tuple[int, ...], expected: tuple[int, ...]) -> None:
+        if found != expected:
+            raise OSError("cannot be decoded: its pixels are not those that its header describes")
+
+
+def inspect(source: Source, upright: bool) -> Still:
+    """A TIFF or HEIC is upright regardless, as it is in Pillow."""
+    with _opened(source) as file, reported():
+        start = source if isinstance(source, bytes) else file.read(_START_BYTES)
+        if start.startswith(jpeg_pixels.SIGNATURE):
+            try:
+                jpeg = Jpeg.of(start)
+            except EOFError:
+                file.seek(0)
+                jpeg = Jpeg.of(file.read())
+            # Pillow's own limit is below a phone's 200 megapixels.
+            check_size(jpeg.size[0] * jpeg.size[1])
+            orientation = _orientation(jpeg.exif, jpeg.xmp) if upright and (jpeg.exif or jpeg.xmp) else 1
+            return Still(source, "JPEG", jpeg.size, orientation, jpeg.is_reducible)
+        file.seek(0)
+        if start.startswith(_TIFF_SIGNATURES):
+            return _inspect_tiff(source, file)
+        if decoders.is_heic(start):
+            return Still(source, "HEIC", _limited(*decoders.open_heic(file.read()).size[::-1]), 1)
+        if start.startswith(decoders.PNG_SIGNATURE):
+            chunks = decoders.png_chunks(file.read())
+            image, blocks = _header(io.BytesIO(decoders.bare_png(chunks))), _png_blocks(chunks)
+        else:
+            blocks = (image := _header(file)).info
+        height, width = image.height, image.width
+        if image.format == "AVIF":
+            file.seek(0)
+            height, width = (max(kept.stop - kept.start, 0) for kept in decoders.avif_crop(image, file.read()))
+        return Still(
+            source, None, (height, width), _orientation(blocks.get("exif"), blocks.get("xmp")) if upright else 1
+        )
+
+
+def _inspect_tiff(source: Source, file: IO[bytes]) -> Still:
+    from . import tiff as tiff_pixels  # Importing tifffile takes longer than resizing a photo.
+
+    with tiff_pixels.opened(file) as tiff:
+        page = next(tiff_pixels.pictures(tiff))
+        orientation = orientation_of(page.tags.valueof("Orientation"), page.tags.valueof("XMP"))
+        return Still(source, "TIFF", _limited(page.imagelength, page.imagewidth), orientation)
+
+
+def _limited(height: int, width: int) -> tuple[int, int]:
+    """Pillow refuses twice its `MAX_IMAGE_PIXELS`, and that guard also holds for the files that it does not open."""
+    if Image.MAX_IMAGE_PIXELS and height * width > 2 * Image.MAX_IMAGE_PIXELS:
+        raise ValueError(f"it has {height * width} pixels, past the limit of twice PIL.Image.MAX_IMAGE_PIXELS")
+    return height, width
+
+
+def _opened(source: Source) -> IO[bytes]:
+    return io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb")
+
+
+def _header(file: IO[bytes]) -> Image.Image:
+    image = Image.open(file, formats=_formats(len(Image.ID)))
+    check_size(image.width * image.height)
+    return image
+
+
+@cache
+def _formats(registered: int) -> tuple[str, ...]:
+    """Decoding the others would run another program. A plugin that is registered later counts too."""
+    Image.init()
+    return tuple(name for name in Image.ID if name not in decoders.NOT_PICTURES)
+
+
+def _png_blocks(chunks: list[tuple[bytes, bytes, bytes]]) -> dict[Any, Any]:
+    blocks = {}
+    for kind, data, whole in chunks:
+        if kind not in (b"eXIf", b"tEXt", b"zTXt", b"iTXt") or zlib.crc32(whole[4:-4]) != int.from_bytes(whole[-4:]):
+            continue
+        # Metadata that cannot be parsed is no reason to refuse the pixels.
+        with contextlib.suppress(Exception):
+            name, block = ("exif", data) if kind == b"eXIf" else decoders.png_block(*decoders.png_text(kind, data))
+            if name in ("exif", "xmp"):
+                blocks[name] = block
+    return blocks
+
+
+def _orientation(block: bytes | None, xmp: bytes | None) -> int:
+    """Pillow's `getexif` would take an orientation from any text in the XMP that looks like one."""
+    number = None
+    with contextlib.suppress(Exception):
+        exif = Image.Exif()
+        exif.load(block or b"")
+        number = exif.get(Base.Orientation)
+    return orientation_of(number, xmp)

@@ -1,0 +1,1 @@
+"""Reproduces the processors of transformers and timm from their configs."""

@@ -1,0 +1,123 @@
+"""Finds the recipe in a Hugging Face model's files, as `AutoProcessor` does, or in timm's ``config.json``."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..model import Model, Settings
+from . import keywords, settings, timm, wrappers
+from .processors import ALIASES, BY_MODEL_TYPE, PROCESSORS, REFUSED
+
+_IMAGE, _WRAPPER, _MODEL = "preprocessor_config.json", "processor_config.json", "config.json"
+_TOKENIZER, _VIDEO = "tokenizer_config.json", "video_preprocessor_config.json"
+_FILES = (_IMAGE, _WRAPPER, _MODEL, _TOKENIZER, _VIDEO)
+_UNSUPPORTED = "it is not among the processors in docs/preprocessing.md, so give its steps as Preprocessor's keywords"
+
+
+def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Model | None]:
+    """The keywords, and whatever they cannot say."""
+    config, files = (source, {}) if isinstance(source, Mapping) else _read(source)
+    if _is_timm(config):
+        return timm.keywords(config.get("pretrained_cfg", config)), None
+    if isinstance(config.get("image_processor"), Mapping):
+        config, files = config["image_processor"], files | {_WRAPPER: config}
+    name, is_guess = _processor(_without_nulls(config), files.get(_MODEL, {}))
+    row = PROCESSORS[name]
+    overrides = {key: value for key, value in _overrides(config, files).items() if key in row.defaults}
+    checked = settings.checked(config, overrides, name, row, is_guess)
+    is_plain = row.is_plain and not checked.get("do_reduce_labels")
+    return keywords.of(row, checked), None if is_plain else Model(name, row, checked, checked["do_resize"])
+
+
+def stored_model(name: str, stored: Settings, has_own_size: bool) -> Model:
+    """A setting that is newer than the pickle has its default."""
+    return Model(name, PROCESSORS[name], {**PROCESSORS[name].defaults, **stored}, has_own_size)
+
+
+def _read(source: Any) -> tuple[Settings, dict[str, Settings]]:
+    """The file that holds the recipe, and each config in its folder by name."""
+    if not isinstance(source, (str, os.PathLike)):
+        raise TypeError(f"config is a {type(source).__name__}: give a dict, or the path of a model's folder")
+    path = Path(source).expanduser()
+    folder = path if path.is_dir() else path.parent
+    # A file of another name may belong to another model than the processor's files beside it.
+    names = _FILES if path.is_dir() or path.name in _FILES else (_MODEL,)
+    files = {name: _load(folder / name) for name in names if (folder / name).exists()}
+    if path.is_dir():
+        if files.get(_WRAPPER, {}).get("image_processor"):
+            path /= _WRAPPER
+        elif _is_timm(files.get(_MODEL, {})):
+            path /= _MODEL
+        else:
+            path /= _VIDEO if _VIDEO in files and _IMAGE not in files else _IMAGE
+    elif path.name == _WRAPPER and _IMAGE in files and not files.get(_WRAPPER, {}).get("image_processor"):
+        path = folder / _IMAGE
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist: give a downloaded {_IMAGE}, or its folder")
+    return _load(path), files
+
+
+def _load(path: Path) -> Settings:
+    try:
+        config = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(config, dict):
+        raise ValueError(f"{path} holds a {type(config).__name__}: it must hold a JSON object of settings")
+    return config
+
+
+def _is_timm(config: Settings) -> bool:
+    return isinstance(config.get("pretrained_cfg"), Mapping) or {"input_size", "interpolation"} <= config.keys()
+
+
+def _without_nulls(config: Settings) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if value is not None}
+
+
+def _overrides(config: Settings, files: Mapping[str, Settings]) -> dict[str, Any]:
+    """What the class around the image processor passes to it. A key in the tokenizer's config wins over both."""
+    own, tokenizer, model = (files.get(name, {}) for name in (_WRAPPER, _TOKENIZER, _MODEL))
+    named = [file["processor_class"] for file in (own, config, tokenizer, model) if file.get("processor_class")]
+    name = str(named[0]) if named else wrappers.WRAPPER_BY_MODEL_TYPE.get(str(model.get("model_type")), "")
+    return wrappers.overrides(name, own if own or tokenizer else None, config) | _without_nulls(tokenizer)
+
+
+def _processor(config: Settings, model: Settings) -> tuple[str, bool]:
+    """The entry of `PROCESSORS` that the config is for, and whether other code than transformers' may be meant."""
+    is_custom = "AutoImageProcessor" in str(config.get("auto_map"))
+    if "image_processor_type" not in config:
+        for key in {"video_processor_type", "video_processor"} & config.keys():
+            raise ValueError(f"the config has {key}, and videos are not supported: give the model's {_IMAGE}")
+    for file, key in (
+        (config, "image_processor_type"),
+        (config, "feature_extractor_type"),
+        (model, "image_processor_type"),
+    ):
+        if file.get(key):
+            name = re.sub("(ImageProcessor|FeatureExtractor)(Fast|Pil)?$", "", str(file[key]))
+            name = ALIASES.get(name, name)
+            if name not in PROCESSORS:
+                raise ValueError(
+                    f"the config's {key}={file[key]!r} cannot be honoured: {REFUSED.get(name, _UNSUPPORTED)}"
+                )
+            return name, is_custom
+    if "architectures" in config:
+        raise ValueError(f"the config is a model's own, which has no recipe for images: give its {_IMAGE}")
+    # The oldest configs name no class, and transformers then goes by the model's type.
+    if model_type := str(model.get("model_type", "")):
+        by_type = {name.lower().replace("_", ""): name for name in PROCESSORS}
+        if found := BY_MODEL_TYPE.get(model_type) or by_type.get(re.sub("[-_]", "", model_type)):
+            return found, is_custom
+        raise ValueError(f"the processor of model_type={model_type!r} cannot be honoured: {_UNSUPPORTED}")
+    if "size" not in config or (config.get("do_center_crop") and not isinstance(config["size"], Mapping)):
+        raise ValueError(
+            f"the config has no image_processor_type, and size={config.get('size')} means different things "
+            'to different processors: add one, such as "CLIPImageProcessor"'
+        )
+    return "ConvNext" if "crop_pct" in config else "ViT", True

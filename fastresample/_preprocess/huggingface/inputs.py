@@ -1,0 +1,119 @@
+"""All that a model takes: its pixels as a batch, tiles or patches, and the arrays that describe those."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import geometry
+from ..images import size_of
+from ..model import Model
+from ..patches import Patches
+from ..recipe import Recipe
+from ..render import Painter, Stroke
+from ..views import View
+from . import framing
+from .descriptions import Arrangement
+from .tiling import Tiling
+
+
+def model_inputs(painter: Painter, images: Sequence[Any], samples: list[int] | None) -> dict[str, Any]:
+    """`samples` has the count of images in each inner list, if the caller's list was nested."""
+    recipe = painter.recipe
+    model = recipe.model or Model.plain()
+    if samples is None:
+        samples = [len(images)] if model.row.nesting.startswith("sample") else [1] * len(images)
+    sizes, companies = list(map(size_of, images)), np.repeat(samples, samples).tolist()
+    tilings = [_tiling(recipe, model, View.of(k, size), companies[k]) for k, size in enumerate(sizes)]
+    places, counts = _places(model, tilings, samples)
+    views = [view for tiling in tilings for view in tiling.views]
+    canvases = geometry.canvases(recipe, views)
+    arrangement = Arrangement(recipe, model.settings, sizes, samples, tilings, views, places, counts, canvases[0])
+    is_ragged = len(set(canvases)) > 1 or (len(places) < math.prod(counts) and not model.settings["do_pad"])
+    if is_ragged and len(counts) > 1:
+        raise ValueError(f"{model.name}'s tiles differ in count or size: set do_pad, or give one image at a time")
+    if model.row.patch_order:
+        values, strokes = _as_patches(painter, model, views)
+    elif not is_ragged:
+        values, strokes = _as_batch(painter, arrangement)
+    else:
+        alone = [_as_batch(painter, arrangement._replace(views=[view], places=[()], counts=())) for view in views]
+        values, strokes = [array for array, _ in alone], [stroke for _, (stroke,) in alone]
+    each = iter(strokes)
+    painter.paint(images, [[next(each) for _ in tiling.views] for tiling in tilings])
+
+    inputs = {"pixel_values": values}
+    for key, describe in model.row.described.items():
+        if (value := describe(arrangement)) is not None:
+            as_tensor = painter.gives_tensors and isinstance(value, np.ndarray)
+            inputs[key] = sys.modules["torch"].from_numpy(value) if as_tensor else value
+    return inputs
+
+
+def _tiling(recipe: Recipe, model: Model, view: View, company: int) -> Tiling:
+    """`company` counts the images of the same sample."""
+    if model.row.tiles_only_alone and company > 1:
+        tiling = Tiling([framing.square_of_mean(recipe, model.settings, view)])
+    else:
+        tiling = model.row.tiles(model.settings, view) if model.row.tiles and model.is_tiled else Tiling([view])
+    return tiling._replace(views=[geometry.shaped(recipe, view) for view in tiling.views])
+
+
+def _places(model: Model, tilings: list[Tiling], samples: list[int]) -> tuple[list[tuple[int, ...]], tuple[int, ...]]:
+    """The index of each view on the axes before its own, and the lengths of those axes."""
+    places: list[tuple[int, ...]] = []
+    nesting, image = model.row.nesting, 0
+    for sample, count in enumerate(samples):
+        first = len(places)
+        for within in range(count):
+            for tile in range(len(tilings[image].views)):
+                by_nesting = {
+                    "tile": (len(places),),
+                    "image, tile": (image, tile),
+                    "sample, tile": (sample, len(places) - first),
+                    "sample, image, tile": (sample, within, tile),
+                }
+                places.append(by_nesting[nesting])
+            image += 1
+    counts = [max(indices) + 1 for indices in zip(*places, strict=True)]
+    counts[0] = len(samples) if nesting.startswith("sample") else counts[0]
+    counts[-1] = model.settings.get("max_image_tiles", counts[-1])
+    return places, tuple(counts)
+
+
+def _as_batch(painter: Painter, arrangement: Arrangement) -> tuple[Any, list[Stroke]]:
+    canvas, placements = geometry.arrange(painter.recipe, arrangement.views)
+    values, bits = painter.empty(painter.shape(arrangement.counts, canvas))
+    for unused in set(np.ndindex(arrangement.counts)).difference(arrangement.places):
+        bits[unused] = 0
+    return values, [painter.stroke(bits[at], placed) for at, placed in zip(arrangement.places, placements, strict=True)]
+
+
+def _as_patches(painter: Painter, model: Model, views: list[View]) -> tuple[Any, list[Stroke]]:
+    settings, (channels, _), item_size = model.settings, painter.lookup.shape, painter.lookup.itemsize
+    side, frames = settings["patch_size"], settings.get("temporal_patch_size", 1)
+    merged = settings["merge_size"] if "V" in model.row.patch_order else 1
+    if painter.recipe.pad or painter.recipe.pad_multiple or any(view.has_border for view in views):
+        raise ValueError(f"{model.name}'s patches cannot hold padding: leave out pad, and a crop larger than an image")
+    for index, view in enumerate(views):
+        if view.size[0] % (side * merged) or view.size[1] % (side * merged):
+            raise ValueError(f"image {index} comes out as {view.size}: {model.name} needs multiples of {side * merged}")
+    each = [Patches(view.size, channels, side, merged, frames, model.row.patch_order, item_size) for view in views]
+    counts = [patches.grid[0] * patches.grid[1] for patches in each]
+    items = (channels * frames, side, side) if model.row.keeps_patch_axes else (each[0].patch_items,)
+    if model.row.most_patches is None and not settings.get("stack_patches"):
+        values, bits = painter.empty((sum(counts), *items))
+        parts = np.split(bits, np.cumsum(counts[:-1], dtype=np.intp))
+    else:
+        most = model.row.most_patches(settings) if model.row.most_patches else max(counts)
+        if max(counts) > most:
+            raise ValueError(f"an image comes out as {max(counts)} patches, and {model.name} takes at most {most}")
+        values, bits = painter.empty((len(views), most, *items))
+        parts = list(bits)
+        for part, count in zip(parts, counts, strict=True):
+            part[count:] = 0
+    return values, list(map(Stroke, views, parts, each))

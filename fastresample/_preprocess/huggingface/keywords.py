@@ -1,0 +1,193 @@
+"""From a processor's settings to a `Preprocessor`'s keywords."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..model import Processor, Settings
+from .settings import edge, pair, positive
+
+Keywords = dict[str, Any]
+
+# In the order of Pillow's filter numbers.
+_METHODS = ("nearest", "lanczos3", "linear", "cubic", "box", "hamming")
+# ConvNeXt and ResNet stretch from this size up, and crop below it.
+_LEAST_STRETCHED = 384
+_WHITE = 255
+_PAN_AND_SCAN = ("min_crop_size", "max_num_crops", "min_ratio_to_activate")
+
+
+def of(row: Processor, settings: Settings) -> Keywords:
+    chosen: Keywords = {"method": _method(settings["resample"])} | _values(settings)
+    # A processor that pads or crops in its own way has a rule for that.
+    if not row.before and not row.after and settings["do_pad"]:
+        chosen["pad"] = "batch" if settings["pad_size"] is None else pair("pad_size", settings["pad_size"])
+    own = row.keywords(settings) if row.keywords else usual_size(settings)
+    if settings["do_center_crop"] and "crop" not in own:
+        chosen["crop"] = pair("crop_size", settings["crop_size"])
+    return {name: value for name, value in (chosen | own).items() if value is not None}
+
+
+def _values(settings: Settings) -> Keywords:
+    chosen = {"rescale": positive("rescale_factor", settings["rescale_factor"]) if settings["do_rescale"] else 1.0}
+    if settings["do_normalize"]:
+        chosen |= {"mean": settings["image_mean"], "std": settings["image_std"]}
+        if isinstance(chosen["mean"], tuple) and len(chosen["mean"]) == 1 and not settings["do_convert_rgb"]:
+            chosen["channels"] = "L"
+    if settings["do_convert_rgb"]:
+        chosen["background"] = _WHITE
+    if settings.get("do_flip_channel_order"):
+        chosen["channels"] = "BGR"
+    return chosen
+
+
+def _method(resample: Any) -> str:
+    if isinstance(resample, bool) or resample not in range(len(_METHODS)):
+        raise ValueError(f"the config's resample={resample!r} must be one of Pillow's filter numbers, 0 to 5")
+    return _METHODS[int(resample)]
+
+
+def usual_size(settings: Settings) -> Keywords:
+    if not settings["do_resize"]:
+        return {}
+    size = settings["size"]
+    names = sorted(size)
+    if names == ["height", "width"]:
+        return {"size": pair("size", size)}
+    if names == ["max_height", "max_width"]:
+        return {"fit": (size["max_height"], size["max_width"]), "fit_rounding": "floor"}
+    if names in (["shortest_edge"], ["longest_edge", "shortest_edge"]):
+        return {"short_side": size["shortest_edge"], "max_long_side": size.get("longest_edge")}
+    raise ValueError(f"the config's size={size!r} is not a size rule of its processor")
+
+
+def stretched(settings: Settings) -> Keywords:
+    return {"size": pair("size", settings["size"])} if settings["do_resize"] else {}
+
+
+def short_side(settings: Settings) -> Keywords:
+    return {"short_side": edge("size", settings["size"], "shortest_edge")} if settings["do_resize"] else {}
+
+
+def long_side(settings: Settings) -> Keywords:
+    if not settings["do_resize"]:
+        return {}
+    size = settings["size"]
+    return {"fit": size["longest_edge"] if "longest_edge" in size else pair("size", size)}
+
+
+def no_size(settings: Settings) -> Keywords:
+    return {}
+
+
+def divisible(settings: Settings) -> Keywords:
+    return {"multiple": settings["size_divisor"]} if settings["do_resize"] else {}
+
+
+def pixel_budget(settings: Settings) -> Keywords:
+    """Newer configs keep the two pixel counts under the names of edges."""
+    if not settings["do_resize"]:
+        return {}
+    rule, size = {"multiple": settings["patch_size"] * settings["merge_size"]}, settings["size"]
+    for name, key in (("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge")):
+        rule[name] = settings[name] or size.get(key) or size.get(name)
+        if rule[name] is None:
+            raise ValueError(f"the config's size={size!r} lacks {key}, and there is no {name}")
+    return rule
+
+
+def cropped_share(settings: Settings) -> Keywords:
+    if not settings["do_resize"]:
+        return {}
+    if settings["size"].keys() != {"shortest_edge"}:
+        raise ValueError(f"the config's size={settings['size']!r} cannot be honoured: it needs only shortest_edge")
+    side, share = settings["size"]["shortest_edge"], positive("crop_pct", settings["crop_pct"])
+    if side >= _LEAST_STRETCHED:
+        return {"size": side}
+    if settings["do_center_crop"]:
+        raise ValueError("the config's do_center_crop cannot be honoured after the crop that crop_pct makes")
+    return {"short_side": int(side / share), "crop": side}
+
+
+def larger_by_share(settings: Settings) -> Keywords:
+    """A square means a short side."""
+    if not settings["do_resize"]:
+        return {}
+    size, share = settings["size"], positive("crop_pct", settings["crop_pct"])
+    height, width = (size["shortest_edge"],) * 2 if "shortest_edge" in size else pair("size", size)
+    return (
+        {"short_side": int(height / share)} if height == width else {"size": (int(height / share), int(width / share))}
+    )
+
+
+def larger_as_imagenet(settings: Settings) -> Keywords:
+    if settings["do_resize"] and "shortest_edge" in settings["size"]:
+        return {"short_side": int(256 / 224 * settings["size"]["shortest_edge"])}
+    return stretched(settings)
+
+
+def normalised_twice(settings: Settings) -> Keywords:
+    mean, std = (settings["image_mean"], settings["image_std"]) if settings["do_normalize"] else (0, 1)
+    mean = np.add(mean, settings["do_rescale"] and settings["rescale_offset"])
+    std = np.multiply(std, settings["image_std"] if settings["include_top"] else 1)
+    return usual_size(settings) | {"mean": mean.tolist(), "std": std.tolist()}
+
+
+def centred_on_multiples(settings: Settings) -> Keywords:
+    step = settings["size_divisor"] if settings["do_pad"] else None
+    return stretched(settings) | {"pad": None} | ({"pad_multiple": step, "pad_position": "center"} if step else {})
+
+
+def fit_square(settings: Settings) -> Keywords:
+    height, width = pair("size", settings["size"])
+    if height != width:
+        raise ValueError(f"the config's size={settings['size']!r} cannot be honoured: it must be square")
+    return {"fit": height} if settings["do_resize"] else {}
+
+
+def cropped_first(settings: Settings) -> Keywords:
+    pair("size", settings["size"]), pair("crop_size", settings["crop_size"])
+    return stretched(settings) | {"crop": None}
+
+
+def cropped_to_short_side(settings: Settings) -> Keywords:
+    side = edge("crop_size", settings["crop_size"], "shortest_edge") if settings["do_center_crop"] else None
+    return short_side(settings) | {"crop": side}
+
+
+def panned(settings: Settings) -> Keywords:
+    for name in _PAN_AND_SCAN if settings["do_pan_and_scan"] else ():
+        positive(f"pan_and_scan_{name}", settings[f"pan_and_scan_{name}"])
+    return usual_size(settings)
+
+
+def tiles_of_size(settings: Settings) -> Keywords:
+    """For a processor that resizes its own tiles."""
+    if settings.get("crop_to_patches", True):
+        pair("size", settings["size"])
+    return usual_size(settings) | {"pad": None}
+
+
+def tiles_of_most_size(settings: Settings) -> Keywords:
+    if settings["do_resize"]:
+        edge("size", settings["size"], "longest_edge")
+    return {"size": edge("max_image_size", settings["max_image_size"], "longest_edge")}
+
+
+def tiles_of_any_resolution(settings: Settings) -> Keywords:
+    if "shortest_edge" not in settings["size"]:
+        pair("size", settings["size"])
+    if settings["crop_size"]:
+        pair("crop_size", settings["crop_size"])
+    return usual_size(settings) | {"pad": None}
+
+
+def antialiased_by_torch(settings: Settings) -> Keywords:
+    exact = {"method": "nearest-exact"} if _method(settings["resample"]) == "nearest" else {}
+    return usual_size(settings) | {"like": "torch"} | exact
+
+
+def by_torch(settings: Settings) -> Keywords:
+    return antialiased_by_torch(settings) | {"antialias": False}

@@ -1,0 +1,118 @@
+"""The ways in which processors make several views of one image. Each view then goes through the recipe."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ..model import Settings
+from ..sizes import within
+from ..views import Size, View
+
+# Idefics3 and SmolVLM never work on a longer side.
+_LONGEST_SIDE = 4096
+
+
+class Tiling(NamedTuple):
+    views: list[View]
+    #: The rows and columns of tiles, not counting a view of the whole.
+    grid: Size = (0, 0)
+
+
+def grids(least: int, most: int) -> list[Size]:
+    """Each pair whose product lies within the two counts, by its first number."""
+    return [(a, b) for a in range(1, most + 1) for b in range(1, most // a + 1) if a * b >= least]
+
+
+def pan_and_scan(settings: Settings, view: View) -> Tiling:
+    """The whole, and then nearly square parts along a long image."""
+    short, long = sorted(view.size)
+    least = settings["pan_and_scan_min_crop_size"]
+    count = min(max(min(int(long / short + 0.5), int(long / least)), 2), settings["pan_and_scan_max_num_crops"])
+    step = math.ceil(long / count)
+    if long / short < settings["pan_and_scan_min_ratio_to_activate"] or min(step, short) < least:
+        return Tiling([view])
+    return Tiling([view, *view.tiles((short, step) if view.size[0] == short else (step, short))])
+
+
+def quarters(settings: Settings, view: View) -> Tiling:
+    """The four quarters, and then the whole."""
+    if min(view.size) < 2:
+        raise ValueError(f"an image of size {view.size} has no quarters, which do_image_splitting asks for")
+    rows, columns = ([(0, n // 2), (n // 2, n - n // 2)] for n in view.size)
+    parts = [view.framed(top, left, (height, width)) for top, height in rows for left, width in columns]
+    return Tiling([*parts, view], (2, 2))
+
+
+def nearest_shape(settings: Settings, view: View) -> Tiling:
+    """Stretched to the grid of the nearest shape, and then the whole. Of equals, the largest that is half filled."""
+    (height, width), tile = view.size, (settings["size"]["height"], settings["size"]["width"])
+    if settings["max_patches"] <= 1:
+        return Tiling([view], (1, 1))
+    rows, columns, least_error = 1, 1, math.inf
+    for across, down in sorted(grids(settings["min_patches"], settings["max_patches"]), key=math.prod):
+        error = abs(width / height - across / down)
+        if error < least_error or (error == least_error and 2 * height * width > math.prod((*tile, across, down))):
+            rows, columns, least_error = down, across, error
+    tiles = view.resized((rows * tile[0], columns * tile[1])).tiles(tile)
+    return Tiling(tiles + [view.resized(tile)] * (len(tiles) > 1), (rows, columns))
+
+
+def any_resolution(settings: Settings, view: View) -> Tiling:
+    """The whole, and then tiles of the listed canvas that keeps most pixels, with the image centred on black."""
+    (height, width), size = view.size, settings["size"]
+
+    def merit(canvas: Size) -> tuple[int, int]:
+        ratio = min(canvas[0] / height, canvas[1] / width)
+        return min(int(height * ratio) * int(width * ratio), height * width), -math.prod(canvas)
+
+    rows, columns = canvas = max(settings["image_grid_pinpoints"], key=merit)
+    if columns / width < rows / height:
+        rows = min(math.ceil(height * (columns / width)), rows)
+    else:
+        columns = min(math.ceil(width * (rows / height)), columns)
+    whole = (size["height"], size["width"]) if "height" in size else (size["shortest_edge"],) * 2
+    side = settings["crop_size"]["height"] if settings["crop_size"] else whole[0]
+    return Tiling([view.resized(whole), *view.resized((rows, columns)).centred(canvas).tiles((side, side))])
+
+
+def whole_tiles(settings: Settings, view: View) -> Tiling:
+    """Resized in proportion, stretched to whole tiles, and then the whole of that."""
+    size, side = settings["size"], settings["max_image_size"]["longest_edge"]
+    if settings["do_resize"]:
+        view = view.resized(_even_within(size["longest_edge"], *view.size))
+    if not settings["do_image_splitting"]:
+        return Tiling([view])
+    long = max(view.size)
+    rows, columns = (max(math.ceil(n / side), 1) for n in within(long + -long % side, *view.size))
+    view = view.resized((rows * side, columns * side))
+    if rows == columns == 1:
+        return Tiling([view])
+    view = view.settled()
+    return Tiling([*view.tiles((side, side)), view], (rows, columns))
+
+
+def _even_within(bound: int, height: int, width: int) -> Size:
+    rows, columns = within(bound, height, width)
+    rows, columns = (max(rows + rows % 2, 1), columns) if width >= height else (rows, max(columns + columns % 2, 1))
+    if max(rows, columns) > _LONGEST_SIDE:
+        rows, columns = within(_LONGEST_SIDE, rows, columns)
+    return max(rows, 1), max(columns, 1)
+
+
+def least_scaling(settings: Settings, view: View) -> Tiling:
+    """In the corner of the smallest grid that holds the image, or else that shrinks it least."""
+    (height, width), side = view.size, settings["size"]["height"]
+
+    def cost(grid: Size) -> tuple[bool, float, int]:
+        ratio = min(grid[0] * side / height, grid[1] * side / width)
+        return ratio < 1, -ratio if ratio < 1 else ratio, math.prod(grid)
+
+    grid = min(grids(1, settings["max_image_tiles"]), key=cost)
+    canvas = grid[0] * side, grid[1] * side
+    rows, columns = min(max(height, side), canvas[0]), min(max(width, side), canvas[1])
+    if columns / width < rows / height:
+        rows = min(int(height * (columns / width)) or 1, rows)
+    else:
+        columns = min(int(width * (rows / height)) or 1, columns)
+    return Tiling(view.resized((rows, columns)).framed(0, 0, canvas).tiles((side, side)), grid)
