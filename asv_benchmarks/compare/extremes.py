@@ -11,7 +11,7 @@ import numpy as np
 
 import fastresample as fr
 
-_MOST_SAMPLES = 12e6
+_MAX_SAMPLES = 12e6
 _RADII = {"nearest": 0, "area": 0.5, "linear": 1, "cubic": 2, "lanczos3": 3}
 _TYPES = ["uint8", "uint8", "int8", "uint16", "int16", "int32", "float16", "float32", "float32", "float64"]
 # About what a core does in a nanosecond, and what any call costs.
@@ -29,7 +29,7 @@ def random_call(rng):
         ratios = [_between(rng, 1 / 2000, 100) if rng.random() < 0.5 else _between(rng, 0.2, 3) for _ in lengths]
         size = [max(int(n * ratio), 1) for n, ratio in zip(lengths, ratios, strict=True)]
         planes, channels = rng.choice([1, 1, 1, 3, 40]), rng.choice([1, 1, 2, 3, 4, 16])
-        if 1e5 < planes * channels * max(math.prod(lengths), math.prod(size)) < _MOST_SAMPLES:
+        if 1e5 < planes * channels * max(math.prod(lengths), math.prod(size)) < _MAX_SAMPLES:
             break
     options = {"size": tuple(size), "method": str(rng.choice(list(_RADII))), "axes": tuple(range(1, rank + 1))}
     extras = [{"antialias": False}, {"nodata": 0}, {"linear_light": True}, {"dtype": "float32"}]

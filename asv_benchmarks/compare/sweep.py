@@ -4,7 +4,7 @@ import numpy as np
 
 from ..benchmarks.workloads import BINOMIAL, ROUND_SINC, WINDOWED_SINC, batch, filtering, frame, image
 
-_MOST_SAMPLES = 8e6
+_MAX_SAMPLES = 8e6
 
 
 def random_workloads(count, seed):
@@ -37,7 +37,7 @@ def _lengths(rng, shortest, longest, others=1, rank=2):
         result = [max(round(n * ratio), 1) for n in source]
         if (1 / ratio).is_integer():
             source = [round(m / ratio) for m in result]
-        if others * max(np.prod(source), np.prod(result)) < _MOST_SAMPLES and min(result) > 3:
+        if others * max(np.prod(source), np.prod(result)) < _MAX_SAMPLES and min(result) > 3:
             return tuple(source), tuple(result)
 
 

@@ -6,7 +6,7 @@ import ctypes
 import mmap
 
 # Faulting in fresh memory 4 KB at a time took longer than enlarging into it. The threshold is NumPy's.
-LEAST_BYTES = 4 << 20
+MIN_BYTES = 4 << 20
 
 _ADVICE = getattr(mmap, "MADV_HUGEPAGE", None)
 

@@ -7,7 +7,7 @@ from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from libc.string cimport memcpy
 
-from .._core.layout cimport MOST_AXES, order_axes, tuple_of
+from .._core.layout cimport MAX_AXES, order_axes, tuple_of
 from .base cimport Array, source_of
 
 import numpy as np
@@ -71,7 +71,7 @@ cdef class NumpyArray(Array):
 
     @property
     def layout(self):
-        cdef cnp.npy_intp[2 * MOST_AXES] both
+        cdef cnp.npy_intp[2 * MAX_AXES] both
         cdef Py_ssize_t rank = cnp.PyArray_NDIM(self.array), size = rank * sizeof(cnp.npy_intp)
         if rank:
             memcpy(both, cnp.PyArray_DIMS(self.array), size)
@@ -79,7 +79,7 @@ cdef class NumpyArray(Array):
         return PyBytes_FromStringAndSize(<char *>both, 2 * size), self.array.descr
 
     def describe(self):
-        cdef cnp.npy_intp[MOST_AXES] order
+        cdef cnp.npy_intp[MAX_AXES] order
         cdef int rank = cnp.PyArray_NDIM(self.array)
         order_axes(rank, cnp.PyArray_DIMS(self.array), cnp.PyArray_STRIDES(self.array), order)
         shape, places = tuple_of(cnp.PyArray_DIMS(self.array), rank), tuple_of(order, rank)
@@ -92,7 +92,7 @@ cdef class NumpyArray(Array):
         cdef cnp.dtype storage = self.array.descr
         if requested is not None or dtype != name_in(self.array):
             storage = numpy_type(dtype if requested is None else requested, dtype)
-        cdef cnp.npy_intp[MOST_AXES] lengths, strides, order
+        cdef cnp.npy_intp[MAX_AXES] lengths, strides, order
         cdef int k, rank = cnp.PyArray_NDIM(self.array)
         cdef double size = storage.itemsize
         order_axes(rank, cnp.PyArray_DIMS(self.array), cnp.PyArray_STRIDES(self.array), order)
@@ -106,10 +106,10 @@ cdef class NumpyArray(Array):
 
 def array_at(size_t address, tuple shape, tuple strides, cnp.dtype storage, owner):
     """A view of another library's memory, which keeps its `owner` alive. With no address, the array is empty."""
-    cdef cnp.npy_intp[MOST_AXES] lengths, steps
+    cdef cnp.npy_intp[MAX_AXES] lengths, steps
     cdef int axis
-    if len(shape) > MOST_AXES:
-        raise ValueError(f"an array has {len(shape)} axes: at most {MOST_AXES} would work")
+    if len(shape) > MAX_AXES:
+        raise ValueError(f"an array has {len(shape)} axes: at most {MAX_AXES} would work")
     for axis in range(len(shape)):
         lengths[axis], steps[axis] = shape[axis], strides[axis]
     array = new_array(storage, len(shape), lengths, steps, <void *>address)

@@ -78,7 +78,7 @@ def shared(image: Image.Image) -> NDArray[Any] | None:
 def shared_for_writing(image: Image.Image) -> NDArray[Any] | None:
     """As `shared`, for a new image. Arrow forbids writing for the sake of other holders, and this has none."""
     stored = shared(image)
-    if stored is not None and stored.nbytes >= huge_pages.LEAST_BYTES:
+    if stored is not None and stored.nbytes >= huge_pages.MIN_BYTES:
         huge_pages.request(stored.ctypes.data, stored.nbytes)
     return stored
 

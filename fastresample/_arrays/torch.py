@@ -79,7 +79,7 @@ class TorchTensor(Array):
             if self.device != "cpu":
                 raise
             raise MemoryError(f"a result of shape {shape} does not fit in memory: ask for a smaller size") from error
-        if type(value) is torch.Tensor and value.nbytes >= huge_pages.LEAST_BYTES and self.device == "cpu":
+        if type(value) is torch.Tensor and value.nbytes >= huge_pages.MIN_BYTES and self.device == "cpu":
             huge_pages.request(value.data_ptr(), value.nbytes)
         result._describe(value, value, shape, steps, traits)
         return result

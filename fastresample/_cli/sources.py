@@ -8,12 +8,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from .._preprocess.decode.raster import MOST_PIXELS
+from .._preprocess.decode.raster import MAX_PIXELS
 from .files import reading
 from .files.picture import Picture
 
 # The limit is our own, on all frames together. Pillow's would refuse a phone's 200-megapixel photo.
-Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
 
 
 def quieten_codecs() -> None:

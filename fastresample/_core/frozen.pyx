@@ -9,7 +9,7 @@ from numbers import Number
 
 cdef enum:
     # No option but `fill` has more than a pair of values for each of NumPy's 64 axes.
-    MOST_VALUES = 128
+    MAX_VALUES = 128
     LONGEST_TEXT = 100
 
 Span = namedtuple("Span", "start stop step", module=__name__)
@@ -40,12 +40,12 @@ cdef check_brief(str name, value):
         raise ValueError(f"{name} is a text of {len(value)} characters: give a name")
     count = len(value) if isinstance(value, (tuple, list, range)) else getattr(value, "size", 0)
     count = value.numel() if hasattr(value, "numel") else count
-    if name != "fill" and type(count) is int and count > MOST_VALUES:
+    if name != "fill" and type(count) is int and count > MAX_VALUES:
         raise ValueError(f"{name} has {count} values, far more than x has axes: check the order of the arguments")
 
 
 cdef bint are_integers(value):
-    if type(value) is not tuple or len(<tuple>value) > MOST_VALUES:
+    if type(value) is not tuple or len(<tuple>value) > MAX_VALUES:
         return False
     for item in <tuple>value:
         if type(item) is not int:

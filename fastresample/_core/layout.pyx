@@ -21,7 +21,7 @@ _TOO_MANY_BYTES = 0x2000000000000000
 
 cdef void order_axes(int rank, const cnp.npy_intp *shape, const cnp.npy_intp *strides, cnp.npy_intp *order) noexcept:
     """The axes from outermost to innermost. One whose stride says nothing keeps its place."""
-    cdef int[MOST_AXES] places
+    cdef int[MAX_AXES] places
     cdef int axis, k, telling = 0
     for axis in range(rank):
         order[axis] = axis
@@ -46,10 +46,10 @@ cdef tuple tuple_of(const cnp.npy_intp *values, Py_ssize_t length):
 
 
 cpdef tuple memory_order(shape, strides):
-    cdef cnp.npy_intp[MOST_AXES] lengths, steps, order
+    cdef cnp.npy_intp[MAX_AXES] lengths, steps, order
     cdef Py_ssize_t axis, rank = len(shape)
-    if rank > MOST_AXES:
-        raise ValueError(f"an array has {rank} axes: at most {MOST_AXES} would work")
+    if rank > MAX_AXES:
+        raise ValueError(f"an array has {rank} axes: at most {MAX_AXES} would work")
     lengths[0] = steps[0] = 0
     for axis in range(rank):
         lengths[axis], steps[axis], stride = 2 if shape[axis] > 1 else 1, 0, strides[axis]

@@ -21,7 +21,7 @@ from .geometry import Geometry
 # The result is made in slabs, so that each array between jobs stays near this size.
 _SLAB_BYTES = 4 << 20
 # Slabs share the samples between them. Each reads at least this many filter widths.
-_LEAST_FILTER_WIDTHS = 4
+_MIN_FILTER_WIDTHS = 4
 
 
 class Chain:
@@ -30,7 +30,7 @@ class Chain:
         self._axis = last.axis
         length, width = plan.shape[last.axis], last.taps.weights.shape[1]
         across = math.prod(max(pair) for pair in _first_lengths(plan)) // max(length, plan.source_shape[last.axis])
-        reads = max(_SLAB_BYTES // (4 * across), _LEAST_FILTER_WIDTHS * width)
+        reads = max(_SLAB_BYTES // (4 * across), _MIN_FILTER_WIDTHS * width)
         step = max(reads * length // plan.source_shape[last.axis], 1)
         self._slabs = []
         for start in range(0, length, step):

@@ -13,14 +13,15 @@ from importlib import import_module
 import numpy as np
 
 from .._core.dtypes import ITEM_SIZES
-from ..plan import Argmax, Vote, Warp
+from ..plan import Argmax as ArgmaxPlan
+from ..plan import Vote, Warp
 from . import fir_tables
 from .chain import Chain
-from .polyphase import folded
+from .polyphase import as_polyphase
 
 cnp.import_array()
 
-cdef object Best, Fir2D, Nearest, Separable, SideBySide, Voting, Warping
+cdef object Argmax, Fir2D, Nearest, Separable, BatchTransposed, Mode, Warping
 # The jobs that do both passes at once, each with the test of whether it supports a plan.
 cdef list shortcuts
 cdef int vector_bytes
@@ -28,13 +29,13 @@ cdef int vector_bytes
 
 def use_jobs(package):
     """Later jobs are those of one instruction set."""
-    global Best, Fir2D, Nearest, Separable, SideBySide, Voting, Warping, shortcuts, vector_bytes
+    global Argmax, Fir2D, Nearest, Separable, BatchTransposed, Mode, Warping, shortcuts, vector_bytes
     names = "argmax", "batch_transposed", "bilinear_nhwc", "box2x2", "fir", "mode", "nearest", "separable", "warping"
     modules = [import_module(f"{package}.{name}") for name in names]
     best, lanes, blend, halve, fir, voting, nearest, separable, warping = modules
-    Best, Fir2D, Nearest, Separable = best.Best, fir.Fir2D, nearest.Nearest, separable.Separable
-    Voting, Warping, SideBySide, vector_bytes = voting.Voting, warping.Warping, lanes.SideBySide, lanes.LANES
-    shortcuts = [(halve.supports, halve.Halve), (blend.supports, blend.Blend)]
+    Argmax, Fir2D, Nearest, Separable = best.Argmax, fir.Fir2D, nearest.Nearest, separable.Separable
+    Mode, Warping, BatchTransposed, vector_bytes = voting.Mode, warping.Warping, lanes.BatchTransposed, lanes.LANES
+    shortcuts = [(halve.supports, halve.Box2x2), (blend.supports, blend.BilinearNHWC)]
 
 
 def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
@@ -49,11 +50,11 @@ cdef job_for(plan, cnp.ndarray source, cnp.ndarray target):
     if resample is not None and resample.nodata is not None and resample.nodata.exact is not None:
         return prepare_with_exact_nodata(plan, resample.nodata, source, target)
     if resample is None and type(plan) is Vote:
-        return Voting(plan, source, target)
+        return Mode(plan, source, target)
     if resample is None and type(plan) is Warp:
         return Warping(plan, source, target)
-    if resample is None and type(plan) is Argmax:
-        return prepare_best(plan, source, target)
+    if resample is None and type(plan) is ArgmaxPlan:
+        return prepare_argmax(plan, source, target)
     cdef Geometry geometry = geometry_of(source, target, None if resample is None else resample.channel_axis)
     cdef Py_ssize_t k, taps_2d = 0
     if type(plan) is Select:
@@ -63,13 +64,13 @@ cdef job_for(plan, cnp.ndarray source, cnp.ndarray target):
         return Nearest(flattened(plan, geometry, vector_bytes), geometry)
     if resample is None and len(plan.filters) == 1:
         taps_2d = plan.filters[0].size
-    elif resample is None and (job := folded(prepare, plan, source, target)):
+    elif resample is None and (job := as_polyphase(prepare, plan, source, target)):
         return job
     geometry.take_turns(plan.axes if resample is None else axes_of(resample))
     prepare_sums = prepare_fir if resample is None else prepare_passes
     lanes = as_lanes(geometry, cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target), taps_2d, vector_bytes)
-    if lanes is not None and allows(SideBySide.__name__) and type(inner := prepare_sums(plan, lanes[0])) is not Chain:
-        return SideBySide(inner, *lanes[1:])
+    if lanes is not None and allows(BatchTransposed.__name__) and type(inner := prepare_sums(plan, lanes[0])) is not Chain:
+        return BatchTransposed(inner, *lanes[1:])
     return prepare_sums(plan, geometry)
 
 
@@ -117,7 +118,7 @@ cdef prepare_passes(given, Geometry geometry):
     return Chain(Separable, plan, geometry)
 
 
-cdef prepare_best(plan, source, target):
+cdef prepare_argmax(plan, source, target):
     cdef Resample scores = plan.scores
     cdef Geometry real = geometry_of(source[(slice(None),) * plan.axis + (slice(1),)], target, None)
     cdef Py_ssize_t k, size = ITEM_SIZES[scores.dtype]
@@ -135,7 +136,7 @@ cdef prepare_best(plan, source, target):
     for k in range(banded.rank):
         banded.outer[k].target_stride = 0
     inner = Separable(scores, scores.passes, banded, None, True)
-    return Best(inner, real, plan, source.strides[plan.axis])
+    return Argmax(inner, real, plan, source.strides[plan.axis])
 
 
 cdef prepare_fir(plan, Geometry geometry):

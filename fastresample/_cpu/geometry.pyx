@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.string cimport memcpy, memmove
 
-from .._core.layout cimport MOST_AXES, order_axes
+from .._core.layout cimport MAX_AXES, order_axes
 
 cnp.import_array()
 
@@ -13,9 +13,9 @@ cdef Dimension ABSENT = Dimension(COPIED, COPIED, 1, 1, 0, 0, NULL)
 
 cdef enum:
     # A longer innermost axis is cut into tiles as columns, so that a few pixels never flood the cache.
-    MOST_CHANNELS = 2048
+    MAX_CHANNELS = 2048
     # A shorter one is too short to be a row by itself.
-    LEAST_COLUMNS = 32
+    MIN_COLUMNS = 32
 
 
 cdef Geometry blank(int axis_count):
@@ -30,7 +30,7 @@ cdef Geometry blank(int axis_count):
 cdef Geometry geometry_of(cnp.ndarray source, cnp.ndarray target, channel_axis):
     # Where the two layouts differ, the smaller array is the one that is walked with strides.
     cdef cnp.ndarray larger = source if cnp.PyArray_SIZE(source) >= cnp.PyArray_SIZE(target) else target
-    cdef cnp.npy_intp[MOST_AXES] order
+    cdef cnp.npy_intp[MAX_AXES] order
     cdef Geometry geometry = blank(larger.ndim)
     cdef int k, axis, place = 0, last = COPIED if channel_axis is None else channel_axis
     order_axes(larger.ndim, larger.shape, larger.strides, order)
@@ -98,7 +98,7 @@ cdef class Geometry:
         self.rows = self.columns = ABSENT
         self.channels = self.axes[self.axis_count - 1] if self.has_channel_axis else ABSENT
         if not self.has_channel_axis and count > 1 and outer[count - 1].turn == COPIED:
-            most = MOST_CHANNELS if outer[count - 2].turn != COPIED and self.resized_count > 1 else LEAST_COLUMNS
+            most = MAX_CHANNELS if outer[count - 2].turn != COPIED and self.resized_count > 1 else MIN_COLUMNS
             if outer[count - 1].length <= most or as_columns != COPIED:
                 self.channels, count = outer[count - 1], count - 1
         if count:

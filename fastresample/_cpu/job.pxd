@@ -24,7 +24,7 @@ cdef class Job:
     # An estimate, which decides how many threads the job is worth.
     cdef double nanoseconds
     # A piece of fewer units would spend too much of its time on rows that its neighbour makes too.
-    cdef Py_ssize_t least_units
+    cdef Py_ssize_t min_units
     # The latest block of memory, which starts with the address of the one before, and its free part.
     cdef char *allocation
     cdef char *unused

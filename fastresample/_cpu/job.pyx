@@ -18,9 +18,9 @@ cdef enum:
     # All the tables of most jobs fit in one block of this size.
     BLOCK_BYTES = 48 << 10
     # More pieces than threads, so that a thread which is held up does not hold up the call.
-    MOST_PIECES_PER_THREAD = 4
+    MAX_PIECES_PER_THREAD = 4
     # Shorter work is quicker in one piece a thread, which finds its own rows in its own cache next time.
-    LEAST_PIECE_NANOSECONDS = 200000
+    MIN_PIECE_NANOSECONDS = 200000
     # Shorter work keeps the GIL: handing it to another thread would take longer than the work.
     GIL_NANOSECONDS = 2000
     # Fresh pages or subnormal floats can make work ten times as slow as its estimate.
@@ -187,9 +187,9 @@ cdef void run_in_turns(Job job, cnp.ndarray source, cnp.ndarray target, limit) e
 
 
 cpdef run_turn(Job job, cnp.ndarray source, cnp.ndarray target, Py_ssize_t turn, Py_ssize_t turns, int threads):
-    cdef double useful = min(job.nanoseconds / LEAST_PIECE_NANOSECONDS, <double>job.units / max(job.least_units, 1))
+    cdef double useful = min(job.nanoseconds / MIN_PIECE_NANOSECONDS, <double>job.units / max(job.min_units, 1))
     cdef Py_ssize_t k, share = job.scratch_size
-    cdef Py_ssize_t pieces = threads * clamp(<Py_ssize_t>(useful / turns / threads), 1, MOST_PIECES_PER_THREAD)
+    cdef Py_ssize_t pieces = threads * clamp(<Py_ssize_t>(useful / turns / threads), 1, MAX_PIECES_PER_THREAD)
     cdef char *block = checked_malloc(share * threads + CACHE_LINE)
     cdef char *scratch = aligned(block)
     cdef char *read = source.data

@@ -17,7 +17,7 @@ _Prepare = Callable[..., Job]
 # Neighbouring rows both read a filter's width, and a longer row's table would leave the L2 cache.
 _ROW_OUTPUTS = 512
 # A smaller table, or one that fewer rows would share, is as quick as it is.
-_LEAST_WEIGHTS, _LEAST_ROWS = 1 << 16, 8
+_MIN_WEIGHTS, _MIN_ROWS = 1 << 16, 8
 
 
 def _with(values: tuple[int, ...], place: int, *new: int) -> Any:
@@ -42,11 +42,11 @@ class _Fold(NamedTuple):
         return as_strided(self.part(array, self.start, None), shape, strides)
 
 
-def folded(prepare: _Prepare, plan: Fir, source: NDArray[Any], target: NDArray[Any]) -> Job | None:
+def as_polyphase(prepare: _Prepare, plan: Fir, source: NDArray[Any], target: NDArray[Any]) -> Job | None:
     """For two 1-D filters. None if neither axis is long."""
     for k, axis in enumerate(plan.axes):
         up, down, taps = plan.up[k], plan.down[k], len(plan.filters[k])
-        if plan.shape[axis] * -(-taps // up) < _LEAST_WEIGHTS:
+        if plan.shape[axis] * -(-taps // up) < _MIN_WEIGHTS:
             continue
         period = up // math.gcd(up, down)
         outputs = period * -(-_ROW_OUTPUTS // period)
@@ -55,13 +55,13 @@ def folded(prepare: _Prepare, plan: Fir, source: NDArray[Any], target: NDArray[A
         start, phase = divmod(head * down - plan.before[k], up)
         span, advance = (phase + (outputs - 1) * down + taps - 1) // up + 1, outputs * down // up
         rows = min((plan.shape[axis] - head) // outputs, (plan.source_shape[axis] - start - span) // advance + 1)
-        if rows >= _LEAST_ROWS:
+        if rows >= _MIN_ROWS:
             read, written = _Fold(axis, rows, start, span, advance), _Fold(axis, rows, head, outputs, outputs)
-            return Folded(prepare, plan, read, written, source, target)
+            return Polyphase(prepare, plan, read, written, source, target)
     return None
 
 
-class Folded:
+class Polyphase:
     def __init__(self, prepare: _Prepare, plan: Fir, read: _Fold, written: _Fold, source: Any, target: Any) -> None:
         self._read, self._written, k = read, written, plan.axes.index(read.axis)
         before = plan.before[k] - written.start * plan.down[k] + read.start * plan.up[k]

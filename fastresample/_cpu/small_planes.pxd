@@ -10,18 +10,18 @@ from .geometry cimport COPIED, Dimension, Geometry
 cdef enum:
     # Transposing pays where a row is too short for the kernels to use it in place, up to so many items
     # read and written for each row of the result. Measured on planes from 7 to 50 samples wide.
-    MOST_ROW_ITEMS = 200
+    MAX_ROW_ITEMS = 200
     # It also pays where rows of floats, before and after, fill less than so many tenths of a vector.
-    MOST_TENTHS = 18
+    MAX_TENTHS = 18
     # A 2-D filter with more taps is worth transposing for, whatever the longer row.
-    MOST_LIGHT_TAPS = 36
+    MAX_LIGHT_TAPS = 36
     # The transposed planes, before and after, stay within an L2 cache.
-    MOST_TRANSPOSED_BYTES = 1 << 20
+    MAX_TRANSPOSED_BYTES = 1 << 20
     # A row of up to so many items costs more in overhead than they do to gather.
-    MOST_TINY_ITEMS = 12
+    MAX_TINY_ITEMS = 12
     # A shuffle table for a whole plane is repaid by this many planes, if it stays in the L1 cache.
-    LEAST_FLATTENED_PLANES = 32
-    MOST_FLATTENED_BYTES = 12 << 10
+    MIN_FLATTENED_PLANES = 32
+    MAX_FLATTENED_BYTES = 12 << 10
 
 
 cdef inline Dimension together(const Dimension *axes, int start, int stop) noexcept:
@@ -36,12 +36,12 @@ cdef inline Dimension together(const Dimension *axes, int start, int stop) noexc
 cdef inline bint has_tiny_rows(Geometry geometry) noexcept:
     """Whether the rows' axis had better be the columns, although its samples then have gaps."""
     cdef Dimension rows = geometry.rows, columns = geometry.columns
-    cdef bint is_tiny = max(columns.source_length, columns.length) * geometry.channels.length <= MOST_TINY_ITEMS
-    return is_tiny and rows.turn != COPIED and max(rows.source_length, rows.length) >= 8 * MOST_TINY_ITEMS
+    cdef bint is_tiny = max(columns.source_length, columns.length) * geometry.channels.length <= MAX_TINY_ITEMS
+    return is_tiny and rows.turn != COPIED and max(rows.source_length, rows.length) >= 8 * MAX_TINY_ITEMS
 
 
 cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t taps_2d, int lanes):
-    """How the job inside a `SideBySide` sees `lanes` planes, and that one's other arguments; None unless it is quicker.
+    """How the job inside a `BatchTransposed` sees `lanes` planes, and that one's other arguments; None unless it is quicker.
 
     `read` and `written` are the sizes of the items.
     """
@@ -56,15 +56,15 @@ cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t 
     cdef Py_ssize_t planes = together(axes, 0, first).length, rows = together(axes, first, last).length
     cdef Dimension plane = together(axes, first, count), row = together(axes, last, count)
     cdef Py_ssize_t shortest = min(row.source_length, row.length), longest = max(row.source_length, row.length)
-    longest = shortest * 2 // 3 if taps_2d > MOST_LIGHT_TAPS else longest
-    if not (shortest < lanes if size < 4 else shortest * size < lanes or 10 * longest * size < MOST_TENTHS * lanes):
+    longest = shortest * 2 // 3 if taps_2d > MAX_LIGHT_TAPS else longest
+    if not (shortest < lanes if size < 4 else shortest * size < lanes or 10 * longest * size < MAX_TENTHS * lanes):
         return None
     # A plain row's overhead takes as long as lanes do for 1.5 items, which tells whether a few planes are enough.
     if 2 * planes < lanes and 1.5 * planes < max(longest, lanes // 8):
         return None
-    if plane.source_length + plane.length > MOST_ROW_ITEMS * rows:
+    if plane.source_length + plane.length > MAX_ROW_ITEMS * rows:
         return None
-    if (<double>plane.source_length * read + <double>plane.length * written) * lanes > MOST_TRANSPOSED_BYTES:
+    if (<double>plane.source_length * read + <double>plane.length * written) * lanes > MAX_TRANSPOSED_BYTES:
         return None
     cdef Geometry inner = geometry.copy()
     inner.make_dense(read, written)
@@ -84,9 +84,9 @@ cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t 
 cdef inline Select flattened(Select plan, Geometry geometry, int vector_bytes):
     """Each plane as one long row, where that would be quicker. Changes `geometry` to match."""
     cdef Dimension rows = geometry.rows, columns = geometry.columns
-    if not (0 < rows.target_stride < 2 * vector_bytes and rows.length * rows.target_stride <= MOST_FLATTENED_BYTES):
+    if not (0 < rows.target_stride < 2 * vector_bytes and rows.length * rows.target_stride <= MAX_FLATTENED_BYTES):
         return plan
-    if together(geometry.outer, 0, geometry.rank).length < LEAST_FLATTENED_PLANES or columns.turn == COPIED:
+    if together(geometry.outer, 0, geometry.rank).length < MIN_FLATTENED_PLANES or columns.turn == COPIED:
         return plan
     if not columns.source_stride or rows.source_stride % columns.source_stride:
         return plan

@@ -13,7 +13,7 @@ from .features import HAS_OPENMP, openmp_threads
 __all__ = ["HAS_OPENMP", "choose", "forked", "limit", "on_new_thread"]
 
 # Past this, OpenMP runtimes abort the process instead of failing the call.
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 # Linux's PF_FORKNOEXEC: the process was forked, and has not run a new program since.
 _FORKED_FLAG = 0x40
 
@@ -59,7 +59,7 @@ def limit(requested: int | None = None) -> int:
     if not HAS_OPENMP:
         return 1
     count = requested or _chosen or (1 if forked or _in_data_loader() else _default)
-    return int(min(count or min(openmp_threads(), _quota()), _MOST_THREADS))
+    return int(min(count or min(openmp_threads(), _quota()), _MAX_THREADS))
 
 
 def _in_data_loader() -> bool:
@@ -71,7 +71,7 @@ def _in_data_loader() -> bool:
 def _quota() -> int:
     from .quota import cpu_quota
 
-    return cpu_quota() or _MOST_THREADS
+    return cpu_quota() or _MAX_THREADS
 
 
 def on_new_thread(region: Callable[..., None], *arguments: Any) -> None:

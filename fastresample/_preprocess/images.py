@@ -21,7 +21,7 @@ Pixels = NDArray[np.uint8]
 
 _CONTENTS = (bytes, bytearray, memoryview)
 _FILES = (str, os.PathLike, *_CONTENTS)
-_MOST_CHANNELS = 4
+_MAX_CHANNELS = 4
 # ITU-R 601 luma in 16 fraction bits, which is how Pillow makes grey.
 _LUMA = (19595, 38470, 7471)
 
@@ -172,11 +172,11 @@ def _channels_last(image: Any, index: int) -> Pixels:
         raise TypeError(f"image {index} has type {array.dtype}: give uint8 pixels from 0 to 255, or a Pillow image")
     if pixels.ndim == 2:
         return pixels[..., None]
-    if pixels.ndim != 3 or not 1 <= min(pixels.shape[0], pixels.shape[2]) <= _MOST_CHANNELS:
+    if pixels.ndim != 3 or not 1 <= min(pixels.shape[0], pixels.shape[2]) <= _MAX_CHANNELS:
         raise ValueError(f"image {index} has shape {pixels.shape}: give HW, or HWC or CHW with 1 to 4 channels")
     # Where both ends could be channels, a tensor has them first and anything else last.
     is_tensor = _arrays.is_instance(image, "torch", "Tensor")
-    is_planar = pixels.shape[2] > _MOST_CHANNELS or (is_tensor and pixels.shape[0] <= _MOST_CHANNELS)
+    is_planar = pixels.shape[2] > _MAX_CHANNELS or (is_tensor and pixels.shape[0] <= _MAX_CHANNELS)
     return pixels.transpose(1, 2, 0) if is_planar else pixels
 
 

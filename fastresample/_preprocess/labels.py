@@ -20,13 +20,13 @@ from .recipe import Recipe
 from .render import inside
 from .views import Size, View
 
-_MOST_CHANNELS = 4
+_MAX_CHANNELS = 4
 
 
 def gather_maps(maps: Any, recipe: Recipe) -> tuple[list[NDArray[Any]], bool]:
     """Each map of one, of a list or of a 3-D array, and whether they are tensors."""
     rank = getattr(maps, "ndim", None)
-    if rank == 3 and maps.shape[2] <= _MOST_CHANNELS < maps.shape[0]:
+    if rank == 3 and maps.shape[2] <= _MAX_CHANNELS < maps.shape[0]:
         raise ValueError(f"maps has shape {tuple(maps.shape)}, like an image with channels: give a list of 2-D maps")
     is_many = rank in (3, 4) or (rank is None and isinstance(maps, Iterable) and not is_encoded(maps))
     each = list(maps) if is_many else [maps]

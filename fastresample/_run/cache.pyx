@@ -8,11 +8,11 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 cdef enum:
-    MOST_CALLS = 256
-    MOST_BYTES = 32 << 20
+    MAX_CALLS = 256
+    MAX_BYTES = 32 << 20
     # A full cache drops a call that is not repeated after so many others. With a new geometry each time,
     # tables then reuse memory that is still in the CPU's cache, and push out no call that is in use.
-    MOST_ON_TRIAL = 4
+    MAX_ON_TRIAL = 4
 
 
 @cython.final
@@ -33,7 +33,7 @@ cdef dict calls = {}
 cdef list on_trial = [], kept = []
 cdef Py_ssize_t total_bytes = 0
 # The hashes of the latest keys, and the place for the next.
-cdef uint32_t[MOST_CALLS] seen
+cdef uint32_t[MAX_CALLS] seen
 cdef int next_seen = 0
 
 
@@ -64,9 +64,9 @@ cdef size_t hash_of(key, Py_ssize_t *nbytes) except? 0:
 cdef bint seen_lately(uint32_t hash) noexcept:
     global next_seen
     cdef int k, matches = 0
-    for k in range(MOST_CALLS):
+    for k in range(MAX_CALLS):
         matches += seen[k] == hash
-    seen[next_seen], next_seen = hash, (next_seen + 1) % MOST_CALLS
+    seen[next_seen], next_seen = hash, (next_seen + 1) % MAX_CALLS
     return matches > 0
 
 
@@ -79,18 +79,18 @@ cdef remember(Call call, bint keep):
     """Unless told to `keep` it, a full cache keeps a call only once it has come twice."""
     global total_bytes
     call.is_complete, call.nbytes = True, call.nbytes + getattr(call.job, "nbytes", 0)
-    if call.nbytes > MOST_BYTES or calls.setdefault(call, call) is not call:
+    if call.nbytes > MAX_BYTES or calls.setdefault(call, call) is not call:
         return
     total_bytes += call.nbytes
-    call.was_repeated = seen_lately(<uint32_t>call.hash) or keep or len(calls) <= MOST_CALLS
+    call.was_repeated = seen_lately(<uint32_t>call.hash) or keep or len(calls) <= MAX_CALLS
     on_trial.append(call)
-    if len(on_trial) > MOST_ON_TRIAL:
+    if len(on_trial) > MAX_ON_TRIAL:
         call = on_trial.pop(0)
         if call.was_repeated:
             kept.append(call)
         else:
             drop(call)
-    while len(kept) > MOST_CALLS or (total_bytes > MOST_BYTES and (kept or on_trial)):
+    while len(kept) > MAX_CALLS or (total_bytes > MAX_BYTES and (kept or on_trial)):
         drop((kept or on_trial).pop(0))
 
 

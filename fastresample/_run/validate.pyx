@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
 
-from .._core.layout cimport MOST_AXES
+from .._core.layout cimport MAX_AXES
 from .._tables.taps cimport CompiledTaps, TapTable, compiled
 from ..plan cimport Pass, Resample, Select
 
@@ -21,7 +21,7 @@ cdef dict _ITEM_SIZES = ITEM_SIZES
 
 cdef struct Shapes:
     Py_ssize_t rank
-    Py_ssize_t[MOST_AXES] before, after
+    Py_ssize_t[MAX_AXES] before, after
     # A bit for each axis that the plan has named so far.
     uint64_t named
 
@@ -30,7 +30,7 @@ cpdef check_plan(plan, source, target):
     cdef Shapes shapes
     cdef Py_ssize_t axis
     source_shape, shape = plan.source_shape, plan.shape
-    _require(len(source_shape) == len(shape) <= MOST_AXES, "its two shapes differ in rank")
+    _require(len(source_shape) == len(shape) <= MAX_AXES, "its two shapes differ in rank")
     shapes.rank, shapes.named = len(shape), 0
     sizes = _read_shape(source, source_shape, shapes.before), _read_shape(target, shape, shapes.after)
     if isinstance(plan, Resample):

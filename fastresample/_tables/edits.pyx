@@ -18,7 +18,7 @@ cnp.import_array()
 cdef enum:
     # A float32 sum drifts by up to half an ulp for each tap, so long ones are summed in blocks.
     BLOCK = 16
-    MOST_UNBLOCKED_TAPS = 48
+    MAX_UNBLOCKED_TAPS = 48
 
 
 def unit(indices, dtype):
@@ -40,7 +40,7 @@ def as_passes(dict indices, str working):
 
 cpdef Pass in_blocks(Pass step, Py_ssize_t most_taps):
     """For a float pass. `most_taps` is the whole axis's, so that a window sums as the whole result does."""
-    step.block = BLOCK if most_taps > MOST_UNBLOCKED_TAPS and step.result == "float32" else 0
+    step.block = BLOCK if most_taps > MAX_UNBLOCKED_TAPS and step.result == "float32" else 0
     return step
 
 

@@ -3,12 +3,12 @@
 from libc.math cimport fabs, floor, sqrt
 
 cdef enum:
-    MOST_ORDER = 5
+    MAX_ORDER = 5
     # Past this many samples, every coefficient is below 1e-17.
     REACH = 50
 
 # By order, the B-spline coefficients of a unit impulse, from its centre outwards.
-cdef double[MOST_ORDER + 1][REACH + 1] COEFFICIENTS
+cdef double[MAX_ORDER + 1][REACH + 1] COEFFICIENTS
 
 
 def poles_of(int order):
@@ -35,7 +35,7 @@ cdef void find_coefficients(int order) except *:
         COEFFICIENTS[order][k] = line[2 * REACH + k]
 
 
-for order in range(2, MOST_ORDER + 1):
+for order in range(2, MAX_ORDER + 1):
     find_coefficients(order)
 
 
@@ -44,7 +44,7 @@ cdef double coefficient(int order, double x) noexcept nogil:
 
 
 cdef double cardinal(int order, double x) noexcept nogil:
-    cdef double[MOST_ORDER + 1] basis
+    cdef double[MAX_ORDER + 1] basis
     cdef double total = 0, shifted = fabs(x) + 0.5 * (order + 1), whole = floor(shifted), part = shifted - whole
     cdef int degree, j
     if x == floor(x) or whole > REACH:

@@ -11,14 +11,14 @@ from .wide cimport LANES, wide_void
 
 from .._core.limits import MAX_WEIGHTS
 
-cdef double MOST_WEIGHTS = MAX_WEIGHTS
+cdef double WEIGHT_LIMIT = MAX_WEIGHTS
 cdef dict TYPE_NUMBERS = {"int32": cnp.NPY_INT32, "float32": cnp.NPY_FLOAT32, "float64": cnp.NPY_FLOAT64}
 
 
 cdef Table new_table(Axis axis, Py_ssize_t width):
     """For the wanted outputs of `axis`. Nothing in it is set."""
     cdef Py_ssize_t outputs = axis.stop - axis.start
-    if <double>outputs * width > MOST_WEIGHTS:
+    if <double>outputs * width > WEIGHT_LIMIT:
         raise ValueError(
             f"{outputs} outputs of {width} taps on one axis pass the limit of {MAX_WEIGHTS} weights: "
             "use a smaller size, a shorter filter, or window= for a part at a time"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .._arrays.ndarray import NumpyArray
 from .._kinds.plain import compute
 from .._ops.warp.operation import Warp
-from .._ops.warp.sampling import MOST_RANK, Filter
+from .._ops.warp.sampling import MAX_RANK, Filter
 from .._run.executor import run
 
 #: What SciPy's filters see past the ends.
@@ -175,8 +175,8 @@ class Interpolation(NamedTuple):
         compute(options, NumpyArray(x), (np.moveaxis(places, 0, -1),), out, None, None)
 
     def options(self, out: NDArray[Any], axes: tuple[int, ...]) -> Warp:
-        if len(axes) > MOST_RANK:
-            raise ValueError(f"{len(axes)} axes would be interpolated: at most {MOST_RANK} can be")
+        if len(axes) > MAX_RANK:
+            raise ValueError(f"{len(axes)} axes would be interpolated: at most {MAX_RANK} can be")
         spline = Filter("b-spline", self.order + 1, prefilters=self.prefilter and self.order > 1)
         size, border = tuple(out.shape[axis] for axis in axes), BORDERS[self.mode]
         options = Warp(size, axes, border, self.cval, None, None, out.dtype.name, spline, False, rank=len(axes))

@@ -17,9 +17,9 @@ from ..plan import Pass, Resample, Taps
 
 _BITS = 24
 # The sum of this many 8-bit rows still fits an int16.
-_MOST_FIXED_ROWS = 128
+_MAX_FIXED_ROWS = 128
 # Up to this many samples, a byte of the reciprocal times their sum fits an int32.
-_MOST_FIXED_AREA = 1 << 14
+_MAX_FIXED_AREA = 1 << 14
 
 
 def reduce(x: NDArray[Any], height: int, width: int) -> NDArray[Any]:
@@ -48,7 +48,7 @@ def _reduce_bytes(x: NDArray[Any], height: int, width: int, out: NDArray[Any]) -
     """Pillow divides by multiplying with a reciprocal that is rounded down."""
     area = height * width
     reciprocal = int(np.float32(1 << _BITS) / np.float32(area))
-    if height <= _MOST_FIXED_ROWS and 1 < area <= _MOST_FIXED_AREA:
+    if height <= _MAX_FIXED_ROWS and 1 < area <= _MAX_FIXED_AREA:
         _run(_Sums(height, width, "uint8", "uint8", reciprocal), x, out)
     else:
         sums = _run(_Sums(height, width, "float64", "int64"), x)

@@ -31,7 +31,7 @@ __all__ = [
 
 _Integers = int | Sequence[int]
 _CPU = torch.device("cpu")
-_LEAST_SEPARABLE_TAPS = 8
+_MIN_SEPARABLE_TAPS = 8
 
 
 def setup_filter(
@@ -53,7 +53,7 @@ def setup_filter(
         raise ValueError(f"separable=True needs 1-D taps, but f has shape {tuple(taps.shape)}")
     if taps.ndim < 2:
         taps = taps.reshape(-1)
-        if not (len(taps) >= _LEAST_SEPARABLE_TAPS if separable is None else separable):
+        if not (len(taps) >= _MIN_SEPARABLE_TAPS if separable is None else separable):
             taps = torch.outer(taps, taps)
     if normalize:
         taps = taps / taps.sum()

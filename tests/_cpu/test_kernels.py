@@ -33,22 +33,22 @@ def instruction_set(request):
 CASES = [
     ("Separable", (90, 140, 3), "uint8", (50, 70), {}),
     ("Nearest", (90, 140, 3), "uint8", (50, 70), {"method": "nearest"}),
-    ("Halve", (90, 140, 3), "uint8", (45, 70), {"method": "area"}),
-    ("Halve", (90, 140), "uint16", (45, 70), {"method": "area", "like": "opencv"}),
-    ("Blend", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC"}),
-    ("Blend", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC", "like": "torch"}),
-    ("SideBySide", (256, 3, 3), "float32", (4, 4), {"axes": "CHW"}),
+    ("Box2x2", (90, 140, 3), "uint8", (45, 70), {"method": "area"}),
+    ("Box2x2", (90, 140), "uint16", (45, 70), {"method": "area", "like": "opencv"}),
+    ("BilinearNHWC", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC"}),
+    ("BilinearNHWC", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC", "like": "torch"}),
+    ("BatchTransposed", (256, 3, 3), "float32", (4, 4), {"axes": "CHW"}),
     ("Chain", (6, 7, 8, 9), "float32", (5, 9, 4, 20), {}),
     ("PerPixel", (9, 30, 256), "float32", (5, 13), {"method": "cubic", "axes": "HWC"}),
     ("Transposed", (128, 4000), "float32", (128, 100), {"method": "lanczos3"}),
     ("Shuffle", (90, 140, 3), "uint8", (120, 200), {}),
     ("FixedRatio", (64, 300), "float32", (128, 600), {}),
-    ("Gathering", (7000,), "float32", (3001,), {}),
+    ("Gather", (7000,), "float32", (3001,), {}),
     ("Vertical", (90, 140), "float32", (50, 140), {"method": "cubic"}),
     ("Streaming", (2000, 3000), "float32", (20, 3000), {"method": "cubic"}),
 ]
 # The instruction sets that a kernel serves, if it does not serve all.
-SERVED = {"FixedRatio": ("neon", "avx2"), "Gathering": ("portable", "neon", "avx2")}
+SERVED = {"FixedRatio": ("neon", "avx2"), "Gather": ("portable", "neon", "avx2")}
 
 
 def pass_kernels():
@@ -98,7 +98,7 @@ def test_a_long_filtering_is_folded_into_rows(shape, up, down, taps):
     rng = np.random.default_rng(0)
     x, f, axis = rng.random(shape), rng.random(taps), int(np.argmax(shape))
     options = {"up": (1, up), "down": (1, down), "padding": ((0, 0), (taps - 1, taps - up)), "axes": (1 - axis, axis)}
-    assert kernels_of(fr.upfirdn2d, x, ([2], f), **options)[-1] == "Folded"
+    assert kernels_of(fr.upfirdn2d, x, ([2], f), **options)[-1] == "Polyphase"
     np.testing.assert_allclose(fr.upfirdn2d(x, ([2], f), **options), 2 * signal.upfirdn(f, x, up, down, axis), 1e-12)
 
 

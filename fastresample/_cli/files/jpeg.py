@@ -13,7 +13,7 @@ from ..._preprocess.decode.raster import check_size
 from . import iptc, pillow, xmp
 from .picture import Density, Frame, Metadata, Picture
 
-_MOST_SEGMENT_BYTES = 65533
+_MAX_SEGMENT_BYTES = 65533
 _PHOTOSHOP = b"Photoshop 3.0\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/"
 # Segments that are read, that are previews, or that tell of the old file's bytes.
@@ -76,7 +76,7 @@ def encode(frames: list[Frame], quality: int, notes: list[str]) -> bytes:
     metadata = frames[0].metadata
 
     def fitting(name: str, content: bytes, prefix: bytes = b"") -> bytes:
-        if len(prefix + content) <= _MOST_SEGMENT_BYTES:
+        if len(prefix + content) <= _MAX_SEGMENT_BYTES:
             return content
         notes.append(f"its {name} is too long for JPEG, so that is left out")
         return b""

@@ -22,7 +22,7 @@ _PHOTOMETRIC = {"L": "minisblack", "P": "palette", "RGB": "rgb", "CMYK": "separa
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
 _PREDICTORS = {"u": PREDICTOR.HORIZONTAL, "i": PREDICTOR.HORIZONTAL, "f": PREDICTOR.FLOATINGPOINT}
 # A classic TIFF's offsets have 32 bits, and compression may grow noise a little.
-_MOST_CLASSIC_BYTES = 2_500_000_000
+_MAX_CLASSIC_BYTES = 2_500_000_000
 # tifffile writes no nested directories, so unused codes hold their places in the sorted tags.
 _STAND_INS = {IFD.Exif: IFD.Exif + 1, IFD.GPSInfo: IFD.GPSInfo + 1}
 
@@ -32,7 +32,7 @@ def encode(frames: list[Frame]) -> bytes:
     is_alike = len({(frame.pixels.shape, frame.pixels.dtype, frame.mode) for frame in frames}) == 1
     is_plain = first.coding.get("compression") == COMPRESSION.NONE and not (first.most or first.is_bilevel)
     is_packed = is_alike and is_plain and not first.coding["tile"] and calibration.describes_layout(first.metadata.tags)
-    is_big = sum(frame.pixels.nbytes for frame in frames) > _MOST_CLASSIC_BYTES
+    is_big = sum(frame.pixels.nbytes for frame in frames) > _MAX_CLASSIC_BYTES
     with tifffile.TiffWriter(file, bigtiff=is_big, byteorder="<", shaped=False, ome=False) as writer:
         for frame in frames:
             _write(writer, frame, is_packed)

@@ -7,7 +7,7 @@ from ..simd.simd cimport (
     v_multiply_high, v_multiply_low, v_shift_left_16, v_shift_right, v_splat, v_to_floats, v_zero, vec,
 )
 
-cdef enum Kind:
+cdef enum DType:
     U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64
 
 cdef enum Product:
@@ -15,7 +15,7 @@ cdef enum Product:
     PAIRS
     # The same twice over, for weights or sums too large for it: weight = (high << SPLIT_BITS) + low.
     SPLIT_PAIRS
-    # What `weigh` does instead on uint8: weight = (high << 16) + low. Only the low 16 bits of the high
+    # What `convolve_rows` does instead on uint8: weight = (high << 16) + low. Only the low 16 bits of the high
     # parts' sum count then, so bytes can be multiplied as they are, twice as many at a time.
     BYTE_PAIRS
     # int16 products, each shifted right by 16.
@@ -28,18 +28,18 @@ cdef enum Product:
 cdef enum:
     SPLIT_BITS = 8
     # Below this sum of uint8 samples, no two high parts add up to more than 128.
-    MOST_BYTE_SUM = 255 * 126 << 16
+    MAX_BYTE_SUM = 255 * 126 << 16
 
 
 cdef struct Arithmetic:
-    Kind source, result
+    DType source, result
     Product product
     int32_t shift, bias, block
     # Float sums are rounded to this type before the next pass, unless it is `result`.
-    Kind rounded_to
+    DType rounded_to
 
 
-cdef inline int size_of(Kind kind) noexcept nogil:
+cdef inline int size_of(DType kind) noexcept nogil:
     if kind == U8 or kind == I8:
         return 1
     if kind == U16 or kind == I16 or kind == F16 or kind == BF16:
@@ -59,16 +59,16 @@ cdef inline int taps_per_step(Product product) noexcept nogil:
     return 2 if product == PAIRS or is_split(product) else 1
 
 
-cdef inline int lane_size(Kind source) noexcept nogil:
+cdef inline int lane_size(DType source) noexcept nogil:
     """The width of a sum, and of a weight in a plan's table."""
     return 8 if source == F64 else 4
 
 
-cdef inline bint loads_as_floats(Kind kind) noexcept nogil:
+cdef inline bint loads_as_floats(DType kind) noexcept nogil:
     return kind == U8 or kind == U16 or kind == I16 or kind == F16 or kind == BF16
 
 
-cdef inline vec load_floats(const char *items, Kind kind) noexcept nogil:
+cdef inline vec load_floats(const char *items, DType kind) noexcept nogil:
     if kind == F16 or kind == F32:
         return v_load_float16(items) if kind == F16 else v_load(items)
     cdef vec lanes = v_load_unsigned(items, size_of(kind))
@@ -77,7 +77,7 @@ cdef inline vec load_floats(const char *items, Kind kind) noexcept nogil:
     return v_to_floats(v_shift_right(v_shift_left_16(lanes), 16, 4) if kind == I16 else lanes)
 
 
-cdef inline vec multiply_add(vec sums, vec samples, vec weights, Kind source, Product product) noexcept nogil:
+cdef inline vec multiply_add(vec sums, vec samples, vec weights, DType source, Product product) noexcept nogil:
     if product == FUSED:
         return v_fused(sums, samples, weights, lane_size(source))
     if product == PLAIN:

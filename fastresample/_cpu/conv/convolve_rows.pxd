@@ -1,20 +1,20 @@
 from ..simd.simd cimport BYTES, REGISTERS, UNROLLS
 from .arithmetic cimport (
-    F32, F64, FUSED, PAIRS, PLAIN, TRUNCATED, U8, Arithmetic, Kind, Product, is_split, lane_size, size_of,
+    F32, F64, FUSED, PAIRS, PLAIN, TRUNCATED, U8, Arithmetic, DType, Product, is_split, lane_size, size_of,
 )
-from .prefetch cimport Ahead
+from .prefetch cimport Prefetcher
 
 cdef enum:
-    MOST_OUTPUTS = 4
+    MAX_OUTPUTS = 4
 
 cdef enum:
     # The format of a row is its element type plus one of these, which say what is done to items as they are loaded.
     TO_FLOAT64 = 16
     # uint8 pixels of four channels have their colours weighed by the last.
-    WEIGHED = 32
+    PREMULTIPLIED = 32
     # Items are missing if they equal a value, or are NaN. Each becomes a value and a validity.
-    GAPPY = 48
-    GAPPY_NAN = 64
+    NODATA = 48
+    NODATA_NAN = 64
 
 
 cdef struct Entry:
@@ -23,21 +23,21 @@ cdef struct Entry:
     const Py_ssize_t *offsets
     const char *weights
     # How many offsets there are up to the end of each run.
-    int[2 * MOST_OUTPUTS - 1] ends
+    int[2 * MAX_OUTPUTS - 1] ends
     int outputs
 
 
 cdef struct Call:
     # What a loop needs that is the same for each entry. A loop works on its own copy, which no store can
     # change, so that the compiler keeps it in registers.
-    Arithmetic how
+    Arithmetic params
     const Entry *entries
     const Entry *stop
     int outputs
     const char *base
     char *out
     Py_ssize_t length, out_stride, result_size
-    Ahead *ahead
+    Prefetcher *ahead
     Py_ssize_t past_store
     float missing
     char *unfinished
@@ -46,8 +46,8 @@ cdef struct Call:
 ctypedef void (*Loop)(const Call *call) noexcept nogil
 
 
-cdef struct Sums:
-    Arithmetic how
+cdef struct PackedWeights:
+    Arithmetic params
     # One for each output. Those that an earlier entry covers are not used.
     Entry *entries
     # The most outputs in an entry. It starts at a multiple of its own number.
@@ -60,65 +60,65 @@ cdef struct Sums:
     bint resumes, finishes
 
 
-cdef inline Kind item_kind(int stored) noexcept nogil:
-    return <Kind>(stored % TO_FLOAT64)
+cdef inline DType item_type(int stored) noexcept nogil:
+    return <DType>(stored % TO_FLOAT64)
 
 
 cdef inline int item_size(int stored) noexcept nogil:
-    return size_of(item_kind(stored))
+    return size_of(item_type(stored))
 
 
-cdef inline bint has_gaps(int stored) noexcept nogil:
-    return stored >= GAPPY
+cdef inline bint has_nodata(int stored) noexcept nogil:
+    return stored >= NODATA
 
 
 cdef inline int sums_per_output(Product product) noexcept nogil:
     return 2 if is_split(product) else 1
 
 
-cdef inline int most_outputs(int source, Product product, int vectors) noexcept nogil:
+cdef inline int max_outputs(int source, Product product, int vectors) noexcept nogil:
     """The sums take half of the registers. Fused floats need only one register besides their samples."""
     if product == TRUNCATED or product == PLAIN:
         return 1
     if UNROLLS and product == FUSED and source < F64 and vectors < 4:
-        return MOST_OUTPUTS
+        return MAX_OUTPUTS
     return REGISTERS // 8 // sums_per_output(product)
 
 
-cdef inline int weight_size(Kind source, Product product) noexcept nogil:
+cdef inline int weight_size(DType source, Product product) noexcept nogil:
     """The bytes of one step's weights for one output."""
     return 8 if is_split(product) else lane_size(source)
 
 
-cdef inline int least_row(Kind source) noexcept nogil:
-    """`weigh` reads and writes this many elements, even of a shorter row."""
+cdef inline int min_row(DType source) noexcept nogil:
+    """`convolve_rows` reads and writes this many elements, even of a shorter row."""
     return BYTES // size_of(source) if source == F32 or source == F64 else BYTES
 
 
-cdef inline Py_ssize_t fetches_in(const Sums *sums, Py_ssize_t outputs, Py_ssize_t length) noexcept nogil:
-    """About how often `weigh` calls `fetch` to make so many outputs."""
-    cdef Py_ssize_t chunks = (length * lane_size(sums.how.source) // 4 + BYTES // 2) // BYTES
+cdef inline Py_ssize_t prefetches_in(const PackedWeights *sums, Py_ssize_t outputs, Py_ssize_t length) noexcept nogil:
+    """About how often `convolve_rows` calls `prefetch` to make so many outputs."""
+    cdef Py_ssize_t chunks = (length * lane_size(sums.params.source) // 4 + BYTES // 2) // BYTES
     cdef int per_entry = 2 * sums.outputs - 1
     return max(chunks, 1) * max(outputs * per_entry // sums.outputs, 1)
 
 
-cdef inline double weigh_cycles(Arithmetic how, double taps) noexcept:
+cdef inline double convolve_cycles(Arithmetic params, double taps) noexcept:
     """For each output element. All kernels' costs were checked by timing them at ratios from 0.8 to 14."""
-    cdef double otherwise = 0.58 if how.source == U8 else 0.7
-    cdef double per_tap = 0.55 if how.product == FUSED else 0.45 if how.product == PAIRS else otherwise
-    return (taps * per_tap + 1) * lane_size(how.source) / BYTES
+    cdef double otherwise = 0.58 if params.source == U8 else 0.7
+    cdef double per_tap = 0.55 if params.product == FUSED else 0.45 if params.product == PAIRS else otherwise
+    return (taps * per_tap + 1) * lane_size(params.source) / BYTES
 
 
-cdef inline void weigh(
-    const Sums *sums, Py_ssize_t begin, Py_ssize_t end, const char *base, Py_ssize_t length,
-    char *out, Py_ssize_t out_stride, Ahead *ahead,
+cdef inline void convolve_rows(
+    const PackedWeights *sums, Py_ssize_t begin, Py_ssize_t end, const char *base, Py_ssize_t length,
+    char *out, Py_ssize_t out_stride, Prefetcher *ahead,
 ) noexcept nogil:
     """Outputs `begin` to `end`, which split no entry. Each is `length` elements, from rows at offsets from `base`."""
     cdef Call call = Call(
-        sums.how, sums.entries + begin, sums.entries + end, sums.outputs, base, out, length, out_stride,
-        size_of(sums.how.result), ahead, ahead.past_store, sums.missing, sums.unfinished, sums.resumes, sums.finishes,
+        sums.params, sums.entries + begin, sums.entries + end, sums.outputs, base, out, length, out_stride,
+        size_of(sums.params.result), ahead, ahead.past_store, sums.missing, sums.unfinished, sums.resumes, sums.finishes,
     )
     sums.loop(&call)
 
 
-cdef void choose_loop(Sums *sums, int stored, float missing) noexcept
+cdef void choose_loop(PackedWeights *sums, int stored, float missing) noexcept

@@ -10,8 +10,8 @@ from libc.string cimport memcpy
 from ..._core.integers cimport round_up
 from ..job cimport CACHE_LINE
 from ..simd.simd cimport (
-    BYTES, FLOATS, REGISTERS, UNROLLS, WINDOW, opaque, prefetch, rarely, v_add, v_dot_bytes, v_float_add,
-    v_float_multiply, v_in_order, v_load, v_narrow, v_pick, v_splat, v_store, v_store_first_half, v_to_doubles,
+    BYTES, FLOATS, REGISTERS, UNROLLS, WINDOW, opaque, prefetch_l1, unlikely, v_add, v_dot_bytes, v_float_add,
+    v_float_multiply, v_in_order, v_load, v_pack, v_shuffle, v_splat, v_store, v_store_first_half, v_to_doubles,
     v_to_floats, v_where_equal, v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low,
     vec,
 )
@@ -19,7 +19,7 @@ from .arithmetic cimport (
     BF16, BYTE_PAIRS, F16, F32, F64, FUSED, I16, I32, PAIRS, PLAIN, SPLIT_PAIRS, TRUNCATED, U8, U16, WRAPPING,
     first_sum, is_float, load_floats, multiply_add, shifted, taps_per_step,
 )
-from .prefetch cimport fetch, fetch_lines
+from .prefetch cimport prefetch, prefetch_lines
 from .transpose cimport interleave, zip_four_by_blocks
 from .windows cimport NOTHING
 
@@ -29,12 +29,12 @@ cdef uint8_t[4][BYTES] CHANNEL_OF_RGBA = [
 ]
 
 
-cdef inline Kind sum_kind(int source) noexcept nogil:
-    return F64 if F64 <= source < WEIGHED else F32
+cdef inline DType sum_type(int source) noexcept nogil:
+    return F64 if F64 <= source < PREMULTIPLIED else F32
 
 
 cdef inline int sum_size(int source) noexcept nogil:
-    return lane_size(sum_kind(source))
+    return lane_size(sum_type(source))
 
 
 cdef inline vec where_valid(vec v, vec items, vec missing, bint by_nan) noexcept nogil:
@@ -48,24 +48,24 @@ cdef inline void load_step(
     cdef vec a, b, zipped
     cdef int k
     cdef float one = 1
-    if has_gaps(source):
+    if has_nodata(source):
         for k in range(0, vectors, 2):
-            a = load_floats(row + k // 2 * FLOATS * item_size(source), item_kind(source))
-            samples[k] = where_valid(a, a, v_splat(&missing, 4), source >= GAPPY_NAN)
-            samples[k + 1] = where_valid(v_splat(&one, 4), a, v_splat(&missing, 4), source >= GAPPY_NAN)
-    elif source == U8 + WEIGHED:
+            a = load_floats(row + k // 2 * FLOATS * item_size(source), item_type(source))
+            samples[k] = where_valid(a, a, v_splat(&missing, 4), source >= NODATA_NAN)
+            samples[k + 1] = where_valid(v_splat(&one, 4), a, v_splat(&missing, 4), source >= NODATA_NAN)
+    elif source == U8 + PREMULTIPLIED:
         # A vector for each channel, which takes half of the operations that pixels would.
         a = v_load(row)
         for k in range(4):
-            samples[k] = v_to_floats(v_pick(a, v_load(CHANNEL_OF_RGBA[k])))
+            samples[k] = v_to_floats(v_shuffle(a, v_load(CHANNEL_OF_RGBA[k])))
         for k in range(3):
             samples[k] = v_float_multiply(samples[k], samples[3], 4)
     elif source > F64:
         for k in range(vectors):
-            samples[k] = v_to_doubles(load_floats(row + k // 2 * FLOATS * item_size(source), item_kind(source)), k % 2)
+            samples[k] = v_to_doubles(load_floats(row + k // 2 * FLOATS * item_size(source), item_type(source)), k % 2)
     elif is_float(product) and item_size(source) < 4:
         for k in range(vectors):
-            samples[k] = load_floats(row + k * FLOATS * item_size(source), item_kind(source))
+            samples[k] = load_floats(row + k * FLOATS * item_size(source), item_type(source))
     elif source == U8:
         a, b = v_load(row), v_load(base + offsets[1])
         for k in range(2):
@@ -81,7 +81,7 @@ cdef inline void load_step(
             samples[k] = v_load(row + k * BYTES)
 
 
-cdef inline bint fetches_along(int source, Product product) noexcept nogil:
+cdef inline bint prefetches_along(int source, Product product) noexcept nogil:
     """Whether the rows are a caller's, and are weighed so slowly that each can fetch its own next lines."""
     return (source == U8 and product == PAIRS) or (is_float(product) and item_size(source) < sum_size(source))
 
@@ -104,11 +104,11 @@ cdef inline void add_step(
         weights = v_splat(at.weights + part * sum_size(source), sum_size(source))
         for k in range(vectors):
             if product != BYTE_PAIRS or part % 2 == 0:
-                sums[4 * part + k] = multiply_add(sums[4 * part + k], samples[k], weights, sum_kind(source), product)
+                sums[4 * part + k] = multiply_add(sums[4 * part + k], samples[k], weights, sum_type(source), product)
             elif k < 2:
                 sums[4 * part + k] = v_dot_bytes(sums[4 * part + k], samples[4 + k], weights)
     at.offsets += taps_per_step(product)
-    at.weights += outputs * weight_size(sum_kind(source), product)
+    at.weights += outputs * weight_size(sum_type(source), product)
 
 
 cdef inline void add_run(
@@ -118,13 +118,13 @@ cdef inline void add_run(
     """Adds the steps up to `end` to outputs `first` to `stop`."""
     cdef int k
     if first + stop > 1:
-        fetch(row.ahead)
+        prefetch(row.ahead)
     while at.offsets < end:
         # Too many rows take turns here for the CPU to see where each one goes next.
-        for k in range(taps_per_step(product) if fetches_along(source, product) else 0):
-            prefetch(base + at.offsets[k] + 2 * item_size(source) * CACHE_LINE)
-            if item_size(source) * BYTES > CACHE_LINE and not has_gaps(source):
-                prefetch(base + at.offsets[k] + 5 * CACHE_LINE)
+        for k in range(taps_per_step(product) if prefetches_along(source, product) else 0):
+            prefetch_l1(base + at.offsets[k] + 2 * item_size(source) * CACHE_LINE)
+            if item_size(source) * BYTES > CACHE_LINE and not has_nodata(source):
+                prefetch_l1(base + at.offsets[k] + 5 * CACHE_LINE)
         add_step(sums + 4 * first * sums_per_output(product), base, at, source, product, vectors, stop - first)
         at.offsets, at.weights = <const Py_ssize_t *>opaque(at.offsets), <const char *>opaque(at.weights)
 
@@ -132,22 +132,22 @@ cdef inline void add_run(
 cdef inline void store_sums(
     char *out, vec *sums, const Call *row, int source, Product product, int vectors
 ) noexcept nogil:
-    cdef Arithmetic how = row.how
+    cdef Arithmetic params = row.params
     cdef vec[4] v
     cdef int k
-    fetch_lines(out + row.past_store, vectors * BYTES if is_float(product) else 1)
+    prefetch_lines(out + row.past_store, vectors * BYTES if is_float(product) else 1)
     for k in range(2 if product == BYTE_PAIRS else 0):
         sums[2 * k] = v_add(sums[2 * k], v_zip_low(v_zero(), sums[4 + k], 2), 4)
         sums[2 * k + 1] = v_add(sums[2 * k + 1], v_zip_high(v_zero(), sums[4 + k], 2), 4)
     for k in range(vectors):
-        v[k] = shifted(sums[k], sums[k + 4 if product == SPLIT_PAIRS else k], how.shift, product)
+        v[k] = shifted(sums[k], sums[k + 4 if product == SPLIT_PAIRS else k], params.shift, product)
     if is_float(product):
-        interleave(v, 2 if has_gaps(source) else 4 if source == U8 + WEIGHED else 1)
+        interleave(v, 2 if has_nodata(source) else 4 if source == U8 + PREMULTIPLIED else 1)
         for k in range(vectors):
             v_store(out + k * BYTES, v[k])
     elif product == TRUNCATED:
-        v_store(out, v_in_order(v_narrow(v[0], v[1], 2)))
-    elif how.result == I32:
+        v_store(out, v_in_order(v_pack(v[0], v[1], 2)))
+    elif params.result == I32:
         # Widening left the lanes in the order that narrowing would undo. Zipping blocks does too.
         if source == U8:
             zip_four_by_blocks(v)
@@ -155,24 +155,24 @@ cdef inline void store_sums(
             v_store(out + k * BYTES, v_zip_blocks_low(v[k], v[k + 1]) if source == I16 else v[k])
             v_store(out + (k + 1) * BYTES, v_zip_blocks_high(v[k], v[k + 1]) if source == I16 else v[k + 1])
     elif vectors == 2:
-        v[0] = v_narrow(v[0], v[1], 4)
-        if how.result == U8:
-            v_store_first_half(out, v_in_order(v_narrow(v[0], v[0], 2)))
+        v[0] = v_pack(v[0], v[1], 4)
+        if params.result == U8:
+            v_store_first_half(out, v_in_order(v_pack(v[0], v[0], 2)))
         else:
             v_store(out, v[0])
     else:
-        v[0], v[1] = v_narrow(v[0], v[1], 4), v_narrow(v[2], v[3], 4)
+        v[0], v[1] = v_pack(v[0], v[1], 4), v_pack(v[2], v[3], 4)
         if source == I32:
             v[0], v[1] = v_in_order(v[0]), v_in_order(v[1])
-        if how.result == U8:
-            v_store(out, v_narrow(v[0], v[1], 2) if source == U8 else v_in_order(v_narrow(v[0], v[1], 2)))
+        if params.result == U8:
+            v_store(out, v_pack(v[0], v[1], 2) if source == U8 else v_in_order(v_pack(v[0], v[1], 2)))
         else:
             v_store(out, v_zip_blocks_low(v[0], v[1]) if source == U8 else v[0])
             v_store(out + BYTES, v_zip_blocks_high(v[0], v[1]) if source == U8 else v[1])
 
 
 cdef enum Shape:
-    # The shapes of `weigh_entry`'s loop. A positive number is that many steps, unrolled.
+    # The shapes of `convolve_entry`'s loop. A positive number is that many steps, unrolled.
     ANY_STEPS = 0
     IN_BLOCKS = -1
     TWO_OUTPUTS = -2
@@ -183,30 +183,30 @@ cdef inline int chunk_length(int source, Product product, int vectors) noexcept 
     return BYTES if product == TRUNCATED else vectors * BYTES // sum_size(source)
 
 
-cdef inline void weigh_chunk(
+cdef inline void convolve_chunk(
     const Call *row, const Entry *entry, Py_ssize_t x, char *out, int source, Product product, int vectors, int shape
 ) noexcept nogil:
-    cdef const char *base = row.base + (x >> 1 if has_gaps(source) else x) * item_size(source)
+    cdef const char *base = row.base + (x >> 1 if has_nodata(source) else x) * item_size(source)
     cdef const Py_ssize_t *first = entry.offsets
     cdef Cursor at = Cursor(first, entry.weights, row.missing)
-    cdef vec[4 * MOST_OUTPUTS] sums
+    cdef vec[4 * MAX_OUTPUTS] sums
     cdef int k, outputs = -shape if shape <= TWO_OUTPUTS else 1, stride = 4 * sums_per_output(product)
-    for k in range(4 * MOST_OUTPUTS):
-        sums[k] = first_sum(row.how.bias, product) if k % stride < 4 else v_zero()
+    for k in range(4 * MAX_OUTPUTS):
+        sums[k] = first_sum(row.params.bias, product) if k % stride < 4 else v_zero()
     # Only a caller's rows are poured.
     cdef bint may_pause = shape <= 0 and vectors > 2 and (is_float(product) or source == U8)
     cdef int kept = vectors * sums_per_output(product)
     cdef Py_ssize_t place = x * outputs * sum_size(source) * sums_per_output(product)
-    if may_pause and rarely(row.resumes):
+    if may_pause and unlikely(row.resumes):
         for k in range(outputs * kept):
             sums[k // kept * stride + k % kept] = v_load(row.unfinished + place + k * BYTES)
-    fetch(row.ahead)
+    prefetch(row.ahead)
     if shape > 0:
         for _ in range(shape):
             add_step(sums, base, &at, source, product, vectors, 1)
     elif shape == IN_BLOCKS:
         while at.offsets < first + entry.ends[0]:
-            k = min(at.offsets - first + row.how.block, entry.ends[0])
+            k = min(at.offsets - first + row.params.block, entry.ends[0])
             add_run(sums, row, base, &at, first + k, source, product, vectors, 1, 2)
             for k in range(vectors):
                 sums[k], sums[k + 4] = v_float_add(sums[k], sums[k + 4], sum_size(source)), v_zero()
@@ -221,7 +221,7 @@ cdef inline void weigh_chunk(
             add_run(sums, row, base, &at, first + entry.ends[5], source, product, vectors, 2, 4)
         k = entry.ends[2 * outputs - 2]
         add_run(sums, row, base, &at, first + k, source, product, vectors, outputs - 1, outputs)
-    if may_pause and rarely(not row.finishes):
+    if may_pause and unlikely(not row.finishes):
         for k in range(outputs * kept):
             v_store(row.unfinished + place + k * BYTES, sums[k // kept * stride + k % kept])
         return
@@ -235,7 +235,7 @@ cdef inline void weigh_chunk(
         store_sums(out + 3 * row.out_stride, sums + 12, row, source, product, vectors)
 
 
-cdef inline void weigh_entry(
+cdef inline void convolve_entry(
     const Call *row, const Entry *entry, char *out, int source, Product product, int vectors, int shape
 ) noexcept nogil:
     cdef Py_ssize_t chunk = chunk_length(source, product, vectors), x = 0, last = max(row.length - chunk, 0)
@@ -245,15 +245,15 @@ cdef inline void weigh_entry(
     # A load across two cache lines takes twice as long, so a long row steps back once to avoid them.
     cdef Py_ssize_t skew = <size_t>(row.base + entry.offsets[0]) % BYTES // item_size(source)
     # A chunk of converted items can be shorter than a vector, and the step must not leave the row.
-    skew = 0 if skew >= chunk else skew - skew % 4 if source >= WEIGHED else skew
+    skew = 0 if skew >= chunk else skew - skew % 4 if source >= PREMULTIPLIED else skew
     cdef Py_ssize_t limit = 0 if shape <= 0 and last > 8 * chunk and not row.unfinished else last
     if shape > 0:
         memcpy(offsets, entry.offsets, shape * taps_per_step(product) * sizeof(Py_ssize_t))
-        memcpy(weights, entry.weights, shape * weight_size(sum_kind(source), product))
+        memcpy(weights, entry.weights, shape * weight_size(sum_type(source), product))
         local.offsets, local.weights = &offsets[0], <char *>weights
         entry = &local
     while True:
-        weigh_chunk(row, entry, x, out, source, product, vectors, shape)
+        convolve_chunk(row, entry, x, out, source, product, vectors, shape)
         x += chunk
         if x > limit:
             if x == last + chunk:
@@ -262,99 +262,99 @@ cdef inline void weigh_entry(
             x, limit = last if limit == last else x - skew, last
 
 
-cdef inline void weigh_entries(Call row, int source, Product product, int vectors) noexcept nogil:
-    cdef bint unrolls = UNROLLS and sum_size(source) == 4 and not has_gaps(source) and product != WRAPPING
+cdef inline void convolve_entries(Call row, int source, Product product, int vectors) noexcept nogil:
+    cdef bint unrolls = UNROLLS and sum_size(source) == 4 and not has_nodata(source) and product != WRAPPING
     unrolls &= (vectors != 2 or product != PAIRS) and not row.unfinished
-    cdef bint may_block = is_float(product) and not F64 < source < WEIGHED
+    cdef bint may_block = is_float(product) and not F64 < source < PREMULTIPLIED
     cdef const Entry *entry = row.entries
     cdef char *out = row.out
     cdef int steps
     while entry < row.stop:
         steps = entry.ends[0] // taps_per_step(product)
-        if most_outputs(source, product, vectors) == 4 and entry.outputs == 4:
-            weigh_entry(&row, entry, out, source, product, vectors, FOUR_OUTPUTS)
-        elif most_outputs(source, product, vectors) > 1 and entry.outputs == 2:
-            weigh_entry(&row, entry, out, source, product, vectors, TWO_OUTPUTS)
+        if max_outputs(source, product, vectors) == 4 and entry.outputs == 4:
+            convolve_entry(&row, entry, out, source, product, vectors, FOUR_OUTPUTS)
+        elif max_outputs(source, product, vectors) > 1 and entry.outputs == 2:
+            convolve_entry(&row, entry, out, source, product, vectors, TWO_OUTPUTS)
         elif unrolls and steps == 1 and taps_per_step(product) == 2:
-            weigh_entry(&row, entry, out, source, product, vectors, 1)
-        elif may_block and row.how.block and (row.how.block < steps or row.unfinished):
-            weigh_entry(&row, entry, out, source, product, vectors, IN_BLOCKS)
+            convolve_entry(&row, entry, out, source, product, vectors, 1)
+        elif may_block and row.params.block and (row.params.block < steps or row.unfinished):
+            convolve_entry(&row, entry, out, source, product, vectors, IN_BLOCKS)
         elif unrolls and steps == 2:
-            weigh_entry(&row, entry, out, source, product, vectors, 2)
+            convolve_entry(&row, entry, out, source, product, vectors, 2)
         elif unrolls and steps == 3 and product == TRUNCATED:
-            weigh_entry(&row, entry, out, source, product, vectors, 3)
+            convolve_entry(&row, entry, out, source, product, vectors, 3)
         elif unrolls and steps == 4 and (source == F32 or product == TRUNCATED):
-            weigh_entry(&row, entry, out, source, product, vectors, 4)
+            convolve_entry(&row, entry, out, source, product, vectors, 4)
         else:
-            weigh_entry(&row, entry, out, source, product, vectors, ANY_STEPS)
+            convolve_entry(&row, entry, out, source, product, vectors, ANY_STEPS)
         entry, out = entry + entry.outputs, out + entry.outputs * row.out_stride
 
 
-cdef inline void weigh_any_length(Call row, int source, Product product, int fewest) noexcept nogil:
+cdef inline void convolve_any_length(Call row, int source, Product product, int fewest) noexcept nogil:
     """Four vectors at a time. What is left of a short row goes `fewest` at a time, unless it is nearly four."""
     cdef Py_ssize_t chunk = chunk_length(source, product, 4), length = row.length, left = length % chunk
     cdef Py_ssize_t three = chunk_length(source, product, 3)
-    cdef bint crowded = row.outputs > most_outputs(source, product, 4)
+    cdef bint crowded = row.outputs > max_outputs(source, product, 4)
     if UNROLLS and source == F32 and product == FUSED and length >= three:
         if crowded or (length < 8 * chunk and round_up(length, three) < round_up(length, chunk)):
-            weigh_entries(row, source, product, 3)
+            convolve_entries(row, source, product, 3)
             return
     if length >= chunk:
         if 2 * left > chunk or length > 8 * chunk:
             left = 0
         row.length = length - left
-        weigh_entries(row, source, product, 4)
+        convolve_entries(row, source, product, 4)
     if left:
         row.length = min(round_up(left, chunk_length(source, product, fewest)), length)
         row.base += (length - row.length) * item_size(source)
         row.out += (length - row.length) * row.result_size
-        weigh_entries(row, source, product, fewest)
+        convolve_entries(row, source, product, fewest)
 
 
 # A format with a stage needs rows of BYTES elements. Converting each load beats a float32 copy in the L2 cache.
 cdef inline void converted(const Call *call, int source) noexcept nogil:
     if UNROLLS:
-        weigh_entries(call[0], source, FUSED, 4 if REGISTERS > 16 or source > F64 else 3)
+        convolve_entries(call[0], source, FUSED, 4 if REGISTERS > 16 or source > F64 else 3)
 
 
 cdef void float32(const Call *call) noexcept nogil:
-    weigh_any_length(call[0], F32, FUSED, 1)
+    convolve_any_length(call[0], F32, FUSED, 1)
 
 
 cdef void plain_float32(const Call *call) noexcept nogil:
-    weigh_any_length(call[0], F32, PLAIN, 1)
+    convolve_any_length(call[0], F32, PLAIN, 1)
 
 
 cdef void float64(const Call *call) noexcept nogil:
-    weigh_any_length(call[0], F64, FUSED, 1)
+    convolve_any_length(call[0], F64, FUSED, 1)
 
 
 cdef void plain_float64(const Call *call) noexcept nogil:
-    weigh_any_length(call[0], F64, PLAIN, 1)
+    convolve_any_length(call[0], F64, PLAIN, 1)
 
 
 cdef void uint8_pairs(const Call *call) noexcept nogil:
-    weigh_entries(call[0], U8, PAIRS, 4)
+    convolve_entries(call[0], U8, PAIRS, 4)
 
 
 cdef void uint8_split(const Call *call) noexcept nogil:
-    weigh_entries(call[0], U8, BYTE_PAIRS, 4)
+    convolve_entries(call[0], U8, BYTE_PAIRS, 4)
 
 
 cdef void int16_pairs(const Call *call) noexcept nogil:
-    weigh_any_length(call[0], I16, PAIRS, 2)
+    convolve_any_length(call[0], I16, PAIRS, 2)
 
 
 cdef void int16_split(const Call *call) noexcept nogil:
-    weigh_entries(call[0], I16, SPLIT_PAIRS, 4)
+    convolve_entries(call[0], I16, SPLIT_PAIRS, 4)
 
 
 cdef void int16_truncated(const Call *call) noexcept nogil:
-    weigh_entries(call[0], I16, TRUNCATED, 2)
+    convolve_entries(call[0], I16, TRUNCATED, 2)
 
 
 cdef void int32(const Call *call) noexcept nogil:
-    weigh_entries(call[0], I32, WRAPPING, 4)
+    convolve_entries(call[0], I32, WRAPPING, 4)
 
 
 cdef void from_uint8(const Call *call) noexcept nogil:
@@ -394,41 +394,41 @@ cdef void wide_float32(const Call *call) noexcept nogil:
 
 
 cdef void rgba(const Call *call) noexcept nogil:
-    converted(call, U8 + WEIGHED)
+    converted(call, U8 + PREMULTIPLIED)
 
 
-cdef void gappy_uint8(const Call *call) noexcept nogil:
-    converted(call, U8 + GAPPY)
+cdef void nodata_uint8(const Call *call) noexcept nogil:
+    converted(call, U8 + NODATA)
 
 
-cdef void gappy_uint16(const Call *call) noexcept nogil:
-    converted(call, U16 + GAPPY)
+cdef void nodata_uint16(const Call *call) noexcept nogil:
+    converted(call, U16 + NODATA)
 
 
-cdef void gappy_int16(const Call *call) noexcept nogil:
-    converted(call, I16 + GAPPY)
+cdef void nodata_int16(const Call *call) noexcept nogil:
+    converted(call, I16 + NODATA)
 
 
-cdef void gappy_float32(const Call *call) noexcept nogil:
-    converted(call, F32 + GAPPY)
+cdef void nodata_float32(const Call *call) noexcept nogil:
+    converted(call, F32 + NODATA)
 
 
 cdef void nan_float32(const Call *call) noexcept nogil:
-    converted(call, F32 + GAPPY_NAN)
+    converted(call, F32 + NODATA_NAN)
 
 
 # For each element type, with each stage in turn.
 cdef Loop[F64 + 1][5] FUSED_LOOPS
-FUSED_LOOPS[<int>U8][:4] = [from_uint8, wide_uint8, rgba, gappy_uint8]
-FUSED_LOOPS[<int>U16][:4] = [from_uint16, wide_uint16, NULL, gappy_uint16]
-FUSED_LOOPS[<int>I16][:4] = [from_int16, wide_int16, NULL, gappy_int16]
-FUSED_LOOPS[<int>F32][:] = [float32, wide_float32, NULL, gappy_float32, nan_float32]
+FUSED_LOOPS[<int>U8][:4] = [from_uint8, wide_uint8, rgba, nodata_uint8]
+FUSED_LOOPS[<int>U16][:4] = [from_uint16, wide_uint16, NULL, nodata_uint16]
+FUSED_LOOPS[<int>I16][:4] = [from_int16, wide_int16, NULL, nodata_int16]
+FUSED_LOOPS[<int>F32][:] = [float32, wide_float32, NULL, nodata_float32, nan_float32]
 FUSED_LOOPS[<int>F16][0], FUSED_LOOPS[<int>BF16][0], FUSED_LOOPS[<int>F64][0] = from_float16, from_bfloat16, float64
 
 
-cdef void choose_loop(Sums *sums, int stored, float missing) noexcept:
+cdef void choose_loop(PackedWeights *sums, int stored, float missing) noexcept:
     """For rows in the format `stored`."""
-    cdef Product product = sums.how.product
+    cdef Product product = sums.params.product
     sums.missing = missing
     if product == FUSED:
         sums.loop = FUSED_LOOPS[stored % TO_FLOAT64][stored // TO_FLOAT64]

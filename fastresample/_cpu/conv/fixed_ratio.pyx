@@ -1,7 +1,7 @@
 """The horizontal pass on float32 at a whole ratio, where the same few weights repeat along the row.
 
 A tap is then a shifted load, and needs no table. That pays on CPUs which cannot permute a whole vector. Outputs near
-the edges have weights of their own, and are left to `pick`.
+the edges have weights of their own, and are left to `convolve_shuffle`.
 """
 
 cimport cython
@@ -12,34 +12,34 @@ from ..._core.integers cimport Span, clamp, divide_up, length_of, round_up
 from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..simd.simd cimport (
-    BYTES, FLOATS, MOST_REACH, UNROLLS, opaque, v_deal, v_fused, v_in_order, v_load, v_load_blocks, v_splat, v_store,
-    v_zero, vec,
+    BYTES, FLOATS, MAX_PERMUTE_WIDTH, UNROLLS, opaque, v_deinterleave, v_fused, v_in_order, v_load, v_load_blocks,
+    v_splat, v_store, v_zero, vec,
 )
 from .arithmetic cimport F32, FUSED
-from .convolve_shuffle cimport Picks, pick
+from .convolve_shuffle cimport PackedShuffles, convolve_shuffle
 from .horizontal cimport HorizontalPass, Tile
-from .prefetch cimport LEAD_IN_ROW, Ahead, fetch, fetch_lines
+from .prefetch cimport LEAD_IN_ROW, Prefetcher, prefetch, prefetch_lines
 from .shuffle cimport Shuffle
 from .transpose cimport interleave, transpose_vectors
 from .weights cimport is_zero, nonzero_span, weight_at
 
 cdef enum:
-    MOST_PHASES = 4
+    MAX_PHASES = 4
     # The output elements that are made at once.
-    SLID = 4 * FLOATS
+    CHUNK = 4 * FLOATS
 
 
-cdef struct Slide:
+cdef struct Pattern:
     # Output pixels, in a cycle of `phases` that moves on by `advance` source pixels. One of the two is 1.
     Span x
     int phases, advance
     Py_ssize_t channels, taps
     # For each phase of the first cycle, the source pixel of its first tap.
-    Py_ssize_t[MOST_PHASES] first
+    Py_ssize_t[MAX_PHASES] first
     # For each tap, its weight in each phase. None is zero.
     const float *weights
     # The outputs before and after `x`.
-    Picks[2] ends
+    PackedShuffles[2] ends
 
 
 cdef inline int taps_per_load(int advance) noexcept nogil:
@@ -56,91 +56,91 @@ cdef inline void load_taps(vec *taps, const char *first, Py_ssize_t advance, int
         transpose_vectors(taps, 4)
     else:
         for k in range(count):
-            taps[k] = v_load(first) if count == 1 else v_deal(v_load(first), v_load(first + BYTES), k)
+            taps[k] = v_load(first) if count == 1 else v_deinterleave(v_load(first), v_load(first + BYTES), k)
 
 
 cdef inline void add_taps(
-    vec *sums, const Slide *slide, const char *row, const float *weights, int used, int phases, int count
+    vec *sums, const Pattern *pattern, const char *row, const float *weights, int used, int phases, int count
 ) noexcept nogil:
     """Adds the first `used` of `count` taps. The four sums take the phases by turns."""
-    cdef Py_ssize_t apart = BYTES * (slide.advance if count == 4 else count)
+    cdef Py_ssize_t apart = BYTES * (pattern.advance if count == 4 else count)
     cdef vec[4] taps
     cdef int j, k
-    cdef const char *starts[MOST_PHASES]
+    cdef const char *starts[MAX_PHASES]
     for j in range(phases):
-        starts[j] = <const char *>opaque(row + 4 * (slide.first[j] - slide.first[0]))
+        starts[j] = <const char *>opaque(row + 4 * (pattern.first[j] - pattern.first[0]))
     for j in range(4):
-        load_taps(taps, starts[j % phases] + j // phases * apart, slide.advance, count)
+        load_taps(taps, starts[j % phases] + j // phases * apart, pattern.advance, count)
         for k in range(count):
             if k < used:
                 sums[j] = v_fused(sums[j], taps[k], v_splat(weights + k + j % phases, 4), 4)
 
 
-cdef inline void slide_rows(
-    Slide slide, char **sources, char **targets, int rows, Ahead *ahead, int phases, int count, int taps
+cdef inline void convolve_pattern(
+    Pattern pattern, char **sources, char **targets, int rows, Prefetcher *ahead, int phases, int count, int taps
 ) noexcept nogil:
     """With `taps` of 0, there may be any number."""
-    cdef Py_ssize_t x, last = 4 * (length_of(slide.x) * slide.channels - SLID)
-    cdef Py_ssize_t step = 4 * (count if count > 1 or phases > 1 else slide.channels)
+    cdef Py_ssize_t x, last = 4 * (length_of(pattern.x) * pattern.channels - CHUNK)
+    cdef Py_ssize_t step = 4 * (count if count > 1 or phases > 1 else pattern.channels)
     cdef Py_ssize_t past_store = ahead.past_store, past_load = ahead.past_load
-    cdef const float *end = slide.weights + (taps or slide.taps) // count * count * phases
-    cdef int k, r, left = (taps or slide.taps) % count
-    cdef float[MOST_PHASES * 4] own
+    cdef const float *end = pattern.weights + (taps or pattern.taps) // count * count * phases
+    cdef int k, r, left = (taps or pattern.taps) % count
+    cdef float[MAX_PHASES * 4] own
     cdef const float *weights
     cdef const char *row
     cdef const char *at
     cdef char *out
     cdef vec[4] sums
-    memcpy(own, slide.weights, 4 * taps * phases)
+    memcpy(own, pattern.weights, 4 * taps * phases)
     for r in range(rows):
-        row, out = sources[r] + 4 * slide.first[0] * slide.channels, targets[r] + 4 * slide.x.start * slide.channels
+        row, out = sources[r] + 4 * pattern.first[0] * pattern.channels, targets[r] + 4 * pattern.x.start * pattern.channels
         x = 0
         while True:
-            at, weights = row + <size_t>x // phases * (slide.advance if count == 4 else count), slide.weights
-            fetch(ahead)
-            fetch_lines(out + x + past_store, 4 * BYTES)
-            # Otherwise the rows are in scratch, or `fetch` sees to them.
+            at, weights = row + <size_t>x // phases * (pattern.advance if count == 4 else count), pattern.weights
+            prefetch(ahead)
+            prefetch_lines(out + x + past_store, 4 * BYTES)
+            # Otherwise the rows are in scratch, or `prefetch` sees to them.
             if past_load > LEAD_IN_ROW:
-                fetch_lines(at + past_load, 4 * BYTES // phases)
+                prefetch_lines(at + past_load, 4 * BYTES // phases)
             for k in range(4):
                 sums[k] = v_zero()
             for k in range(taps // count):
-                add_taps(sums, &slide, at + k * step, own + k * count * phases, count, phases, count)
+                add_taps(sums, &pattern, at + k * step, own + k * count * phases, count, phases, count)
             while not taps and weights < end:
-                add_taps(sums, &slide, at, weights, count, phases, count)
+                add_taps(sums, &pattern, at, weights, count, phases, count)
                 weights, at = <const float *>opaque(weights + count * phases), <const char *>opaque(at + step)
             if left:
-                add_taps(sums, &slide, at, weights, left, phases, count)
+                add_taps(sums, &pattern, at, weights, left, phases, count)
             interleave(sums, phases)
             for k in range(4):
                 v_store(out + x + k * BYTES, v_in_order(sums[k]) if count == 2 else sums[k])
             if x == last:
                 break
-            x = min(x + 4 * SLID, last)
+            x = min(x + 4 * CHUNK, last)
 
 
-cdef inline void slide_unrolled(
-    const Slide *slide, char **sources, char **targets, int rows, Ahead *ahead, int phases, int count
+cdef inline void convolve_unrolled(
+    const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *ahead, int phases, int count
 ) noexcept nogil:
-    if slide.taps == 2 and count <= 2:
-        slide_rows(slide[0], sources, targets, rows, ahead, phases, count, 2)
-    elif slide.taps == 4:
-        slide_rows(slide[0], sources, targets, rows, ahead, phases, count, 4)
+    if pattern.taps == 2 and count <= 2:
+        convolve_pattern(pattern[0], sources, targets, rows, ahead, phases, count, 2)
+    elif pattern.taps == 4:
+        convolve_pattern(pattern[0], sources, targets, rows, ahead, phases, count, 4)
     else:
-        slide_rows(slide[0], sources, targets, rows, ahead, phases, count, 0)
+        convolve_pattern(pattern[0], sources, targets, rows, ahead, phases, count, 0)
 
 
-cdef inline void slide_along(const Slide *slide, char **sources, char **targets, int rows, Ahead *ahead) noexcept nogil:
-    if slide.phases == 4:
-        slide_unrolled(slide, sources, targets, rows, ahead, 4, 1)
-    elif slide.phases == 2:
-        slide_unrolled(slide, sources, targets, rows, ahead, 2, 1)
-    elif slide.advance == 1:
-        slide_unrolled(slide, sources, targets, rows, ahead, 1, 1)
-    elif slide.advance == 2:
-        slide_unrolled(slide, sources, targets, rows, ahead, 1, 2)
+cdef inline void convolve_fixed_ratio(const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *ahead) noexcept nogil:
+    if pattern.phases == 4:
+        convolve_unrolled(pattern, sources, targets, rows, ahead, 4, 1)
+    elif pattern.phases == 2:
+        convolve_unrolled(pattern, sources, targets, rows, ahead, 2, 1)
+    elif pattern.advance == 1:
+        convolve_unrolled(pattern, sources, targets, rows, ahead, 1, 1)
+    elif pattern.advance == 2:
+        convolve_unrolled(pattern, sources, targets, rows, ahead, 1, 2)
     else:
-        slide_unrolled(slide, sources, targets, rows, ahead, 1, 4)
+        convolve_unrolled(pattern, sources, targets, rows, ahead, 1, 4)
 
 
 cdef inline bint repeats(const TapTable *table, Py_ssize_t i, int phases, int advance) noexcept:
@@ -153,18 +153,18 @@ cdef inline bint repeats(const TapTable *table, Py_ssize_t i, int phases, int ad
     return is_same
 
 
-cdef inline Slide find_slide(const TapTable *table, Py_ssize_t channels, Span x, Span reads) noexcept:
+cdef inline Pattern find_pattern(const TapTable *table, Py_ssize_t channels, Span x, Span reads) noexcept:
     """The outputs around the middle of `x` that can slide within the pixels `reads`. With none, `phases` is 0."""
-    cdef Slide slide
-    memset(&slide, 0, sizeof(Slide))
-    if length_of(x) <= 2 * MOST_PHASES:
-        return slide
+    cdef Pattern pattern
+    memset(&pattern, 0, sizeof(Pattern))
+    if length_of(x) <= 2 * MAX_PHASES:
+        return pattern
     cdef Py_ssize_t j, k, start = x.start + length_of(x) // 2, stop = start
-    cdef int moved = table.first[start + MOST_PHASES] - table.first[start]
-    cdef int advance = max(moved // MOST_PHASES, 1), phases = MOST_PHASES // clamp(moved, 1, MOST_PHASES)
+    cdef int moved = table.first[start + MAX_PHASES] - table.first[start]
+    cdef int advance = max(moved // MAX_PHASES, 1), phases = MAX_PHASES // clamp(moved, 1, MAX_PHASES)
     cdef Span span
     if channels > 1 and advance * phases > 1:
-        return slide
+        return pattern
     while start > x.start and repeats(table, start - 1, phases, advance):
         start -= 1
     while stop + phases < x.stop and repeats(table, stop, phases, advance):
@@ -172,31 +172,31 @@ cdef inline Slide find_slide(const TapTable *table, Py_ssize_t channels, Span x,
     stop = start + (stop + phases - start) // phases * phases
     for k in range(phases):
         span = nonzero_span(table, start + k)
-        if not length_of(span) or (k and length_of(span) != slide.taps):
-            return slide
+        if not length_of(span) or (k and length_of(span) != pattern.taps):
+            return pattern
         for j in range(span.start, span.stop):
             if is_zero(weight_at(table, start + k, j, F32), F32):
-                return slide
-        slide.first[k], slide.taps = span.start, length_of(span)
+                return pattern
+        pattern.first[k], pattern.taps = span.start, length_of(span)
     # A load may go past the last tap.
-    cdef Py_ssize_t room = reads.stop - slide.first[0] - round_up(slide.taps, taps_per_load(advance))
+    cdef Py_ssize_t room = reads.stop - pattern.first[0] - round_up(pattern.taps, taps_per_load(advance))
     if advance > 1:
         stop = min(stop, start + (room + advance) // advance)
-    if (stop - start) * channels >= SLID:
-        slide.x, slide.phases, slide.advance, slide.channels = Span(start, stop), phases, advance, channels
-    return slide
+    if (stop - start) * channels >= CHUNK:
+        pattern.x, pattern.phases, pattern.advance, pattern.channels = Span(start, stop), phases, advance, channels
+    return pattern
 
 
 @cython.final
 cdef class FixedRatio(Shuffle):
     cdef bint supports(self) noexcept:
         cdef const HorizontalPass *step = &self.step
-        if not UNROLLS or MOST_REACH or step.how.source != F32 or step.how.product != FUSED or step.channels >= FLOATS:
+        if not UNROLLS or MAX_PERMUTE_WIDTH or step.params.source != F32 or step.params.product != FUSED or step.channels >= FLOATS:
             return False
         if step.table.repeats_last or step.is_raw or step.joint or not Shuffle.supports(self):
             return False
-        cdef Slide slide = find_slide(&step.table, step.channels, Span(0, step.table.outputs), step.table.reads)
-        return 4 * length_of(slide.x) >= 3 * step.table.outputs
+        cdef Pattern pattern = find_pattern(&step.table, step.channels, Span(0, step.table.outputs), step.table.reads)
+        return 4 * length_of(pattern.x) >= 3 * step.table.outputs
 
     cdef double cost(self) noexcept:
         # This settles how the edges are shuffled.
@@ -208,34 +208,34 @@ cdef class FixedRatio(Shuffle):
         for k in range(count):
             tiles[k].packed = self.pack_tile(job, &tiles[k])
 
-    cdef Slide *pack_tile(self, Job job, const Tile *tile) except NULL:
+    cdef Pattern *pack_tile(self, Job job, const Tile *tile) except NULL:
         cdef const TapTable *table = &self.step.table
         cdef Py_ssize_t j, k, least = divide_up(FLOATS, self.step.channels)
-        cdef Slide *slide = <Slide *>job.allocate(sizeof(Slide))
-        slide[0] = find_slide(table, self.step.channels, tile.x, tile.reads)
-        cdef Span x = slide.x if slide.phases else Span(tile.x.stop, tile.x.stop)
+        cdef Pattern *pattern = <Pattern *>job.allocate(sizeof(Pattern))
+        pattern[0] = find_pattern(table, self.step.channels, tile.x, tile.reads)
+        cdef Span x = pattern.x if pattern.phases else Span(tile.x.stop, tile.x.stop)
         if x.start > tile.x.start:
             k = clamp(x.start, min(tile.x.start + least, tile.x.stop), tile.x.stop)
-            slide.ends[0] = self.pack_outputs(job, tile, Span(tile.x.start, k))
+            pattern.ends[0] = self.pack_outputs(job, tile, Span(tile.x.start, k))
         if x.stop < tile.x.stop:
             k = min(x.stop, tile.x.stop - least)
-            slide.ends[1] = self.pack_outputs(job, tile, Span(k, tile.x.stop))
-            slide.ends[1].skipped = 4 * (k - tile.x.start) * self.step.channels
-        cdef float *weights = <float *>job.allocate(4 * slide.taps * slide.phases)
-        for k in range(slide.phases):
-            for j in range(slide.taps):
-                weights[j * slide.phases + k] = (<float *>weight_at(table, x.start + k, slide.first[k] + j, F32))[0]
-            slide.first[k] -= tile.reads.start
-        slide.x, slide.weights = Span(x.start - tile.x.start, x.stop - tile.x.start), weights
-        return slide
+            pattern.ends[1] = self.pack_outputs(job, tile, Span(k, tile.x.stop))
+            pattern.ends[1].skipped = 4 * (k - tile.x.start) * self.step.channels
+        cdef float *weights = <float *>job.allocate(4 * pattern.taps * pattern.phases)
+        for k in range(pattern.phases):
+            for j in range(pattern.taps):
+                weights[j * pattern.phases + k] = (<float *>weight_at(table, x.start + k, pattern.first[k] + j, F32))[0]
+            pattern.first[k] -= tile.reads.start
+        pattern.x, pattern.weights = Span(x.start - tile.x.start, x.stop - tile.x.start), weights
+        return pattern
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Ahead *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
     ) noexcept nogil:
-        cdef const Slide *slide = <Slide *>tile.packed
-        if slide.ends[0].length:
-            pick(&slide.ends[0], &self.step.how, sources, targets, rows, ahead)
-        if UNROLLS and not MOST_REACH and slide.phases:
-            slide_along(slide, sources, targets, rows, ahead)
-        if slide.ends[1].length:
-            pick(&slide.ends[1], &self.step.how, sources, targets, rows, ahead)
+        cdef const Pattern *pattern = <Pattern *>tile.packed
+        if pattern.ends[0].length:
+            convolve_shuffle(&pattern.ends[0], &self.step.params, sources, targets, rows, ahead)
+        if UNROLLS and not MAX_PERMUTE_WIDTH and pattern.phases:
+            convolve_fixed_ratio(pattern, sources, targets, rows, ahead)
+        if pattern.ends[1].length:
+            convolve_shuffle(&pattern.ends[1], &self.step.params, sources, targets, rows, ahead)

@@ -11,15 +11,15 @@ from ..._core.integers cimport Span, length_of
 from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..simd.simd cimport (
-    BYTES, FLOATS, MOST_REACH, integers, v_add, v_fused, v_load, v_look_up, v_max, v_min, v_multiply_low, v_or, v_store,
-    v_where_equal, v_where_unequal, v_zero, vec,
+    BYTES, FLOATS, MAX_PERMUTE_WIDTH, integers, v_add, v_fused, v_gather, v_load, v_max, v_min, v_multiply_low, v_or,
+    v_store, v_where_equal, v_where_unequal, v_zero, vec,
 )
 from .arithmetic cimport F32, FUSED
 from .horizontal cimport Horizontal, Tile
-from .prefetch cimport Ahead
+from .prefetch cimport Prefetcher
 
 
-cdef inline vec weighed_outputs(
+cdef inline vec gathered_sums(
     const TapTable *table, Py_ssize_t i, Span reads, const char *row, int pixel
 ) noexcept nogil:
     """One channel of a vector of outputs from i on. Lanes past the table look up any sample of the row."""
@@ -29,24 +29,24 @@ cdef inline vec weighed_outputs(
     for k in range(table.most_used):
         weights = v_load(table.weights + 4 * (k * table.outputs + i))
         # A zero weight's sample could be NaN. Zero times -0.0 changes no sum, not even one that is -0.0.
-        samples = v_where_unequal(v_look_up(row, v_min(v_max(places, v_zero()), last)), weights, v_zero(), 4)
+        samples = v_where_unequal(v_gather(row, v_min(v_max(places, v_zero()), last)), weights, v_zero(), 4)
         sums = v_fused(sums, samples, v_or(weights, v_where_equal(integers(-1 << 31), weights, v_zero(), 4)), 4)
         places = v_add(places, integers(pixel), 4)
     return sums
 
 
-cdef inline void weigh_by_lookup(
+cdef inline void convolve_gathered(
     TapTable table, Span x, Span reads, const char *source, char *target, int channels
 ) noexcept nogil:
     """Outputs `x`, from a row that holds the pixels `reads`."""
     cdef float[FLOATS] sums
     cdef Py_ssize_t c, k, i = x.start
     while channels == 1 and i + FLOATS <= x.stop:
-        v_store(target + 4 * (i - x.start), weighed_outputs(&table, i, reads, source, 4))
+        v_store(target + 4 * (i - x.start), gathered_sums(&table, i, reads, source, 4))
         i += FLOATS
     while i < x.stop:
         for c in range(channels):
-            v_store(sums, weighed_outputs(&table, i, reads, source + 4 * c, 4 * channels))
+            v_store(sums, gathered_sums(&table, i, reads, source + 4 * c, 4 * channels))
             for k in range(min(x.stop - i, FLOATS)):
                 memcpy(target + 4 * ((i + k - x.start) * channels + c), sums + k, 4)
         i += FLOATS
@@ -60,15 +60,15 @@ cdef char *kept(Job job, const void *items, Py_ssize_t count) except NULL:
 
 
 @cython.final
-cdef class Gathering(Horizontal):
+cdef class Gather(Horizontal):
     cdef bint supports(self) noexcept:
-        cdef bint is_plain = self.step.how.source == F32 and self.step.how.product == FUSED and not self.step.how.block
+        cdef bint is_plain = self.step.params.source == F32 and self.step.params.product == FUSED and not self.step.params.block
         is_plain &= not (self.step.table.repeats_last or self.step.is_raw or self.step.joint)
         return is_plain and 0 < length_of(self.step.table.reads) * self.step.channels < INT32_MAX // 8
 
     cdef double cost(self) noexcept:
         # Three rows or channels repay packing, and AVX-512's permutes need hardly a larger table than this one.
-        cdef bint suits = not MOST_REACH and self.step.all_rows * self.step.channels <= 2
+        cdef bint suits = not MAX_PERMUTE_WIDTH and self.step.all_rows * self.step.channels <= 2
         return (1.5 if suits else 100) * self.step.channels * self.step.taps
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
@@ -77,8 +77,8 @@ cdef class Gathering(Horizontal):
         table.weights = kept(job, table.weights, table.outputs * table.most_used)
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Ahead *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
     ) noexcept nogil:
         cdef int k
         for k in range(rows):
-            weigh_by_lookup(self.step.table, tile.x, tile.reads, sources[k], targets[k], self.step.channels)
+            convolve_gathered(self.step.table, tile.x, tile.reads, sources[k], targets[k], self.step.channels)

@@ -5,12 +5,12 @@ from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..kernel cimport Kernel
 from .arithmetic cimport Arithmetic
-from .prefetch cimport Ahead
+from .prefetch cimport Prefetcher
 
 cdef enum:
     # The most rows that are handled at once.
-    MOST_ROWS = 64
-    # The cycles that it takes to pack one tap of an output for `weigh`.
+    MAX_ROWS = 64
+    # The cycles that it takes to pack one tap of an output for `convolve_rows`.
     PACKING_CYCLES = 5
 
 
@@ -23,7 +23,7 @@ cdef struct Tile:
 
 cdef struct HorizontalPass:
     TapTable table
-    Arithmetic how
+    Arithmetic params
     # A source pixel has `spacing` items, of which the first `channels` are used, as RGB has in RGBA.
     Py_ssize_t channels, spacing
     # The rows in one plane, and in all planes.
@@ -43,15 +43,15 @@ cdef class Horizontal(Kernel):
     # The bytes of table for each output pixel.
     cdef double footprint
     # The overrun: a row of fewer pixels than these would be read or written past its end, and so goes through scratch.
-    cdef Py_ssize_t least_read, least_written
-    # Whether the kernel fetches by `Ahead.past_load` and `past_store`, and how many lines apart its fetches may be.
-    cdef bint fetches_by_offsets
-    cdef int fetch_spacing
+    cdef Py_ssize_t min_read, min_written
+    # Whether the kernel fetches by `Prefetcher.past_load` and `past_store`, and how many lines apart its fetches may be.
+    cdef bint prefetches_by_offsets
+    cdef int prefetch_spacing
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *
-    cdef double fetches(self, Py_ssize_t pixels) noexcept
+    cdef double prefetches(self, Py_ssize_t pixels) noexcept
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Ahead *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
     ) noexcept nogil
 
 

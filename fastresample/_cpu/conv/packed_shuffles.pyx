@@ -1,4 +1,4 @@
-"""Packs a tap table for `pick`.
+"""Packs a tap table for `convolve_shuffle`.
 
 A window starts at the earliest tap that one of its lanes still needs. Each lane then takes its
 next taps, as far as they lie in the window. That fits any ratio and any number of channels:
@@ -13,20 +13,20 @@ from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..simd.simd cimport (
     BYTES, FLOATS, WINDOW, WINDOWS, integers, v_add, v_and, v_any, v_float_add, v_float_multiply, v_load,
-    v_load_windows, v_min, v_multiply_low, v_or, v_pick, v_shift_left_16, v_shift_right, v_splat, v_store, v_subtract,
-    v_to_floats, v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high,
-    v_zip_low, vec,
+    v_load_windows, v_min, v_multiply_low, v_or, v_shift_left_16, v_shift_right, v_shuffle, v_splat, v_store,
+    v_subtract, v_to_floats, v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_blocks_high, v_zip_blocks_low,
+    v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport (
-    F32, F64, FUSED, I16, PAIRS, SPLIT_BITS, SPLIT_PAIRS, U8, U16, Kind, Product, is_float, lane_size, size_of,
+    F32, F64, FUSED, I16, PAIRS, SPLIT_BITS, SPLIT_PAIRS, U8, U16, DType, Product, is_float, lane_size, size_of,
     taps_per_step,
 )
-from .convolve_shuffle cimport Picks, least_reach, picked_group, picks_twice, step_size
+from .convolve_shuffle cimport PackedShuffles, min_permute_width, shuffles_twice, step_size, stored_group
 from .windows cimport window_count, window_size
 
 cdef enum:
     # Lanes that are more taps behind than this get their weights one by one.
-    MOST_LAG = 3
+    MAX_LAG = 3
 
 cdef int32_t[FLOATS] LANE = list(range(FLOATS))
 
@@ -65,11 +65,11 @@ cdef inline vec least(vec v, bint of_all) noexcept nogil:
 
 
 cdef inline vec own_items(const Lanes *lanes, const void *items) noexcept nogil:
-    return v_pick(v_load_windows(<const char *>items, lanes.starts), lanes.index)
+    return v_shuffle(v_load_windows(<const char *>items, lanes.starts), lanes.index)
 
 
 cdef inline void start_lanes(
-    Lanes *lanes, const PickedRow *row, Py_ssize_t x, int vector, Kind source, Product product
+    Lanes *lanes, const ShuffledRow *row, Py_ssize_t x, int vector, DType source, Product product
 ) noexcept nogil:
     """For one vector of the group that starts at element x."""
     cdef const TapTable *table = row.table
@@ -78,7 +78,7 @@ cdef inline void start_lanes(
     cdef int32_t[FLOATS] each
     cdef vec lane = v_load(LANE), half = v_and(lane, integers(source == F64))
     cdef int w
-    if window_count(least_reach(source)) > 1 and vectors_per_group(product) == 2:
+    if window_count(min_permute_width(source)) > 1 and vectors_per_group(product) == 2:
         # The vectors of a group take its windows by turns.
         lane = v_add(v_add(lane, v_and(lane, integers(-4)), 4), integers(4 * vector), 4)
     else:
@@ -94,7 +94,7 @@ cdef inline void start_lanes(
     v_store(each, output)
     for w in range(WINDOWS):
         lanes.starts[w] = 4 * each[w * (FLOATS // WINDOWS)]
-    output = v_subtract(output, v_pick(output, integers(0x03020100)), 4)
+    output = v_subtract(output, v_shuffle(output, integers(0x03020100)), 4)
     lanes.index = v_add(times(output, 0x04040404), integers(0x03020100), 4)
     lanes.tap, lanes.end = own_items(lanes, table.skipped), v_and(own_items(lanes, table.used), is_wanted)
     cdef vec first = v_subtract(own_items(lanes, table.first), integers(row.reads.start), 4)
@@ -108,14 +108,14 @@ cdef inline void start_lanes(
             lanes.starts[w] *= 2
 
 
-cdef inline vec next_weights(const Lanes *lanes, const TapTable *table, vec wanted, Kind source) noexcept nogil:
+cdef inline vec next_weights(const Lanes *lanes, const TapTable *table, vec wanted, DType source) noexcept nogil:
     """Of the `wanted` lanes, and otherwise zeros. Those are nearly always at the same tap."""
     cdef Py_ssize_t tap = min(lanes.latest, table.width - 1), pitch = table.outputs * lane_size(source)
     cdef vec earlier, weights = v_zero()
     cdef int32_t[FLOATS] each
     cdef uint8_t[BYTES] index
     cdef int k
-    for _ in range(MOST_LAG):
+    for _ in range(MAX_LAG):
         earlier = v_and(wanted, below(lanes.tap, integers(tap)))
         weights = v_or(weights, v_and(v_xor(wanted, earlier), own_items(lanes, table.weights + tap * pitch)))
         wanted, tap = earlier, tap - 1
@@ -128,9 +128,9 @@ cdef inline vec next_weights(const Lanes *lanes, const TapTable *table, vec want
     return v_or(weights, v_and(v_load(each), wanted))
 
 
-cdef inline vec named(vec byte, Kind source) noexcept nogil:
+cdef inline vec named(vec byte, DType source) noexcept nogil:
     """The indices that name the item at `byte` of a window. The rest of a lane picks zero."""
-    if least_reach(source):
+    if min_permute_width(source):
         return v_shift_right(byte, 2, 4)
     if source == U8:
         return v_or(byte, integers(-0x100))
@@ -140,11 +140,11 @@ cdef inline vec named(vec byte, Kind source) noexcept nogil:
 
 
 cdef inline void pack_step(
-    Lanes *lanes, const PickedRow *row, vec starts, char *step, Kind source, Product product
+    Lanes *lanes, const ShuffledRow *row, vec starts, char *step, DType source, Product product
 ) noexcept nogil:
     """Each lane takes its next tap, or pair of them, if that lies in its window. With no `step`, they only move on."""
     cdef vec byte, takes, bits, whole, part, index = v_zero(), taken = v_zero(), low = v_zero(), high = v_zero()
-    cdef int tap, window = window_size(row.reach) if least_reach(source) else WINDOW
+    cdef int tap, window = window_size(row.permute_width) if min_permute_width(source) else WINDOW
     cdef double no_weight = -0.0
     cdef float no_single_weight = -0.0
     for tap in range(taps_per_step(product)):
@@ -179,18 +179,18 @@ cdef inline void pack_step(
 
 
 cdef inline void pack_load(
-    Lanes *lanes, const PickedRow *row, Picks at, bint writes, Kind source, Product product
+    Lanes *lanes, const ShuffledRow *row, PackedShuffles at, bint writes, DType source, Product product
 ) noexcept nogil:
     """One load and its steps, if it `writes` those."""
-    cdef int w, windows = window_count(least_reach(source))
+    cdef int w, windows = window_count(min_permute_width(source))
     cdef int32_t[FLOATS] each
     cdef vec waits = below(lanes.tap, lanes.end)
     cdef Py_ssize_t items = (length_of(row.reads) - 1) * row.spacing + row.channels
-    cdef vec last = integers(max(items * size_of(source) - window_size(row.reach), 0))
+    cdef vec last = integers(max(items * size_of(source) - window_size(row.permute_width), 0))
     cdef vec places = v_or(v_and(lanes.place, waits), v_and(integers(INT32_MAX), v_xor(waits, integers(-1))))
-    cdef vec base = v_min(least(places, windows == 1 or picks_twice(source, row.reach)), last), starts = base
-    if picks_twice(source, row.reach):
-        starts = v_min(v_subtract(least(places, False), base, 4), integers(window_size(row.reach) - WINDOW))
+    cdef vec base = v_min(least(places, windows == 1 or shuffles_twice(source, row.permute_width)), last), starts = base
+    if shuffles_twice(source, row.permute_width):
+        starts = v_min(v_subtract(least(places, False), base, 4), integers(window_size(row.permute_width) - WINDOW))
         v_store(<char *>at.steps, v_add(v_shift_right(starts, 2, 4), v_and(v_load(LANE), integers(3)), 4))
         starts, at.steps = v_add(v_and(starts, integers(-4)), base, 4), at.steps + BYTES
     v_store(each, base)
@@ -202,15 +202,15 @@ cdef inline void pack_load(
 
 
 cdef inline Py_ssize_t pack_groups_of(
-    const PickedRow *row, Span groups, Picks at, Py_ssize_t room, Kind source, Product product
+    const ShuffledRow *row, Span groups, PackedShuffles at, Py_ssize_t room, DType source, Product product
 ) noexcept nogil:
     cdef Lanes lanes
-    cdef Py_ssize_t g, loads = 0, earlier, group = picked_group(source, product)
+    cdef Py_ssize_t g, loads = 0, earlier, group = stored_group(source, product)
     cdef int32_t *count
     cdef bint unfinished
     cdef int vector
     # Stores to the packed table could change what a pointer leads to, but not these copies.
-    cdef PickedRow own = row[0]
+    cdef ShuffledRow own = row[0]
     cdef TapTable table = row.table[0]
     own.table = &table
     for g in range(groups.start, groups.stop):
@@ -222,58 +222,58 @@ cdef inline Py_ssize_t pack_groups_of(
                 pack_load(&lanes, &own, at, loads < room, source, product)
                 unfinished, loads = v_any(below(lanes.tap, lanes.end)), loads + 1
                 if loads <= room:
-                    at.starts += window_count(own.reach)
-                    at.steps += load_size(at.steps_per_load, own.reach, source, product)
+                    at.starts += window_count(own.permute_width)
+                    at.steps += load_size(at.steps_per_load, own.permute_width, source, product)
             count[0] = loads - earlier
     return loads
 
 
-cdef Py_ssize_t pack_groups(const PickedRow *row, Span groups, Picks at, Py_ssize_t room) noexcept nogil:
+cdef Py_ssize_t pack_groups(const ShuffledRow *row, Span groups, PackedShuffles at, Py_ssize_t room) noexcept nogil:
     """Returns their loads. Past `room`, it only counts them."""
-    if row.how.source == F32:
+    if row.params.source == F32:
         return pack_groups_of(row, groups, at, room, F32, FUSED)
-    if row.how.source == F64:
+    if row.params.source == F64:
         return pack_groups_of(row, groups, at, room, F64, FUSED)
-    if row.how.source == U16:
+    if row.params.source == U16:
         return pack_groups_of(row, groups, at, room, U16, FUSED)
-    if is_float(row.how.product):
+    if is_float(row.params.product):
         return pack_groups_of(row, groups, at, room, U8, FUSED)
-    if row.how.source == U8 and row.how.product == PAIRS:
+    if row.params.source == U8 and row.params.product == PAIRS:
         return pack_groups_of(row, groups, at, room, U8, PAIRS)
-    if row.how.source == U8:
+    if row.params.source == U8:
         return pack_groups_of(row, groups, at, room, U8, SPLIT_PAIRS)
-    if row.how.product == PAIRS:
+    if row.params.product == PAIRS:
         return pack_groups_of(row, groups, at, room, I16, PAIRS)
     return pack_groups_of(row, groups, at, room, I16, SPLIT_PAIRS)
 
 
-cdef double mean_loads(const PickedRow *row, int steps_per_load) noexcept:
+cdef double mean_loads(const ShuffledRow *row, int steps_per_load) noexcept:
     """The loads that a vector takes, from a sample of them."""
     cdef int32_t[WINDOWS] starts
-    cdef vec[MOST_STEPS_PER_LOAD * 3 + 1] steps
+    cdef vec[MAX_STEPS_PER_LOAD * 3 + 1] steps
     cdef Py_ssize_t length = length_of(row.x) * row.channels
-    cdef Picks trial = Picks(length, 0, &starts[0], <char *>steps, steps_per_load, row.reach, False)
-    cdef Py_ssize_t vectors = vectors_per_group(row.how.product)
-    cdef Py_ssize_t group = picked_group(row.how.source, row.how.product)
+    cdef PackedShuffles trial = PackedShuffles(length, 0, &starts[0], <char *>steps, steps_per_load, row.permute_width, False)
+    cdef Py_ssize_t vectors = vectors_per_group(row.params.product)
+    cdef Py_ssize_t group = stored_group(row.params.source, row.params.product)
     cdef Py_ssize_t groups = divide_up(trial.length, group)
     cdef Py_ssize_t samples = min(clamp(groups * vectors // 8, 4, 6) // vectors, groups)
     cdef Span middle = Span((groups - samples) // 2, (groups - samples) // 2 + samples)
     return <double>pack_groups(row, middle, trial, 0) / (samples * vectors)
 
 
-cdef Picks pack_picks(Job job, const PickedRow *row, int steps_per_load, double expected_loads) except *:
-    cdef Picks picks = Picks(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.reach, False)
-    cdef int group = picked_group(row.how.source, row.how.product)
-    cdef Py_ssize_t used, groups = divide_up(picks.length, group)
-    cdef Py_ssize_t vectors = groups * vectors_per_group(row.how.product)
+cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps_per_load, double expected_loads) except *:
+    cdef PackedShuffles shuffles = PackedShuffles(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.permute_width, False)
+    cdef int group = stored_group(row.params.source, row.params.product)
+    cdef Py_ssize_t used, groups = divide_up(shuffles.length, group)
+    cdef Py_ssize_t vectors = groups * vectors_per_group(row.params.product)
     cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * vectors) + 4
-    cdef Py_ssize_t size = load_size(steps_per_load, row.reach, row.how.source, row.how.product)
+    cdef Py_ssize_t size = load_size(steps_per_load, row.permute_width, row.params.source, row.params.product)
     # If the estimate was too low, the first round ends with the true number of loads.
     while True:
-        picks.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
-        picks.steps = <char *>job.allocate((room + 1) * size)
-        used = pack_groups(row, Span(0, groups), picks, room)
+        shuffles.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
+        shuffles.steps = <char *>job.allocate((room + 1) * size)
+        used = pack_groups(row, Span(0, groups), shuffles, room)
         if used <= room:
-            picks.loads_once = used == vectors
-            return picks
+            shuffles.loads_once = used == vectors
+            return shuffles
         room = used

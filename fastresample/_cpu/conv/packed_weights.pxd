@@ -1,7 +1,7 @@
 from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from .arithmetic cimport Arithmetic
-from .convolve_rows cimport Sums
+from .convolve_rows cimport PackedWeights
 
 
 cdef struct Places:
@@ -11,5 +11,5 @@ cdef struct Places:
     Py_ssize_t origin
 
 
-cdef int outputs_to_share(const TapTable *table, Arithmetic how, int outputs) noexcept
-cdef Sums pack_sums(Job job, const TapTable *table, Arithmetic how, Places places, int most_shared) except *
+cdef int outputs_to_share(const TapTable *table, Arithmetic params, int outputs) noexcept
+cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int most_shared) except *

@@ -1,41 +1,42 @@
-"""Packs a tap table for `weigh`."""
+"""Packs a tap table for `convolve_rows`."""
 
 from ..._core.integers cimport Span, length_of
 from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..simd.simd cimport REGISTERS
 from .arithmetic cimport (
-    BYTE_PAIRS, F32, FUSED, I16, PAIRS, SPLIT_PAIRS, TRUNCATED, U8, Arithmetic, Kind, Product, lane_size, taps_per_step,
+    BYTE_PAIRS, F32, FUSED, I16, PAIRS, SPLIT_PAIRS, TRUNCATED, U8, Arithmetic, DType, Product, lane_size,
+    taps_per_step,
 )
-from .convolve_rows cimport MOST_OUTPUTS, Entry, Sums, choose_loop, weight_size
+from .convolve_rows cimport MAX_OUTPUTS, Entry, PackedWeights, choose_loop, weight_size
 from .weights cimport is_zero, nonzero_span, put_weight, weight_at
 
 cdef enum:
     # Outputs share their loads if they have more than this many taps for each of them: 2, or 1 with few registers.
-    LEAST_SHARED_TAPS = REGISTERS >> 4
+    MIN_SHARED_TAPS = REGISTERS >> 4
 
 cdef double NO_WEIGHT = 0
 
 
 cdef struct Packer:
     const TapTable *table
-    Arithmetic how
+    Arithmetic params
     Places places
     Py_ssize_t *offsets
     char *weights
 
 
-cdef int outputs_to_share(const TapTable *table, Arithmetic how, int outputs) noexcept:
+cdef int outputs_to_share(const TapTable *table, Arithmetic params, int outputs) noexcept:
     """How many neighbours have enough taps in common to pay for more loops, judged in the table's middle."""
     cdef Py_ssize_t i, taps, common
-    if 0 < how.block < table.width or table.repeats_last:
+    if 0 < params.block < table.width or table.repeats_last:
         return 1
     while outputs > 1:
         i = (table.outputs - outputs) // 2
         if outputs <= table.outputs:
             taps = table.count[i]
             common = table.first[i] + taps - table.first[i + outputs - 1]
-            if taps > LEAST_SHARED_TAPS * outputs and outputs * common >= taps - outputs:
+            if taps > MIN_SHARED_TAPS * outputs and outputs * common >= taps - outputs:
                 break
             # Fewer taps must overlap more.
             if taps > 2 and (outputs - 1) * common >= taps - 1:
@@ -44,30 +45,30 @@ cdef int outputs_to_share(const TapTable *table, Arithmetic how, int outputs) no
     return outputs
 
 
-cdef Sums pack_sums(Job job, const TapTable *table, Arithmetic how, Places places, int most_shared) except *:
-    if how.source == U8 and how.product == SPLIT_PAIRS:
-        how.product = BYTE_PAIRS
-    cdef Sums sums = Sums(how, NULL, outputs_to_share(table, how, most_shared), NULL, 0, NULL, False, True)
-    choose_loop(&sums, how.source, 0)
+cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int most_shared) except *:
+    if params.source == U8 and params.product == SPLIT_PAIRS:
+        params.product = BYTE_PAIRS
+    cdef PackedWeights sums = PackedWeights(params, NULL, outputs_to_share(table, params, most_shared), NULL, 0, NULL, False, True)
+    choose_loop(&sums, params.source, 0)
     # Pairs may add two zero weights to an output. A tap is written before it is known to be wanted.
-    cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MOST_OUTPUTS
-    cdef Py_ssize_t weight_bytes = room * weight_size(how.source, how.product) // taps_per_step(how.product)
-    cdef Packer packer = Packer(table, how, places, NULL, <char *>job.allocate(weight_bytes))
+    cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MAX_OUTPUTS
+    cdef Py_ssize_t weight_bytes = room * weight_size(params.source, params.product) // taps_per_step(params.product)
+    cdef Packer packer = Packer(table, params, places, NULL, <char *>job.allocate(weight_bytes))
     packer.offsets = <Py_ssize_t *>job.allocate(room * sizeof(Py_ssize_t)) + 1
     (packer.offsets - 1)[0] = 0
     sums.entries = <Entry *>job.allocate(table.outputs * sizeof(Entry))
-    if how.product == PAIRS:
+    if params.product == PAIRS:
         pack_entries(&packer, sums, I16, PAIRS)
-    elif how.product == SPLIT_PAIRS:
+    elif params.product == SPLIT_PAIRS:
         pack_entries(&packer, sums, I16, SPLIT_PAIRS)
-    elif how.product == BYTE_PAIRS:
+    elif params.product == BYTE_PAIRS:
         pack_entries(&packer, sums, U8, BYTE_PAIRS)
-    elif how.product == TRUNCATED:
+    elif params.product == TRUNCATED:
         pack_entries(&packer, sums, I16, TRUNCATED)
-    elif how.source == F32:
+    elif params.source == F32:
         pack_entries(&packer, sums, F32, FUSED)
     else:
-        pack_entries(&packer, sums, how.source, FUSED)
+        pack_entries(&packer, sums, params.source, FUSED)
     packer.offsets[0] = 0
     return sums
 
@@ -76,7 +77,7 @@ cdef inline Py_ssize_t offset_of(Places places, Py_ssize_t sample) noexcept nogi
     return places.slots[sample - places.origin] if places.slots else sample * places.stride
 
 
-cdef inline void pack_entries(Packer *packer, Sums sums, Kind source, Product product) noexcept:
+cdef inline void pack_entries(Packer *packer, PackedWeights sums, DType source, Product product) noexcept:
     # Stores to the entries could change what a pointer leads to, but not these copies.
     cdef TapTable table = packer.table[0]
     cdef Packer at = packer[0]
@@ -99,14 +100,14 @@ cdef inline void pack_entries(Packer *packer, Sums sums, Kind source, Product pr
 
 
 cdef inline void put_tap(
-    const Packer *at, size_t tap, int k, int outputs, const char *weight, Kind source, Product product
+    const Packer *at, size_t tap, int k, int outputs, const char *weight, DType source, Product product
 ) noexcept:
     """For output k of the `outputs` that share a run."""
     cdef char *lane = at.weights + (tap // taps_per_step(product) * outputs + k) * weight_size(source, product)
     put_weight(lane, lane + 4, weight, tap % taps_per_step(product), source, product)
 
 
-cdef inline void end_run(Packer *at, size_t taps, int outputs, Kind source, Product product) noexcept:
+cdef inline void end_run(Packer *at, size_t taps, int outputs, DType source, Product product) noexcept:
     """Fills up a pair, and moves `at` past the run."""
     cdef int k
     if taps_per_step(product) == 2:
@@ -118,7 +119,7 @@ cdef inline void end_run(Packer *at, size_t taps, int outputs, Kind source, Prod
     at.weights += taps // taps_per_step(product) * outputs * weight_size(source, product)
 
 
-cdef inline void pack_lone(Packer *at, Py_ssize_t i, Entry *entry, Kind source, Product product, int turns) noexcept:
+cdef inline void pack_lone(Packer *at, Py_ssize_t i, Entry *entry, DType source, Product product, int turns) noexcept:
     """Every output takes as many `turns`, and none branches: counts vary too much for the CPU to predict."""
     cdef Py_ssize_t k, count = at.table.count[i], first = at.table.first[i] if count else at.table.reads.start
     cdef const char *weight = at.table.weights + i * lane_size(source)
@@ -146,12 +147,12 @@ cdef inline const char *weight_for(const Output *output, Py_ssize_t j) noexcept:
 
 
 cdef inline bint pack_shared(
-    Packer *at, Py_ssize_t i, int outputs, Entry *entry, Kind source, Product product
+    Packer *at, Py_ssize_t i, int outputs, Entry *entry, DType source, Product product
 ) noexcept:
     """Packs outputs from i on into one entry, if their place and their taps allow."""
     # Where each run starts: the outputs' first taps, and then their ends.
-    cdef Py_ssize_t[2 * MOST_OUTPUTS] edges
-    cdef Output[MOST_OUTPUTS] each
+    cdef Py_ssize_t[2 * MAX_OUTPUTS] edges
+    cdef Output[MAX_OUTPUTS] each
     cdef int k, run, first, stop
     cdef Span span
     if i & (outputs - 1) or i + outputs > at.table.outputs:
@@ -168,7 +169,7 @@ cdef inline bint pack_shared(
         edges[k], edges[outputs + k] = span.start, span.stop
     for run in range(2 * outputs - 1):
         first, stop, span = max(run + 1 - outputs, 0), min(run + 1, outputs), Span(edges[run], edges[run + 1])
-        if span.start > span.stop or not weigh_alike(each + first, stop - first, span, source, product):
+        if span.start > span.stop or not share_steps(each + first, stop - first, span, source, product):
             return False
     entry.offsets, entry.weights, entry.outputs = at.offsets, at.weights, outputs
     for run in range(2 * outputs - 1):
@@ -178,7 +179,7 @@ cdef inline bint pack_shared(
     return True
 
 
-cdef inline bint weigh_alike(const Output *each, int outputs, Span span, Kind source, Product product) noexcept:
+cdef inline bint share_steps(const Output *each, int outputs, Span span, DType source, Product product) noexcept:
     """Whether the outputs can take the same steps. A float may not get a zero weight, since it could be NaN."""
     cdef Py_ssize_t j, k
     for k in range(1, outputs if taps_per_step(product) == 1 else 0):
@@ -189,7 +190,7 @@ cdef inline bint weigh_alike(const Output *each, int outputs, Span span, Kind so
 
 
 cdef inline void pack_steps(
-    Packer *at, const Output *each, int outputs, Span span, Kind source, Product product
+    Packer *at, const Output *each, int outputs, Span span, DType source, Product product
 ) noexcept:
     """Appends the samples in `span` that any of the outputs weighs."""
     cdef const char *weight

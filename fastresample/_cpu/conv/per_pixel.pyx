@@ -1,4 +1,4 @@
-"""The horizontal pass as `weigh` on each pixel's channels. It suits pixels that fill vectors, or very few rows."""
+"""The horizontal pass as `convolve_rows` on each pixel's channels. It suits pixels that fill vectors, or very few rows."""
 
 cimport cython
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -6,41 +6,41 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from ..._core.integers cimport round_up
 from ..job cimport Job
 from .arithmetic cimport is_float, size_of
-from .convolve_rows cimport Sums, fetches_in, least_row, most_outputs, weigh, weigh_cycles
+from .convolve_rows cimport PackedWeights, convolve_cycles, convolve_rows, max_outputs, min_row, prefetches_in
 from .horizontal cimport PACKING_CYCLES, Horizontal, Tile
-from .packed_weights cimport Places, pack_sums
-from .prefetch cimport Ahead
+from .packed_weights cimport Places, pack_weights
+from .prefetch cimport Prefetcher
 
 
 @cython.final
 cdef class PerPixel(Horizontal):
-    cdef Sums sums
+    cdef PackedWeights sums
 
     cdef bint supports(self) noexcept:
         return not (self.step.is_raw or self.step.joint)
 
     cdef double cost(self) noexcept:
-        cdef Py_ssize_t channels = self.step.channels, least = least_row(self.step.how.source)
-        cdef Py_ssize_t chunk = least * (4 if is_float(self.step.how.product) else 1)
+        cdef Py_ssize_t channels = self.step.channels, least = min_row(self.step.params.source)
+        cdef Py_ssize_t chunk = least * (4 if is_float(self.step.params.product) else 1)
         # A lone vector waits for each sum in turn, so it is no quicker than four.
         cdef Py_ssize_t weighed = round_up(channels, chunk if channels >= chunk or self.step.taps > 4 else least)
-        self.least_read = self.least_written = 0 if channels >= least else PY_SSIZE_T_MAX
+        self.min_read = self.min_written = 0 if channels >= least else PY_SSIZE_T_MAX
         cdef double packing = PACKING_CYCLES * (self.step.taps + 2) / self.step.all_rows
-        return weighed * weigh_cycles(self.step.how, self.step.taps) + 8 + packing
+        return weighed * convolve_cycles(self.step.params, self.step.taps) + 8 + packing
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
-        cdef Places places = Places(self.step.channels * size_of(self.step.how.source), NULL, 0)
+        cdef Places places = Places(self.step.channels * size_of(self.step.params.source), NULL, 0)
         # A pixel too narrow for a vector spills into the next, so they must be written in order.
-        cdef int shared = 1 if self.least_written else most_outputs(self.step.how.source, self.step.how.product, 4)
-        self.sums = pack_sums(job, &self.step.table, self.step.how, places, shared)
+        cdef int shared = 1 if self.min_written else max_outputs(self.step.params.source, self.step.params.product, 4)
+        self.sums = pack_weights(job, &self.step.table, self.step.params, places, shared)
 
-    cdef double fetches(self, Py_ssize_t pixels) noexcept:
-        return fetches_in(&self.sums, pixels, self.step.channels)
+    cdef double prefetches(self, Py_ssize_t pixels) noexcept:
+        return prefetches_in(&self.sums, pixels, self.step.channels)
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Ahead *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
     ) noexcept nogil:
-        cdef Py_ssize_t k, channels = self.step.channels, pitch = channels * size_of(self.step.how.result)
-        cdef Py_ssize_t skipped = tile.reads.start * channels * size_of(self.step.how.source)
+        cdef Py_ssize_t k, channels = self.step.channels, pitch = channels * size_of(self.step.params.result)
+        cdef Py_ssize_t skipped = tile.reads.start * channels * size_of(self.step.params.source)
         for k in range(rows):
-            weigh(&self.sums, tile.x.start, tile.x.stop, sources[k] - skipped, channels, targets[k], pitch, ahead)
+            convolve_rows(&self.sums, tile.x.start, tile.x.stop, sources[k] - skipped, channels, targets[k], pitch, ahead)

@@ -12,7 +12,7 @@ from libc.string cimport memset
 
 from ..._core.integers cimport divide_up, round_up
 from ..job cimport CACHE_LINE
-from ..simd.simd cimport opaque, prefetch_far, rarely
+from ..simd.simd cimport opaque, prefetch_l2, unlikely
 
 cdef enum:
     # Up to this size an array tends to be in the L3 cache, and fetching its rows measured slower than not.
@@ -25,13 +25,13 @@ cdef enum:
     # Fetches stay at least this far in front of the work. From 16 to 64 KB, times are the same.
     LEAD_BYTES = 16384
     # Rows that take more would push each other out of the L2 cache before their turn.
-    MOST_LEAD_BYTES = 128 << 10
+    MAX_LEAD_BYTES = 128 << 10
     # Where several long rows are read side by side, each is fetched this far in front.
     LEAD_IN_ROW = 4 * CACHE_LINE
 
 
-cdef struct Ahead:
-    # Each call to `fetch` covers `advance` bytes from `next`. That is `pace`, or 0 while no row waits.
+cdef struct Prefetcher:
+    # Each call to `prefetch` covers `advance` bytes from `next`. That is `pace`, or 0 while no row waits.
     Py_ssize_t advance, pace
     # Where there is time to spare, every other line is enough: the CPU fetches its neighbour.
     Py_ssize_t line_step
@@ -49,18 +49,18 @@ cdef struct Ahead:
     Py_ssize_t past_load, past_store
 
 
-cdef inline Ahead nothing_ahead() noexcept nogil:
+cdef inline Prefetcher idle_prefetcher() noexcept nogil:
     """It fetches nothing, and so is never written to. A module's own `idle` is the same zeros."""
-    cdef Ahead ahead
-    memset(&ahead, 0, sizeof(Ahead))
+    cdef Prefetcher ahead
+    memset(&ahead, 0, sizeof(Prefetcher))
     return ahead
 
 
-cdef inline Ahead rows_ahead(
+cdef inline Prefetcher row_prefetcher(
     Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once, Py_ssize_t total, double calls
 ) noexcept:
-    """For `total` rows of `size` bytes, which the work takes `at_once`, with so many `calls` to `fetch` for each."""
-    cdef Ahead ahead = nothing_ahead()
+    """For `total` rows of `size` bytes, which the work takes `at_once`, with so many `calls` to `prefetch` for each."""
+    cdef Prefetcher ahead = idle_prefetcher()
     if size and calls and <double>total * size > PREFETCH_BYTES:
         ahead.stride, ahead.size, ahead.lead = stride, size, max(at_once, divide_up(LEAD_BYTES, size))
         ahead.line_step = CACHE_LINE
@@ -68,11 +68,11 @@ cdef inline Ahead rows_ahead(
     return ahead
 
 
-cdef inline Ahead strided_ahead(
+cdef inline Prefetcher strided_prefetcher(
     const char *base, Py_ssize_t stride, Py_ssize_t size, Py_ssize_t count, Py_ssize_t calls
 ) noexcept nogil:
-    """For just `count` rows, starting now, over so many `calls` to `fetch`."""
-    cdef Ahead ahead = nothing_ahead()
+    """For just `count` rows, starting now, over so many `calls` to `prefetch`."""
+    cdef Prefetcher ahead = idle_prefetcher()
     ahead.base, ahead.stride, ahead.size, ahead.stop = base, stride, size, count
     ahead.line_step, ahead.pace = CACHE_LINE, round_up(size * count // calls + 1, CACHE_LINE)
     next_row(&ahead)
@@ -81,18 +81,18 @@ cdef inline Ahead strided_ahead(
 
 cdef inline Py_ssize_t rows_past(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once) noexcept:
     """How far on to fetch, for work that takes `at_once` rows of `size` bytes side by side."""
-    if size * at_once > MOST_LEAD_BYTES:
+    if size * at_once > MAX_LEAD_BYTES:
         return LEAD_BYTES
     if stride == size:
         return max(size * at_once, LEAD_BYTES) if at_once > 1 else LEAD_BYTES
     return max(at_once, divide_up(LEAD_BYTES, max(size, 1))) * stride
 
 
-cdef inline void start_ahead(Ahead *ahead, const char *row, Py_ssize_t pixel_stride) noexcept nogil:
+cdef inline void start_prefetching(Prefetcher *ahead, const char *row, Py_ssize_t pixel_stride) noexcept nogil:
     ahead.base, ahead.row, ahead.stop = row - ahead.size if pixel_stride < 0 else row, 0, 0
 
 
-cdef inline void look_past(Ahead *ahead, Py_ssize_t reached) noexcept nogil:
+cdef inline void prefetch_past(Prefetcher *ahead, Py_ssize_t reached) noexcept nogil:
     """The work is about to touch the rows before `reached`."""
     if ahead.lead:
         ahead.row = max(ahead.row, reached)
@@ -101,7 +101,7 @@ cdef inline void look_past(Ahead *ahead, Py_ssize_t reached) noexcept nogil:
             next_row(ahead)
 
 
-cdef inline void next_row(Ahead *ahead) noexcept nogil:
+cdef inline void next_row(Prefetcher *ahead) noexcept nogil:
     cdef Py_ssize_t rows = ahead.stop - ahead.row if ahead.size == ahead.stride and not ahead.index else 1
     ahead.advance = ahead.pace if ahead.row < ahead.stop else 0
     if ahead.advance:
@@ -109,23 +109,23 @@ cdef inline void next_row(Ahead *ahead) noexcept nogil:
         ahead.end, ahead.row = ahead.next + rows * ahead.size, ahead.row + rows
 
 
-cdef inline void fetch_lines(const char *start, int size) noexcept nogil:
+cdef inline void prefetch_lines(const char *start, int size) noexcept nogil:
     cdef int k
     start = <const char *>opaque(start)
     for k in range(divide_up(size, CACHE_LINE)):
-        prefetch_far(start + k * CACHE_LINE)
+        prefetch_l2(start + k * CACHE_LINE)
 
 
-cdef inline void fetch(Ahead *ahead) noexcept nogil:
+cdef inline void prefetch(Prefetcher *ahead) noexcept nogil:
     cdef const char *line
     cdef const char *stop
     if ahead.advance:
         line, stop = ahead.next, ahead.next + ahead.advance
         while True:
-            prefetch_far(line)
+            prefetch_l2(line)
             line += ahead.line_step
             if line >= stop:
                 break
         ahead.next = stop
-        if rarely(stop >= ahead.end):
+        if unlikely(stop >= ahead.end):
             next_row(ahead)

@@ -2,14 +2,14 @@
 
 from ..kernel cimport better
 
-from .gather import Gathering
+from .gather import Gather
 from .per_pixel import PerPixel
 from .streaming import Streaming
 from .shuffle import Shuffle
 from .fixed_ratio import FixedRatio
 from .transposed import Transposed
 
-HORIZONTAL_KERNELS = PerPixel, Transposed, Gathering, FixedRatio, Shuffle
+HORIZONTAL_KERNELS = PerPixel, Transposed, Gather, FixedRatio, Shuffle
 VERTICAL_KERNELS = Vertical, Streaming
 
 
@@ -18,7 +18,7 @@ cdef Horizontal best_horizontal(Horizontal best, const HorizontalPass *step, dou
     cdef type kind
     for kind in <tuple>HORIZONTAL_KERNELS:
         kernel = kind.__new__(kind)
-        kernel.step, kernel.strip, kernel.fetch_spacing = step[0], 1, 1
+        kernel.step, kernel.strip, kernel.prefetch_spacing = step[0], 1, 1
         best = <Horizontal>better(best, kernel, preparing)
     return best
 

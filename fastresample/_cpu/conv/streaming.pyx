@@ -1,6 +1,6 @@
 """A vertical pass of very many taps, which reads the source once and in order.
 
-`weigh` would walk down hundreds of rows for each vector, and down most of them again for the next output. Here a few
+`convolve_rows` would walk down hundreds of rows for each vector, and down most of them again for the next output. Here a few
 rows at a time are added to the unfinished sums of every output that weighs them.
 """
 
@@ -11,19 +11,19 @@ from ..._core.integers cimport Span, clamp, divide_up, length_of, quotient, roun
 from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from .arithmetic cimport I16, I32, is_split, lane_size, size_of, taps_per_step
-from .convolve_rows cimport MOST_OUTPUTS, Entry, Sums, has_gaps, item_size, weigh, weight_size
+from .convolve_rows cimport MAX_OUTPUTS, Entry, PackedWeights, convolve_rows, has_nodata, item_size, weight_size
 from .packed_weights cimport Places
-from .prefetch cimport TILE_BYTES, Ahead, nothing_ahead
+from .prefetch cimport TILE_BYTES, Prefetcher, idle_prefetcher
 from .vertical cimport Progress, Vertical
 
 cdef enum:
     # The CPU's own fetching follows this many rows. More rows, with fetches of our own, measured slower.
-    POURED_ROWS = 16
-    # A piece of those rows is taken at once: up to MOST_UNITS of a size that is whole chunks of any kind to `weigh`.
+    STREAMED_ROWS = 16
+    # A piece of those rows is taken at once: up to MAX_UNITS of a size that is whole chunks of any kind to `convolve_rows`.
     UNIT_BYTES = 768
-    MOST_UNITS = 4
+    MAX_UNITS = 4
     # From this many source rows for each output it measured quicker, for linear and Lanczos alike.
-    LEAST_RATIO = 14
+    MIN_RATIO = 14
 
 
 cdef inline Py_ssize_t outputs_in_flight(const TapTable *table) noexcept:
@@ -33,30 +33,30 @@ cdef inline Py_ssize_t outputs_in_flight(const TapTable *table) noexcept:
         if i and table.first[i] < table.first[i - 1]:
             return 0
         # An entry has several outputs, and each of its runs may have a spare tap.
-        reach = table.first[min(i + MOST_OUTPUTS, table.outputs) - 1] + table.width + 2 * MOST_OUTPUTS + POURED_ROWS
+        reach = table.first[min(i + MAX_OUTPUTS, table.outputs) - 1] + table.width + 2 * MAX_OUTPUTS + STREAMED_ROWS
         while later < table.outputs and table.first[later] <= reach:
             later += 1
         most = max(most, later - i)
-    return round_up(most + MOST_OUTPUTS, MOST_OUTPUTS)
+    return round_up(most + MAX_OUTPUTS, MAX_OUTPUTS)
 
 
-cdef inline Py_ssize_t sum_size(const Sums *sums) noexcept nogil:
-    return 8 if is_split(sums.how.product) else lane_size(sums.how.source)
+cdef inline Py_ssize_t sum_size(const PackedWeights *sums) noexcept nogil:
+    return 8 if is_split(sums.params.product) else lane_size(sums.params.source)
 
 
 cdef inline int taps_in(const Entry *entry) noexcept nogil:
     return entry.ends[2 * entry.outputs - 2]
 
 
-cdef inline int taps_among(const Sums *sums, const Entry *entry, Py_ssize_t rows) noexcept nogil:
+cdef inline int taps_among(const PackedWeights *sums, const Entry *entry, Py_ssize_t rows) noexcept nogil:
     """About how many of an entry's taps lie in its first `rows`. They end with a whole step, or block."""
-    cdef int unit = sums.how.block if 0 < sums.how.block < taps_in(entry) else taps_per_step(sums.how.product)
+    cdef int unit = sums.params.block if 0 < sums.params.block < taps_in(entry) else taps_per_step(sums.params.product)
     return taps_in(entry) if rows >= taps_in(entry) else quotient(max(rows, 0), unit) * unit
 
 
-cdef inline Entry part_of(const Sums *sums, const Entry *whole, int start, int stop) noexcept nogil:
+cdef inline Entry part_of(const PackedWeights *sums, const Entry *whole, int start, int stop) noexcept nogil:
     cdef Entry part = whole[0]
-    cdef int run, passed, size = weight_size(sums.how.source, sums.how.product) // taps_per_step(sums.how.product)
+    cdef int run, passed, size = weight_size(sums.params.source, sums.params.product) // taps_per_step(sums.params.product)
     for run in range(2 * whole.outputs - 1):
         passed = min(whole.ends[run], start) - (min(whole.ends[run - 1], start) if run else 0)
         part.weights += <Py_ssize_t>passed * min(run + 1, 2 * whole.outputs - 1 - run) * size
@@ -74,19 +74,19 @@ cdef class Streaming(Vertical):
 
     cdef bint supports(self) noexcept:
         cdef const TapTable *table = &self.step.table
-        if not self.step.is_direct or table.repeats_last or table.most_count < POURED_ROWS:
+        if not self.step.is_direct or table.repeats_last or table.most_count < STREAMED_ROWS:
             return False
         self.in_flight = outputs_in_flight(table)
-        return self.in_flight and self.step.how.source != I16 and self.step.how.source != I32
+        return self.in_flight and self.step.params.source != I16 and self.step.params.source != I32
 
     cdef double cost(self) noexcept:
         cdef const TapTable *table = &self.step.table
         cdef double cycles = Vertical.cost(self), ratio = <double>length_of(table.reads) / table.outputs
         cdef double rows = table.most_count + ratio * (self.outputs - 1)
-        self.footprint = self.in_flight * lane_size(self.step.how.source) / 2
-        self.least_length = UNIT_BYTES // item_size(self.step.stored)
+        self.footprint = self.in_flight * lane_size(self.step.params.source) / 2
+        self.min_length = UNIT_BYTES // item_size(self.step.stored)
         cdef bint leaves_cache = rows * self.step.length * item_size(self.step.stored) >= TILE_BYTES
-        return cycles * (0.95 if ratio >= LEAST_RATIO and leaves_cache else 1.5)
+        return cycles * (0.95 if ratio >= MIN_RATIO and leaves_cache else 1.5)
 
     cdef void pack(self, Job job, Places places, Py_ssize_t length) except *:
         cdef Py_ssize_t i
@@ -94,11 +94,11 @@ cdef class Streaming(Vertical):
         self.first = <int32_t *>job.allocate(self.step.table.outputs * sizeof(int32_t))
         for i in range(self.step.table.outputs):
             self.first[i] = self.step.table.first[i]
-        self.pitch = (length + MOST_UNITS * UNIT_BYTES) * sum_size(&self.sums)
+        self.pitch = (length + MAX_UNITS * UNIT_BYTES) * sum_size(&self.sums)
         self.start = job.reserve(self.in_flight * self.pitch)
 
     cdef void run(
-        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Ahead *ahead,
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *ahead,
         Progress *progress,
     ) noexcept nogil:
         cdef Py_ssize_t i = y.start
@@ -112,33 +112,33 @@ cdef class Streaming(Vertical):
         Progress *progress,
     ) noexcept nogil:
         """The source rows before `progress.row` have been added to all sums of the band."""
-        cdef const Sums *sums = &self.sums
-        cdef Py_ssize_t unit = self.least_length, units = divide_up(length, unit)
-        cdef Py_ssize_t piece = min(divide_up(units, divide_up(units, MOST_UNITS)), length // unit) * unit
+        cdef const PackedWeights *sums = &self.sums
+        cdef Py_ssize_t unit = self.min_length, units = divide_up(length, unit)
+        cdef Py_ssize_t piece = min(divide_up(units, divide_up(units, MAX_UNITS)), length // unit) * unit
         cdef Py_ssize_t i, k, x, done, stop, later
         cdef const Entry *whole
         cdef const char *start
-        cdef Sums part = sums[0]
+        cdef PackedWeights part = sums[0]
         cdef Entry entry
-        cdef Ahead ahead = nothing_ahead()
+        cdef Prefetcher ahead = idle_prefetcher()
         part.entries, part.finishes = &entry, False
         while not part.finishes:
             part.finishes = progress.row - self.first[y] >= taps_in(sums.entries + y)
-            stop, later = progress.row if part.finishes else progress.row + POURED_ROWS, y + 1
+            stop, later = progress.row if part.finishes else progress.row + STREAMED_ROWS, y + 1
             while not part.finishes and later < progress.end and self.first[later] < stop:
                 later += 1
             for k in range(divide_up(length, piece)):
                 # The last piece steps back to end with the row, and has sums of its own.
                 x, i = min(k * piece, length - piece), y
-                start = source + (x >> has_gaps(self.step.stored)) * item_size(self.step.stored)
+                start = source + (x >> has_nodata(self.step.stored)) * item_size(self.step.stored)
                 while i < later:
                     whole = sums.entries + i
                     done = taps_among(sums, whole, progress.row - self.first[i])
                     entry = part_of(sums, whole, done, taps_among(sums, whole, stop - self.first[i]))
-                    part.how.block, part.resumes = sums.how.block if sums.how.block < taps_in(whole) else 0, done > 0
+                    part.params.block, part.resumes = sums.params.block if sums.params.block < taps_in(whole) else 0, done > 0
                     part.unfinished = scratch + self.start + <uint32_t>i % <uint32_t>self.in_flight * self.pitch
                     part.unfinished += k * piece * whole.outputs * sum_size(sums)
                     if part.finishes or taps_in(&entry):
-                        weigh(&part, 0, 1, start, piece, out + x * size_of(sums.how.result), pitch, &ahead)
+                        convolve_rows(&part, 0, 1, start, piece, out + x * size_of(sums.params.result), pitch, &ahead)
                     i += whole.outputs
             progress.row = stop

@@ -1,4 +1,4 @@
-"""Turns a strip of rows into columns and back, so that `weigh` can do a horizontal pass.
+"""Turns a strip of rows into columns and back, so that `convolve_rows` can do a horizontal pass.
 
 It works on squares that are one vector wide. Their 16-byte blocks are transposed first, and then
 the items within the blocks, each by perfect shuffles. Up to two blocks are simply loaded in place.
@@ -7,14 +7,14 @@ the items within the blocks, each by perfect shuffles. Up to two blocks are simp
 from libc.string cimport memcpy
 
 from ..job cimport CACHE_LINE
-from ..simd.simd cimport BYTES, prefetch, prefetch_far, v_load, v_load_blocks, v_store, v_store_blocks, vec
+from ..simd.simd cimport BYTES, prefetch_l1, prefetch_l2, v_load, v_load_blocks, v_store, v_store_blocks, vec
 
 
-cdef inline void fetch_along(const char *row) noexcept nogil:
+cdef inline void prefetch_along(const char *row) noexcept nogil:
     """Too many rows take turns for the CPU to follow them. Fetching to the L2 as well pays only for 64 rows."""
-    prefetch(row + 2 * CACHE_LINE)
+    prefetch_l1(row + 2 * CACHE_LINE)
     if BLOCKS > 2:
-        prefetch_far(row + 6 * CACHE_LINE)
+        prefetch_l2(row + 6 * CACHE_LINE)
 
 
 cdef inline void exchange_blocks(char **rows, Py_ssize_t offset, vec *square, int size, bint to_columns) noexcept nogil:
@@ -22,7 +22,7 @@ cdef inline void exchange_blocks(char **rows, Py_ssize_t offset, vec *square, in
     cdef vec[BLOCKS] v
     for k in range(side):
         for b in range(BLOCKS):
-            fetch_along(rows[b * side + k] + offset)
+            prefetch_along(rows[b * side + k] + offset)
             v[b] = v_load(rows[b * side + k] + offset) if to_columns else square[b * side + k]
         transpose_vectors(v, 16)
         for b in range(BLOCKS):
@@ -38,7 +38,7 @@ cdef inline void exchange_items(
     offset, column, square = offset + 16 * block, column + block * side * pitch, square + block * side
     for k in range(side):
         if BLOCKS <= 2:
-            fetch_along(rows[block * side + k] + offset)
+            prefetch_along(rows[block * side + k] + offset)
         if not to_columns:
             v[k] = v_load(column + k * pitch)
         else:

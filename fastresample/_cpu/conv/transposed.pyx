@@ -1,25 +1,27 @@
-"""The horizontal pass as `weigh` on the columns of a transposed strip of rows. It suits long filters."""
+"""The horizontal pass as `convolve_rows` on the columns of a transposed strip of rows. It suits long filters."""
 
 cimport cython
 
 from ..._core.integers cimport Span, clamp, divide_up, length_of, quotient
 from ..job cimport Job
 from ..simd.simd cimport BYTES, PADDING
-from .arithmetic cimport U8, Kind, is_float, size_of
-from .convolve_rows cimport MOST_OUTPUTS, Sums, fetches_in, least_row, most_outputs, weigh, weigh_cycles
+from .arithmetic cimport U8, DType, is_float, size_of
+from .convolve_rows cimport (
+    MAX_OUTPUTS, PackedWeights, convolve_cycles, convolve_rows, max_outputs, min_row, prefetches_in,
+)
 from .horizontal cimport PACKING_CYCLES, Horizontal, Tile, cut
-from .packed_weights cimport Places, pack_sums
-from .prefetch cimport Ahead
+from .packed_weights cimport Places, pack_weights
+from .prefetch cimport Prefetcher
 from .transpose cimport columns_to_rows, rows_to_columns
 
 cdef enum:
     # A strip is transposed in pieces of about this size. With 32 KB, their overlap costs 5% more.
     PIECE_BYTES = 128 * 1024
     # A filter is too long to transpose if one output's taps take more.
-    MOST_STRIP_BYTES = 2 << 20
+    MAX_STRIP_BYTES = 2 << 20
 
 
-cdef double transpose_cycles(Kind kind) noexcept:
+cdef double transpose_cycles(DType kind) noexcept:
     return (3.5 if kind == U8 else 2.5) * size_of(kind) / BYTES
 
 
@@ -27,7 +29,7 @@ cdef double transpose_cycles(Kind kind) noexcept:
 cdef class Transposed(Horizontal):
     """It packs each tile as a list of smaller ones, which are transposed in turn."""
 
-    cdef Sums sums
+    cdef PackedWeights sums
     # The channels that a transpose moves as one item, and the bytes of a source item and of a result item.
     cdef int together, read, written
     # Where the transposed strips are in the scratch.
@@ -35,32 +37,32 @@ cdef class Transposed(Horizontal):
 
     cdef bint supports(self) noexcept:
         cdef Py_ssize_t channels = self.step.channels
-        cdef Py_ssize_t chunk = least_row(self.step.how.source) * (4 if is_float(self.step.how.product) else 1)
-        self.read, self.written = size_of(self.step.how.source), size_of(self.step.how.result)
+        cdef Py_ssize_t chunk = min_row(self.step.params.source) * (4 if is_float(self.step.params.product) else 1)
+        self.read, self.written = size_of(self.step.params.source), size_of(self.step.params.result)
         self.together = min(channels & -channels, 16 // max(self.read, self.written))
         # A strip has the fewest rows whose columns fill a chunk.
         self.strip = BYTES // (self.together * min(self.read, self.written))
         while self.strip * channels < chunk and self.strip < self.step.rows:
             self.strip *= 2
-        cdef bint fits = <double>self.step.table.width * channels * self.strip * self.read < MOST_STRIP_BYTES
+        cdef bint fits = <double>self.step.table.width * channels * self.strip * self.read < MAX_STRIP_BYTES
         return fits and not (self.step.is_raw or self.step.joint)
 
     cdef double cost(self) noexcept:
         cdef Py_ssize_t channels = self.step.channels, rows = self.step.rows
-        cdef double cycles = weigh_cycles(self.step.how, self.step.taps) + transpose_cycles(self.step.how.result)
-        cycles += self.step.ratio * transpose_cycles(self.step.how.source)
+        cdef double cycles = convolve_cycles(self.step.params, self.step.taps) + transpose_cycles(self.step.params.result)
+        cycles += self.step.ratio * transpose_cycles(self.step.params.source)
         cycles = (channels * self.strip * cycles + 12) * divide_up(rows, self.strip) / rows
-        self.least_read, self.fetch_spacing = divide_up(BYTES, channels * self.read), 2
-        self.least_written = divide_up(BYTES, channels * self.written)
+        self.min_read, self.prefetch_spacing = divide_up(BYTES, channels * self.read), 2
+        self.min_written = divide_up(BYTES, channels * self.written)
         # After a vertical pass, a strip has left the cache by the time that it is full.
         return cycles * (1 if self.step.is_first else 1.8) + PACKING_CYCLES * (self.step.taps + 2) / self.step.all_rows
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
         cdef Py_ssize_t column = self.step.channels * self.strip
-        cdef int shared = most_outputs(self.step.how.source, self.step.how.product, 4)
-        self.sums = pack_sums(job, &self.step.table, self.step.how, Places(column * self.read, NULL, 0), shared)
+        cdef int shared = max_outputs(self.step.params.source, self.step.params.product, 4)
+        self.sums = pack_weights(job, &self.step.table, self.step.params, Places(column * self.read, NULL, 0), shared)
         # A transpose touches a whole vector of each row, which must be the tile's.
-        cdef Py_ssize_t least = divide_up(BYTES, self.step.channels), most_read = least, most_written = least
+        cdef Py_ssize_t least = divide_up(BYTES, self.step.channels), max_read = least, max_written = least
         cdef Py_ssize_t k, n, pieces
         cdef Tile *tile
         cdef Tile *piece
@@ -69,21 +71,21 @@ cdef class Transposed(Horizontal):
             pieces = (length_of(tile.reads) * self.read + length_of(tile.x) * self.written) * column
             # Neighbouring pieces both transpose the pixels between them. Keep those to a sixteenth.
             pieces = min(divide_up(pieces, PIECE_BYTES), length_of(tile.reads) // (16 * self.step.table.width))
-            pieces = clamp(pieces, 1, length_of(tile.x) // (least + 2 * MOST_OUTPUTS))
+            pieces = clamp(pieces, 1, length_of(tile.x) // (least + 2 * MAX_OUTPUTS))
             tile.packed = cut(job, &self.step.table, tile.x, pieces)
             for n in range(pieces):
                 piece = <Tile *>tile.packed + n
                 n = clamp(piece.reads.start, tile.reads.start, tile.reads.stop - least)
                 piece.reads = Span(n, max(piece.reads.stop, n))
-                most_read, most_written = max(most_read, length_of(piece.reads)), max(most_written, length_of(piece.x))
-        self.columns_in = job.reserve(most_read * column * self.read + PADDING)
-        self.columns_out = job.reserve(most_written * column * self.written + PADDING)
+                max_read, max_written = max(max_read, length_of(piece.reads)), max(max_written, length_of(piece.x))
+        self.columns_in = job.reserve(max_read * column * self.read + PADDING)
+        self.columns_out = job.reserve(max_written * column * self.written + PADDING)
 
-    cdef double fetches(self, Py_ssize_t pixels) noexcept:
-        return <double>fetches_in(&self.sums, pixels, self.step.channels * self.strip) / self.strip
+    cdef double prefetches(self, Py_ssize_t pixels) noexcept:
+        return <double>prefetches_in(&self.sums, pixels, self.step.channels * self.strip) / self.strip
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Ahead *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
     ) noexcept nogil:
         cdef Py_ssize_t items = quotient(self.step.channels, self.together), column = self.step.channels * self.strip
         cdef const Tile *piece = <Tile *>tile.packed
@@ -94,7 +96,7 @@ cdef class Transposed(Horizontal):
                 sources, self.strip, (piece.reads.start - tile.reads.start) * items, length_of(piece.reads) * items,
                 columns, self.together * self.read,
             )
-            weigh(
+            convolve_rows(
                 &self.sums, piece.x.start, piece.x.stop, columns - piece.reads.start * column * self.read, column,
                 results, column * self.written, ahead,
             )

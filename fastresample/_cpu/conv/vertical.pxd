@@ -5,14 +5,14 @@ from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..kernel cimport Kernel
 from .arithmetic cimport Arithmetic
-from .convolve_rows cimport Sums
+from .convolve_rows cimport PackedWeights
 from .packed_weights cimport Places
-from .prefetch cimport Ahead
+from .prefetch cimport Prefetcher
 
 
 cdef struct VerticalPass:
     TapTable table
-    Arithmetic how
+    Arithmetic params
     # The format in which the rows are loaded, and the value that is missing if that format has one.
     int stored
     float missing
@@ -30,17 +30,17 @@ cdef struct Progress:
 @cython.no_gc
 cdef class Vertical(Kernel):
     cdef VerticalPass step
-    cdef Sums sums
+    cdef PackedWeights sums
     # `cost` sets these. A call to `run` starts at a multiple of `outputs`.
     cdef int outputs
     # The bytes that the kernel keeps in the cache for each element, or 0 if it keeps the source rows.
     cdef double footprint
     # The overrun: the kernel needs rows of at least so many elements.
-    cdef Py_ssize_t least_length
+    cdef Py_ssize_t min_length
 
     cdef void pack(self, Job job, Places places, Py_ssize_t length) except *
-    cdef double fetches(self, Py_ssize_t length) noexcept
+    cdef double prefetches(self, Py_ssize_t length) noexcept
     cdef void run(
-        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Ahead *ahead,
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *ahead,
         Progress *progress,
     ) noexcept nogil

@@ -7,8 +7,8 @@ from ..._core.integers cimport Span, magnitude
 from ..._tables.taps cimport TapTable
 from ...plan cimport Pass, Resample
 from .arithmetic cimport (
-    BYTE_PAIRS, F32, F64, FUSED, I16, I32, MOST_BYTE_SUM, PAIRS, PLAIN, SPLIT_BITS, SPLIT_PAIRS, TRUNCATED, U8,
-    WRAPPING, Arithmetic, Kind, Product, lane_size,
+    BYTE_PAIRS, F32, F64, FUSED, I16, I32, MAX_BYTE_SUM, PAIRS, PLAIN, SPLIT_BITS, SPLIT_PAIRS, TRUNCATED, U8, WRAPPING,
+    Arithmetic, DType, Product, lane_size,
 )
 
 
@@ -21,7 +21,7 @@ cdef inline int32_t low_part(int32_t weight) noexcept nogil:
 
 
 cdef inline void put_weight(
-    char *low, char *high, const char *weight, int tap, Kind source, Product product
+    char *low, char *high, const char *weight, int tap, DType source, Product product
 ) noexcept nogil:
     """Writes a plan's weight into a lane, as `multiply_add` takes it. `tap` is its place in a pair."""
     cdef int32_t whole = (<const int32_t *>weight)[0]
@@ -51,55 +51,55 @@ cdef inline Py_ssize_t sample_of(const TapTable *table, Py_ssize_t i, Py_ssize_t
     return min(j, table.first[i] + table.count[i] - 1) if table.repeats_last else j
 
 
-cdef inline const char *weight_at(const TapTable *table, Py_ssize_t i, Py_ssize_t j, Kind source) noexcept nogil:
+cdef inline const char *weight_at(const TapTable *table, Py_ssize_t i, Py_ssize_t j, DType source) noexcept nogil:
     """Output i's weight for the tap at j."""
     return table.weights + ((j - table.first[i]) * table.outputs + i) * lane_size(source)
 
 
-cdef inline bint is_zero(const char *weight, Kind source) noexcept nogil:
+cdef inline bint is_zero(const char *weight, DType source) noexcept nogil:
     if source == F64:
         return (<const double *>weight)[0] == 0
     return (<const float *>weight)[0] == 0 if source == F32 else (<const int32_t *>weight)[0] == 0
 
 
-cdef inline Range range_of(Kind kind) noexcept:
+cdef inline Range range_of(DType kind) noexcept:
     return Range(0, 255) if kind == U8 else Range(-32768, 32767) if kind == I16 else Range(-2.0**31, 2.0**31 - 1)
 
 
 cdef inline Arithmetic arithmetic_of(
-    Resample plan, Pass step, Kind result, const TapTable *table, Kind source, Range *samples
+    Resample plan, Pass step, DType result, const TapTable *table, DType source, Range *samples
 ) except *:
     """How to run the pass `step` from `source` samples to `result`. Narrows `samples` to the range of its results."""
-    cdef Arithmetic how = Arithmetic(source, source, FUSED, 0, 0, step.block, result)
+    cdef Arithmetic params = Arithmetic(source, source, FUSED, 0, 0, step.block, result)
     if source == F32 or source == F64:
-        how.product = FUSED if plan.summation == "fused" else PLAIN
-        return how
-    how.result, how.shift, how.bias, how.block = how.rounded_to, step.shift, step.bias, 0
+        params.product = FUSED if plan.summation == "fused" else PLAIN
+        return params
+    params.result, params.shift, params.bias, params.block = params.rounded_to, step.shift, step.bias, 0
     cdef double low = min(samples.low, 0), high = max(samples.high, 0)
     cdef double gain = table.most_positive, loss = table.most_negative
     cdef Range sums = Range(gain * low + loss * high, gain * high + loss * low)
     cdef double largest_sum = max(-sums.low, sums.high)
     cdef double largest_sample = max(-samples.low, samples.high)
     cdef bint runs = True
-    samples[0] = range_of(how.result)
+    samples[0] = range_of(params.result)
     if step.product_shift:
-        how.product = TRUNCATED
-        runs = step.product_shift == 16 and source == I16 and how.result == U8 and how.shift < 16
-        runs = runs and table.largest < 32768 and largest_sum / 65536 + table.width + abs(how.bias) < 32768
+        params.product = TRUNCATED
+        runs = step.product_shift == 16 and source == I16 and params.result == U8 and params.shift < 16
+        runs = runs and table.largest < 32768 and largest_sum / 65536 + table.width + abs(params.bias) < 32768
     elif source == I32:
-        how.product = WRAPPING
+        params.product = WRAPPING
     else:
-        how.product = PAIRS
-        if table.largest > 32767 or largest_sum + abs(how.bias) > INT32_MAX:
-            how.product = SPLIT_PAIRS
-            runs = how.shift >= SPLIT_BITS and table.largest < 32767 << SPLIT_BITS
-            runs = runs and largest_sample * low_parts(table) + abs(how.bias) < INT32_MAX and largest_sum < 2.0**38
-            runs = runs and (source != U8 or largest_sum + abs(how.bias) < MOST_BYTE_SUM)
-        samples.low = max(samples.low, (sums.low + how.bias) / 2.0**how.shift - 1)
-        samples.high = min(samples.high, (sums.high + how.bias) / 2.0**how.shift)
+        params.product = PAIRS
+        if table.largest > 32767 or largest_sum + abs(params.bias) > INT32_MAX:
+            params.product = SPLIT_PAIRS
+            runs = params.shift >= SPLIT_BITS and table.largest < 32767 << SPLIT_BITS
+            runs = runs and largest_sample * low_parts(table) + abs(params.bias) < INT32_MAX and largest_sum < 2.0**38
+            runs = runs and (source != U8 or largest_sum + abs(params.bias) < MAX_BYTE_SUM)
+        samples.low = max(samples.low, (sums.low + params.bias) / 2.0**params.shift - 1)
+        samples.high = min(samples.high, (sums.high + params.bias) / 2.0**params.shift)
     if not runs:
         raise ValueError(f"the CPU backend cannot run the fixed-point pass on axis {step.axis}: its sums are too wide")
-    return how
+    return params
 
 
 cdef inline int64_t low_parts(const TapTable *table) noexcept:

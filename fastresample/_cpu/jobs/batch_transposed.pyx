@@ -21,7 +21,7 @@ cdef struct Planes:
 
 
 @cython.final
-cdef class SideBySide(Job):
+cdef class BatchTransposed(Job):
     """A unit is LANES planes. `inner` takes them as one, with the planes as its innermost axis."""
 
     cdef Job inner

@@ -11,15 +11,15 @@ from ..._tables.taps cimport TapTable
 from ...plan cimport Pass, Resample
 from ..conv.arithmetic cimport F32, FUSED, Arithmetic
 from ..conv.convolve_rows cimport Entry
-from ..conv.packed_weights cimport Places, pack_sums
+from ..conv.packed_weights cimport Places, pack_weights
 from ..conv.prefetch cimport LEAD_BYTES, PREFETCH_BYTES
 from ..geometry cimport Dimension, Geometry, is_plain
 from ..job cimport Job, Plane, table_of
-from ..simd.simd cimport BYTES, prefetch_far, v_fused, v_load, v_splat, v_store, v_zero, vec
+from ..simd.simd cimport BYTES, prefetch_l2, v_fused, v_load, v_splat, v_store, v_zero, vec
 
 cdef enum:
     # For pixels of four vectors or more. Narrower ones measured quicker in passes as soon as they were enlarged.
-    MOST_GROWTH = 16
+    MAX_GROWTH = 16
 
 
 cdef struct Steps:
@@ -27,7 +27,7 @@ cdef struct Steps:
     Py_ssize_t target, source
 
 
-cdef inline void blend_vector(
+cdef inline void interpolate_vector(
     const char *source, char *target, Steps steps, const Entry *inner, const Entry *outer, int rows, int taps
 ) noexcept nogil:
     """The first pass's taps are `inner`, and each row has an `outer`. Both have so many `taps`, or any number for 0."""
@@ -40,16 +40,16 @@ cdef inline void blend_vector(
         for k in range(taps or inner.ends[0]):
             samples = v_load(source + outer.offsets[j] + inner.offsets[k])
             if steps.source and (rows == 1 or j == k == 1):
-                prefetch_far(source + outer.offsets[j] + inner.offsets[k] + steps.source)
+                prefetch_l2(source + outer.offsets[j] + inner.offsets[k] + steps.source)
             part = v_fused(part, samples, v_splat(inner.weights + 4 * k, 4), 4)
         for k in range(rows):
             totals[k] = v_fused(totals[k], part, v_splat(outer[k].weights + 4 * j, 4), 4)
     for k in range(rows):
-        prefetch_far(target + k * steps.target + LEAD_BYTES)
+        prefetch_l2(target + k * steps.target + LEAD_BYTES)
         v_store(target + k * steps.target, totals[k])
 
 
-cdef inline void blend_pixel(
+cdef inline void interpolate_pixel(
     const char *source, char *target, Steps steps, Py_ssize_t size, const Entry *inner, const Entry *outer,
     int rows, int taps,
 ) noexcept nogil:
@@ -66,13 +66,13 @@ cdef inline void blend_pixel(
     if taps:
         inner, outer = &entries[0], &entries[1]
     while x < size - BYTES:
-        blend_vector(source + x, target + x, steps, inner, outer, rows, taps)
+        interpolate_vector(source + x, target + x, steps, inner, outer, rows, taps)
         x += BYTES
-    blend_vector(source + size - BYTES, target + size - BYTES, steps, inner, outer, rows, taps)
+    interpolate_vector(source + size - BYTES, target + size - BYTES, steps, inner, outer, rows, taps)
 
 
 @cython.final
-cdef class Blend(Job):
+cdef class BilinearNHWC(Job):
     """A unit is one output row. A pixel has no gaps, and fills a vector."""
 
     cdef const Entry *down
@@ -92,8 +92,8 @@ cdef class Blend(Job):
 
     cdef Entry *pack(self, Pass step, Py_ssize_t stride) except NULL:
         cdef TapTable table = table_of(step)
-        cdef Arithmetic how = Arithmetic(F32, F32, FUSED, 0, 0, 0, F32)
-        return pack_sums(self, &table, how, Places(stride, NULL, 0), 1).entries
+        cdef Arithmetic params = Arithmetic(F32, F32, FUSED, 0, 0, 0, F32)
+        return pack_weights(self, &table, params, Places(stride, NULL, 0), 1).entries
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
         cdef Py_ssize_t y
@@ -131,9 +131,9 @@ cdef class Blend(Job):
             inner = &self.across[x] if self.across_first else down
             outer = down if self.across_first else &self.across[x]
             if inner.ends[0] == outer.ends[0] == 2:
-                blend_pixel(at.source, at.target, steps, size, inner, outer, rows, 2)
+                interpolate_pixel(at.source, at.target, steps, size, inner, outer, rows, 2)
             else:
-                blend_pixel(at.source, at.target, steps, size, inner, outer, rows, 0)
+                interpolate_pixel(at.source, at.target, steps, size, inner, outer, rows, 0)
             at.target += self.columns.target_stride
 
 
@@ -143,7 +143,7 @@ def supports(Resample plan, Geometry geometry):
     cdef Pass step
     if 4 * channels.length < BYTES or not channels.source_stride == channels.target_stride == 4:
         return False
-    cdef int most_growth = MOST_GROWTH if channels.length >= BYTES else 1
+    cdef int most_growth = MAX_GROWTH if channels.length >= BYTES else 1
     if <double>rows.length * columns.length > <double>most_growth * rows.source_length * columns.source_length:
         return False
     for step in plan.passes:

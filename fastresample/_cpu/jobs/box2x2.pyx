@@ -13,15 +13,15 @@ from ...plan cimport Pass, Resample
 from ..conv.prefetch cimport LEAD_BYTES, rows_past
 from ..geometry cimport Dimension, Geometry, is_plain
 from ..job cimport Job, Plane, table_of
-from ..rows.copy cimport Gather, Strides, add_shuffles, gather, plain_gather
+from ..rows.copy cimport Copier, Strides, add_shuffles, copy_row, plain_copier
 from ..simd.simd cimport (
-    BYTES, WINDOW, prefetch_far, v_and, v_average, v_in_order, v_load, v_or, v_pick, v_splat, v_store, v_subtract,
+    BYTES, WINDOW, prefetch_l2, v_and, v_average, v_in_order, v_load, v_or, v_shuffle, v_splat, v_store, v_subtract,
     v_xor, v_zip_high, v_zip_low, vec,
 )
 
 cdef enum:
-    HALVED_PIXELS = 512
-    MOST_CHANNELS = 4
+    CHUNK_PIXELS = 512
+    MAX_CHANNELS = 4
 
 
 cdef inline vec block_means(vec a, vec b, vec c, vec d, int size) noexcept nogil:
@@ -40,9 +40,9 @@ cdef inline void overlapping_means(
     """A mean for the block at each of `length` bytes, though only every other pixel's is wanted."""
     cdef Py_ssize_t x = 0, last = length - BYTES
     while True:
-        prefetch_far(top + x + lead)
-        prefetch_far(bottom + x + lead)
-        prefetch_far(target + (x >> 1) + LEAD_BYTES)
+        prefetch_l2(top + x + lead)
+        prefetch_l2(bottom + x + lead)
+        prefetch_l2(target + (x >> 1) + LEAD_BYTES)
         v_store(means + x, block_means(
             v_load(top + x), v_load(top + x + pixel), v_load(bottom + x), v_load(bottom + x + pixel), size
         ))
@@ -51,19 +51,19 @@ cdef inline void overlapping_means(
         x = min(x + BYTES, last)
 
 
-cdef inline void dealt_means(
-    const char *top, const char *bottom, vec deal, Py_ssize_t length, char *target, Py_ssize_t lead, int size
+cdef inline void deinterleaved_means(
+    const char *top, const char *bottom, vec order, Py_ssize_t length, char *target, Py_ssize_t lead, int size
 ) noexcept nogil:
-    """`length` bytes of means. `deal` puts the even pixels of each block in its low half, and the odd in its high."""
+    """`length` bytes of means. `order` puts the even pixels of each block in its low half, and the odd in its high."""
     cdef Py_ssize_t k, x = 0, last = length - BYTES
     cdef const char *source
     cdef vec[4] v
     while True:
         for k in range(4):
             source = (bottom if k >> 1 else top) + 2 * x + (k & 1) * BYTES
-            prefetch_far(source + lead)
-            v[k] = v_pick(v_load(source), deal)
-        prefetch_far(target + x + LEAD_BYTES)
+            prefetch_l2(source + lead)
+            v[k] = v_shuffle(v_load(source), order)
+        prefetch_l2(target + x + LEAD_BYTES)
         for k in range(0, 4, 2):
             v[k], v[k + 1] = v_zip_low(v[k], v[k + 1], 8), v_zip_high(v[k], v[k + 1], 8)
         v_store(target + x, v_in_order(block_means(v[0], v[1], v[2], v[3], size)))
@@ -73,21 +73,21 @@ cdef inline void dealt_means(
 
 
 @cython.final
-cdef class Halve(Job):
+cdef class Box2x2(Job):
     """A unit is one output row, of at least BYTES.
 
     Pixels have no gaps, though the source's and their channels may run backwards.
     """
 
-    cdef Gather every_other
+    cdef Copier every_other
     cdef int size
     # How far on the source is fetched.
     cdef Py_ssize_t lead
     # Where a source pixel's first channel is, from its lowest byte.
     cdef Py_ssize_t first_channel
     # Whether pixels can be dealt out within vectors, and if so the shuffle for it.
-    cdef bint deals
-    cdef uint8_t[BYTES] deal
+    cdef bint deinterleaves
+    cdef uint8_t[BYTES] order
 
     def __init__(self, Resample plan, Geometry geometry not None):
         self.take_geometry(geometry)
@@ -98,14 +98,14 @@ cdef class Halve(Job):
         self.nanoseconds = 0.2 * self.units * self.columns.length * pixel
         self.lead = rows_past(self.rows.source_stride, 2 * self.columns.length * pixel, 2)
         self.first_channel = pixel - size if strides.channel < 0 else 0
-        self.deals = 8 % pixel == 0 and strides.pixel > 0 and not self.first_channel
+        self.deinterleaves = 8 % pixel == 0 and strides.pixel > 0 and not self.first_channel
         for k in range(BYTES):
-            self.deal[k] = (k - k % 16 + k % 8 // pixel * 2 * pixel + k // 8 % 2 * pixel + k % pixel) % WINDOW
-        if not self.deals:
+            self.order[k] = (k - k % 16 + k % 8 // pixel * 2 * pixel + k // 8 % 2 * pixel + k % pixel) % WINDOW
+        if not self.deinterleaves:
             strides.channel = strides.channel or size
-            self.every_other = plain_gather(self.channels.length, size, strides, Strides(pixel, size), False)
+            self.every_other = plain_copier(self.channels.length, size, strides, Strides(pixel, size), False)
             add_shuffles(self, &self.every_other, BYTES // (pixel & -pixel))
-            self.reserve(2 * HALVED_PIXELS * pixel)
+            self.reserve(2 * CHUNK_PIXELS * pixel)
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
         cdef Py_ssize_t unit, y = begin % self.rows.length
@@ -120,13 +120,13 @@ cdef class Halve(Job):
         cdef Py_ssize_t x, count, done = 0, width = self.columns.length, pixel = self.columns.target_stride
         cdef Py_ssize_t length, first, stride = self.rows.source_stride, step = self.columns.source_stride
         cdef const char *top = source + 2 * y * stride
-        if self.deals and self.size == 1:
-            dealt_means(top, top + stride, v_load(self.deal), width * pixel, target, self.lead, 1)
-        elif self.deals:
-            dealt_means(top, top + stride, v_load(self.deal), width * pixel, target, self.lead, 2)
-        while done < width and not self.deals:
+        if self.deinterleaves and self.size == 1:
+            deinterleaved_means(top, top + stride, v_load(self.order), width * pixel, target, self.lead, 1)
+        elif self.deinterleaves:
+            deinterleaved_means(top, top + stride, v_load(self.order), width * pixel, target, self.lead, 2)
+        while done < width and not self.deinterleaves:
             x = min(done, width - BYTES)
-            count = min(width - x, HALVED_PIXELS)
+            count = min(width - x, CHUNK_PIXELS)
             length, first = (2 * count - 1) * pixel, self.first_channel
             top = source + 2 * y * stride + 2 * x * step - first
             if step < 0:
@@ -135,7 +135,7 @@ cdef class Halve(Job):
                 overlapping_means(top, top + stride, pixel, length, means, target + x * pixel, self.lead, 1)
             else:
                 overlapping_means(top, top + stride, pixel, length, means, target + x * pixel, self.lead, 2)
-            gather(&self.every_other, means + first, target + x * pixel, count)
+            copy_row(&self.every_other, means + first, target + x * pixel, count)
             done = x + count
 
 
@@ -144,7 +144,7 @@ def supports(Resample plan, Geometry geometry):
     cdef Dimension rows = geometry.rows, columns = geometry.columns, channels = geometry.channels
     if columns.length < BYTES or rows.source_length != 2 * rows.length:
         return False
-    if columns.source_length != 2 * columns.length or channels.length > MOST_CHANNELS:
+    if columns.source_length != 2 * columns.length or channels.length > MAX_CHANNELS:
         return False
     cdef int size = 1 if plan.dtype == "uint8" else 2 if plan.dtype == "uint16" else 0
     if not magnitude(columns.source_stride) == columns.target_stride == channels.length * size:

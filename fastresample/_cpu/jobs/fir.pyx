@@ -2,7 +2,7 @@
 
 A block of source rows is read into scratch with its zero padding, and each row is dealt out into
 as many strands as an output advances by. Then every tap of every output phase is a whole strand,
-shifted, and `weigh` does the rest.
+shifted, and `convolve_rows` does the rest.
 """
 
 cimport cython
@@ -12,23 +12,23 @@ from libc.string cimport memmove, memset
 from ..._core.integers cimport Span, clamp, divide_up, length_of, magnitude, round_up
 from ..._tables.taps cimport TapTable
 from ...plan cimport Pass, Resample
-from ..conv.arithmetic cimport FUSED, Arithmetic, Kind, size_of
-from ..conv.convolve_rows cimport MOST_OUTPUTS, Sums, fetches_in, most_outputs, weigh, weigh_cycles
-from ..conv.packed_weights cimport Places, pack_sums
-from ..conv.prefetch cimport Ahead, look_past, rows_ahead, start_ahead
+from ..conv.arithmetic cimport FUSED, Arithmetic, DType, size_of
+from ..conv.convolve_rows cimport MAX_OUTPUTS, PackedWeights, convolve_cycles, convolve_rows, max_outputs, prefetches_in
+from ..conv.packed_weights cimport Places, pack_weights
+from ..conv.prefetch cimport Prefetcher, prefetch_past, row_prefetcher, start_prefetching
 from ..conv.transpose cimport interleave
 from ..geometry cimport Geometry
 from ..job cimport CYCLES_PER_NANOSECOND, Job, Plane, table_of
-from ..rows.convert cimport kind_named
-from ..rows.copy cimport Gather, Shuffling, Strides, add_shuffles, gather, plain_gather, shuffle_rows
+from ..rows.convert cimport dtype_named
+from ..rows.copy cimport Copier, Shuffling, Strides, add_shuffles, copy_row, plain_copier, shuffle_rows
 from ..rows.rows cimport Rows, describe_rows, has_few_gaps, read_row, write_row
 from ..simd.simd cimport BYTES, FLOATS, PADDING, v_load, v_store, vec
 from .pipeline cimport Buffer
 
 cdef enum:
-    MOST_STRANDS = 1 << 22
+    MAX_STRANDS = 1 << 22
 
-cdef Ahead idle
+cdef Prefetcher idle
 
 
 cdef inline void zip_rows(const char *rows, Py_ssize_t pitch, char *target, Py_ssize_t length, int ways) noexcept nogil:
@@ -48,19 +48,19 @@ cdef class Fir2D(Job):
     """A unit is a block of output rows in one plane."""
 
     cdef Rows source, target
-    cdef Sums *phases
+    cdef PackedWeights *phases
     # The phases of a row are joined by `zip_rows`, or else by a gather.
     cdef bint zips
-    cdef Gather interleave
+    cdef Copier interleave
     cdef Py_ssize_t phase_count, phase_pixels, strands, kept_strands, strand_pixels, pixel_size
     cdef Py_ssize_t source_height, source_width, top, left, advance, block, blocks, block_rows
     cdef Buffer inbox, outbox
     cdef Py_ssize_t joined
-    cdef Ahead ahead
+    cdef Prefetcher ahead
     # The pixels of each strand that are not padding.
     cdef Span *filled
     # For each strand, a table that deals it out of many rows at once; or NULL.
-    cdef Gather *dealers
+    cdef Copier *splitters
 
     def __init__(
         self, Resample plan not None, Geometry geometry not None, phases, origin, advance, Py_ssize_t block_rows
@@ -71,7 +71,7 @@ cdef class Fir2D(Job):
         ``advance[0]``, and from one output of a phase to the next the columns by ``advance[1]``.
         """
         self.take_geometry(geometry)
-        cdef Kind working = kind_named(plan.working), stored = kind_named(plan.dtype)
+        cdef DType working = dtype_named(plan.working), stored = dtype_named(plan.dtype)
         cdef Py_ssize_t channels = self.channels.length
         self.source_height, self.source_width = self.rows.source_length, self.columns.source_length
         self.top, self.left = origin
@@ -91,16 +91,16 @@ cdef class Fir2D(Job):
         strides = Strides(self.columns.target_stride, self.channels.target_stride)
         describe_rows(&self.target, self, True, stored, working, channels, strides, plan)
         self.inbox.pitch = round_up(self.strand_pixels * self.pixel_size, BYTES)
-        if <double>block_rows * self.kept_strands > MOST_STRANDS:
+        if <double>block_rows * self.kept_strands > MAX_STRANDS:
             raise ValueError(
-                f"up and down are too large for a filter f that is not separable, which would need over {MOST_STRANDS} "
+                f"up and down are too large for a filter f that is not separable, which would need over {MAX_STRANDS} "
                 "rows in flight: give f as two 1-D filters, or use smaller factors"
             )
         self.inbox.start = self.reserve(block_rows * self.kept_strands * self.inbox.pitch + PADDING)
         self.outbox.pitch = round_up(self.phase_pixels * self.pixel_size + BYTES, BYTES * self.pixel_size)
         self.outbox.start = self.reserve(self.block * self.phase_count * self.outbox.pitch + PADDING)
         self.joined = self.reserve(self.columns.length * self.pixel_size + PADDING)
-        self.phases = <Sums *>self.allocate(self.phase_count * sizeof(Sums))
+        self.phases = <PackedWeights *>self.allocate(self.phase_count * sizeof(PackedWeights))
         for k, (taps, columns) in enumerate(phases):
             step = Pass(0, taps, plan.working)
             self.phases[k] = self.pack_phase(table_of(step), columns.tolist(), working)
@@ -108,7 +108,7 @@ cdef class Fir2D(Job):
         if self.phase_count > 1 and not self.zips:
             self.plan_interleave()
         self.plan_strands()
-        self.plan_fetches()
+        self.plan_prefetches()
 
     cdef void plan_strands(self) except *:
         cdef Py_ssize_t k, start, stop
@@ -119,31 +119,31 @@ cdef class Fir2D(Job):
             self.filled[k] = Span(start, clamp(stop, start, self.strand_pixels))
         if self.source.stored != self.source.working or self.source.is_dense or self.source_height < self.block_rows:
             return
-        cdef Gather *dealers = <Gather *>self.allocate(self.kept_strands * sizeof(Gather))
+        cdef Copier *splitters = <Copier *>self.allocate(self.kept_strands * sizeof(Copier))
         for k in range(self.kept_strands):
-            dealers[k] = self.source.gather
-            dealers[k].loads = 0
-            add_shuffles(self, &dealers[k], length_of(self.filled[k]))
-            if not dealers[k].loads:
+            splitters[k] = self.source.copier
+            splitters[k].loads = 0
+            add_shuffles(self, &splitters[k], length_of(self.filled[k]))
+            if not splitters[k].loads:
                 return
-        self.dealers = dealers
+        self.splitters = splitters
 
-    cdef void plan_fetches(self) noexcept:
+    cdef void plan_prefetches(self) noexcept:
         """For the larger of the two arrays."""
         cdef Py_ssize_t length = self.phase_pixels * self.channels.length
-        cdef double calls = self.phase_count * fetches_in(self.phases, self.block, length)
+        cdef double calls = self.phase_count * prefetches_in(self.phases, self.block, length)
         if self.advance >= self.block and magnitude(self.columns.source_stride) <= self.pixel_size:
-            self.ahead = rows_ahead(
+            self.ahead = row_prefetcher(
                 self.rows.source_stride, self.source_width * magnitude(self.columns.source_stride), self.block_rows,
                 self.planes * self.source_height, calls / self.advance,
             )
         elif self.advance < self.block and has_few_gaps(&self.target):
-            self.ahead = rows_ahead(
+            self.ahead = row_prefetcher(
                 self.rows.target_stride, self.columns.length * magnitude(self.columns.target_stride), self.block,
                 self.planes * self.rows.length, calls / self.block,
             )
 
-    cdef Sums pack_phase(self, TapTable table, list columns, Kind working) except *:
+    cdef PackedWeights pack_phase(self, TapTable table, list columns, DType working) except *:
         cdef Py_ssize_t k, row, column, width = len(columns)
         cdef Py_ssize_t *slots = <Py_ssize_t *>self.allocate((self.block_rows * width + 1) * sizeof(Py_ssize_t))
         for k, column in enumerate(columns):
@@ -152,10 +152,10 @@ cdef class Fir2D(Job):
                     (row * self.kept_strands + column % self.strands) * self.inbox.pitch
                     + column // self.strands * self.pixel_size
                 )
-        cdef Arithmetic how = Arithmetic(working, working, FUSED, 0, 0, 0, working)
+        cdef Arithmetic params = Arithmetic(working, working, FUSED, 0, 0, 0, working)
         cdef double elements = self.planes * self.rows.length * self.phase_pixels * self.channels.length
-        self.nanoseconds += elements * weigh_cycles(how, table.width) / CYCLES_PER_NANOSECOND
-        return pack_sums(self, &table, how, Places(0, slots, 0), most_outputs(working, FUSED, 3))
+        self.nanoseconds += elements * convolve_cycles(params, table.width) / CYCLES_PER_NANOSECOND
+        return pack_weights(self, &table, params, Places(0, slots, 0), max_outputs(working, FUSED, 3))
 
     cdef void plan_interleave(self) except *:
         cdef Py_ssize_t x, width = self.columns.length
@@ -165,7 +165,7 @@ cdef class Fir2D(Job):
         for x in range(width):
             index[x] = x % self.phase_count * (self.outbox.pitch // self.pixel_size) + x // self.phase_count
         cdef Strides dense = Strides(self.pixel_size, self.pixel_size)
-        self.interleave = plain_gather(1, self.pixel_size, dense, dense, False)
+        self.interleave = plain_copier(1, self.pixel_size, dense, dense, False)
         self.interleave.index = index
         add_shuffles(self, &self.interleave, width)
 
@@ -174,7 +174,7 @@ cdef class Fir2D(Job):
         cdef Py_ssize_t row_size = self.kept_strands * self.inbox.pitch
         cdef char *inbox = scratch + self.inbox.start
         cdef Plane plane
-        cdef Ahead ahead = self.ahead
+        cdef Prefetcher ahead = self.ahead
         cdef bint shrinks = self.advance >= self.block
         # The padding at each side stays as it is.
         memset(inbox, 0, self.block_rows * row_size)
@@ -184,12 +184,12 @@ cdef class Fir2D(Job):
             if block and unit > begin:
                 kept = max(self.block_rows - self.advance, 0)
             elif shrinks:
-                start_ahead(&ahead, plane.source, self.columns.source_stride)
+                start_prefetching(&ahead, plane.source, self.columns.source_stride)
             else:
-                start_ahead(&ahead, plane.target, self.columns.target_stride)
+                start_prefetching(&ahead, plane.target, self.columns.target_stride)
             memmove(inbox, inbox + (self.block_rows - kept) * row_size, kept * row_size)
             self.read_strands(plane.source, Span(top + kept, top + self.block_rows), inbox + kept * row_size, scratch)
-            look_past(&ahead, min(top + self.block_rows, self.source_height) if shrinks else block * self.block)
+            prefetch_past(&ahead, min(top + self.block_rows, self.source_height) if shrinks else block * self.block)
             self.filter_block(plane.target, block * self.block, scratch, &ahead)
 
     cdef void read_strands(self, char *plane, Span rows, char *strands, char *scratch) noexcept nogil:
@@ -197,7 +197,7 @@ cdef class Fir2D(Job):
         cdef Py_ssize_t top = clamp(0, rows.start, rows.stop), count = clamp(self.source_height, top, rows.stop) - top
         cdef char *source
         cdef char *target
-        cdef Shuffling dealing
+        cdef Shuffling splitting
         memset(strands, 0, (top - rows.start) * pitch)
         strands += (top - rows.start) * pitch
         memset(strands + count * pitch, 0, (rows.stop - top - count) * pitch)
@@ -205,24 +205,24 @@ cdef class Fir2D(Job):
             source = plane + top * stride
             source += (self.left + k + self.filled[k].start * self.strands) * self.columns.source_stride
             target = strands + k * self.inbox.pitch + self.filled[k].start * self.pixel_size
-            if self.dealers:
-                dealing = Shuffling(source, target, NULL, count, stride, pitch, &idle, &idle)
-                shuffle_rows(&self.dealers[k], dealing, False)
+            if self.splitters:
+                splitting = Shuffling(source, target, NULL, count, stride, pitch, &idle, &idle)
+                shuffle_rows(&self.splitters[k], splitting, False)
                 continue
             for y in range(count):
                 read_row(&self.source, source + y * stride, target + y * pitch, length_of(self.filled[k]), scratch)
 
-    cdef void filter_block(self, char *plane, Py_ssize_t top, char *scratch, Ahead *ahead) noexcept nogil:
+    cdef void filter_block(self, char *plane, Py_ssize_t top, char *scratch, Prefetcher *ahead) noexcept nogil:
         cdef Py_ssize_t k, count = min(self.block, self.rows.length - top), pitch = self.phase_count * self.outbox.pitch
         cdef Py_ssize_t length = self.phase_pixels * self.channels.length
         cdef char *row = plane + top * self.rows.target_stride
         if self.phase_count == 1 and self.target.is_plain and length >= BYTES and count == self.block:
-            weigh(self.phases, 0, count, scratch + self.inbox.start, length, row, self.rows.target_stride, ahead)
+            convolve_rows(self.phases, 0, count, scratch + self.inbox.start, length, row, self.rows.target_stride, ahead)
             return
         for k in range(self.phase_count):
             # Whole entries only: a spare row costs little.
-            weigh(
-                &self.phases[k], 0, min(round_up(count, MOST_OUTPUTS), self.block), scratch + self.inbox.start, length,
+            convolve_rows(
+                &self.phases[k], 0, min(round_up(count, MAX_OUTPUTS), self.block), scratch + self.inbox.start, length,
                 scratch + self.outbox.start + k * self.outbox.pitch, pitch, ahead,
             )
         for k in range(count):
@@ -232,6 +232,6 @@ cdef class Fir2D(Job):
             elif self.zips:
                 zip_rows(row, self.outbox.pitch, scratch + self.joined, self.columns.length, 4)
             elif self.phase_count > 1:
-                gather(&self.interleave, row, scratch + self.joined, self.columns.length)
+                copy_row(&self.interleave, row, scratch + self.joined, self.columns.length)
             row = scratch + self.joined if self.phase_count > 1 else row
             write_row(&self.target, row, plane + (top + k) * self.rows.target_stride, self.columns.length, scratch)

@@ -7,10 +7,10 @@ from libc.string cimport memcpy
 
 from ..._core.integers cimport clamp, divide_up, magnitude
 from ...plan cimport Select
-from ..conv.prefetch cimport Ahead, look_past, rows_ahead, start_ahead
+from ..conv.prefetch cimport Prefetcher, prefetch_past, row_prefetcher, start_prefetching
 from ..geometry cimport COPIED, Dimension, Geometry
 from ..job cimport Job, Plane
-from ..rows.copy cimport Gather, Shuffling, Strides, add_shuffles, copy_items, is_dense, plain_gather, shuffle_rows
+from ..rows.copy cimport Copier, Shuffling, Strides, add_shuffles, copy_items, is_dense, plain_copier, shuffle_rows
 from ..simd.simd cimport BYTES
 
 cnp.import_array()
@@ -29,9 +29,9 @@ cdef inline Py_ssize_t samples_spanned(const int32_t *index, Py_ssize_t length) 
 cdef class Nearest(Job):
     """A unit is a block of rows in one plane."""
 
-    cdef Gather gather
+    cdef Copier copier
     cdef Py_ssize_t block, blocks
-    cdef Ahead source_ahead, target_ahead
+    cdef Prefetcher source_ahead, target_ahead
 
     def __init__(self, Select plan not None, Geometry geometry not None):
         self.take_geometry(geometry)
@@ -39,37 +39,37 @@ cdef class Nearest(Job):
         for k in range(geometry.rank):
             geometry.outer[k].index = self.own_index(plan, geometry.outer[k])
         self.rows.index = self.own_index(plan, geometry.rows)
-        self.gather = plain_gather(
+        self.copier = plain_copier(
             self.channels.length, plan.item_size, Strides(self.columns.source_stride, self.channels.source_stride),
             Strides(self.columns.target_stride, self.channels.target_stride),
             geometry.swaps_source != geometry.swaps_target,
         )
-        self.gather.index = self.own_index(plan, geometry.columns)
+        self.copier.index = self.own_index(plan, geometry.columns)
         cdef Py_ssize_t row_size = max(self.columns.length * self.channels.length * plan.item_size, 1)
         cdef Py_ssize_t all_rows = self.planes * self.rows.length
-        cdef Gather *g = &self.gather
+        cdef Copier *g = &self.copier
         cdef bint is_copy = not g.index and is_dense(g.source, g.channels, g.item_size)
         # Packing a table takes as long as copying a dozen rows item by item.
-        if all_rows >= 12 and row_size < 1 << 18 and (self.gather.swaps_bytes or not is_copy):
-            add_shuffles(self, &self.gather, self.columns.length)
+        if all_rows >= 12 and row_size < 1 << 18 and (self.copier.swaps_bytes or not is_copy):
+            add_shuffles(self, &self.copier, self.columns.length)
         self.block = clamp(SHUFFLED_BYTES // row_size, 4, 1024)
         self.blocks = divide_up(self.rows.length, self.block)
         self.units = self.planes * self.blocks
         if g.loads:
-            self.plan_fetches(row_size)
+            self.plan_prefetches(row_size)
         self.nanoseconds = all_rows * (row_size * 0.06 + (0 if g.loads or is_copy else self.columns.length * 0.5))
 
-    cdef void plan_fetches(self, Py_ssize_t written) noexcept:
+    cdef void plan_prefetches(self, Py_ssize_t written) noexcept:
         """Shuffles go down a block's columns, where the CPU cannot see what comes next."""
         cdef Py_ssize_t height = samples_spanned(self.rows.index, self.rows.length)
-        cdef Py_ssize_t width = samples_spanned(self.gather.index, self.columns.length)
+        cdef Py_ssize_t width = samples_spanned(self.copier.index, self.columns.length)
         cdef Py_ssize_t block = min(self.block, self.rows.length)
         cdef double calls = divide_up(written, BYTES) / <double>block
-        self.target_ahead = rows_ahead(self.rows.target_stride, written, block, self.planes * self.rows.length, calls)
+        self.target_ahead = row_prefetcher(self.rows.target_stride, written, block, self.planes * self.rows.length, calls)
         # Where few rows are skipped it fetches them all, and so runs on into the next plane.
         cdef bint skips = self.rows.index and 2 * height > 3 * self.rows.length
         cdef Py_ssize_t fetched = self.rows.length if skips else height
-        self.source_ahead = rows_ahead(
+        self.source_ahead = row_prefetcher(
             self.rows.source_stride, width * magnitude(self.columns.source_stride),
             divide_up(block * fetched, self.rows.length), self.planes * fetched, calls * self.rows.length / fetched,
         )
@@ -87,16 +87,16 @@ cdef class Nearest(Job):
         cdef Py_ssize_t unit, top, bottom
         cdef Plane plane
         cdef Dimension rows
-        cdef Ahead reads = self.source_ahead, writes = self.target_ahead
+        cdef Prefetcher reads = self.source_ahead, writes = self.target_ahead
         for unit in range(begin, end):
             plane, rows = self.plane(source, target, unit // self.blocks), self.rows
             top = unit % self.blocks * self.block
             rows.length = min(self.block, rows.length - top)
             bottom = top + rows.length
-            start_ahead(&reads, plane.source, self.columns.source_stride)
-            look_past(&reads, rows.index[bottom - 1] + 1 if rows.index and not reads.index else bottom)
-            start_ahead(&writes, plane.target, self.columns.target_stride)
-            look_past(&writes, bottom)
+            start_prefetching(&reads, plane.source, self.columns.source_stride)
+            prefetch_past(&reads, rows.index[bottom - 1] + 1 if rows.index and not reads.index else bottom)
+            start_prefetching(&writes, plane.target, self.columns.target_stride)
+            prefetch_past(&writes, bottom)
             if rows.index:
                 rows.index += top
             else:
@@ -104,9 +104,9 @@ cdef class Nearest(Job):
             self.copy_rows(plane.source, rows, plane.target + top * rows.target_stride, &reads, &writes)
 
     cdef void copy_rows(
-        self, const char *source, Dimension rows, char *target, Ahead *reads, Ahead *writes
+        self, const char *source, Dimension rows, char *target, Prefetcher *reads, Prefetcher *writes
     ) noexcept nogil:
-        cdef Gather *g = &self.gather
+        cdef Copier *g = &self.copier
         cdef bint can_repeat = g.item_size < BYTES and is_dense(g.target, g.channels, g.item_size)
         can_repeat &= rows.index != NULL
         cdef Py_ssize_t y, row

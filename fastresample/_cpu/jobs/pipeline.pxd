@@ -1,9 +1,9 @@
 from libc.stdint cimport int32_t
 
 from ..._core.integers cimport Span
-from ..conv.convolve_rows cimport Sums
+from ..conv.convolve_rows cimport PackedWeights
 from ..conv.horizontal cimport Horizontal, Tile
-from ..conv.prefetch cimport Ahead
+from ..conv.prefetch cimport Prefetcher
 from ..conv.vertical cimport Vertical
 from ..job cimport Job
 from ..rows.convert cimport Rounding
@@ -26,7 +26,7 @@ cdef class Pipeline(Job):
     cdef Rows source, target
     cdef Rounding rounding
     cdef bint has_depth, has_vertical, has_horizontal, horizontal_first, joint
-    cdef Sums depth
+    cdef PackedWeights depth
     cdef Vertical vertical
     cdef Horizontal horizontal
     # Working elements in a pixel.
@@ -35,11 +35,11 @@ cdef class Pipeline(Job):
     cdef Py_ssize_t tile_count, blocks
     # Rows at a time: in a unit, out of the vertical pass, and into the ring.
     cdef int block, step, feed
-    cdef Ahead source_ahead, target_ahead
+    cdef Prefetcher source_ahead, target_ahead
     # For the depth pass: the stride of its planes if it fetches ahead, and whether from later planes or later rows.
-    cdef Py_ssize_t fetched_stride
-    cdef bint fetches_later_planes
-    cdef bint reads_directly, writes_directly, down_fetches_target
+    cdef Py_ssize_t prefetched_stride
+    cdef bint prefetches_later_planes
+    cdef bint reads_directly, writes_directly, vertical_prefetches_target
     cdef Buffer inbox, ring, middle, outbox
     cdef Staging staging
     # Scratch that starts as zeros. Lanes past a short row would be very slow if they held subnormal floats.

@@ -10,21 +10,21 @@ from libc.string cimport memset
 
 from ..._core.integers cimport Span, length_of, quotient
 from ..conv.arithmetic cimport Arithmetic, size_of
-from ..conv.convolve_rows cimport Entry, Sums, fetches_in, weigh
-from ..conv.convolve_shuffle cimport Picks, pick_jointly
-from ..conv.horizontal cimport MOST_ROWS
-from ..conv.prefetch cimport LEAD_BYTES, Ahead, look_past, start_ahead, strided_ahead
+from ..conv.convolve_rows cimport Entry, PackedWeights, convolve_rows, prefetches_in
+from ..conv.convolve_shuffle cimport PackedShuffles, convolve_jointly
+from ..conv.horizontal cimport MAX_ROWS
+from ..conv.prefetch cimport LEAD_BYTES, Prefetcher, prefetch_past, start_prefetching, strided_prefetcher
 from ..conv.vertical cimport Progress
 from ..job cimport Job, Plane
 from ..rows.rows cimport read_row, round_between_passes, write_row, write_scattered
-from ..simd.simd cimport prefetch
+from ..simd.simd cimport prefetch_l1
 
 cdef enum:
-    MOST_BATCHED_TAPS = 8
+    MAX_BATCHED_TAPS = 8
     # A row of patches is hundreds of short runs, which the CPU does not fetch ahead by itself.
     PATCH_ROWS_AHEAD = 2
 
-cdef Ahead idle
+cdef Prefetcher idle
 
 
 cdef struct Band:
@@ -33,7 +33,7 @@ cdef struct Band:
     const Tile *tile
     char *scratch
     # The first pass fetches the source ahead, and the last one the target.
-    Ahead source, target
+    Prefetcher source, target
     # The used rows that have been through the ring, the slot for the next, and how many the band needs.
     Py_ssize_t filled, slot, needed
     Progress progress
@@ -69,8 +69,8 @@ cdef void run_band(Pipeline job, Band *band, Py_ssize_t y, Py_ssize_t end) noexc
     cdef int k, count
     cdef char *target
     cdef char *out
-    start_ahead(&band.source, band.plane.source + top * job.rows.source_stride, job.columns.source_stride)
-    start_ahead(&band.target, band.plane.target, job.columns.target_stride)
+    start_prefetching(&band.source, band.plane.source + top * job.rows.source_stride, job.columns.source_stride)
+    start_prefetching(&band.target, band.plane.target, job.columns.target_stride)
     band.filled, band.slot, band.needed = 0, 0, needs_of(job, end - 1).stop if job.has_vertical else 0
     band.progress = Progress(end, -1)
     while y < end:
@@ -78,7 +78,7 @@ cdef void run_band(Pipeline job, Band *band, Py_ssize_t y, Py_ssize_t end) noexc
         target = band.plane.target + y * job.rows.target_stride
         out = target if job.writes_directly else band.scratch + job.outbox.start
         pitch = job.rows.target_stride if job.writes_directly else job.outbox.pitch
-        look_past(&band.target, y + count if job.writes_directly else y)
+        prefetch_past(&band.target, y + count if job.writes_directly else y)
         make_rows(job, band, y, count, out, pitch)
         for k in range(0 if job.writes_directly else count):
             if job.target.scatter.run:
@@ -96,7 +96,7 @@ cdef void write_patches(Pipeline job, const Band *band, char *row, Py_ssize_t y)
 
 
 cdef void fill_ring(Pipeline job, Band *band, Span needs) noexcept nogil:
-    cdef char *targets[MOST_ROWS]
+    cdef char *targets[MAX_ROWS]
     cdef int k, count
     if band.filled < needs.start:
         band.filled, band.slot = needs.start, needs.start - quotient(needs.start, job.ring_rows) * job.ring_rows
@@ -111,8 +111,8 @@ cdef void fill_ring(Pipeline job, Band *band, Span needs) noexcept nogil:
 
 cdef void feed_rows(Pipeline job, Band *band, Py_ssize_t first, int count, char **targets) noexcept nogil:
     """Source rows, through the passes that come before the vertical one."""
-    cdef char *sources[MOST_ROWS]
-    cdef char *rows[MOST_ROWS]
+    cdef char *sources[MAX_ROWS]
+    cdef char *rows[MAX_ROWS]
     cdef char *inbox = band.scratch + job.inbox.start
     cdef char *row
     cdef int k
@@ -129,54 +129,54 @@ cdef void feed_rows(Pipeline job, Band *band, Py_ssize_t first, int count, char 
     if job.has_depth:
         resample_depth(job, band, rows, sources, count)
     if job.horizontal_first:
-        look_past(&band.source, first + count)
+        prefetch_past(&band.source, first + count)
         resample_across(job, band, sources, targets, count, &band.source)
 
 
 cdef void resample_depth(Pipeline job, Band *band, char **rows, char **targets, int count) noexcept nogil:
-    """Short rows take less time than a call to `weigh`, so evenly spaced targets become the entries of one."""
-    cdef Entry[MOST_ROWS] entries
-    cdef Py_ssize_t[MOST_ROWS][MOST_BATCHED_TAPS] offsets
-    cdef Sums sums = job.depth
+    """Short rows take less time than a call to `convolve_rows`, so evenly spaced targets become the entries of one."""
+    cdef Entry[MAX_ROWS] entries
+    cdef Py_ssize_t[MAX_ROWS][MAX_BATCHED_TAPS] offsets
+    cdef PackedWeights sums = job.depth
     cdef const Entry *entry = &job.depth.entries[band.plane.last]
     cdef int k, tap, start = 0, stop
-    cdef bint batches = job.reads_directly and entry.ends[0] <= MOST_BATCHED_TAPS
+    cdef bint batches = job.reads_directly and entry.ends[0] <= MAX_BATCHED_TAPS
     cdef Py_ssize_t pitch
     cdef char *source
-    cdef Ahead ahead = planes_ahead(job, band, rows[0], count) if job.fetched_stride else idle
+    cdef Prefetcher ahead = plane_prefetcher(job, band, rows[0], count) if job.prefetched_stride else idle
     sums.entries = entries
     for k in range(count):
         entries[k], offsets[k][0] = entry[0], 0
         entries[k].offsets = &offsets[k][0] if batches else <Py_ssize_t *>entry.offsets
         for tap in range(entry.ends[0] if batches else 0):
             offsets[k][tap] = entry.offsets[tap] + (rows[k] - rows[0])
-            prefetch(rows[0] + offsets[k][tap])
+            prefetch_l1(rows[0] + offsets[k][tap])
     while start < count:
         stop, pitch = start + 1, targets[min(start + 1, count - 1)] - targets[start]
         while batches and stop < count and targets[stop] - targets[stop - 1] == pitch:
             stop += 1
         source = rows[0 if batches else start]
-        weigh_source(job, band, &sums, start, stop - start, source, targets[start], pitch, &ahead)
+        convolve_source(job, band, &sums, start, stop - start, source, targets[start], pitch, &ahead)
         start = stop
 
 
-cdef Ahead planes_ahead(Pipeline job, const Band *band, const char *rows, int count) noexcept nogil:
+cdef Prefetcher plane_prefetcher(Pipeline job, const Band *band, const char *rows, int count) noexcept nogil:
     """What to fetch while the depth pass takes `count` rows. Each plane's share counts as one long row."""
     cdef const Entry *entry = &job.depth.entries[band.plane.last]
-    cdef Py_ssize_t taps = entry.ends[0], stride = job.fetched_stride, size = count * job.rows.source_stride
-    cdef Py_ssize_t calls = fetches_in(&job.depth, count, length_of(band.tile.reads) * job.elements)
+    cdef Py_ssize_t taps = entry.ends[0], stride = job.prefetched_stride, size = count * job.rows.source_stride
+    cdef Py_ssize_t calls = prefetches_in(&job.depth, count, length_of(band.tile.reads) * job.elements)
     cdef Py_ssize_t last = entry.offsets[taps - 1] if taps else 0, later = last + taps * stride
-    if not job.fetches_later_planes:
-        return strided_ahead(rows + last + max(size, LEAD_BYTES), -stride, size, taps, calls)
+    if not job.prefetches_later_planes:
+        return strided_prefetcher(rows + last + max(size, LEAD_BYTES), -stride, size, taps, calls)
     if band.plane.last + 1 < job.geometry.outer[job.geometry.rank - 1].length and entry[1].ends[0]:
         later = entry[1].offsets[entry[1].ends[0] - 1]
-    return strided_ahead(rows + later, -stride, size, min(taps, (later - last) // stride), calls)
+    return strided_prefetcher(rows + later, -stride, size, min(taps, (later - last) // stride), calls)
 
 
 cdef void make_rows(Pipeline job, Band *band, Py_ssize_t y, int count, char *out, Py_ssize_t pitch) noexcept nogil:
     """Finished working rows `y` to `y + count`."""
-    cdef char *sources[MOST_ROWS]
-    cdef char *targets[MOST_ROWS]
+    cdef char *sources[MAX_ROWS]
+    cdef char *targets[MAX_ROWS]
     cdef char *ring = band.scratch + job.ring.start
     cdef const Entry *entry
     cdef int k
@@ -191,7 +191,7 @@ cdef void make_rows(Pipeline job, Band *band, Py_ssize_t y, int count, char *out
         for k in range(count):
             fill_ring(job, band, needs_of(job, y + k)[0])
             entry = &job.vertical.sums.entries[y + k]
-            pick_jointly(<Picks *>band.tile.packed, entry, ring, targets[k], job.source.working)
+            convolve_jointly(<PackedShuffles *>band.tile.packed, entry, ring, targets[k], job.source.working)
     else:
         resample_down(job, band, y, count, sources[0], job.middle.pitch)
         resample_across(job, band, sources, targets, count, &band.target)
@@ -201,50 +201,50 @@ cdef void resample_down(Pipeline job, Band *band, Py_ssize_t y, int count, char 
     cdef Py_ssize_t length = job.elements * length_of(band.tile.x if job.horizontal_first else band.tile.reads)
     cdef Py_ssize_t rows, end = y + count
     cdef const Span *needs = needs_of(job, y)
-    cdef Ahead *ahead = &band.target if job.down_fetches_target else &band.source
+    cdef Prefetcher *ahead = &band.target if job.vertical_prefetches_target else &band.source
     cdef const char *base = band.scratch + job.ring.start if job.ring_rows else band.plane.source
     while y < end:
         rows = min(job.step, end - y)
         if job.ring_rows:
             fill_ring(job, band, needs[0])
-        if not job.down_fetches_target:
-            look_past(ahead, needs.stop)
+        if not job.vertical_prefetches_target:
+            prefetch_past(ahead, needs.stop)
         if job.ring_rows or job.reads_directly:
             job.vertical.run(Span(y, y + rows), base, length, out, pitch, band.scratch, ahead, &band.progress)
-            round_rows(job, band, &job.vertical.step.how, out, pitch, rows, length)
+            round_rows(job, band, &job.vertical.step.params, out, pitch, rows, length)
         else:
-            weigh_source(job, band, &job.vertical.sums, y, rows, band.plane.source, out, pitch, ahead)
+            convolve_source(job, band, &job.vertical.sums, y, rows, band.plane.source, out, pitch, ahead)
         y, out, needs = y + rows, out + rows * pitch, needs + 1
 
 
 cdef void resample_across(
-    Pipeline job, Band *band, char **sources, char **targets, int count, Ahead *ahead
+    Pipeline job, Band *band, char **sources, char **targets, int count, Prefetcher *ahead
 ) noexcept nogil:
     cdef int k
-    cdef const Arithmetic *how = &job.horizontal.step.how
+    cdef const Arithmetic *params = &job.horizontal.step.params
     for k in range(count, (count + job.horizontal.strip - 1) & -job.horizontal.strip):
         sources[k], targets[k] = sources[count - 1], targets[count - 1]
     job.horizontal.run(band.tile, sources, targets, count, band.scratch, ahead)
-    for k in range(count if how.rounded_to != how.result else 0):
-        round_rows(job, band, how, targets[k], 0, 1, job.elements * length_of(band.tile.x))
+    for k in range(count if params.rounded_to != params.result else 0):
+        round_rows(job, band, params, targets[k], 0, 1, job.elements * length_of(band.tile.x))
 
 
-cdef void weigh_source(
-    Pipeline job, const Band *band, const Sums *sums, Py_ssize_t first, int count, char *source,
-    char *out, Py_ssize_t pitch, Ahead *ahead,
+cdef void convolve_source(
+    Pipeline job, const Band *band, const PackedWeights *sums, Py_ssize_t first, int count, char *source,
+    char *out, Py_ssize_t pitch, Prefetcher *ahead,
 ) noexcept nogil:
     """A pass whose rows come from the source itself, with no ring."""
     cdef Py_ssize_t length = length_of(band.tile.reads) * job.elements
     cdef int k
     if job.reads_directly:
-        weigh(sums, first, first + count, source, length, out, pitch, ahead)
+        convolve_rows(sums, first, first + count, source, length, out, pitch, ahead)
     else:
         for k in range(count):
-            weigh_staged(job, band, sums[0], sums.entries[first + k], source, out + k * pitch)
-    round_rows(job, band, &sums.how, out, pitch, count, length)
+            convolve_staged(job, band, sums[0], sums.entries[first + k], source, out + k * pitch)
+    round_rows(job, band, &sums.params, out, pitch, count, length)
 
 
-cdef void weigh_staged(Pipeline job, const Band *band, Sums sums, Entry entry, char *source, char *out) noexcept nogil:
+cdef void convolve_staged(Pipeline job, const Band *band, PackedWeights sums, Entry entry, char *source, char *out) noexcept nogil:
     cdef const Py_ssize_t *taps = entry.offsets
     cdef char *rows = band.scratch + job.staging.rows.start
     cdef Py_ssize_t k, count, left = length_of(band.tile.reads)
@@ -253,14 +253,14 @@ cdef void weigh_staged(Pipeline job, const Band *band, Sums sums, Entry entry, c
         count = min(left, job.staging.pixels)
         for k in range(entry.ends[0]):
             read_row(&job.source, source + taps[k], rows + entry.offsets[k], count, band.scratch)
-        weigh(&sums, 0, 1, rows, count * job.elements, out, 0, &idle)
+        convolve_rows(&sums, 0, 1, rows, count * job.elements, out, 0, &idle)
         source += count * job.columns.source_stride
-        out, left = out + count * job.elements * size_of(sums.how.result), left - count
+        out, left = out + count * job.elements * size_of(sums.params.result), left - count
 
 
 cdef inline void round_rows(
-    Pipeline job, const Band *band, const Arithmetic *how, char *rows, Py_ssize_t pitch, int count, Py_ssize_t length
+    Pipeline job, const Band *band, const Arithmetic *params, char *rows, Py_ssize_t pitch, int count, Py_ssize_t length
 ) noexcept nogil:
     cdef int k
-    for k in range(count if how.rounded_to != how.result else 0):
-        round_between_passes(&job.source, job.rounding, how[0], rows + k * pitch, length, band.scratch)
+    for k in range(count if params.rounded_to != params.result else 0):
+        round_between_passes(&job.source, job.rounding, params[0], rows + k * pitch, length, band.scratch)

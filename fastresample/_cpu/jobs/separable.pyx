@@ -8,12 +8,12 @@ from libc.string cimport memset
 from ..._core.integers cimport Span, clamp, divide_up, length_of, magnitude, round_up
 from ..._tables.taps cimport TapTable, source_span
 from ...plan cimport Pass, Resample
-from ..conv.arithmetic cimport F32, F64, FUSED, U8, U16, Arithmetic, Kind, size_of
-from ..conv.convolve_rows cimport MOST_OUTPUTS, choose_loop, least_row
-from ..conv.horizontal cimport MOST_ROWS, Horizontal, HorizontalPass, cut
-from ..conv.packed_weights cimport Places, pack_sums
+from ..conv.arithmetic cimport F32, F64, FUSED, U8, U16, Arithmetic, DType, size_of
+from ..conv.convolve_rows cimport MAX_OUTPUTS, choose_loop, min_row
+from ..conv.horizontal cimport MAX_ROWS, Horizontal, HorizontalPass, cut
+from ..conv.packed_weights cimport Places, pack_weights
 from ..conv.prefetch cimport (
-    CACHED_BYTES, LEAD_BYTES, LEAD_IN_ROW, MOST_LEAD_BYTES, PREFETCH_BYTES, TILE_BYTES, nothing_ahead, rows_ahead,
+    CACHED_BYTES, LEAD_BYTES, LEAD_IN_ROW, MAX_LEAD_BYTES, PREFETCH_BYTES, TILE_BYTES, idle_prefetcher, row_prefetcher,
     rows_past,
 )
 from ..conv.registry cimport best_horizontal, best_vertical
@@ -22,7 +22,7 @@ from ..conv.weights cimport Range, arithmetic_of, nonzero_span, range_of, sample
 from ..geometry cimport Geometry
 from ..job cimport CACHE_LINE, CYCLES_PER_NANOSECOND, table_of
 from ..kernel cimport chosen
-from ..rows.convert cimport kind_named, rounding_of
+from ..rows.convert cimport dtype_named, rounding_of
 from ..rows.copy cimport Strides
 from ..rows.rows cimport Rows, describe_rows, has_few_gaps, has_stages, loaded_as
 from ..simd.simd cimport BYTES, FLOATS, PADDING, UNROLLS
@@ -30,7 +30,7 @@ from .pipeline cimport Buffer, Pipeline, skips_no_row
 
 cdef enum:
     # A ring of source rows larger than this is given up, and rows are read again for each output.
-    MOST_RING_BYTES = 2 * 1024 * 1024
+    MAX_RING_BYTES = 2 * 1024 * 1024
     # Rows go from pass to pass in blocks of about this size. With AVX-512, half of it measured quicker.
     BLOCK_BYTES = 16 * 1024 >> (BYTES >> 6)
     # The cycles to make a vector in scratch: of floats from narrower items, and from pixels with gaps.
@@ -51,43 +51,43 @@ cdef class Separable(Pipeline):
     def __init__(self, Resample plan not None, passes, Geometry geometry not None, source_type, bint is_last):
         """With a `source_type`, or without `is_last`, that side is an intermediate array."""
         self.take_geometry(geometry)
-        cdef Kind first_kind = kind_named(source_type or plan.working), kind = first_kind
+        cdef DType first_type = dtype_named(source_type or plan.working), kind = first_type
         cdef Range samples = range_of(kind)
         cdef TapTable table, depth_table
         cdef HorizontalPass across
         cdef VerticalPass down
-        cdef Arithmetic how
+        cdef Arithmetic params
         cdef Pass step
         self.elements = self.channels.length * (1 if plan.nodata is None else 2)
         self.joint, self.ratio = plan.summation == "joint", 1
         self.rounding = rounding_of(plan)
         for step in passes:
             table = table_of(step)
-            how = arithmetic_of(plan, step, kind_named(step.result), &table, kind, &samples)
-            kind = how.result
+            params = arithmetic_of(plan, step, dtype_named(step.result), &table, kind, &samples)
+            kind = params.result
             is_stored_at_once = is_last and step is passes[len(passes) - 1] and not plan.factors
             if self.joint or (is_stored_at_once and step.result == plan.dtype):
-                how.rounded_to = kind
+                params.rounded_to = kind
             if step.axis == geometry.columns.axis:
                 self.has_horizontal, self.horizontal_first = True, not self.has_vertical
-                across.table, across.how = table, how
+                across.table, across.params = table, params
                 # Only shuffles run a joint sum, and their tables count a row's bytes in int32.
                 if self.joint and self.columns.source_length * self.elements * size_of(kind) > INT32_MAX // 2:
                     raise ValueError("x has rows of over 1 GiB as floats, too long for a joint sum: drop like=")
                 self.ratio = <double>length_of(table.reads) / table.outputs
             elif step.axis == geometry.rows.axis:
-                self.has_vertical, down.table, down.how = True, table, how
+                self.has_vertical, down.table, down.params = True, table, params
             else:
-                self.has_depth, depth_table, self.depth.how = True, table, how
+                self.has_depth, depth_table, self.depth.params = True, table, params
 
-        self.describe(&self.source, plan if source_type is None else None, first_kind)
+        self.describe(&self.source, plan if source_type is None else None, first_type)
         self.describe(&self.target, plan if is_last else None, kind)
         self.used = self.list_used_rows(&down.table) if self.has_vertical else self.rows.length
         if self.has_vertical:
             self.choose_vertical(&down)
         if self.has_horizontal:
             self.choose_horizontal(&across)
-            if self.horizontal.step.how.source != across.how.source:
+            if self.horizontal.step.params.source != across.params.source:
                 # The kernel converts, so the rows stay in their own type until then.
                 self.describe(&self.source, plan, self.source.stored)
         self.choose_blocks()
@@ -99,9 +99,9 @@ cdef class Separable(Pipeline):
         self.lay_out(&depth_table)
         if (kind == F32 or kind == F64) and self.columns.length * self.elements * min(self.ratio, 1) < FLOATS:
             self.blank = Span(rows_start, self.scratch_size)
-        self.plan_fetches()
+        self.plan_prefetches()
         self.units = self.planes * self.tile_count * self.blocks
-        self.least_units = min(8 * self.ring_rows * self.blocks // max(self.used, 1), self.blocks)
+        self.min_units = min(8 * self.ring_rows * self.blocks // max(self.used, 1), self.blocks)
 
     def scatter(self, offsets, Py_ssize_t run, Py_ssize_t copies, Py_ssize_t copy_stride):
         """Has an image with a lookup written as patches. Pixel ``(y, x)`` is at ``offsets[0][y] + offsets[1][x]``.
@@ -113,7 +113,7 @@ cdef class Separable(Pipeline):
         self.target.scatter.rows = self.copied(offsets[self.rows.axis], self.rows.length)
         self.target.scatter.columns = self.copied(offsets[self.columns.axis], self.columns.length)
         self.target.scatter.run, self.target.scatter.copies = run, copies
-        self.target.scatter.copy_stride, self.target_ahead = copy_stride, nothing_ahead()
+        self.target.scatter.copy_stride, self.target_ahead = copy_stride, idle_prefetcher()
 
     cdef Py_ssize_t *copied(self, list values, Py_ssize_t count) except NULL:
         cdef Py_ssize_t *copy = <Py_ssize_t *>self.allocate(count * sizeof(Py_ssize_t))
@@ -122,7 +122,7 @@ cdef class Separable(Pipeline):
             copy[k] = values[k]
         return copy
 
-    cdef void describe(self, Rows *rows, Resample plan, Kind working) except *:
+    cdef void describe(self, Rows *rows, Resample plan, DType working) except *:
         """With no `plan`, that side is an intermediate array."""
         cdef bint is_target = rows == &self.target
         cdef Py_ssize_t pixel = self.columns.target_stride if is_target else self.columns.source_stride
@@ -131,13 +131,13 @@ cdef class Separable(Pipeline):
             strides.channel = size_of(working)
             describe_rows(rows, self, is_target, working, working, self.elements, strides, None)
         else:
-            stored = kind_named(plan.dtype if is_target else plan.source_dtype)
+            stored = dtype_named(plan.dtype if is_target else plan.source_dtype)
             describe_rows(rows, self, is_target, stored, working, self.channels.length, strides, plan)
 
     cdef void choose_vertical(self, VerticalPass *step) except *:
         cdef bint is_first = not (self.has_depth or self.horizontal_first or self.joint)
-        cdef bint converts = is_first and self.used >= self.rows.length and self.converts(step.how)
-        step.stored = loaded_as(&self.source) if converts else step.how.source
+        cdef bint converts = is_first and self.used >= self.rows.length and self.converts(step.params)
+        step.stored = loaded_as(&self.source) if converts else step.params.source
         step.missing, step.is_direct = self.source.stages.nodata.value, converts or (is_first and self.source.is_plain)
         step.length = self.channels.length * self.columns.source_length
         self.vertical = best_vertical(step)
@@ -152,9 +152,9 @@ cdef class Separable(Pipeline):
         cdef double preparing = 0
         if self.horizontal_first and not (self.has_depth or self.joint or has_stages(&self.source)):
             if UNROLLS and self.source.working == F32 and self.source.stored in (U8, U16):
-                raw.how.source, preparing = self.source.stored, <double>WIDENING_CYCLES / FLOATS
+                raw.params.source, preparing = self.source.stored, <double>WIDENING_CYCLES / FLOATS
             elif self.spacing():
-                raw.spacing, preparing = self.spacing(), <double>CLOSING_CYCLES * size_of(raw.how.source) / BYTES
+                raw.spacing, preparing = self.spacing(), <double>CLOSING_CYCLES * size_of(raw.params.source) / BYTES
         self.horizontal, raw.is_raw = best_horizontal(None, step, preparing * self.ratio * self.elements), True
         if preparing:
             self.horizontal = best_horizontal(self.horizontal, &raw, 0)
@@ -175,12 +175,12 @@ cdef class Separable(Pipeline):
         cdef Py_ssize_t fitting = <Py_ssize_t>(BLOCK_BYTES / (row_size * max(self.ratio, 1)))
         cdef bint ends_across = not (self.horizontal_first and self.has_vertical)
         self.step = self.vertical.outputs if self.has_vertical else strip
-        while self.step < MOST_ROWS and self.step * 2 <= fitting:
+        while self.step < MAX_ROWS and self.step * 2 <= fitting:
             self.step *= 2
         self.block = round_up(strip, self.step) if ends_across else self.step
-        self.feed = clamp(fitting, 1, MOST_ROWS) if self.has_depth else 1
+        self.feed = clamp(fitting, 1, MAX_ROWS) if self.has_depth else 1
         if self.horizontal_first:
-            self.feed = clamp(fitting // strip, 1, MOST_ROWS // strip) * strip
+            self.feed = clamp(fitting // strip, 1, MAX_ROWS // strip) * strip
         self.blocks = divide_up(self.rows.length, self.block)
         if self.has_vertical:
             self.list_needs(&self.vertical.step.table)
@@ -254,93 +254,93 @@ cdef class Separable(Pipeline):
         cdef Py_ssize_t width = self.columns.length, least = divide_up(4 * BYTES, self.elements)
         cdef Py_ssize_t read = size_of(self.source.working) * self.elements
         if self.has_vertical:
-            footprint = self.vertical.footprint or self.ring_rows * size_of(self.vertical.step.how.source)
+            footprint = self.vertical.footprint or self.ring_rows * size_of(self.vertical.step.params.source)
             footprint *= self.elements * (1 if self.horizontal_first else ratio)
         if self.has_horizontal:
             footprint += self.horizontal.footprint
-            footprint += self.horizontal.strip * ratio * self.elements * size_of(self.horizontal.step.how.source)
+            footprint += self.horizontal.strip * ratio * self.elements * size_of(self.horizontal.step.params.source)
             if self.has_vertical and not self.horizontal_first:
                 # The source rows that pass through the cache while a strip waits there.
                 footprint += self.horizontal.strip * ratio * read * self.used / self.rows.length
             # Neighbouring tiles both read the pixels between them. Keep those to an eighth.
             least = max(least, <Py_ssize_t>(8 * self.horizontal.step.table.width / max(ratio, 1e-3)))
         cdef Py_ssize_t fitting = <Py_ssize_t>(TILE_BYTES / max(footprint, <double>read))
-        self.tile_count = clamp(divide_up(width, max(fitting, 1)), 1, width // max(least, 2 * MOST_OUTPUTS))
+        self.tile_count = clamp(divide_up(width, max(fitting, 1)), 1, width // max(least, 2 * MAX_OUTPUTS))
         cdef const TapTable *table = &self.horizontal.step.table if self.has_horizontal else NULL
         self.tiles = cut(self, table, Span(0, width), self.tile_count)
 
-    cdef bint converts(self, Arithmetic how) noexcept:
+    cdef bint converts(self, Arithmetic params) noexcept:
         """Whether a first pass could convert the source's own rows as it weighs them."""
-        cdef bint suits = UNROLLS and loaded_as(&self.source) >= 0 and how.product == FUSED
-        return suits and (self.source.working == F32 or not how.block)
+        cdef bint suits = UNROLLS and loaded_as(&self.source) >= 0 and params.product == FUSED
+        return suits and (self.source.working == F32 or not params.block)
 
-    cdef Buffer buffer(self, Py_ssize_t rows, Py_ssize_t pixels, Kind kind) noexcept:
+    cdef Buffer buffer(self, Py_ssize_t rows, Py_ssize_t pixels, DType kind) noexcept:
         cdef Py_ssize_t pitch = row_pitch(pixels * self.elements * size_of(kind))
         return Buffer(self.reserve(rows * pitch), pitch)
 
     cdef void lay_out(self, const TapTable *depth) except *:
         """Decides which rows go through scratch, and packs each table for where its rows will be."""
-        cdef Py_ssize_t k, read, written, most_read = 0, most_written = 0
-        cdef Py_ssize_t least_read = PY_SSIZE_T_MAX, least_written = PY_SSIZE_T_MAX
+        cdef Py_ssize_t k, read, written, max_read = 0, max_written = 0
+        cdef Py_ssize_t min_read = PY_SSIZE_T_MAX, min_written = PY_SSIZE_T_MAX
         for k in range(self.tile_count):
             read, written = length_of(self.tiles[k].reads), length_of(self.tiles[k].x)
-            most_read, least_read = max(most_read, read), min(least_read, read)
-            most_written, least_written = max(most_written, written), min(least_written, written)
+            max_read, min_read = max(max_read, read), min(min_read, read)
+            max_written, min_written = max(max_written, written), min(min_written, written)
 
         cdef bint ends_across = self.has_horizontal and not (self.horizontal_first and self.has_vertical)
         self.reads_directly, self.writes_directly = self.source.is_plain and not self.joint, self.target.is_plain
         cdef bint converts = self.has_vertical and self.vertical.step.is_direct and not self.source.is_plain
-        converts = self.converts(self.depth.how) if self.has_depth else converts
+        converts = self.converts(self.depth.params) if self.has_depth else converts
         if converts:
-            self.reads_directly = least_read * self.elements >= BYTES
+            self.reads_directly = min_read * self.elements >= BYTES
         elif self.horizontal_first and not self.has_depth:
             self.reads_directly |= self.horizontal.step.spacing != self.elements
-            self.reads_directly &= least_read >= self.horizontal.least_read
+            self.reads_directly &= min_read >= self.horizontal.min_read
             self.horizontal.step.spacing = self.horizontal.step.spacing if self.reads_directly else self.elements
         else:
-            self.reads_directly &= least_read * self.elements >= least_row(self.source.working)
+            self.reads_directly &= min_read * self.elements >= min_row(self.source.working)
         if ends_across:
-            self.writes_directly &= least_written >= self.horizontal.least_written
+            self.writes_directly &= min_written >= self.horizontal.min_written
         elif self.has_vertical:
-            self.writes_directly &= least_written * self.elements >= least_row(self.vertical.step.how.source)
+            self.writes_directly &= min_written * self.elements >= min_row(self.vertical.step.params.source)
 
         if self.has_depth:
             stride = self.geometry.outer[self.geometry.rank - 1].source_stride
-            self.depth = pack_sums(self, depth, self.depth.how, Places(stride, NULL, 0), 1)
+            self.depth = pack_weights(self, depth, self.depth.params, Places(stride, NULL, 0), 1)
             if not self.reads_directly:
-                self.plan_staging(depth, most_read)
+                self.plan_staging(depth, max_read)
             elif converts:
                 choose_loop(&self.depth, loaded_as(&self.source), self.source.stages.nodata.value)
             self.geometry.outer[self.geometry.rank - 1].source_stride = 0
-            self.plan_depth_fetches(depth, stride)
+            self.plan_depth_prefetches(depth, stride)
         if self.has_horizontal:
             (<Horizontal>chosen(self.horizontal)).pack(self, self.tiles, self.tile_count)
         if self.horizontal_first and (self.has_depth or not self.reads_directly):
-            self.inbox = self.buffer(max(self.feed, self.block), most_read, self.horizontal.step.how.source)
+            self.inbox = self.buffer(max(self.feed, self.block), max_read, self.horizontal.step.params.source)
         elif self.has_horizontal and not self.horizontal_first:
-            self.middle = self.buffer(self.block, most_read, self.vertical.step.how.result)
+            self.middle = self.buffer(self.block, max_read, self.vertical.step.params.result)
         if self.has_vertical:
-            self.pack_vertical(most_written if self.horizontal_first else most_read, least_read)
+            self.pack_vertical(max_written if self.horizontal_first else max_read, min_read)
         if not self.writes_directly:
-            self.outbox = self.buffer(self.block, most_written, self.target.working)
+            self.outbox = self.buffer(self.block, max_written, self.target.working)
 
-    cdef void pack_vertical(self, Py_ssize_t pixels, Py_ssize_t least_read) except *:
+    cdef void pack_vertical(self, Py_ssize_t pixels, Py_ssize_t min_read) except *:
         cdef VerticalPass step = self.vertical.step
-        if step.is_direct and not (self.reads_directly and least_read * self.elements >= self.vertical.least_length):
+        if step.is_direct and not (self.reads_directly and min_read * self.elements >= self.vertical.min_length):
             # The tiles came out too narrow for the kernel that was chosen.
-            step.is_direct, step.stored = False, step.stored if self.reads_directly else step.how.source
+            step.is_direct, step.stored = False, step.stored if self.reads_directly else step.params.source
             self.vertical = best_vertical(&step)
         cdef Places places = Places(self.rows.source_stride, NULL, 0)
-        cdef Py_ssize_t k, slot = 0, ring_size = row_pitch(pixels * self.elements * size_of(step.how.source))
+        cdef Py_ssize_t k, slot = 0, ring_size = row_pitch(pixels * self.elements * size_of(step.params.source))
         cdef bint is_first = not (self.has_depth or self.horizontal_first or self.joint)
         if is_first and self.reads_directly:
             self.ring_rows = 0
-        elif is_first and self.ring_rows * ring_size > MOST_RING_BYTES:
+        elif is_first and self.ring_rows * ring_size > MAX_RING_BYTES:
             self.ring_rows, self.vertical.outputs = 0, 1
             self.writes_directly &= self.has_horizontal
             self.plan_staging(&step.table, pixels)
         else:
-            self.ring = self.buffer(self.ring_rows, pixels, step.how.source)
+            self.ring = self.buffer(self.ring_rows, pixels, step.params.source)
             places.slots = <Py_ssize_t *>self.allocate((length_of(step.table.reads) + 1) * sizeof(Py_ssize_t))
             places.origin = step.table.reads.start
             for k in range(self.used):
@@ -358,54 +358,54 @@ cdef class Separable(Pipeline):
         for k in range(taps):
             self.staging.offsets[k] = k * pitch
 
-    cdef void plan_fetches(self) noexcept:
+    cdef void plan_prefetches(self) noexcept:
         cdef Py_ssize_t read = length_of(self.tiles[0].reads), written = length_of(self.tiles[0].x)
         cdef Py_ssize_t size = read * magnitude(self.columns.source_stride), bands = self.planes * self.tile_count
-        # The calls to `fetch` that each pass makes in a band.
+        # The calls to `prefetch` that each pass makes in a band.
         cdef double down = 0, across = 0
         if self.has_vertical:
-            down = self.vertical.fetches((written if self.horizontal_first else read) * self.elements)
+            down = self.vertical.prefetches((written if self.horizontal_first else read) * self.elements)
         if self.has_horizontal:
-            across = self.horizontal.fetches(written) * self.rows_across()
-        self.down_fetches_target = self.horizontal_first or (not self.has_horizontal and self.rows.length > self.used)
+            across = self.horizontal.prefetches(written) * self.rows_across()
+        self.vertical_prefetches_target = self.horizontal_first or (not self.has_horizontal and self.rows.length > self.used)
         if self.used and not self.has_depth and has_few_gaps(&self.source):
-            self.source_ahead = rows_ahead(
+            self.source_ahead = row_prefetcher(
                 self.rows.source_stride, size, max(self.feed, divide_up(self.step * self.used, self.rows.length)),
                 bands * self.used, (across if self.horizontal_first else down) / self.used,
             )
             if self.horizontal_first:
-                self.source_ahead.line_step *= self.horizontal.fetch_spacing
+                self.source_ahead.line_step *= self.horizontal.prefetch_spacing
             if not skips_no_row(self):
                 self.source_ahead.index, self.source_ahead.indexed = self.used_rows, self.used
         if has_few_gaps(&self.target):
-            self.target_ahead = rows_ahead(
+            self.target_ahead = row_prefetcher(
                 self.rows.target_stride, written * magnitude(self.columns.target_stride), self.block,
-                bands * self.rows.length, (down if self.down_fetches_target else across) / self.rows.length,
+                bands * self.rows.length, (down if self.vertical_prefetches_target else across) / self.rows.length,
             )
-        self.fetch_by_offsets(size, written * self.columns.target_stride)
+        self.prefetch_by_offsets(size, written * self.columns.target_stride)
 
-    cdef void plan_depth_fetches(self, const TapTable *depth, Py_ssize_t stride) noexcept:
+    cdef void plan_depth_prefetches(self, const TapTable *depth, Py_ssize_t stride) noexcept:
         cdef double step = <double>length_of(depth.reads) / depth.outputs
         cdef Py_ssize_t read = length_of(self.tiles[0].reads) * self.columns.source_stride
         cdef bint is_one_run = 0 < read <= self.rows.source_stride < 2 * read and has_few_gaps(&self.source)
         cdef double new_bytes = step * self.used * read
         if self.reads_directly and is_one_run and skips_no_row(self) and new_bytes * self.planes > PREFETCH_BYTES:
-            self.fetched_stride, self.fetches_later_planes = stride, new_bytes <= MOST_LEAD_BYTES
+            self.prefetched_stride, self.prefetches_later_planes = stride, new_bytes <= MAX_LEAD_BYTES
 
-    cdef void fetch_by_offsets(self, Py_ssize_t read, Py_ssize_t written) noexcept:
+    cdef void prefetch_by_offsets(self, Py_ssize_t read, Py_ssize_t written) noexcept:
         """It is the cheaper way, where a kernel itself touches each line of the rows. Their sizes are in bytes."""
-        cdef bint picks = self.has_horizontal and self.horizontal.fetches_by_offsets
-        cdef int strip = self.horizontal.strip if picks else 1
+        cdef bint shuffles = self.has_horizontal and self.horizontal.prefetches_by_offsets
+        cdef int strip = self.horizontal.strip if shuffles else 1
         cdef bint is_large = <double>self.planes * self.tile_count * self.rows.length * written > CACHED_BYTES
-        if is_large and self.writes_directly and (self.down_fetches_target or picks):
-            self.target_ahead = nothing_ahead()
-            rows = self.vertical.outputs if self.down_fetches_target else strip
+        if is_large and self.writes_directly and (self.vertical_prefetches_target or shuffles):
+            self.target_ahead = idle_prefetcher()
+            rows = self.vertical.outputs if self.vertical_prefetches_target else strip
             self.target_ahead.past_store = rows_past(self.rows.target_stride, written, rows)
         self.source_ahead.past_load = self.target_ahead.past_load = LEAD_IN_ROW
-        picks &= self.horizontal_first and self.reads_directly and not self.has_depth
-        if is_large and picks and self.ratio <= 1 and skips_no_row(self):
-            self.source_ahead = nothing_ahead()
+        shuffles &= self.horizontal_first and self.reads_directly and not self.has_depth
+        if is_large and shuffles and self.ratio <= 1 and skips_no_row(self):
+            self.source_ahead = idle_prefetcher()
             self.source_ahead.past_load = rows_past(self.rows.source_stride, read, strip)
-        elif picks and not self.source_ahead.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
+        elif shuffles and not self.source_ahead.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
             # The CPU's own fetching follows no row of a crop to the next.
             self.source_ahead.past_load = strip * self.rows.source_stride

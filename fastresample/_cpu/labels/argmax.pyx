@@ -4,17 +4,17 @@ cimport cython
 from libc.stdint cimport int32_t
 
 from ..._core.integers cimport clamp, length_of, round_up
-from ..conv.arithmetic cimport F32, F64, I32, I64, U32, U64, Kind, size_of
+from ..conv.arithmetic cimport F32, F64, I32, I64, U32, U64, DType, size_of
 from ..conv.horizontal cimport Tile
-from ..conv.prefetch cimport nothing_ahead
+from ..conv.prefetch cimport idle_prefetcher
 from ..geometry cimport Geometry
 from ..job cimport CACHE_LINE, Job
 from ..jobs.pipeline cimport Pipeline
-from ..rows.convert cimport TO_EVEN, Rounding, kind_named, narrow, real, widen
-from ..rows.copy cimport Gather, Strides, copy_items, plain_gather
+from ..rows.convert cimport TO_EVEN, Rounding, dtype_named, narrow, real, widen
+from ..rows.copy cimport Copier, Strides, copy_items, plain_copier
 from ..simd.simd cimport (
-    BYTES, PADDING, rarely, v_any, v_float_add, v_load, v_splat, v_store, v_where_equal, v_where_greater, v_xor, v_zero,
-    vec,
+    BYTES, PADDING, unlikely, v_any, v_float_add, v_load, v_splat, v_store, v_where_equal, v_where_greater, v_xor,
+    v_zero, vec,
 )
 
 cdef enum:
@@ -31,13 +31,13 @@ cdef struct Band:
 
 
 @cython.final
-cdef class Best(Job):
+cdef class Argmax(Job):
     """Its units are those of `inner`, which resizes one class into a target with no gaps."""
 
     cdef Pipeline inner
     # Indices are kept in the type that scores are compared in.
-    cdef Kind stored, compared, index_kind
-    cdef Gather writing
+    cdef DType stored, compared, index_type
+    cdef Copier writing
     cdef Py_ssize_t classes, class_stride, band_blocks, pitch
     # Where these lie in the scratch. The first two are GROUP bands.
     cdef Py_ssize_t scores, widened, best, indices, narrowed
@@ -46,15 +46,15 @@ cdef class Best(Job):
         """`geometry` has the real target's strides."""
         self.take_geometry(geometry)
         self.inner, self.classes, self.class_stride = inner, plan.source_shape[plan.axis], class_stride
-        self.stored, self.index_kind = kind_named(plan.scores.dtype), kind_named(plan.dtype)
+        self.stored, self.index_type = dtype_named(plan.scores.dtype), dtype_named(plan.dtype)
         self.compared = F64 if self.stored in (U32, I32, U64, I64, F64) or self.classes >= 1 << 24 else F32
-        cdef Py_ssize_t k, items = 0, size = size_of(self.index_kind)
+        cdef Py_ssize_t k, items = 0, size = size_of(self.index_type)
         for k in range(inner.tile_count):
             items = max(items, length_of(inner.tiles[k].x) * self.channels.length)
         self.pitch = round_up(items, CACHE_LINE)
-        inner.rows.target_stride, inner.target_ahead = self.pitch * size_of(self.stored), nothing_ahead()
+        inner.rows.target_stride, inner.target_ahead = self.pitch * size_of(self.stored), idle_prefetcher()
         self.band_blocks = BAND_BYTES // (self.pitch * size_of(self.compared) * inner.block)
-        self.band_blocks = clamp(max(self.band_blocks, inner.least_units // 4), 1, inner.blocks)
+        self.band_blocks = clamp(max(self.band_blocks, inner.min_units // 4), 1, inner.blocks)
         items = self.band_blocks * inner.block * self.pitch
         self.reserve(inner.scratch_size)
         self.scores = self.reserve(GROUP * items * size_of(self.stored))
@@ -64,8 +64,8 @@ cdef class Best(Job):
         self.narrowed = self.reserve(8 * self.pitch + PADDING)
         cdef Strides strides = Strides(self.columns.target_stride, self.channels.target_stride)
         cdef Strides dense = Strides(self.channels.length * size, size)
-        self.writing = plain_gather(self.channels.length, size, dense, strides, geometry.swaps_target)
-        self.units, self.least_units, self.nbytes = inner.units, self.band_blocks, self.nbytes + inner.nbytes
+        self.writing = plain_copier(self.channels.length, size, dense, strides, geometry.swaps_target)
+        self.units, self.min_units, self.nbytes = inner.units, self.band_blocks, self.nbytes + inner.nbytes
         self.nanoseconds = 1.3 * self.classes * inner.nanoseconds
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
@@ -99,7 +99,7 @@ cdef class Best(Job):
             begin += count
 
 
-cdef void compare(Best job, const Band *band, char **scores, int32_t first, real *best, char *scratch) noexcept nogil:
+cdef void compare(Argmax job, const Band *band, char **scores, int32_t first, real *best, char *scratch) noexcept nogil:
     """After the last group, it writes the indices."""
     cdef real *indices = <real *>(scratch + job.indices)
     cdef real *rows[GROUP]
@@ -114,7 +114,7 @@ cdef void compare(Best job, const Band *band, char **scores, int32_t first, real
             best[x], indices[x] = rows[0][x], 0
         keep_best(rows, first, best, indices, band.items)
         if first + GROUP >= job.classes:
-            narrow(indices, scratch + job.narrowed, job.index_kind, band.items, Rounding(TO_EVEN, True))
+            narrow(indices, scratch + job.narrowed, job.index_type, band.items, Rounding(TO_EVEN, True))
             copy_items(&job.writing, scratch + job.narrowed, band.target + y * job.rows.target_stride, band.pixels)
         best, indices = best + job.pitch, indices + job.pitch
 
@@ -134,7 +134,7 @@ cdef inline void keep_best(real **rows, int32_t first, real *best, real *indices
         for k in range(GROUP):
             scores[k] = v_load(starts[k] + x)
             total = v_float_add(total, scores[k], sizeof(real)) if k else scores[k]
-        if rarely(v_any(v_xor(total, v_where_equal(total, total, total, sizeof(real))))):
+        if unlikely(v_any(v_xor(total, v_where_equal(total, total, total, sizeof(real))))):
             # As in NumPy, the first NaN wins.
             for k in range(GROUP):
                 for lane in range(x, min(x + <Py_ssize_t>(BYTES // sizeof(real)), n)):

@@ -9,24 +9,24 @@ from ..simd.simd cimport (
 
 cdef enum:
     # Pairs take the square of the taps, which a tally beats from about here.
-    MOST_PAIRED_TAPS = 32
-    # A key is KEY_BASE - id. For an id within MOST_KEYED of zero, its bits are those of an ordinary positive float,
+    MAX_PAIRED_TAPS = 32
+    # A key is KEY_BASE - id. For an id within MAX_KEYED of zero, its bits are those of an ordinary positive float,
     # so keys compare both as floats and as integers, and the largest is the smallest id.
     KEY_BASE = 0x40000000
-    MOST_KEYED = 0x3F000000
+    MAX_KEYED = 0x3F000000
 
 
 cdef struct Pairing:
     # For each tap, a row of keys, and of weights that are still to be multiplied by its factor.
-    const int32_t *keys[MOST_PAIRED_TAPS]
-    const float *weights[MOST_PAIRED_TAPS]
-    float[MOST_PAIRED_TAPS] factors
+    const int32_t *keys[MAX_PAIRED_TAPS]
+    const float *weights[MAX_PAIRED_TAPS]
+    float[MAX_PAIRED_TAPS] factors
     float tie
 
 
 cdef inline void vote_by_pairs(const Pairing *row, int taps, int32_t *winners, Py_ssize_t n) noexcept nogil:
     """An id's first tap gathers the weight of all. Rows may be overrun by a vector."""
-    cdef vec[MOST_PAIRED_TAPS] keys, sums
+    cdef vec[MAX_PAIRED_TAPS] keys, sums
     cdef vec differences, most, winner
     cdef float less = -row.tie
     cdef Py_ssize_t x = 0
@@ -51,41 +51,41 @@ cdef inline void vote_by_pairs(const Pairing *row, int taps, int32_t *winners, P
         x += FLOATS
 
 
-cdef struct Ballot:
+cdef struct Bin:
     int64_t id
     # Zero in a free slot.
     double weight
 
 
-cdef struct Tally:
+cdef struct Histogram:
     # A hash table of 1 << bits slots, and a list of those in use.
-    Ballot *slots
-    Ballot **used
+    Bin *slots
+    Bin **used
     Py_ssize_t count
     int bits
 
 
-cdef inline void count_for(Tally *tally, int64_t id, double weight) noexcept nogil:
-    cdef uint64_t slot = <uint64_t>id * 0x9E3779B97F4A7C15ULL >> 64 - tally.bits
+cdef inline void count_for(Histogram *histogram, int64_t id, double weight) noexcept nogil:
+    cdef uint64_t slot = <uint64_t>id * 0x9E3779B97F4A7C15ULL >> 64 - histogram.bits
     if weight == 0:
         return
-    while tally.slots[slot].weight != 0 and tally.slots[slot].id != id:
-        slot = slot + 1 & (<uint64_t>1 << tally.bits) - 1
-    if tally.slots[slot].weight == 0:
-        tally.slots[slot].id, tally.used[tally.count] = id, &tally.slots[slot]
-        tally.count += 1
-    tally.slots[slot].weight += weight
+    while histogram.slots[slot].weight != 0 and histogram.slots[slot].id != id:
+        slot = slot + 1 & (<uint64_t>1 << histogram.bits) - 1
+    if histogram.slots[slot].weight == 0:
+        histogram.slots[slot].id, histogram.used[histogram.count] = id, &histogram.slots[slot]
+        histogram.count += 1
+    histogram.slots[slot].weight += weight
 
 
-cdef inline int64_t winner_of(Tally *tally, double tie, int64_t order) noexcept nogil:
+cdef inline int64_t winner_of(Histogram *histogram, double tie, int64_t order) noexcept nogil:
     """It leaves the tally empty. Ids compare after an exclusive or with `order`."""
     cdef double most = 0
     cdef int64_t winner = 0x7FFFFFFFFFFFFFFFLL
     cdef Py_ssize_t k
-    for k in range(tally.count):
-        most = max(most, tally.used[k].weight)
-    for k in range(tally.count):
-        winner = min(winner, tally.used[k].id ^ order) if tally.used[k].weight > most - tie else winner
-        tally.used[k].weight = 0
-    tally.count = 0
+    for k in range(histogram.count):
+        most = max(most, histogram.used[k].weight)
+    for k in range(histogram.count):
+        winner = min(winner, histogram.used[k].id ^ order) if histogram.used[k].weight > most - tie else winner
+        histogram.used[k].weight = 0
+    histogram.count = 0
     return winner ^ order

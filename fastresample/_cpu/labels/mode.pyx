@@ -6,14 +6,14 @@ from libc.stdint cimport INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, 
 from libc.string cimport memcpy, memset
 
 from ..._core.integers cimport Span, divide_up, length_of, magnitude
-from ..._core.layout cimport MOST_AXES
+from ..._core.layout cimport MAX_AXES
 from ..._tables.taps cimport TapTable
 from ...plan cimport Pass
 from ..job cimport Job, table_of
-from ..rows.copy cimport Gather, Strides, copy_items, plain_gather
+from ..rows.copy cimport Copier, Strides, copy_items, plain_copier
 from ..simd.simd cimport FLOATS
 from .histogram cimport (
-    KEY_BASE, MOST_KEYED, MOST_PAIRED_TAPS, Ballot, Pairing, Tally, count_for, vote_by_pairs, winner_of,
+    KEY_BASE, MAX_KEYED, MAX_PAIRED_TAPS, Bin, Histogram, Pairing, count_for, vote_by_pairs, winner_of,
 )
 
 cnp.import_array()
@@ -31,7 +31,7 @@ cdef enum:
     PIECE = 256
     PITCH = PIECE + FLOATS
     # A shorter axis makes too short a row.
-    LEAST_COLUMNS = 8
+    MIN_COLUMNS = 8
 
 
 cdef struct Axis:
@@ -48,18 +48,18 @@ cdef struct Row:
 
 
 @cython.final
-cdef class Voting(Job):
+cdef class Mode(Job):
     """A unit is a piece of one row. Neighbouring units are the same piece of neighbouring rows, and share keys."""
 
-    cdef Axis[MOST_AXES] outer
+    cdef Axis[MAX_AXES] outer
     cdef Axis across
     cdef float *single_weights
-    cdef int rank, size, tally_bits
+    cdef int rank, size, histogram_bits
     cdef bint is_signed, swaps_source, may_pair
     # If each tap across is evenly spaced in the source, by so many items.
     cdef Py_ssize_t step, most_rows, row_count
     cdef double tie
-    cdef Gather writing
+    cdef Copier writing
     # Where these lie in the scratch.
     cdef Py_ssize_t source_rows, keys, winners, ids, slots, used
 
@@ -67,7 +67,7 @@ cdef class Voting(Job):
         cdef dict passes = {step.axis: step for step in plan.passes}
         cdef Py_ssize_t k
         order = sorted(range(source.ndim), key=lambda axis: -magnitude(source.strides[axis]))
-        columns = max(reversed(order), key=lambda axis: min(target.shape[axis], LEAST_COLUMNS))
+        columns = max(reversed(order), key=lambda axis: min(target.shape[axis], MIN_COLUMNS))
         self.size, self.is_signed, self.tie = cnp.PyArray_ITEMSIZE(source), source.descr.kind == ord("i"), plan.tie
         self.swaps_source, self.most_rows, self.row_count = not cnp.PyArray_ISNOTSWAPPED(source), 1, 1
         self.across = self.axis_of(passes.get(columns), source, target, columns)
@@ -77,18 +77,18 @@ cdef class Voting(Job):
                 self.most_rows *= self.outer[self.rank].taps
                 self.row_count, self.rank = self.row_count * target.shape[<int>axis], self.rank + 1
         cdef Py_ssize_t taps = self.most_rows * self.across.taps, length = self.across.length
-        self.may_pair = taps <= MOST_PAIRED_TAPS and self.tie >= 1e-6 and not self.swaps_source
+        self.may_pair = taps <= MAX_PAIRED_TAPS and self.tie >= 1e-6 and not self.swaps_source
         self.single_weights = <float *>self.allocate(4 * (self.across.taps * length + FLOATS) if self.may_pair else 0)
         for k in range(self.across.taps * length + FLOATS if self.may_pair else 0):
             self.single_weights[k] = self.across.weights[k] if k < self.across.taps * length else 0
         self.step = even_step(&self.across, self.size)
-        self.tally_bits = min(int(taps).bit_length(), 8 * self.size) + 1
+        self.histogram_bits = min(int(taps).bit_length(), 8 * self.size) + 1
         self.source_rows = self.reserve(self.most_rows * sizeof(Row))
         self.keys = self.reserve(4 * PITCH * 2 * taps if self.may_pair else 0)
         self.winners, self.ids = self.reserve(4 * PITCH), self.reserve(8 * PIECE)
-        self.slots, self.used = self.reserve(sizeof(Ballot) << self.tally_bits), self.reserve(4LL << self.tally_bits)
+        self.slots, self.used = self.reserve(sizeof(Bin) << self.histogram_bits), self.reserve(4LL << self.histogram_bits)
         cdef Strides dense = Strides(self.size, self.size), strides = Strides(self.across.target_stride, self.size)
-        self.writing = plain_gather(1, self.size, dense, strides, not cnp.PyArray_ISNOTSWAPPED(target))
+        self.writing = plain_copier(1, self.size, dense, strides, not cnp.PyArray_ISNOTSWAPPED(target))
         self.units = divide_up(length, PIECE) * self.row_count
         self.nanoseconds = <double>self.row_count * length * taps * (0.5 if self.may_pair else 2)
 
@@ -113,13 +113,13 @@ cdef class Voting(Job):
         return axis
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        cdef Tally tally = Tally(<Ballot *>(scratch + self.slots), <Ballot **>(scratch + self.used), 0, self.tally_bits)
+        cdef Histogram histogram = Histogram(<Bin *>(scratch + self.slots), <Bin **>(scratch + self.used), 0, self.histogram_bits)
         cdef Row *rows = <Row *>(scratch + self.source_rows)
-        cdef const char *keyed[2 * MOST_PAIRED_TAPS]
+        cdef const char *keyed[2 * MAX_PAIRED_TAPS]
         cdef Py_ssize_t unit, count
         cdef char *row
         cdef Span x
-        memset(tally.slots, 0, sizeof(Ballot) << tally.bits)
+        memset(histogram.slots, 0, sizeof(Bin) << histogram.bits)
         memset(scratch + self.keys, 0, self.winners - self.keys)
         for unit in range(begin, end):
             if unit == begin or unit % self.row_count == 0:
@@ -129,7 +129,7 @@ cdef class Voting(Job):
             row = target + x.start * self.across.target_stride
             count = list_rows(self, unit % self.row_count, source, &row, rows)
             if not (self.may_pair and pair_up(self, rows, count, x, keyed, scratch)):
-                count_up(self, rows, count, x, &tally, scratch + self.ids)
+                count_up(self, rows, count, x, &histogram, scratch + self.ids)
             copy_items(&self.writing, scratch + self.ids, row, length_of(x))
 
 
@@ -141,7 +141,7 @@ cdef Py_ssize_t even_step(const Axis *axis, Py_ssize_t size) noexcept:
     return 0 if step % size else step // size
 
 
-cdef Py_ssize_t list_rows(Voting job, Py_ssize_t number, const char *source, char **target, Row *rows) noexcept nogil:
+cdef Py_ssize_t list_rows(Mode job, Py_ssize_t number, const char *source, char **target, Row *rows) noexcept nogil:
     """The source rows that have weight in one row of the result, to which it moves `target`."""
     cdef Py_ssize_t a, i, j, k, before, count = 1
     cdef const Axis *axis
@@ -161,14 +161,14 @@ cdef Py_ssize_t list_rows(Voting job, Py_ssize_t number, const char *source, cha
     return count
 
 
-cdef bint pair_up(Voting job, const Row *rows, int count, Span x, const char **keyed, char *scratch) noexcept nogil:
+cdef bint pair_up(Mode job, const Row *rows, int count, Span x, const char **keyed, char *scratch) noexcept nogil:
     """`keyed` has the source row whose keys are in each place. It gives up on an id that has no key."""
     cdef Pairing pairing
     cdef int r, k, place, taps = job.across.taps
     cdef int32_t *keys
     cdef int32_t *winners = <int32_t *>(scratch + job.winners)
-    cdef uint8_t[2 * MOST_PAIRED_TAPS] is_taken
-    cdef int[MOST_PAIRED_TAPS] places
+    cdef uint8_t[2 * MAX_PAIRED_TAPS] is_taken
+    cdef int[MAX_PAIRED_TAPS] places
     memset(is_taken, 0, sizeof(is_taken))
     for r in range(count):
         places[r] = -1
@@ -212,10 +212,10 @@ cdef inline void to_ids(const int32_t *keys, Id *ids, Py_ssize_t n) noexcept nog
         ids[i] = <Id>(<int32_t>KEY_BASE - keys[i])
 
 
-cdef bint read_keys(Voting job, const char *row, int tap, Span x, int32_t *keys) noexcept nogil:
+cdef bint read_keys(Mode job, const char *row, int tap, Span x, int32_t *keys) noexcept nogil:
     cdef const Py_ssize_t *offsets = job.across.offsets + tap * job.across.length + x.start
     cdef Py_ssize_t n = length_of(x), step = job.step
-    cdef int64_t least = -MOST_KEYED if job.is_signed else 0
+    cdef int64_t least = -MAX_KEYED if job.is_signed else 0
     if job.size == 1 and not job.is_signed:
         return to_keys(<uint8_t *>row, offsets, step, keys, n, least)
     if job.size == 2 and not job.is_signed:
@@ -248,7 +248,7 @@ cdef inline bint to_keys(
 
 cdef inline bint is_misfit(Id id, int32_t least) noexcept nogil:
     if Id is int32_t or Id is int64_t:
-        return (id < least) | (id > <int32_t>MOST_KEYED)
+        return (id < least) | (id > <int32_t>MAX_KEYED)
     else:
         return False
 
@@ -264,19 +264,19 @@ cdef inline int64_t id_at(const char *item, int size, bint is_signed, bint swaps
     return <int64_t>(id << 64 - 8 * size) >> 64 - 8 * size if is_signed else <int64_t>id
 
 
-cdef void count_up(Voting job, const Row *rows, Py_ssize_t count, Span x, Tally *tally, char *ids) noexcept nogil:
+cdef void count_up(Mode job, const Row *rows, Py_ssize_t count, Span x, Histogram *histogram, char *ids) noexcept nogil:
     if job.size == 1:
-        count_ids(job, rows, count, x, tally, ids, 1, False)
+        count_ids(job, rows, count, x, histogram, ids, 1, False)
     elif job.size == 2 and not job.swaps_source:
-        count_ids(job, rows, count, x, tally, ids, 2, False)
+        count_ids(job, rows, count, x, histogram, ids, 2, False)
     elif job.size == 4 and not job.swaps_source:
-        count_ids(job, rows, count, x, tally, ids, 4, False)
+        count_ids(job, rows, count, x, histogram, ids, 4, False)
     else:
-        count_ids(job, rows, count, x, tally, ids, job.size, job.swaps_source)
+        count_ids(job, rows, count, x, histogram, ids, job.size, job.swaps_source)
 
 
 cdef inline void count_ids(
-    Voting job, const Row *rows, Py_ssize_t count, Span x, Tally *tally, char *ids, int size, bint swaps
+    Mode job, const Row *rows, Py_ssize_t count, Span x, Histogram *histogram, char *ids, int size, bint swaps
 ) noexcept nogil:
     """Neighbours mostly share an id, so a run of them goes to the tally at once."""
     cdef Axis across = job.across
@@ -290,9 +290,9 @@ cdef inline void count_ids(
             for k in range(across.taps):
                 id = id_at(rows[r].source + across.offsets[k * across.length + i], size, is_signed, swaps)
                 if id != last:
-                    count_for(tally, last, weight)
+                    count_for(histogram, last, weight)
                     last, weight = id, 0
                 weight += rows[r].weight * across.weights[k * across.length + i]
-        count_for(tally, last, weight)
-        id = winner_of(tally, job.tie, 0 if is_signed else INT64_MIN)
+        count_for(histogram, last, weight)
+        id = winner_of(histogram, job.tie, 0 if is_signed else INT64_MIN)
         memcpy(ids + (i - x.start) * size, &id, size)

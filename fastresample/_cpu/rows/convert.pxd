@@ -2,8 +2,8 @@ from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
 from ...plan cimport Resample
-from ..conv.arithmetic cimport Kind
-from ..simd.simd cimport v_in_order, v_narrow, v_narrow_either, v_to_integers, v_where_equal, vec
+from ..conv.arithmetic cimport DType
+from ..simd.simd cimport v_in_order, v_pack, v_pack_either, v_to_integers, v_where_equal, vec
 
 ctypedef fused real:
     float
@@ -41,13 +41,13 @@ cdef inline vec short_integers(vec *v, int size, bint is_signed) noexcept nogil:
         v[k] = v_where_equal(v[k], v[k], v[k], 4) if is_signed else v[k]
         v[k] = v_to_integers(v[k])
     if size == 2:
-        return v_in_order(v_narrow_either(v[0], v[1], 4, is_signed))
-    v[0], v[1] = v_in_order(v_narrow(v[0], v[1], 4)), v_in_order(v_narrow(v[2], v[3], 4))
-    return v_in_order(v_narrow_either(v[0], v[1], 2, is_signed))
+        return v_in_order(v_pack_either(v[0], v[1], 4, is_signed))
+    v[0], v[1] = v_in_order(v_pack(v[0], v[1], 4)), v_in_order(v_pack(v[2], v[3], 4))
+    return v_in_order(v_pack_either(v[0], v[1], 2, is_signed))
 
 
-cdef Kind kind_named(name) except *
+cdef DType dtype_named(name) except *
 cdef Rounding rounding_of(Resample plan) except *
-cdef void widen(char *source, Kind kind, real *target, Py_ssize_t n) noexcept nogil
-cdef void narrow(real *source, char *target, Kind kind, Py_ssize_t n, Rounding rounding) noexcept nogil
+cdef void widen(char *source, DType kind, real *target, Py_ssize_t n) noexcept nogil
+cdef void narrow(real *source, char *target, DType kind, Py_ssize_t n, Rounding rounding) noexcept nogil
 cdef void flip_signs(const char *source, char *target, Py_ssize_t n) noexcept nogil

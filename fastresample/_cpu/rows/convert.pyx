@@ -8,9 +8,9 @@ from libc.stdint cimport (
 from libc.string cimport memcpy
 
 from ...plan cimport Resample
-from ..conv.arithmetic cimport BF16, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Kind, load_floats, size_of
+from ..conv.arithmetic cimport BF16, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, DType, load_floats, size_of
 from ..conv.prefetch cimport LEAD_BYTES
-from ..simd.simd cimport BYTES, FLOATS, prefetch_far, v_load, v_load_float16, v_store, v_store_float16, vec
+from ..simd.simd cimport BYTES, FLOATS, prefetch_l2, v_load, v_load_float16, v_store, v_store_float16, vec
 
 ctypedef fused integer:
     uint8_t
@@ -41,8 +41,8 @@ cdef dict KINDS = {
 cdef dict ROUNDINGS = {"even": TO_EVEN, "away": AWAY, "up": UP, "zero": TO_ZERO}
 
 
-cdef Kind kind_named(name) except *:
-    return <Kind><int>KINDS[name]
+cdef DType dtype_named(name) except *:
+    return <DType><int>KINDS[name]
 
 
 cdef Rounding rounding_of(Resample plan) except *:
@@ -85,16 +85,16 @@ cdef inline void narrow_to_float16(real *source, char *target, Py_ssize_t n) noe
         i += count
 
 
-cdef inline void widen_vectors(const char *source, float *target, Py_ssize_t n, Kind kind) noexcept nogil:
+cdef inline void widen_vectors(const char *source, float *target, Py_ssize_t n, DType kind) noexcept nogil:
     """The compiler's own loop takes twice as many shuffles. `n` is at least a vector."""
     cdef Py_ssize_t i
     for i in range(n // FLOATS):
-        prefetch_far(source + i * FLOATS * size_of(kind) + LEAD_BYTES)
+        prefetch_l2(source + i * FLOATS * size_of(kind) + LEAD_BYTES)
         v_store(target + i * FLOATS, load_floats(source + i * FLOATS * size_of(kind), kind))
     v_store(target + n - FLOATS, load_floats(source + (n - FLOATS) * size_of(kind), kind))
 
 
-cdef void widen(char *source, Kind kind, real *target, Py_ssize_t n) noexcept nogil:
+cdef void widen(char *source, DType kind, real *target, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     if real is float and kind == U8 and n >= FLOATS:
         widen_vectors(source, <float *>target, n, U8)
@@ -189,7 +189,7 @@ cdef inline void to_integers(
             target[i] = 0 if v != v else most if v > 0 and saturates else least
 
 
-cdef void narrow(real *source, char *target, Kind kind, Py_ssize_t n, Rounding rounding) noexcept nogil:
+cdef void narrow(real *source, char *target, DType kind, Py_ssize_t n, Rounding rounding) noexcept nogil:
     """May change `source`."""
     cdef bint saturates = rounding.saturates
     cdef uint32_t bits

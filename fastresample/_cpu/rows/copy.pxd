@@ -1,16 +1,16 @@
 from libc.stdint cimport int32_t
 
-from ..conv.prefetch cimport LEAD_BYTES, Ahead, fetch
-from ..conv.windows cimport load_windows, pick_from, window_count
+from ..conv.prefetch cimport LEAD_BYTES, Prefetcher, prefetch
+from ..conv.windows cimport load_windows, shuffle_windows, window_count
 from ..job cimport Job
-from ..simd.simd cimport BYTES, MOST_REACH, WINDOWS, prefetch_far, v_load, v_or, v_store, v_zero, vec
+from ..simd.simd cimport BYTES, MAX_PERMUTE_WIDTH, WINDOWS, prefetch_l2, v_load, v_or, v_store, v_zero, vec
 
 
 cdef struct Strides:
     Py_ssize_t pixel, channel
 
 
-cdef struct Gather:
+cdef struct Copier:
     Py_ssize_t channels, item_size
     Strides source, target
     # Which source pixel each target pixel takes, or NULL for its own.
@@ -19,7 +19,7 @@ cdef struct Gather:
     # A shuffle table for `pixels` pixels of a target with no gaps, if `loads` is not 0. Each vector
     # is the union of that many picks.
     Py_ssize_t pixels
-    int loads, reach
+    int loads, permute_width
     int32_t *starts
     char *indices
 
@@ -34,40 +34,40 @@ cdef struct Shuffling:
     char *target
     const int32_t *index
     Py_ssize_t count, source_stride, target_stride
-    Ahead *source_ahead
-    Ahead *target_ahead
+    Prefetcher *source_ahead
+    Prefetcher *target_ahead
 
 
-cdef inline void shuffle_rows_of(const Gather *g, Shuffling rows, bint indexed, int reach, int loads) noexcept nogil:
+cdef inline void shuffle_rows_of(const Copier *g, Shuffling rows, bint indexed, int permute_width, int loads) noexcept nogil:
     cdef Py_ssize_t y, x = 0, last = g.pixels * g.channels * g.item_size - BYTES
     cdef const int32_t *all_starts = g.starts
     cdef const char *indices = g.indices
     cdef int32_t[3 * WINDOWS] starts
     cdef const char *row
     cdef vec[3] index
-    cdef vec picked
+    cdef vec shuffled
     cdef int k, w
     while True:
-        fetch(rows.source_ahead)
-        fetch(rows.target_ahead)
+        prefetch(rows.source_ahead)
+        prefetch(rows.target_ahead)
         # Local copies stay in registers.
         for k in range(min(loads, 3)):
             index[k] = v_load(indices + k * BYTES)
-            for w in range(window_count(reach)):
+            for w in range(window_count(permute_width)):
                 starts[k * WINDOWS + w] = all_starts[k * WINDOWS + w]
         for y in range(rows.count):
             row = rows.source + (rows.index[y] if indexed else y) * rows.source_stride
-            picked = v_zero()
+            shuffled = v_zero()
             for k in range(min(loads, 3)):
                 if not indexed:
-                    prefetch_far(row + starts[k * WINDOWS] + LEAD_BYTES)
-                picked = v_or(picked, pick_from(load_windows(row, starts + k * WINDOWS, reach), index[k], reach))
+                    prefetch_l2(row + starts[k * WINDOWS] + LEAD_BYTES)
+                shuffled = v_or(shuffled, shuffle_windows(load_windows(row, starts + k * WINDOWS, permute_width), index[k], permute_width))
             for k in range(3, loads):
-                picked = v_or(
-                    picked,
-                    pick_from(load_windows(row, all_starts + k * WINDOWS, reach), v_load(indices + k * BYTES), reach),
+                shuffled = v_or(
+                    shuffled,
+                    shuffle_windows(load_windows(row, all_starts + k * WINDOWS, permute_width), v_load(indices + k * BYTES), permute_width),
                 )
-            v_store(rows.target + y * rows.target_stride + x, picked)
+            v_store(rows.target + y * rows.target_stride + x, shuffled)
         if x == last:
             break
         x = min(x + BYTES, last)
@@ -75,30 +75,30 @@ cdef inline void shuffle_rows_of(const Gather *g, Shuffling rows, bint indexed, 
         indices += loads * BYTES
 
 
-cdef inline void shuffle_rows_with(const Gather *g, Shuffling rows, bint indexed, int reach) noexcept nogil:
+cdef inline void shuffle_rows_with(const Copier *g, Shuffling rows, bint indexed, int permute_width) noexcept nogil:
     if g.loads == 1:
-        shuffle_rows_of(g, rows, indexed, reach, 1)
+        shuffle_rows_of(g, rows, indexed, permute_width, 1)
     elif g.loads == 2:
-        shuffle_rows_of(g, rows, indexed, reach, 2)
-    elif g.loads == 3 and not reach:
-        shuffle_rows_of(g, rows, indexed, reach, 3)
+        shuffle_rows_of(g, rows, indexed, permute_width, 2)
+    elif g.loads == 3 and not permute_width:
+        shuffle_rows_of(g, rows, indexed, permute_width, 3)
     else:
-        shuffle_rows_of(g, rows, indexed, reach, g.loads)
+        shuffle_rows_of(g, rows, indexed, permute_width, g.loads)
 
 
-cdef inline void shuffle_rows(const Gather *g, Shuffling rows, bint indexed) noexcept nogil:
+cdef inline void shuffle_rows(const Copier *g, Shuffling rows, bint indexed) noexcept nogil:
     """Runs the table on each of `rows`."""
-    if not MOST_REACH or not g.reach:
+    if not MAX_PERMUTE_WIDTH or not g.permute_width:
         shuffle_rows_with(g, rows, indexed, 0)
-    elif g.reach == 1:
+    elif g.permute_width == 1:
         shuffle_rows_with(g, rows, indexed, 1)
     else:
         shuffle_rows_with(g, rows, indexed, 2)
 
 
-cdef Gather plain_gather(
+cdef Copier plain_copier(
     Py_ssize_t channels, Py_ssize_t item_size, Strides source, Strides target, bint swaps_bytes
 ) noexcept nogil
-cdef void copy_items(const Gather *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil
-cdef void add_shuffles(Job job, Gather *g, Py_ssize_t pixels) except *
-cdef void gather(const Gather *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil
+cdef void copy_items(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil
+cdef void add_shuffles(Job job, Copier *g, Py_ssize_t pixels) except *
+cdef void copy_row(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil

@@ -7,20 +7,20 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from ..._core.integers cimport Span, divide_up, length_of, quotient
-from ..conv.prefetch cimport LEAD_BYTES, Ahead
+from ..conv.prefetch cimport LEAD_BYTES, Prefetcher
 from ..conv.windows cimport NOTHING, window_size
 from ..job cimport Job, checked_malloc
-from ..simd.simd cimport BYTES, MOST_REACH, UNROLLS, WINDOWS, prefetch_far, v_load, v_store
+from ..simd.simd cimport BYTES, MAX_PERMUTE_WIDTH, UNROLLS, WINDOWS, prefetch_l2, v_load, v_store
 
-cdef Ahead idle
+cdef Prefetcher idle
 
 
-cdef Gather plain_gather(
+cdef Copier plain_copier(
     Py_ssize_t channels, Py_ssize_t item_size, Strides source, Strides target, bint swaps_bytes
 ) noexcept nogil:
     if not swaps_bytes and source.channel == target.channel == item_size:
         channels, item_size = 1, channels * item_size
-    return Gather(channels, item_size, source, target, NULL, swaps_bytes, 0, 0, 0, NULL, NULL)
+    return Copier(channels, item_size, source, target, NULL, swaps_bytes, 0, 0, 0, NULL, NULL)
 
 
 cdef inline void copy_item(char *target, const char *source, Py_ssize_t size, int piece) noexcept nogil:
@@ -33,7 +33,7 @@ cdef inline void copy_item(char *target, const char *source, Py_ssize_t size, in
 
 
 cdef inline void copy_items_of(
-    Gather g, const char *source, char *target, Py_ssize_t pixels, Py_ssize_t size, int piece
+    Copier g, const char *source, char *target, Py_ssize_t pixels, Py_ssize_t size, int piece
 ) noexcept nogil:
     cdef Py_ssize_t x, byte
     cdef const char *item
@@ -43,10 +43,10 @@ cdef inline void copy_items_of(
             if piece == BYTES:
                 byte = 0
                 while byte < size - BYTES:
-                    prefetch_far(target + x * g.target.pixel + byte + LEAD_BYTES)
+                    prefetch_l2(target + x * g.target.pixel + byte + LEAD_BYTES)
                     v_store(target + x * g.target.pixel + byte, v_load(item + byte))
                     byte += BYTES
-                prefetch_far(target + x * g.target.pixel + byte + LEAD_BYTES)
+                prefetch_l2(target + x * g.target.pixel + byte + LEAD_BYTES)
                 v_store(target + x * g.target.pixel + size - BYTES, v_load(item + size - BYTES))
             elif piece:
                 copy_item(target + x * g.target.pixel, item, size, piece)
@@ -57,7 +57,7 @@ cdef inline void copy_items_of(
         target += g.target.channel
 
 
-cdef void copy_items(const Gather *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
+cdef void copy_items(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
     cdef Py_ssize_t size = g.item_size
     if g.swaps_bytes:
         copy_items_of(g[0], source, target, pixels, size, 0)
@@ -89,38 +89,38 @@ cdef void copy_items(const Gather *g, const char *source, char *target, Py_ssize
         copy_items_of(g[0], source, target, pixels, size, 4)
 
 
-cdef void add_shuffles(Job job, Gather *g, Py_ssize_t pixels) except *:
+cdef void add_shuffles(Job job, Copier *g, Py_ssize_t pixels) except *:
     """Gives `g` a table for rows of `pixels`, if shuffling them would beat copying each item."""
     cdef Py_ssize_t size = pixels * g.channels * g.item_size, vectors = divide_up(size, BYTES)
     if not UNROLLS or size < BYTES or g.item_size >= 16 or not is_dense(g.target, g.channels, g.item_size):
         return
     cdef Span extent = extent_of(g, pixels)
     cdef Py_ssize_t v, loads = 0
-    cdef int reach = 0
+    cdef int permute_width = 0
     if not g.swaps_bytes and (g.item_size | g.source.pixel | (g.source.channel if g.channels > 1 else 0)) % 4 == 0:
-        reach = min(<Py_ssize_t>MOST_REACH, 2 if length_of(extent) > size else 1, length_of(extent) // BYTES)
-    if length_of(extent) < window_size(reach) or extent.start < -INT32_MAX // 2 or extent.stop > INT32_MAX // 2:
+        permute_width = min(<Py_ssize_t>MAX_PERMUTE_WIDTH, 2 if length_of(extent) > size else 1, length_of(extent) // BYTES)
+    if length_of(extent) < window_size(permute_width) or extent.start < -INT32_MAX // 2 or extent.stop > INT32_MAX // 2:
         return
     cdef int32_t *places = <int32_t *>checked_malloc(size * sizeof(int32_t))
     try:
         find_places(g[0], pixels, places)
         for v in range(vectors):
-            loads = max(loads, pack_shuffle(places + min(v * BYTES, size - BYTES), extent, reach, 0, NULL, NULL))
+            loads = max(loads, pack_shuffle(places + min(v * BYTES, size - BYTES), extent, permute_width, 0, NULL, NULL))
         if 3 * loads * g.item_size > 2 * BYTES:
             return
         g.starts = <int32_t *>job.allocate(vectors * loads * WINDOWS * sizeof(int32_t))
         g.indices = <char *>job.allocate(vectors * loads * BYTES)
-        g.pixels, g.loads, g.reach = pixels, loads, reach
+        g.pixels, g.loads, g.permute_width = pixels, loads, permute_width
         for v in range(vectors):
             pack_shuffle(
-                places + min(v * BYTES, size - BYTES), extent, reach, loads,
+                places + min(v * BYTES, size - BYTES), extent, permute_width, loads,
                 g.starts + v * loads * WINDOWS, g.indices + v * loads * BYTES,
             )
     finally:
         free(places)
 
 
-cdef Span extent_of(const Gather *g, Py_ssize_t pixels) noexcept:
+cdef Span extent_of(const Copier *g, Py_ssize_t pixels) noexcept:
     """The bytes that a row's items lie among."""
     cdef int32_t first = g.index[0] if g.index else 0, last = first if g.index else pixels - 1
     cdef Py_ssize_t x, across = (g.channels - 1) * g.source.channel
@@ -130,7 +130,7 @@ cdef Span extent_of(const Gather *g, Py_ssize_t pixels) noexcept:
     return Span(min(a, b) + min(across, 0), max(a, b) + max(across, 0) + g.item_size)
 
 
-cdef void find_places(Gather g, int32_t pixels, int32_t *places) noexcept:
+cdef void find_places(Copier g, int32_t pixels, int32_t *places) noexcept:
     """Lists where each target byte comes from."""
     cdef int32_t x, channel, byte, offset, pitch = g.channels * g.item_size, stride = g.source.pixel
     for channel in range(g.channels):
@@ -142,18 +142,18 @@ cdef void find_places(Gather g, int32_t pixels, int32_t *places) noexcept:
 
 
 cdef int pack_shuffle(
-    const int32_t *places, Span extent, int reach, int loads, int32_t *starts, char *indices
+    const int32_t *places, Span extent, int permute_width, int loads, int32_t *starts, char *indices
 ) noexcept:
     """Writes `loads` loads for one vector, and returns how many it needs. With 0 it only counts."""
-    if MOST_REACH and reach:
-        return pack_shuffle_by(places, extent, reach, loads, starts, indices, 1)
+    if MAX_PERMUTE_WIDTH and permute_width:
+        return pack_shuffle_by(places, extent, permute_width, loads, starts, indices, 1)
     return pack_shuffle_by(places, extent, 0, loads, starts, indices, WINDOWS)
 
 
 cdef inline int pack_shuffle_by(
-    const int32_t *places, Span extent, int reach, int loads, int32_t *starts, char *indices, int windows
+    const int32_t *places, Span extent, int permute_width, int loads, int32_t *starts, char *indices, int windows
 ) noexcept:
-    cdef int w, k, load, needed = 0, part = BYTES // windows, window = window_size(reach)
+    cdef int w, k, load, needed = 0, part = BYTES // windows, window = window_size(permute_width)
     cdef int32_t start, covered, stop = extent.stop
     cdef uint32_t byte, nearest
     cdef uint8_t[BYTES] index
@@ -170,7 +170,7 @@ cdef inline int pack_shuffle_by(
             if loads:
                 for k in range(part):
                     byte = places[k] - start
-                    index[k] = byte >> (2 if reach else 0) if byte < <uint32_t>window else NOTHING
+                    index[k] = byte >> (2 if permute_width else 0) if byte < <uint32_t>window else NOTHING
                 starts[load * WINDOWS + w] = start
                 memcpy(indices + load * BYTES + w * part, index, part)
             load, covered = load + 1, start + window
@@ -178,7 +178,7 @@ cdef inline int pack_shuffle_by(
     return needed
 
 
-cdef void gather(const Gather *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
+cdef void copy_row(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
     """One row. Without indices the pattern repeats, so a short table serves a row of any length."""
     if not g.loads or pixels < g.pixels:
         copy_items(g, source, target, pixels)

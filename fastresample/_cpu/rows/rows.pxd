@@ -1,13 +1,13 @@
 from ..._core.integers cimport Span, magnitude
 from ...plan cimport Resample
-from ..conv.arithmetic cimport Arithmetic, Kind, size_of
+from ..conv.arithmetic cimport Arithmetic, DType, size_of
 from ..job cimport CACHE_LINE, Job
 from .convert cimport Rounding
-from .copy cimport Gather, Strides
+from .copy cimport Copier, Strides
 from .stages cimport Stages
 
 cdef enum:
-    MOST_FACTORS = 4
+    MAX_FACTORS = 4
     # Rows are converted this many elements at a time, so that each stage finds them in the cache.
     PIECE = 1024
     # Items that are looked up in one unrolled turn, and for one store.
@@ -27,10 +27,10 @@ cdef struct Scatter:
 
 cdef struct Rows:
     # One side of a job: the source or the target.
-    Kind stored, working
+    DType stored, working
     Py_ssize_t channels, piece_pixels, pixel_stride
     # Moves items between the array and a row with no gaps. A dense array needs no such move.
-    Gather gather
+    Copier copier
     bint is_dense
     # Whether the passes could use the array's rows as they are.
     bint is_plain
@@ -40,7 +40,7 @@ cdef struct Rows:
     # For a target only.
     Rounding rounding
     int factor_count
-    double[MOST_FACTORS] factors
+    double[MAX_FACTORS] factors
     const char *lookup
     Scatter scatter
 
@@ -55,7 +55,7 @@ cdef inline bint has_few_gaps(const Rows *rows) noexcept nogil:
 
 
 cdef void describe_rows(
-    Rows *rows, Job job, bint is_target, Kind stored, Kind working, Py_ssize_t channels, Strides strides, Resample plan
+    Rows *rows, Job job, bint is_target, DType stored, DType working, Py_ssize_t channels, Strides strides, Resample plan
 ) except *
 cdef int loaded_as(const Rows *rows) noexcept
 cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil
@@ -64,5 +64,5 @@ cdef void write_scattered(
     const Rows *rows, char *source, char *target, Span x, Py_ssize_t lead, char *scratch
 ) noexcept nogil
 cdef void round_between_passes(
-    const Rows *rows, Rounding rounding, Arithmetic how, char *row, Py_ssize_t n, char *scratch
+    const Rows *rows, Rounding rounding, Arithmetic params, char *row, Py_ssize_t n, char *scratch
 ) noexcept nogil

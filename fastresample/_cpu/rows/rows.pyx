@@ -6,21 +6,21 @@ from libc.string cimport memcpy, memset
 
 from ..._core.integers cimport Span, divide_up, length_of, round_up
 from ...plan cimport Resample
-from ..conv.arithmetic cimport F32, F64, I8, I16, I32, U8, U16, Arithmetic, Kind, loads_as_floats, size_of
-from ..conv.convolve_rows cimport GAPPY, GAPPY_NAN, TO_FLOAT64, WEIGHED
+from ..conv.arithmetic cimport F32, F64, I8, I16, I32, U8, U16, Arithmetic, DType, loads_as_floats, size_of
+from ..conv.convolve_rows cimport NODATA, NODATA_NAN, PREMULTIPLIED, TO_FLOAT64
 from ..conv.prefetch cimport LEAD_BYTES
 from ..job cimport Job
-from ..simd.simd cimport BYTES, FLOATS, prefetch_far
+from ..simd.simd cimport BYTES, FLOATS, prefetch_l2
 from .convert cimport Rounding, flip_signs, narrow, real, rounding_of, rounds_as_cpus_do, widen
-from .copy cimport Gather, Strides, add_shuffles, copy_items, gather, is_dense, plain_gather
+from .copy cimport Copier, Strides, add_shuffles, copy_items, copy_row, is_dense, plain_copier
 from .stages cimport (
-    Stages, convert_light, decode_bytes, divide_by_validity, pair_with_validity, read_rgba, read_stages,
-    separate_neighbours, weigh_bytes, weigh_colours, write_rgba,
+    Stages, convert_light, decode_bytes, divide_by_validity, pair_with_validity, premultiply, premultiply_bytes,
+    read_rgba, read_stages, separate_neighbours, write_rgba,
 )
 
 
 cdef void describe_rows(
-    Rows *rows, Job job, bint is_target, Kind stored, Kind working, Py_ssize_t channels, Strides strides, Resample plan
+    Rows *rows, Job job, bint is_target, DType stored, DType working, Py_ssize_t channels, Strides strides, Resample plan
 ) except *:
     """With no `plan`, the rows are an intermediate array's, and have no stages."""
     cdef bint swaps = job.geometry.swaps_target if is_target else job.geometry.swaps_source
@@ -35,14 +35,14 @@ cdef void describe_rows(
     rows.piece_pixels = round_up(divide_up(PIECE, channels), BYTES) if channels < BYTES else divide_up(PIECE, channels)
     rows.raw = job.reserve(8 * rows.piece_pixels * channels)
     rows.spare = job.reserve(8 * rows.piece_pixels * channels)
-    rows.gather = plain_gather(channels, size, dense if is_target else strides, strides if is_target else dense, swaps)
+    rows.copier = plain_copier(channels, size, dense if is_target else strides, strides if is_target else dense, swaps)
     if not is_target and not rows.is_dense and channels <= 16:
-        add_shuffles(job, &rows.gather, BYTES // size)
+        add_shuffles(job, &rows.copier, BYTES // size)
     if not is_target or plan is None:
         return
     rows.rounding = rounding_of(plan)
-    if len(plan.factors) > MOST_FACTORS:
-        raise ValueError(f"the CPU backend takes at most {MOST_FACTORS} factors")
+    if len(plan.factors) > MAX_FACTORS:
+        raise ValueError(f"the CPU backend takes at most {MAX_FACTORS} factors")
     for factor in plan.factors if working != U8 else ():
         rows.factors[rows.factor_count] = factor
         rows.factor_count += 1
@@ -50,7 +50,7 @@ cdef void describe_rows(
         lookup = plan.lookup.byteswap() if swaps == plan.lookup.dtype.isnative else plan.lookup
         table = lookup.tobytes()
         rows.lookup = <char *>memcpy(job.allocate(len(table)), <char *>table, len(table))
-        rows.gather = Gather(channels, lookup.itemsize, Strides(channels, 1), strides, NULL, False, 0, 0, 0, NULL, NULL)
+        rows.copier = Copier(channels, lookup.itemsize, Strides(channels, 1), strides, NULL, False, 0, 0, 0, NULL, NULL)
         rows.is_dense = False
     rows.is_plain &= rows.is_dense and not rows.factor_count
 
@@ -61,7 +61,7 @@ cdef inline Py_ssize_t working_pixel(const Rows *rows) noexcept nogil:
 
 
 cdef int loaded_as(const Rows *rows) noexcept:
-    """The format in which `weigh` could load the array's own rows as floats, or else -1."""
+    """The format in which `convolve_rows` could load the array's own rows as floats, or else -1."""
     cdef const Stages *stages = &rows.stages
     cdef int stored = rows.stored
     cdef bint is_usual = stored == U8 or stored == U16 or stored == I16 or stored == F32
@@ -70,9 +70,9 @@ cdef int loaded_as(const Rows *rows) noexcept:
     if rows.working != F32 or not rows.is_dense or stages.has_light:
         return -1
     if stages.has_nodata:
-        return stored + (GAPPY_NAN if stored == F32 and isnan(stages.nodata.value) else GAPPY) if is_usual else -1
+        return stored + (NODATA_NAN if stored == F32 and isnan(stages.nodata.value) else NODATA) if is_usual else -1
     if stages.has_alpha:
-        return U8 + WEIGHED if stored == U8 and rows.channels == 4 else -1
+        return U8 + PREMULTIPLIED if stored == U8 and rows.channels == 4 else -1
     return stored if loads_as_floats(rows.stored) else -1
 
 
@@ -95,15 +95,15 @@ cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixe
     cdef Py_ssize_t count
     cdef char *dense
     if rows.stored == rows.working and not has_stages(rows):
-        gather(&rows.gather, source, target, pixels)
+        copy_row(&rows.copier, source, target, pixels)
         return
     while pixels:
         count, dense = next_piece(rows, pixels), source
         if not in_place(rows, source):
             dense = scratch + rows.raw
-            gather(&rows.gather, source, dense, count)
+            copy_row(&rows.copier, source, dense, count)
         if is_rgba(rows, count):
-            read_rgba(dense, <float *>target, count, rows.stages.opacity)
+            read_rgba(dense, <float *>target, count, rows.stages.alpha)
         elif rows.working == F32:
             read_floats(rows, dense, <float *>target, count, <float *>(scratch + rows.spare))
         elif rows.working == F64:
@@ -112,7 +112,7 @@ cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixe
             flip_signs(dense, target, count * rows.channels)
             dense = target
         if rows.working == U8 and rows.stages.has_alpha:
-            weigh_bytes(<uint8_t *>dense, <uint8_t *>target, count, rows.channels, False)
+            premultiply_bytes(<uint8_t *>dense, <uint8_t *>target, count, rows.channels, False)
         source, target = source + count * rows.pixel_stride, target + count * working_pixel(rows)
         pixels -= count
 
@@ -131,14 +131,14 @@ cdef void read_floats(const Rows *rows, char *source, real *target, Py_ssize_t p
         return
     if real is float and stages.light.by_polynomial and rows.stored == U8 and n >= FLOATS:
         decode_bytes(source, <float *>target, n, &stages.light)
-        for x in range(pixels if stages.light.skips_opacity else 0):
+        for x in range(pixels if stages.light.skips_alpha else 0):
             target[(x + 1) * rows.channels - 1] = <uint8_t>source[(x + 1) * rows.channels - 1]
     else:
         widen(source, rows.stored, target, n)
         if stages.has_light:
             convert_light(target, pixels, rows.channels, &stages.light, spare, False)
     if stages.has_alpha:
-        weigh_colours(target, pixels, rows.channels, stages, False)
+        premultiply(target, pixels, rows.channels, stages, False)
 
 
 cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil:
@@ -156,7 +156,7 @@ cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pix
         if rows.lookup:
             look_up(rows, <uint8_t *>dense, target, count)
         elif dense != target:
-            copy_items(&rows.gather, dense, target, count)
+            copy_items(&rows.copier, dense, target, count)
         source, target = source + count * working_pixel(rows), target + count * rows.pixel_stride
         pixels -= count
 
@@ -168,7 +168,7 @@ cdef void write_scattered(
 
     The same pixels of a later row lie `lead` bytes on.
     """
-    cdef Py_ssize_t count, size = rows.gather.item_size, channels = rows.channels, copies = rows.scatter.copies
+    cdef Py_ssize_t count, size = rows.copier.item_size, channels = rows.channels, copies = rows.scatter.copies
     cdef uint8_t *dense = <uint8_t *>scratch + rows.raw
     while length_of(x):
         count = min(length_of(x), rows.piece_pixels)
@@ -197,7 +197,7 @@ cdef inline void to_stored(const Rows *rows, char *source, char *dense, Py_ssize
         memcpy(dense, source, count * working_pixel(rows))
 
 
-cdef inline void scale_and_narrow(const Rows *rows, real *source, char *target, Kind kind, Py_ssize_t n) noexcept nogil:
+cdef inline void scale_and_narrow(const Rows *rows, real *source, char *target, DType kind, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i, k
     cdef real factor
     for k in range(rows.factor_count):
@@ -216,7 +216,7 @@ cdef void write_floats(const Rows *rows, real *source, char *target, Py_ssize_t 
         divide_by_validity(source, spare, pixels * rows.channels, stages.nodata)
         source = spare
     if stages.has_alpha:
-        weigh_colours(source, pixels, rows.channels, stages, True)
+        premultiply(source, pixels, rows.channels, stages, True)
     if stages.has_light:
         convert_light(source, pixels, rows.channels, &stages.light, spare, True)
     scale_and_narrow(rows, source, target, rows.stored, pixels * rows.channels)
@@ -227,7 +227,7 @@ cdef void write_bytes(const Rows *rows, char *source, char *target, Py_ssize_t p
         widen(source, I32, spare, pixels * rows.channels)
         scale_and_narrow(rows, spare, source, U8, pixels * rows.channels)
     if rows.stages.has_alpha:
-        weigh_bytes(<uint8_t *>source, <uint8_t *>target, pixels, rows.channels, True)
+        premultiply_bytes(<uint8_t *>source, <uint8_t *>target, pixels, rows.channels, True)
         source = target
     if rows.stored == I8:
         flip_signs(source, target, pixels * rows.channels)
@@ -253,19 +253,19 @@ cdef inline void look_up_items(
 ) noexcept nogil:
     """It fetches the target `lead` bytes ahead."""
     cdef const char *table = rows.lookup
-    cdef Strides strides = rows.gather.target
+    cdef Strides strides = rows.copier.target
     cdef Py_ssize_t _channel, _group, k, x, copy, stride = rows.scatter.copy_stride
     for _channel in range(channels):
         x = 0
         if size == strides.pixel == 4 and pixels >= GROUP:
             while x + LOOKED_UP <= pixels:
                 for copy in range(copies):
-                    prefetch_far(target + 4 * x + copy * stride + lead)
+                    prefetch_l2(target + 4 * x + copy * stride + lead)
                 for _group in range(LOOKED_UP // GROUP):
                     look_up_group(table, source + x * channels, channels, target + 4 * x, copies, stride)
                     x += GROUP
             for copy in range(copies):
-                prefetch_far(target + 4 * x + copy * stride + lead)
+                prefetch_l2(target + 4 * x + copy * stride + lead)
             while x < pixels:
                 x = min(x, pixels - GROUP)
                 look_up_group(table, source + x * channels, channels, target + 4 * x, copies, stride)
@@ -288,7 +288,7 @@ cdef inline void look_up_runs(
 
 
 cdef void look_up(const Rows *rows, const uint8_t *source, char *target, Py_ssize_t pixels) noexcept nogil:
-    cdef Py_ssize_t size = rows.gather.item_size, channels = rows.gather.channels
+    cdef Py_ssize_t size = rows.copier.item_size, channels = rows.copier.channels
     if size == 4 and channels == 3:
         look_up_items(rows, source, target, pixels, 4, 3, 1, LEAD_BYTES)
     elif size == 4:
@@ -300,17 +300,17 @@ cdef void look_up(const Rows *rows, const uint8_t *source, char *target, Py_ssiz
 
 
 cdef void round_between_passes(
-    const Rows *rows, Rounding rounding, Arithmetic how, char *row, Py_ssize_t n, char *scratch
+    const Rows *rows, Rounding rounding, Arithmetic params, char *row, Py_ssize_t n, char *scratch
 ) noexcept nogil:
     """Rounds a float pass's sums to the type that the plan stores them in."""
     cdef Py_ssize_t count
     cdef char *raw = scratch + rows.raw
     while n:
         count = min(n, PIECE)
-        if how.result == F32:
-            narrow(<float *>row, raw, how.rounded_to, count, rounding)
-            widen(raw, how.rounded_to, <float *>row, count)
+        if params.result == F32:
+            narrow(<float *>row, raw, params.rounded_to, count, rounding)
+            widen(raw, params.rounded_to, <float *>row, count)
         else:
-            narrow(<double *>row, raw, how.rounded_to, count, rounding)
-            widen(raw, how.rounded_to, <double *>row, count)
-        row, n = row + count * size_of(how.result), n - count
+            narrow(<double *>row, raw, params.rounded_to, count, rounding)
+            widen(raw, params.rounded_to, <double *>row, count)
+        row, n = row + count * size_of(params.result), n - count

@@ -12,7 +12,7 @@ cdef enum:
 
 cdef struct Light:
     double full
-    bint skips_opacity, by_polynomial
+    bint skips_alpha, by_polynomial
     float[DECODE_TERMS] decode
     float[ENCODE_TERMS] encode
 
@@ -23,7 +23,7 @@ cdef struct NoData:
     uint64_t integer
 
 
-cdef struct Opacity:
+cdef struct AlphaShuffle:
     # Puts each pixel's opacity under its colours, and 1 under the opacity itself.
     # Whether a window holds whole pixels. If not, the rest is not set.
     bint by_vector
@@ -32,19 +32,19 @@ cdef struct Opacity:
 
 cdef struct Stages:
     bint has_alpha, has_light, has_nodata, by_reciprocal
-    double least_opacity
-    Opacity opacity
+    double min_alpha
+    AlphaShuffle alpha
     Light light
     NoData nodata
 
 
 cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *
 cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil
-cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, Opacity opacity) noexcept nogil
-cdef void weigh_colours(
+cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, AlphaShuffle alpha) noexcept nogil
+cdef void premultiply(
     real *row, Py_ssize_t pixels, Py_ssize_t channels, const Stages *stages, bint undo
 ) noexcept nogil
-cdef void weigh_bytes(
+cdef void premultiply_bytes(
     const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
 ) noexcept nogil
 cdef void decode_bytes(const char *source, float *target, Py_ssize_t n, const Light *light) noexcept nogil

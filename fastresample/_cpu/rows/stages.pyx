@@ -9,8 +9,8 @@ from ..conv.arithmetic cimport U8, load_floats
 from ..conv.prefetch cimport LEAD_BYTES
 from ..conv.windows cimport NOTHING
 from ..simd.simd cimport (
-    BYTES, FLOATS, WINDOW, prefetch_far, v_add, v_and, v_float_divide, v_float_multiply, v_fused, v_high_bytes, v_load,
-    v_multiply_low, v_or, v_pick, v_splat, v_store, v_where_greater, v_where_unequal, v_xor, v_zero, v_zip_high, vec,
+    BYTES, FLOATS, WINDOW, prefetch_l2, v_add, v_and, v_float_divide, v_float_multiply, v_fused, v_high_bytes, v_load,
+    v_multiply_low, v_or, v_shuffle, v_splat, v_store, v_where_greater, v_where_unequal, v_xor, v_zero, v_zip_high, vec,
 )
 from .convert cimport bits_of, float_from_bits, real, short_integers
 
@@ -19,10 +19,10 @@ cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int si
     """`stages` starts as zeros. A pixel has `channels` working items of `size` bytes."""
     alpha, light, nodata = plan.alpha, plan.light, plan.nodata
     if alpha is not None:
-        stages.has_alpha, stages.least_opacity, stages.by_reciprocal = True, alpha.least, alpha.by_reciprocal
-        stages.opacity = opacity_of(channels, size)
+        stages.has_alpha, stages.min_alpha, stages.by_reciprocal = True, alpha.least, alpha.by_reciprocal
+        stages.alpha = alpha_shuffle(channels, size)
     if light is not None:
-        stages.has_light, stages.light.full, stages.light.skips_opacity = True, light.full, light.opacity
+        stages.has_light, stages.light.full, stages.light.skips_alpha = True, light.full, light.opacity
         stages.light.by_polynomial = bool(light.decode)
         if len(light.decode) > DECODE_TERMS or len(light.encode) > ENCODE_TERMS:
             raise ValueError(f"the CPU backend takes {DECODE_TERMS} terms to decode light and {ENCODE_TERMS} to encode")
@@ -34,19 +34,19 @@ cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int si
         stages.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, integer)
 
 
-cdef Opacity opacity_of(Py_ssize_t channels, int size) noexcept:
+cdef AlphaShuffle alpha_shuffle(Py_ssize_t channels, int size) noexcept:
     cdef Py_ssize_t k, pixel = channels * size
     cdef float single = 1
     cdef double double_ = 1
     cdef const uint8_t *one = <uint8_t *>&single if size == 4 else <uint8_t *>&double_
-    cdef Opacity opacity
+    cdef AlphaShuffle alpha
     cdef bint is_colour
-    opacity.by_vector = size >= 4 and WINDOW % pixel == 0
-    for k in range(BYTES if opacity.by_vector else 0):
+    alpha.by_vector = size >= 4 and WINDOW % pixel == 0
+    for k in range(BYTES if alpha.by_vector else 0):
         is_colour = k % pixel < pixel - size
-        opacity.index[k] = (k - k % pixel + pixel - size + k % size) % WINDOW if is_colour else NOTHING
-        opacity.ones[k] = 0 if is_colour else one[k % size]
-    return opacity
+        alpha.index[k] = (k - k % pixel + pixel - size + k % size) % WINDOW if is_colour else NOTHING
+        alpha.ones[k] = 0 if is_colour else one[k % size]
+    return alpha
 
 
 # For each float32 in a block, the shuffle that puts it under the three colours of that block.
@@ -55,120 +55,120 @@ cdef uint8_t[4][BYTES] UNDER_COLOURS = [
     for lane in range(4)
 ]
 # The shuffle that puts a uint8 pixel's opacity in both of its halves, as uint16.
-cdef uint8_t[BYTES] OPACITY_AS_WORDS = [NOTHING if byte % 2 else (byte | 3) % WINDOW for byte in range(BYTES)]
+cdef uint8_t[BYTES] ALPHA_AS_WORDS = [NOTHING if byte % 2 else (byte | 3) % WINDOW for byte in range(BYTES)]
 
 
-cdef inline vec opacities(vec pixels, const Opacity *opacity) noexcept nogil:
-    return v_or(v_pick(pixels, v_load(opacity.index)), v_load(opacity.ones))
+cdef inline vec alphas(vec pixels, const AlphaShuffle *alpha) noexcept nogil:
+    return v_or(v_shuffle(pixels, v_load(alpha.index)), v_load(alpha.ones))
 
 
-cdef inline void weigh_colours_of(
+cdef inline void premultiply_scalars(
     real *row, Py_ssize_t n, Py_ssize_t channels, const Stages *stages, bint undo
 ) noexcept nogil:
     cdef real *end = row + n
-    cdef real opacity, zero = 0, one = 1, least = stages.least_opacity
+    cdef real alpha, zero = 0, one = 1, least = stages.min_alpha
     cdef Py_ssize_t c
     while row < end:
-        opacity = row[channels - 1]
+        alpha = row[channels - 1]
         for c in range(channels - 1):
             if not undo:
-                row[c] = row[c] * opacity if opacity != 0 else zero
+                row[c] = row[c] * alpha if alpha != 0 else zero
             elif stages.by_reciprocal:
-                row[c] *= one / opacity if opacity > least else zero
+                row[c] *= one / alpha if alpha > least else zero
             else:
-                row[c] = row[c] / opacity if opacity > least else zero
+                row[c] = row[c] / alpha if alpha > least else zero
         row += channels
 
 
-cdef inline void unweigh_rgba(vec *v, const float *pixels, float least, vec ones) noexcept nogil:
+cdef inline void unpremultiply_rgba(vec *v, const float *pixels, float least, vec ones) noexcept nogil:
     """Four vectors of pixels share one division."""
     cdef float one = 1
     cdef int k
     for k in range(4):
         v[k] = v_load(pixels + k * FLOATS)
-    cdef vec opacity = v_zip_high(v_zip_high(v[0], v[1], 4), v_zip_high(v[2], v[3], 4), 8)
-    cdef vec reciprocal = v_where_greater(v_float_divide(v_splat(&one, 4), opacity, 4), opacity, v_splat(&least, 4), 4)
+    cdef vec alpha = v_zip_high(v_zip_high(v[0], v[1], 4), v_zip_high(v[2], v[3], 4), 8)
+    cdef vec reciprocal = v_where_greater(v_float_divide(v_splat(&one, 4), alpha, 4), alpha, v_splat(&least, 4), 4)
     for k in range(4):
-        v[k] = v_float_multiply(v[k], v_or(v_pick(reciprocal, v_load(UNDER_COLOURS[k])), ones), 4)
+        v[k] = v_float_multiply(v[k], v_or(v_shuffle(reciprocal, v_load(UNDER_COLOURS[k])), ones), 4)
 
 
 cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil:
     """Divides by opacity and rounds to uint8, with no trip through memory. A row fills a vector."""
     cdef Py_ssize_t x = 0, last = 4 * pixels - BYTES
-    cdef float least = stages.least_opacity
-    cdef vec ones = v_load(stages.opacity.ones)
+    cdef float least = stages.min_alpha
+    cdef vec ones = v_load(stages.alpha.ones)
     cdef vec[4] v
     while True:
-        unweigh_rgba(v, source + x, least, ones)
+        unpremultiply_rgba(v, source + x, least, ones)
         v_store(target + x, short_integers(v, 1, False))
         if x == last:
             break
         x = min(x + BYTES, last)
 
 
-cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, Opacity opacity) noexcept nogil:
+cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, AlphaShuffle alpha) noexcept nogil:
     """Widens uint8 and weighs it by opacity. A row fills a vector."""
     cdef Py_ssize_t x = 0, last = 4 * pixels - FLOATS
     cdef vec v
     while True:
         v = load_floats(source + x, U8)
-        v_store(target + x, v_float_multiply(v, opacities(v, &opacity), 4))
+        v_store(target + x, v_float_multiply(v, alphas(v, &alpha), 4))
         if x == last:
             break
         x = min(x + FLOATS, last)
 
 
-cdef inline vec weighed_colours(vec pixels, const Stages *stages, vec least, int size, bint undo) noexcept nogil:
+cdef inline vec premultiplied(vec pixels, const Stages *stages, vec least, int size, bint undo) noexcept nogil:
     """For whole pixels in a vector."""
-    cdef vec opacity = opacities(pixels, &stages.opacity)
+    cdef vec alpha = alphas(pixels, &stages.alpha)
     if undo:
-        return v_where_greater(v_float_divide(pixels, opacity, size), opacity, least, size)
-    return v_where_unequal(v_float_multiply(pixels, opacity, size), opacity, v_zero(), size)
+        return v_where_greater(v_float_divide(pixels, alpha, size), alpha, least, size)
+    return v_where_unequal(v_float_multiply(pixels, alpha, size), alpha, v_zero(), size)
 
 
-cdef void weigh_colours(
+cdef void premultiply(
     real *row, Py_ssize_t pixels, Py_ssize_t channels, const Stages *stages, bint undo
 ) noexcept nogil:
-    cdef real least = stages.least_opacity
+    cdef real least = stages.min_alpha
     cdef vec leasts = v_splat(&least, sizeof(real))
     cdef Py_ssize_t i, k, lanes = BYTES // sizeof(real)
-    cdef Py_ssize_t vectors = pixels * channels // lanes if stages.opacity.by_vector else 0
+    cdef Py_ssize_t vectors = pixels * channels // lanes if stages.alpha.by_vector else 0
     cdef vec[4] v
     if undo and stages.by_reciprocal:
         vectors = vectors // 4 * 4 if real is float and channels == 4 else 0
         for i in range(0, vectors, 4):
-            unweigh_rgba(v, <float *>row + i * lanes, least, v_load(stages.opacity.ones))
+            unpremultiply_rgba(v, <float *>row + i * lanes, least, v_load(stages.alpha.ones))
             for k in range(4):
                 v_store(row + (i + k) * lanes, v[k])
     else:
         for i in range(vectors):
-            v_store(row + i * lanes, weighed_colours(v_load(row + i * lanes), stages, leasts, sizeof(real), undo))
-    weigh_colours_of(row + vectors * lanes, pixels * channels - vectors * lanes, channels, stages, undo)
+            v_store(row + i * lanes, premultiplied(v_load(row + i * lanes), stages, leasts, sizeof(real), undo))
+    premultiply_scalars(row + vectors * lanes, pixels * channels - vectors * lanes, channels, stages, undo)
 
 
-cdef inline uint32_t weighed_byte(uint32_t colour, uint32_t opacity, bint undo) noexcept nogil:
-    cdef uint32_t t = colour * opacity + 128U
+cdef inline uint32_t premultiplied_byte(uint32_t colour, uint32_t alpha, bint undo) noexcept nogil:
+    cdef uint32_t t = colour * alpha + 128U
     cdef float half = 0.5, full = 255
     if not undo:
         return (t + (t >> 8)) >> 8
     # The half keeps the quotient 0.002 from any integer, so a reciprocal in float32 truncates as a division would.
-    cdef float reciprocal = <float>1 / <float><int32_t>(opacity if opacity else 255U)
+    cdef float reciprocal = <float>1 / <float><int32_t>(alpha if alpha else 255U)
     return min(<int32_t>((<float><int32_t>colour * full + half) * reciprocal), 255)
 
 
-cdef inline vec weighed_pixels(vec pixels) noexcept nogil:
-    """`weighed_byte` on uint8 pixels of four channels: the even ones, and then the odd."""
+cdef inline vec premultiplied_pixels(vec pixels) noexcept nogil:
+    """`premultiplied_byte` on uint8 pixels of four channels: the even ones, and then the odd."""
     cdef uint32_t low_bytes = 0x00FF00FF, halves = 0x00800080, opaque_last = 0x00FF0000
     cdef vec even = v_and(pixels, v_splat(&low_bytes, 4)), odd = v_high_bytes(pixels)
-    cdef vec opacity = v_pick(pixels, v_load(OPACITY_AS_WORDS))
-    even = v_add(v_multiply_low(even, opacity, 2), v_splat(&halves, 4), 2)
-    odd = v_add(v_multiply_low(v_or(odd, v_splat(&opaque_last, 4)), opacity, 2), v_splat(&halves, 4), 2)
+    cdef vec alpha = v_shuffle(pixels, v_load(ALPHA_AS_WORDS))
+    even = v_add(v_multiply_low(even, alpha, 2), v_splat(&halves, 4), 2)
+    odd = v_add(v_multiply_low(v_or(odd, v_splat(&opaque_last, 4)), alpha, 2), v_splat(&halves, 4), 2)
     even, odd = v_add(even, v_high_bytes(even), 2), v_add(odd, v_high_bytes(odd), 2)
     low_bytes = ~low_bytes
     return v_or(v_high_bytes(even), v_and(odd, v_splat(&low_bytes, 4)))
 
 
-cdef void weigh_bytes(
+cdef void premultiply_bytes(
     const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
 ) noexcept nogil:
     """The two rows are the same one, or do not overlap."""
@@ -176,19 +176,19 @@ cdef void weigh_bytes(
     cdef uint32_t pixel, weighed
     if channels == 4:
         for x in range(vectors):
-            prefetch_far(source + x * BYTES + LEAD_BYTES)
-            v_store(target + x * BYTES, weighed_pixels(v_load(source + x * BYTES)))
+            prefetch_l2(source + x * BYTES + LEAD_BYTES)
+            v_store(target + x * BYTES, premultiplied_pixels(v_load(source + x * BYTES)))
         for x in range(vectors * FLOATS, pixels):
             memcpy(&pixel, source + 4 * x, 4)
             weighed = pixel & 0xFF000000U
             for c in range(3):
-                weighed |= weighed_byte(pixel >> 8 * c & 0xFFU, pixel >> 24, undo) << 8 * c
+                weighed |= premultiplied_byte(pixel >> 8 * c & 0xFFU, pixel >> 24, undo) << 8 * c
             memcpy(target + 4 * x, &weighed, 4)
         return
     for x in range(1, pixels + 1):
         target[x * channels - 1] = source[x * channels - 1]
         for c in range((x - 1) * channels, x * channels - 1):
-            target[c] = weighed_byte(source[c], source[x * channels - 1], undo)
+            target[c] = premultiplied_byte(source[c], source[x * channels - 1], undo)
 
 
 cdef inline float horner(const float *coefficients, float x, int terms) noexcept nogil:
@@ -272,7 +272,7 @@ cdef void convert_light(
     real *row, Py_ssize_t pixels, Py_ssize_t channels, const Light *light, real *spare, bint undo
 ) noexcept nogil:
     """Converts every channel, which vectorises, and then puts opacity back."""
-    cdef Py_ssize_t x, kept = pixels if light.skips_opacity else 0
+    cdef Py_ssize_t x, kept = pixels if light.skips_alpha else 0
     for x in range(kept):
         spare[x] = row[x * channels + channels - 1]
     if undo:

@@ -36,7 +36,7 @@ SIMD void v_store_block_starts(void *p, vec v, int count) {
 SIMD vec v_load_windows(const char *row, const int32_t *starts) {
     return v_load_blocks(row + starts[0], row + starts[1]);
 }
-SIMD vec v_pick(vec windows, vec index) { return _mm256_shuffle_epi8(windows, index); }
+SIMD vec v_shuffle(vec windows, vec index) { return _mm256_shuffle_epi8(windows, index); }
 SIMD vec v_zip_blocks_low(vec a, vec b) { return _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1); }
 SIMD vec v_zip_blocks_high(vec a, vec b) { return _mm256_permute2x128_si256(a, b, 0x31); }
 SIMD vec v_in_order(vec v) { return _mm256_permute4x64_epi64(v, 0xD8); }

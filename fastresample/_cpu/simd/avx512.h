@@ -2,7 +2,7 @@
 #include <immintrin.h>
 
 typedef __m512i vec;
-enum { BYTES = 64, MOST_REACH = 2, REGISTERS = 32 };
+enum { BYTES = 64, MAX_PERMUTE_WIDTH = 2, REGISTERS = 32 };
 #define MM(name) _mm512_##name
 #define PS __m512
 #define PD __m512d
@@ -38,7 +38,7 @@ SIMD void v_store_block_starts(void *p, vec v, int count) {
 #ifdef __AVX512VBMI__
 enum { WINDOWS = 1, WINDOW = 64 };
 SIMD vec v_load_windows(const char *row, const int32_t *starts) { return v_load(row + starts[0]); }
-SIMD vec v_pick(vec windows, vec index) {
+SIMD vec v_shuffle(vec windows, vec index) {
     return _mm512_maskz_permutexvar_epi8(_mm512_cmpge_epi8_mask(index, v_zero()), index, windows);
 }
 SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return _mm512_dpwssd_epi32(sums, a, b); }
@@ -47,15 +47,15 @@ enum { WINDOWS = 4, WINDOW = 16 };
 SIMD vec v_load_windows(const char *row, const int32_t *starts) {
     return join(row + starts[0], row + starts[1], row + starts[2], row + starts[3]);
 }
-SIMD vec v_pick(vec windows, vec index) { return _mm512_shuffle_epi8(windows, index); }
+SIMD vec v_shuffle(vec windows, vec index) { return _mm512_shuffle_epi8(windows, index); }
 SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return add_in_place(sums, _mm512_madd_epi16(a, b), 4); }
 #endif
 
 SIMD vec v_load_blocks(const void *first, const void *last) { __builtin_trap(); }
 SIMD void v_store_blocks(void *first, void *last, vec v) { __builtin_trap(); }
-SIMD vec v_pick_lanes(vec low, vec high, vec index, int reach) {
+SIMD vec v_permute(vec low, vec high, vec index, int width) {
     __mmask16 used = _mm512_cmpge_epi32_mask(index, v_zero());
-    return reach == 1 ? _mm512_maskz_permutexvar_epi32(used, index, low)
+    return width == 1 ? _mm512_maskz_permutexvar_epi32(used, index, low)
                       : _mm512_maskz_permutex2var_epi32(used, low, index, high);
 }
 SIMD vec v_zip_blocks_low(vec a, vec b) {

@@ -15,7 +15,7 @@ SIMD vec v_splat(const void *p, int size) {
 }
 
 /* Plain loads: a gather instruction is no quicker on AMD's CPUs, and far slower on Intel's with mended microcode. */
-SIMD vec v_look_up(const char *row, vec places) {
+SIMD vec v_gather(const char *row, vec places) {
     uint32_t at[sizeof(vec) / 4], item;
     u32s items;
     v_store(at, places);
@@ -35,7 +35,7 @@ SIMD vec v_and(vec a, vec b) { return a & b; }
 SIMD vec v_xor(vec a, vec b) { return a ^ b; }
 SIMD vec v_add(vec a, vec b, int size) { return size == 4 ? (vec)((u32s)a + (u32s)b) : (vec)((u16s)a + (u16s)b); }
 SIMD vec v_subtract(vec a, vec b, int size) { return size == 4 ? (vec)((u32s)a - (u32s)b) : (vec)((u16s)a - (u16s)b); }
-#define v_narrow(a, b, size) v_narrow_either(a, b, size, (size) == 4)
+#define v_pack(a, b, size) v_pack_either(a, b, size, (size) == 4)
 SIMD vec v_shift_left_16(vec v) { return (vec)((u32s)v << 16); }
 SIMD vec v_multiply_low(vec a, vec b, int size) {
     return size == 4 ? (vec)((u32s)a * (u32s)b) : (vec)((u16s)a * (u16s)b);
@@ -57,6 +57,6 @@ SIMD vec v_to_doubles(vec v, int high) {
 }
 
 #ifndef __AVX512F__
-enum { MOST_REACH = 0 };
-SIMD vec v_pick_lanes(vec low, vec high, vec index, int reach) { __builtin_trap(); }
+enum { MAX_PERMUTE_WIDTH = 0 };
+SIMD vec v_permute(vec low, vec high, vec index, int width) { __builtin_trap(); }
 #endif

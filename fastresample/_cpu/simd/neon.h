@@ -7,7 +7,7 @@ enum { UNROLLS = 1, REGISTERS = 32 };
 
 SIMD vec v_load_float16(const void *p) { float16x4_t h; memcpy(&h, p, 8); return (vec)vcvt_f32_f16(h); }
 SIMD void v_store_float16(void *p, vec v) { float16x4_t h = vcvt_f16_f32((float32x4_t)v); memcpy(p, &h, 8); }
-SIMD vec v_pick(vec windows, vec index) { return vqtbl1q_u8(windows, index); }
+SIMD vec v_shuffle(vec windows, vec index) { return vqtbl1q_u8(windows, index); }
 
 #define BY_SIZE(op) (size == 1 ? op##_u8(a, b) : size == 2 ? (vec)op##_u16((uint16x8_t)a, (uint16x8_t)b) \
                      : size == 4 ? (vec)op##_u32((uint32x4_t)a, (uint32x4_t)b) \
@@ -15,7 +15,7 @@ SIMD vec v_pick(vec windows, vec index) { return vqtbl1q_u8(windows, index); }
 SIMD vec v_zip_low(vec a, vec b, int size) { return BY_SIZE(vzip1q); }
 SIMD vec v_zip_high(vec a, vec b, int size) { return BY_SIZE(vzip2q); }
 #define NARROW(op, type, bits) (vec)op##_high_s##bits(op##_s##bits((type)a), (type)b)
-SIMD vec v_narrow_either(vec a, vec b, int size, int is_signed) {
+SIMD vec v_pack_either(vec a, vec b, int size, int is_signed) {
     if (size == 4) return is_signed ? NARROW(vqmovn, int32x4_t, 32) : NARROW(vqmovun, int32x4_t, 32);
     return is_signed ? NARROW(vqmovn, int16x8_t, 16) : NARROW(vqmovun, int16x8_t, 16);
 }

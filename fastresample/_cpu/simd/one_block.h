@@ -14,7 +14,7 @@ SIMD void v_store_block_starts(void *p, vec v, int count) { memcpy(p, &v, 4 * co
 SIMD vec v_load_windows(const char *row, const int32_t *starts) { return v_load(row + starts[0]); }
 SIMD vec v_zip_blocks_low(vec a, vec b) { return a; }
 SIMD vec v_zip_blocks_high(vec a, vec b) { return b; }
-SIMD vec v_deal(vec a, vec b, int odd) {
+SIMD vec v_deinterleave(vec a, vec b, int odd) {
     return (vec)(u32s){((u32s)a)[odd], ((u32s)a)[odd + 2], ((u32s)b)[odd], ((u32s)b)[odd + 2]};
 }
 SIMD int v_any(vec v) { return (((u64s)v)[0] | ((u64s)v)[1]) != 0; }

@@ -28,7 +28,7 @@ LOOP void v_store_float16(void *p, vec v) {
     }
 }
 
-LOOP vec v_pick(vec windows, vec index) {
+LOOP vec v_shuffle(vec windows, vec index) {
     uint8_t from[16], at[16], picked[16];
     v_store(from, windows);
     v_store(at, index & 15);
@@ -51,7 +51,7 @@ SIMD vec v_zip_low(vec a, vec b, int size) { return ZIP(0); }
 SIMD vec v_zip_high(vec a, vec b, int size) { return ZIP(1); }
 
 SIMD int32_t clamp(int32_t x, int32_t low, int32_t high) { return x < low ? low : x > high ? high : x; }
-LOOP vec v_narrow_either(vec a, vec b, int size, int is_signed) {
+LOOP vec v_pack_either(vec a, vec b, int size, int is_signed) {
     union { vec v[2]; int32_t i32[8]; int16_t i16[16]; uint16_t u16[16]; uint8_t u8[32]; } from = {{a, b}}, to;
     int32_t low = is_signed ? -(1 << (4 * size - 1)) : 0, high = low + (1 << 4 * size) - 1;
     if (size == 4) for (int i = 0; i < 8; i++) to.u16[i] = clamp(from.i32[i], low, high);

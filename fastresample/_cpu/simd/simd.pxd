@@ -11,8 +11,7 @@ cdef extern from * nogil:
     #include <stdint.h>
     #include <string.h>
     #define SIMD static inline __attribute__((always_inline))
-    #define rarely(condition) __builtin_expect(condition, 0)
-    #define prefetch_far(p) __builtin_prefetch(p, 0, 2)
+    #define prefetch_l2(p) __builtin_prefetch(p, 0, 2)
     #include SIMD_HEADER
     """
     ctypedef struct vec:
@@ -20,19 +19,19 @@ cdef extern from * nogil:
 
     enum:
         BYTES
-        # For `pick`, a vector has WINDOWS equal parts, and each sees WINDOW bytes of a row.
+        # For `convolve_shuffle`, a vector has WINDOWS equal parts, and each sees WINDOW bytes of a row.
         WINDOWS
         WINDOW
-        # How many vectors `v_pick_lanes` can pick from: 0 where it is no better than `v_pick`.
-        MOST_REACH
+        # How many vectors `v_permute` can pick from: 0 where it is no better than `v_shuffle`.
+        MAX_PERMUTE_WIDTH
         REGISTERS
         # Whether unrolled copies of a kernel are worth their build time.
         UNROLLS
 
-    bint rarely(bint condition)
+    bint unlikely(bint condition)
     # Into the L1 cache, and only as far as the L2.
-    void prefetch "__builtin_prefetch"(const void *p)
-    void prefetch_far(const void *p)
+    void prefetch_l1 "__builtin_prefetch"(const void *p)
+    void prefetch_l2(const void *p)
     # The same pointer. The compiler cannot tell, so it keeps a short loop as it was written.
     const void *opaque(const void *p)
 
@@ -57,14 +56,14 @@ cdef extern from * nogil:
     void v_store_float16(void *p, vec v)
 
     # Each 4-byte lane from `row`, at the byte that its int32 names.
-    vec v_look_up(const char *row, vec places)
+    vec v_gather(const char *row, vec places)
 
     # Part w sees the bytes from row + starts[w].
     vec v_load_windows(const char *row, const int32_t *starts)
     # Each byte is the one that `index` names in its part's window, or zero if its top bit is set.
-    vec v_pick(vec windows, vec index)
+    vec v_shuffle(vec windows, vec index)
     # Each 4-byte lane is the one that `index` names in `low` and then `high`, or zero if it is negative.
-    vec v_pick_lanes(vec low, vec high, vec index, int reach)
+    vec v_permute(vec low, vec high, vec index, int permute_width)
 
     # Interleave the lanes of each block's low or high half.
     vec v_zip_low(vec a, vec b, int size)
@@ -73,12 +72,12 @@ cdef extern from * nogil:
     vec v_zip_blocks_low(vec a, vec b)
     vec v_zip_blocks_high(vec a, vec b)
     # Saturate int32 to int16, or int16 to uint8. Each block gets a's block, then b's.
-    vec v_narrow(vec a, vec b, int size)
+    vec v_pack(vec a, vec b, int size)
     # The same, to either the signed or the unsigned type of half the size.
-    vec v_narrow_either(vec a, vec b, int size, bint is_signed)
+    vec v_pack_either(vec a, vec b, int size, bint is_signed)
     # The even or the odd 4-byte lanes, in the same order.
-    vec v_deal(vec a, vec b, bint odd)
-    # After v_narrow, moves all of a's lanes before b's.
+    vec v_deinterleave(vec a, vec b, bint odd)
+    # After v_pack, moves all of a's lanes before b's.
     vec v_in_order(vec v)
 
     vec v_or(vec a, vec b)

@@ -28,11 +28,11 @@ SIMD __m256i load_four_halves(const char *row, const int32_t *starts) {
                      : size == 4 ? MM(op##_epi32)(a, b) : MM(op##_epi64)(a, b))
 SIMD vec v_zip_low(vec a, vec b, int size) { return BY_SIZE(unpacklo); }
 SIMD vec v_zip_high(vec a, vec b, int size) { return BY_SIZE(unpackhi); }
-SIMD vec v_narrow_either(vec a, vec b, int size, int is_signed) {
+SIMD vec v_pack_either(vec a, vec b, int size, int is_signed) {
     if (size == 4) return is_signed ? MM(packs_epi32)(a, b) : MM(packus_epi32)(a, b);
     return is_signed ? MM(packs_epi16)(a, b) : MM(packus_epi16)(a, b);
 }
-SIMD vec v_deal(vec a, vec b, int odd) {
+SIMD vec v_deinterleave(vec a, vec b, int odd) {
     return (vec)(odd ? MM(shuffle_ps)((PS)a, (PS)b, 0xDD) : MM(shuffle_ps)((PS)a, (PS)b, 0x88));
 }
 SIMD vec v_average(vec a, vec b, int size) { return size == 1 ? MM(avg_epu8)(a, b) : MM(avg_epu16)(a, b); }

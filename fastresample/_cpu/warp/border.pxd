@@ -5,9 +5,9 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from ..._tables.borders cimport CONSTANT, sample_at
-from ..conv.arithmetic cimport Kind
+from ..conv.arithmetic cimport DType
 from ..rows.convert cimport Rounding, narrow, real, widen
-from .coordinates cimport MOST_RANK, MOST_TAPS, PIECE, PITCH, Line, Sampling, weigh_last_axis, weigh_taps
+from .coordinates cimport MAX_RANK, MAX_TAPS, PIECE, PITCH, Line, Sampling, weigh_last_axis, weigh_taps
 
 cdef enum:
     # Offsets with this bit of magnitude stand for the fill, even when several are added up.
@@ -15,7 +15,7 @@ cdef enum:
 
 
 cdef struct Items:
-    Kind source, result
+    DType source, result
     Py_ssize_t source_size, result_size, channels, source_stride, target_stride
     bint swaps_source, swaps_target
     Rounding rounding
@@ -23,17 +23,17 @@ cdef struct Items:
     const char *fill
     # If the last channel weighs the others.
     bint has_alpha
-    double least_opacity
+    double min_alpha
 
 
 cdef struct Queue:
     # Outputs of one plane that are waiting. The fractions are of the working type.
     int count
     char *targets[PIECE]
-    int32_t[MOST_RANK][PIECE] index
-    double[MOST_RANK][PIECE] fraction
-    double[MOST_RANK][MOST_TAPS * PITCH] weights
-    int64_t[MOST_RANK][MOST_TAPS][PIECE] offsets
+    int32_t[MAX_RANK][PIECE] index
+    double[MAX_RANK][PIECE] fraction
+    double[MAX_RANK][MAX_TAPS * PITCH] weights
+    int64_t[MAX_RANK][MAX_TAPS][PIECE] offsets
 
 
 cdef inline int64_t offset_of(const Line *line, Py_ssize_t index) noexcept nogil:
@@ -103,12 +103,12 @@ cdef inline void add_weighed(real *sums, const real *weights, const real *values
 
 
 cdef inline void sum_channel(
-    const Sampling *how, const Items *items, Queue *queue, const char *source, Py_ssize_t channel, real *totals
+    const Sampling *params, const Items *items, Queue *queue, const char *source, Py_ssize_t channel, real *totals
 ) noexcept nogil:
-    cdef real[PITCH] weights, sums, values, opacities
+    cdef real[PITCH] weights, sums, values, alphas
     cdef int64_t[PIECE] offsets
-    cdef int[MOST_RANK] taps = [0, 0, 0, 0, 0, 0]
-    cdef Py_ssize_t k, t, x, n = queue.count, last = how.rank - 1
+    cdef int[MAX_RANK] taps = [0, 0, 0, 0, 0, 0]
+    cdef Py_ssize_t k, t, x, n = queue.count, last = params.rank - 1
     cdef bint is_colour = items.has_alpha and channel < items.channels - 1
     for x in range(n):
         totals[x] = 0
@@ -119,16 +119,16 @@ cdef inline void sum_channel(
             for x in range(n):
                 offsets[x] += queue.offsets[k][taps[k]][x]
                 weights[x] *= (<real *>queue.weights[k])[taps[k] * PITCH + x]
-        for t in range(how.taps):
+        for t in range(params.taps):
             fetch_tap(items, source, channel, offsets, queue.offsets[last][t], values, n)
             if is_colour:
-                fetch_tap(items, source, items.channels - 1, offsets, queue.offsets[last][t], opacities, n)
+                fetch_tap(items, source, items.channels - 1, offsets, queue.offsets[last][t], alphas, n)
                 for x in range(n):
-                    values[x] = values[x] * opacities[x] if opacities[x] != 0 else <real>0
+                    values[x] = values[x] * alphas[x] if alphas[x] != 0 else <real>0
             add_weighed(sums, <real *>queue.weights[last] + t * PITCH, values, n)
         add_weighed(totals, weights, sums, n)
         k = last - 1
-        while k >= 0 and taps[k] == how.taps - 1:
+        while k >= 0 and taps[k] == params.taps - 1:
             taps[k], k = 0, k - 1
         if k < 0:
             return
@@ -136,28 +136,28 @@ cdef inline void sum_channel(
 
 
 cdef inline void sample_queue(
-    const Sampling *how, const Items *items, Queue *queue, const char *source, real least_opacity
+    const Sampling *params, const Items *items, Queue *queue, const char *source, real min_alpha
 ) noexcept nogil:
-    cdef real[PITCH] totals, opacities
+    cdef real[PITCH] totals, alphas
     cdef int64_t[PITCH] stored
     cdef Py_ssize_t channel, size = items.result_size
     cdef Py_ssize_t k, t, x, n = queue.count
     cdef Line line
-    for k in range(how.rank):
-        line = how.lines[k]
-        if k == how.rank - 1:
-            weigh_last_axis(how, <real *>queue.fraction[k], <real *>queue.weights[k], n)
+    for k in range(params.rank):
+        line = params.lines[k]
+        if k == params.rank - 1:
+            weigh_last_axis(params, <real *>queue.fraction[k], <real *>queue.weights[k], n)
         else:
-            weigh_taps(how, <real *>queue.fraction[k], <real *>queue.weights[k], n)
-        for t in range(how.taps):
+            weigh_taps(params, <real *>queue.fraction[k], <real *>queue.weights[k], n)
+        for t in range(params.taps):
             for x in range(n):
-                queue.offsets[k][t][x] = offset_of(&line, queue.index[k][x] + t - (how.taps - 1) // 2)
+                queue.offsets[k][t][x] = offset_of(&line, queue.index[k][x] + t - (params.taps - 1) // 2)
     for channel in range(items.channels - 1, -1, -1):
-        sum_channel(how, items, queue, source, channel, totals)
+        sum_channel(params, items, queue, source, channel, totals)
         for x in range(n if items.has_alpha and channel == items.channels - 1 else 0):
-            opacities[x] = totals[x]
+            alphas[x] = totals[x]
         for x in range(n if items.has_alpha and channel < items.channels - 1 else 0):
-            totals[x] = totals[x] / opacities[x] if opacities[x] > least_opacity else <real>0
+            totals[x] = totals[x] / alphas[x] if alphas[x] > min_alpha else <real>0
         narrow(totals, <char *>stored, items.result, n, items.rounding)
         for x in range(n):
             copy_sized(

@@ -13,8 +13,8 @@ cdef enum:
     PIECE = 256
     # A piece's rows in scratch may be overrun by a vector.
     PITCH = PIECE + 16
-    MOST_RANK = 6
-    MOST_TAPS = 8
+    MAX_RANK = 6
+    MAX_TAPS = 8
     # The index of an output that gets the fill whatever the border.
     NOWHERE = -0x40000000
     # Weights that are multiples of one over this make exact sums of bytes, in int32 and in float32 alike.
@@ -40,11 +40,11 @@ cdef struct Line:
 
 cdef struct Map:
     # A row for each axis and one for the divisor; each has a factor for each axis, and then a constant.
-    double[MOST_RANK + 1][MOST_RANK + 1] matrix
+    double[MAX_RANK + 1][MAX_RANK + 1] matrix
     bint divides, has_horizon
     # Or else an array of float32 or float64, with a stride for each axis and then for the coordinates.
     const char *positions
-    Py_ssize_t[MOST_RANK + 1] strides
+    Py_ssize_t[MAX_RANK + 1] strides
     int size
 
 
@@ -55,7 +55,7 @@ cdef struct Sampling:
     Beyond beyond
     # Whether the last axis's weights are rounded to WEIGHT_STEPS.
     bint rounds_weights
-    Line[MOST_RANK] lines
+    Line[MAX_RANK] lines
 
 
 cdef inline double start_of(const Map *map, int row, int rank, const Py_ssize_t *at) noexcept nogil:
@@ -81,16 +81,16 @@ cdef inline double period_of(const Line *line) noexcept nogil:
 
 
 cdef inline bint steps_along(
-    const Sampling *how, const Line *line, double start, double step, const int32_t *wholes, const real *parts,
+    const Sampling *params, const Line *line, double start, double step, const int32_t *wholes, const real *parts,
     int32_t *index, real *fraction, Py_ssize_t n,
 ) noexcept nogil:
     """For an affine map, unless the piece goes very far, or where it needs more than the border."""
     cdef double first = start - line.low, last = first + step * (PIECE - 1)
-    cdef double least = -4e8 if how.beyond == KEPT else 0, most = 4e8 if how.beyond == KEPT else line.n - 1
+    cdef double least = -4e8 if params.beyond == KEPT else 0, most = 4e8 if params.beyond == KEPT else line.n - 1
     if not (least <= first <= most and least <= last <= most):
         return False
-    cdef int32_t carry, whole = <int32_t>floor(first + 0.5 * (how.taps & 1))
-    cdef real total, part = first + 0.5 * (how.taps & 1) - whole
+    cdef int32_t carry, whole = <int32_t>floor(first + 0.5 * (params.taps & 1))
+    cdef real total, part = first + 0.5 * (params.taps & 1) - whole
     cdef Py_ssize_t x
     if SYMMETRIC <= line.border <= WRAP and not 0 <= first <= line.n - 1:
         whole -= <int32_t>(floor((first - 0.5 * line.n) / period_of(line) + 0.5) * period_of(line))
@@ -102,10 +102,10 @@ cdef inline bint steps_along(
 
 
 cdef inline void fold(
-    const Sampling *how, const Line *line, int32_t *index, real *fraction, Py_ssize_t n
+    const Sampling *params, const Line *line, int32_t *index, real *fraction, Py_ssize_t n
 ) noexcept nogil:
     """Brings positions that are not far outside to their twins inside, where sampling is quicker."""
-    cdef int32_t i, is_even = not how.taps & 1, length = line.n, last = length - 1 - is_even
+    cdef int32_t i, is_even = not params.taps & 1, length = line.n, last = length - 1 - is_even
     cdef int32_t before = -is_even - (line.border == SYMMETRIC), after = 2 * last + is_even + (line.border == SYMMETRIC)
     cdef real f, one = 1
     cdef Py_ssize_t x
@@ -118,7 +118,7 @@ cdef inline void fold(
             i, f = index[x], fraction[x]
             fraction[x] = one - f if <uint32_t>i > <uint32_t>last else f
             index[x] = i if (<uint32_t>i <= <uint32_t>last) | (i == NOWHERE) else (before if i < 0 else after) - i
-    elif line.border == EDGE and how.taps <= 2 and last >= 0:
+    elif line.border == EDGE and params.taps <= 2 and last >= 0:
         for x in range(n):
             i, f = index[x], fraction[x]
             fraction[x] = f if <uint32_t>i <= <uint32_t>last else <real>(i > 0)
@@ -161,13 +161,13 @@ cdef inline void positions_of(
 
 
 cdef inline bint settle_inside(
-    const Sampling *how, const Line *line, const double *positions, int32_t *index, real *fraction, Py_ssize_t n
+    const Sampling *params, const Line *line, const double *positions, int32_t *index, real *fraction, Py_ssize_t n
 ) noexcept nogil:
     """Does in one pass what `settle` and `fold` would, if every position is inside or is given the constant border."""
-    cdef double p, kept, whole, low = line.low, half = 0.5 * (how.taps & 1)
-    cdef bint may_leave = line.border == CONSTANT and how.beyond == KEPT
-    cdef double least = -how.taps - 1 if may_leave else 0
-    cdef double most = line.n + how.taps + 1 if may_leave else max(line.n - 2, 0)
+    cdef double p, kept, whole, low = line.low, half = 0.5 * (params.taps & 1)
+    cdef bint may_leave = line.border == CONSTANT and params.beyond == KEPT
+    cdef double least = -params.taps - 1 if may_leave else 0
+    cdef double most = line.n + params.taps + 1 if may_leave else max(line.n - 2, 0)
     cdef int64_t strays = 0
     cdef Py_ssize_t x
     for x in range(n):
@@ -180,22 +180,22 @@ cdef inline bint settle_inside(
 
 
 cdef inline void settle(
-    const Sampling *how, const Line *line, double *positions, int32_t *index, real *fraction, Py_ssize_t n
+    const Sampling *params, const Line *line, double *positions, int32_t *index, real *fraction, Py_ssize_t n
 ) noexcept nogil:
     """Takes any positions, however wild, to indices within a filter's reach of the source."""
     # Past the first, float64 no longer holds a position to 1e-4. The second forgives a position's rounding errors.
     cdef double most = 2.0**39, slack = 1e-9
-    cdef double p, whole, length = line.n, low = line.low, lost = <double>NOWHERE, reach = how.taps + 1
-    cdef double half = 0.5 * (how.taps & 1), period
-    cdef bint keeps_huge = line.border == EDGE, is_nearest = how.taps == 1
+    cdef double p, whole, length = line.n, low = line.low, lost = <double>NOWHERE, reach = params.taps + 1
+    cdef double half = 0.5 * (params.taps & 1), period
+    cdef bint keeps_huge = line.border == EDGE, is_nearest = params.taps == 1
     cdef Py_ssize_t x
     for x in range(n):
         p = positions[x] - low
         p = min(max(p, -most), most) if keeps_huge & (p == p) else p
         positions[x] = p if fabs(p) <= most else NAN
-    for x in range(n if how.beyond == FILLED else 0):
+    for x in range(n if params.beyond == FILLED else 0):
         positions[x] = positions[x] if (positions[x] >= -slack) & (positions[x] <= length - 1 + slack) else NAN
-    for x in range(n if how.beyond == WRAPPED else 0):
+    for x in range(n if params.beyond == WRAPPED else 0):
         p, period = positions[x], max(length - 1, 1.0)
         positions[x] = p - floor(p / period) * period if (p < 0) | (p > length - 1) else p
     for x in range(n if is_nearest else 0):
@@ -211,32 +211,32 @@ cdef inline void settle(
         index[x], fraction[x] = <int32_t>whole, p - whole
 
 
-cdef inline void weigh_taps(const Sampling *how, const real *fraction, real *weights, Py_ssize_t n) noexcept nogil:
+cdef inline void weigh_taps(const Sampling *params, const real *fraction, real *weights, Py_ssize_t n) noexcept nogil:
     """Row t of `weights` is for the sample at ``index + t - (taps - 1) // 2``."""
-    cdef real f, g, one = 1, a = how.sharpness
+    cdef real f, g, one = 1, a = params.sharpness
     cdef Py_ssize_t x
-    if how.taps == 2:
+    if params.taps == 2:
         for x in range(n):
             weights[x], weights[PITCH + x] = one - fraction[x], fraction[x]
-    elif how.filter == CUBIC:
+    elif params.filter == CUBIC:
         for x in range(n):
             f, g = fraction[x], one - fraction[x]
             weights[x], weights[3 * PITCH + x] = a * f * (g * g), a * g * (f * f)
             weights[PITCH + x] = g * (one + f - (a + <real>2) * (f * f))
             weights[2 * PITCH + x] = f * (one + g - (a + <real>2) * (g * g))
-    elif how.filter == LANCZOS:
-        weigh_lanczos(how.taps, fraction, weights, n)
+    elif params.filter == LANCZOS:
+        weigh_lanczos(params.taps, fraction, weights, n)
     else:
-        weigh_b_spline(how.taps, fraction, weights, n)
+        weigh_b_spline(params.taps, fraction, weights, n)
 
 
-cdef inline void weigh_last_axis(const Sampling *how, real *fraction, real *weights, Py_ssize_t n) noexcept nogil:
+cdef inline void weigh_last_axis(const Sampling *params, real *fraction, real *weights, Py_ssize_t n) noexcept nogil:
     """May change `fraction`."""
     cdef Py_ssize_t t
-    if how.rounds_weights and how.taps == 2:
+    if params.rounds_weights and params.taps == 2:
         round_weights(<float *>fraction, n)
-    weigh_taps(how, fraction, weights, n)
-    for t in range(how.taps if how.rounds_weights and how.taps > 2 else 0):
+    weigh_taps(params, fraction, weights, n)
+    for t in range(params.taps if params.rounds_weights and params.taps > 2 else 0):
         round_weights(<float *>weights + t * PITCH, n)
 
 

@@ -4,20 +4,20 @@
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
-from ..conv.arithmetic cimport F32, I16, U8, U16, Kind, size_of
+from ..conv.arithmetic cimport F32, I16, U8, U16, DType, size_of
 from ..conv.transpose cimport interleave
 from ..simd.simd cimport (
-    BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch, prefetch_far, v_and, v_any, v_deal, v_dot_pairs,
-    v_float_multiply, v_fused, v_high_bytes, v_load, v_load_spaced_blocks, v_load_spaced_halves, v_narrow, v_or, v_pick,
-    v_round, v_shift_left_16, v_shift_right, v_splat, v_store, v_store_block_starts, v_subtract, v_to_floats,
-    v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_high, v_zip_low, vec,
+    BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch_l1, prefetch_l2, v_and, v_any, v_deinterleave,
+    v_dot_pairs, v_float_multiply, v_fused, v_high_bytes, v_load, v_load_spaced_blocks, v_load_spaced_halves, v_or,
+    v_pack, v_round, v_shift_left_16, v_shift_right, v_shuffle, v_splat, v_store, v_store_block_starts, v_subtract,
+    v_to_floats, v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_high, v_zip_low, vec,
 )
 from .coordinates cimport PITCH, WEIGHT_STEPS
 
 cdef enum:
     BLOCK = 16
     # Eight taps of four float32 channels.
-    MOST_RUN_WORDS = 32
+    MAX_RUN_WORDS = 32
     # Channels that are summed at once.
     GROUP = 4
 
@@ -58,7 +58,7 @@ cdef struct Runs:
 
 cdef struct Loop:
     # What a loop is compiled for. A run has `spacing` items for each tap, of which the first `channels` are used.
-    Kind kind
+    DType kind
     int taps, spacing, channels
     bint is_deep, sums_pairs
 
@@ -85,24 +85,24 @@ cdef inline void load_runs(
     if size <= BLOCK // 2:
         for k in range(2):
             lanes[k] = v_load_spaced_halves(row, offsets + 2 * k)
-            lanes[k] = v_pick(lanes[k], pairing) if loop.sums_pairs else lanes[k]
-        words[0], words[1] = v_deal(lanes[0], lanes[1], False), v_deal(lanes[0], lanes[1], True)
+            lanes[k] = v_shuffle(lanes[k], pairing) if loop.sums_pairs else lanes[k]
+        words[0], words[1] = v_deinterleave(lanes[0], lanes[1], False), v_deinterleave(lanes[0], lanes[1], True)
         return
     for block in range((size + BLOCK - 1) // BLOCK):
         for k in range(4):
             lanes[k] = v_load_spaced_blocks(row + block * BLOCK, offsets + k)
-            lanes[k] = v_pick(lanes[k], pairing) if loop.sums_pairs else lanes[k]
+            lanes[k] = v_shuffle(lanes[k], pairing) if loop.sums_pairs else lanes[k]
         first, second = v_zip_low(lanes[0], lanes[1], 4), v_zip_low(lanes[2], lanes[3], 4)
         words[4 * block], words[4 * block + 1] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
         first, second = v_zip_high(lanes[0], lanes[1], 4), v_zip_high(lanes[2], lanes[3], 4)
         words[4 * block + 2], words[4 * block + 3] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
 
 
-cdef inline vec item_of(const vec *words, int item, Kind kind, const Shuffles *shuffles) noexcept nogil:
+cdef inline vec item_of(const vec *words, int item, DType kind, const Shuffles *shuffles) noexcept nogil:
     if kind == F32:
         return words[item]
     if kind == U8:
-        return v_to_floats(v_pick(words[item // 4], v_load(shuffles.bytes[item % 4])))
+        return v_to_floats(v_shuffle(words[item // 4], v_load(shuffles.bytes[item % 4])))
     cdef vec high = v_shift_right(words[item // 2] if item % 2 else v_shift_left_16(words[item // 2]), 16, 4)
     return v_to_floats(high if kind == I16 else v_and(high, integers(0xFFFF)))
 
@@ -144,25 +144,25 @@ cdef inline vec sum_of_row(
     return total
 
 
-cdef inline void fetch_ahead(const Runs *runs, const int32_t *offsets, Loop loop) noexcept nogil:
+cdef inline void prefetch_taps(const Runs *runs, const int32_t *offsets, Loop loop) noexcept nogil:
     """The CPU cannot foresee a slanting path. In a volume, the next rows also lie in too many planes to be in L1."""
     cdef const char *below = runs.source + (loop.taps + 1) * runs.row_stride
     cdef int k
     for k in range(2):
-        prefetch_far(runs.source + runs.lead + offsets[k * FLOATS // 2])
+        prefetch_l2(runs.source + runs.lead + offsets[k * FLOATS // 2])
     for k in range(FLOATS // 4 if loop.is_deep else 0):
-        prefetch(below + offsets[4 * k])
-        prefetch(below + (loop.taps - 1) * runs.plane_stride + offsets[4 * k])
+        prefetch_l1(below + offsets[4 * k])
+        prefetch_l1(below + (loop.taps - 1) * runs.plane_stride + offsets[4 * k])
 
 
 cdef inline void add_taps(const Runs *runs, Py_ssize_t x, vec *totals, Loop loop) noexcept nogil:
     cdef float step = 1.0 / WEIGHT_STEPS
-    cdef vec[MOST_RUN_WORDS] words
+    cdef vec[MAX_RUN_WORDS] words
     cdef vec[2] pairs
     cdef vec weight
     cdef Py_ssize_t c, plane, row, t
     cdef const int32_t *offsets = runs.offsets + x
-    fetch_ahead(runs, offsets, loop)
+    prefetch_taps(runs, offsets, loop)
     for t in range(loop.taps // 2 if loop.sums_pairs else 0):
         pairs[t] = paired_weights(runs.across + x, 2 * t, loop.taps)
     for plane in range(loop.taps if loop.is_deep else 1):
@@ -195,8 +195,8 @@ cdef inline void store_results(const Runs *runs, const vec *totals, Py_ssize_t x
     if loop.sums_pairs or runs.form == BYTE_PIXELS:
         for c in range(channels):
             v[c] = v_to_integers(v[c]) if loop.kind == F32 else v_round(v[c])
-        v[0] = v_narrow(v_narrow(v[0], v[1], 4), v_narrow(v[2], v[3], 4), 2)
-        v[0] = v[0] if channels == 1 else v_pick(v[0], v_load(runs.shuffles.interleaving))
+        v[0] = v_pack(v_pack(v[0], v[1], 4), v_pack(v[2], v[3], 4), 2)
+        v[0] = v[0] if channels == 1 else v_shuffle(v[0], v_load(runs.shuffles.interleaving))
         store_starts(runs.results + x * channels, v[0], channels)
     elif channels > 1 and runs.form == FLOAT_PIXELS:
         interleave(v, 4)
@@ -244,16 +244,16 @@ cdef inline void copy_runs(const Runs *given, Py_ssize_t n, int size, const char
     cdef int32_t filling = 0
     memcpy(&filling, fill, size)
     while x < n:
-        fetch_ahead(&runs, runs.offsets + x, loop)
+        prefetch_taps(&runs, runs.offsets + x, loop)
         load_runs(&runs, runs.source, runs.offsets + x, words, loop)
         if runs.filled:
             words[0] = v_xor(words[0], v_and(v_load(runs.filled + x), v_xor(words[0], integers(filling))))
-        v_store_block_starts(runs.results + x * size, v_pick(words[0], closing), size)
+        v_store_block_starts(runs.results + x * size, v_shuffle(words[0], closing), size)
         x += FLOATS
 
 
 cdef inline bint sample_usual(
-    const Runs *runs, Py_ssize_t n, Kind kind, int taps, int channels, bint is_deep, bint sums_pairs
+    const Runs *runs, Py_ssize_t n, DType kind, int taps, int channels, bint is_deep, bint sums_pairs
 ) noexcept nogil:
     if taps == 2 and is_deep:
         return sample_runs(runs, n, Loop(kind, 2, channels, channels, True, sums_pairs))

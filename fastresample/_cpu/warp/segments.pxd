@@ -4,15 +4,15 @@ from libc.math cimport fabs
 from libc.stdint cimport INT32_MAX, int32_t
 
 from ..._core.integers cimport clamp, magnitude, round_up
-from ..._core.layout cimport MOST_AXES
+from ..._core.layout cimport MAX_AXES
 from ..._tables.borders cimport CONSTANT
-from ..rows.copy cimport Gather
+from ..rows.copy cimport Copier
 from ..simd.simd cimport (
     FLOATS, PADDING, integers, v_above, v_add, v_and, v_any, v_float_add, v_load, v_max, v_min, v_multiply_low, v_or,
     v_splat, v_store, v_subtract, v_where_greater, v_xor, v_zero, vec,
 )
 from .border cimport Items, Queue
-from .coordinates cimport KEPT, MOST_RANK, MOST_TAPS, NOWHERE, PIECE, PITCH, Line, Map, Sampling, start_of
+from .coordinates cimport KEPT, MAX_RANK, MAX_TAPS, NOWHERE, PIECE, PITCH, Line, Map, Sampling, start_of
 from .interior cimport GROUP, Form, Loop, Runs, Shuffles
 
 cdef enum Found:
@@ -27,7 +27,7 @@ cdef struct Outer:
 
 
 cdef struct Setup:
-    Sampling how
+    Sampling params
     Items items
     bint copies, is_double, has_runs
     Loop loop
@@ -38,31 +38,31 @@ cdef struct Setup:
     # The furthest from the source's address that an output's first run may start.
     Py_ssize_t last_start
     # On each axis, the samples from an anchor that 32 bits of offset are sure to reach.
-    Py_ssize_t[MOST_RANK] reach
-    Gather copying, filling
+    Py_ssize_t[MAX_RANK] reach
+    Copier copying, filling
     # The fill of each channel.
     double *levels
     int outer_count
-    Outer[MOST_AXES] outer
+    Outer[MAX_AXES] outer
     Py_ssize_t tiles_down, tiles_across, lead
     Shuffles shuffles
 
 
-cdef struct Piece:
+cdef struct Segment:
     # A thread's scratch. Rows of float64 hold the working type.
     int32_t[PITCH] offsets
     # All ones for the outputs that are so.
     int32_t[PITCH] filled, straggling
-    int32_t[MOST_RANK][PITCH] index
-    double[MOST_RANK][PITCH] fraction
-    double[3][MOST_TAPS * PITCH] weights
+    int32_t[MAX_RANK][PITCH] index
+    double[MAX_RANK][PITCH] fraction
+    double[3][MAX_TAPS * PITCH] weights
     double[GROUP * PITCH] results
     double[PITCH] positions
     char[8 * PITCH + PADDING] stored
     # For an affine map, from a piece's first output to each other.
     int32_t[PITCH] step_offsets
-    int32_t[MOST_RANK][PITCH] step_wholes
-    double[MOST_RANK][PITCH] step_parts
+    int32_t[MAX_RANK][PITCH] step_wholes
+    double[MAX_RANK][PITCH] step_parts
     Runs runs
     Queue queue
 
@@ -76,21 +76,21 @@ cdef struct Clearance:
 
 cdef inline Clearance clearance_of(Setup *setup, const Map *map, Py_ssize_t n) noexcept nogil:
     """For the first `n` outputs of a piece."""
-    cdef Py_ssize_t k, corner, span = 0, rank = setup.how.rank, taps = setup.how.taps
+    cdef Py_ssize_t k, corner, span = 0, rank = setup.params.rank, taps = setup.params.taps
     cdef double step, back, on
     cdef const Line *line
     cdef Clearance clear
     clear.exists = not (map.size or map.divides) and 2 <= rank <= 3 and (setup.copies or setup.has_runs)
     clear.last_anchor = setup.last_start
     for k in range(rank if clear.exists else 0):
-        line, step = &setup.how.lines[k], map.matrix[k][rank - 1]
+        line, step = &setup.params.lines[k], map.matrix[k][rank - 1]
         if not fabs(step) < 1e4:
             clear.exists = False
             break
         corner, back, on = line.first_held + (taps - 1) // 2, min(step * n, 0.0), max(step * n, 0.0)
         clear.least[k], clear.most[k] = corner + 1 - back, min(corner + line.held - taps - 1, 3e8) - on
         # `locate` decides by the whole piece.
-        if setup.how.beyond != KEPT:
+        if setup.params.beyond != KEPT:
             clear.least[k] = max(clear.least[k], 1 - step * PIECE)
             clear.most[k] = min(clear.most[k], line.n - 2 - step * PIECE)
         clear.last_anchor -= <Py_ssize_t>(on + 3 if line.source_stride > 0 else back - 2) * line.source_stride
@@ -100,18 +100,18 @@ cdef inline Clearance clearance_of(Setup *setup, const Map *map, Py_ssize_t n) n
 
 
 cdef inline bint steps_inside(
-    Setup *setup, const Map *map, const Clearance *clear, Piece *piece, const Py_ssize_t *at, int skipped,
+    Setup *setup, const Map *map, const Clearance *clear, Segment *piece, const Py_ssize_t *at, int skipped,
     Py_ssize_t n, Py_ssize_t *anchor, int rank,
 ) noexcept nogil:
     """If a piece is clear of the edges: the fractions and offsets that `locate` would lead to."""
-    cdef Py_ssize_t k, whole, x = 0, start = 0, taps = setup.how.taps
+    cdef Py_ssize_t k, whole, x = 0, start = 0, taps = setup.params.taps
     cdef float part, less = -1, below_one = 1 - 2.0**-24
     cdef vec offsets, most = v_splat(&below_one, 4)
     cdef vec[3] parts, strides, totals
     cdef const Line *line
     cdef double first
     for k in range(rank):
-        line = &setup.how.lines[k]
+        line = &setup.params.lines[k]
         first = start_of(map, k, rank, at) - line.low
         if not clear.least[k] <= first <= clear.most[k]:
             return False
@@ -144,19 +144,19 @@ cdef struct Bounds:
 
 
 cdef inline int sort_outputs(
-    Setup *setup, Piece *piece, Py_ssize_t n, Py_ssize_t *anchor, int rank
+    Setup *setup, Segment *piece, Py_ssize_t n, Py_ssize_t *anchor, int rank
 ) noexcept nogil:
     """Marks the outputs that are not inside, and says what was `Found`. All get an offset from `anchor`.
 
     That lies near the middle of the piece, so that 32 bits do for an array of any size.
     """
-    cdef Py_ssize_t k, first, last, middle, x = 0, taps = setup.how.taps, before = (taps - 1) // 2
+    cdef Py_ssize_t k, first, last, middle, x = 0, taps = setup.params.taps, before = (taps - 1) // 2
     cdef vec index, held, moved, offsets, filled, straggling, any_filled = v_zero(), any_straggling = v_zero()
     cdef bint is_readable = setup.copies or setup.has_runs
-    cdef Bounds[MOST_RANK] bounds
+    cdef Bounds[MAX_RANK] bounds
     cdef const Line *line
     for k in range(rank):
-        line = &setup.how.lines[k]
+        line = &setup.params.lines[k]
         first, last = line.first_held + before, line.first_held + line.held - taps + before
         is_readable &= first <= last
         middle = clamp(piece.index[k][n // 2], first, last)

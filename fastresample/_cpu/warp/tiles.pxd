@@ -1,6 +1,6 @@
 from ..._core.integers cimport Span
 from .coordinates cimport Map
-from .segments cimport Piece, Setup
+from .segments cimport Segment, Setup
 
 cdef enum:
     # A tile is a piece of so many rows. Its source is then compact, whichever way it is turned.
@@ -8,5 +8,5 @@ cdef enum:
 
 
 cdef void run_tiles(
-    Setup *setup, const Map *map, Piece *piece, Span units, const char *source, char *target
+    Setup *setup, const Map *map, Segment *piece, Span units, const char *source, char *target
 ) noexcept nogil

@@ -6,28 +6,28 @@ from libc.string cimport memcpy, memset
 
 from ..._core.integers cimport Span, divide_up
 from ..rows.convert cimport narrow, real
-from ..rows.copy cimport Gather, copy_items
+from ..rows.copy cimport Copier, copy_items
 from ..simd.simd cimport FLOATS, v_any, v_load
 from .border cimport Items, copy_sized, offset_of, sample_queue
 from .coordinates cimport (
-    MOST_RANK, PIECE, PITCH, Line, Map, Sampling, fold, positions_of, settle, settle_inside, split_steps, start_of,
+    MAX_RANK, PIECE, PITCH, Line, Map, Sampling, fold, positions_of, settle, settle_inside, split_steps, start_of,
     steps_along, weigh_last_axis, weigh_taps,
 )
 from .interior cimport BYTE_PIXELS, ROWS, Loop, Runs, copy_runs, sample_any
-from .segments cimport FILLED, READABLE, STRAGGLING, Clearance, Piece, Setup, clearance_of, sort_outputs, steps_inside
+from .segments cimport FILLED, READABLE, STRAGGLING, Clearance, Segment, Setup, clearance_of, sort_outputs, steps_inside
 
 
 cdef void run_tiles(
-    Setup *setup, const Map *map, Piece *piece, Span units, const char *source, char *target
+    Setup *setup, const Map *map, Segment *piece, Span units, const char *source, char *target
 ) noexcept nogil:
     cdef Py_ssize_t unit, x
-    cdef int k, rank = setup.how.rank
+    cdef int k, rank = setup.params.rank
     # Lanes past a piece's end are worked on too.
     memset(piece.offsets, 0, sizeof(piece.offsets))
     memset(piece.results, 0, sizeof(piece.results))
     for k in range(min(rank, 3)):
         memset(piece.fraction[k], 0, PITCH * sizeof(float))
-        memset(piece.weights[k], 0, 0 if setup.how.taps == 2 else setup.how.taps * PITCH * sizeof(float))
+        memset(piece.weights[k], 0, 0 if setup.params.taps == 2 else setup.params.taps * PITCH * sizeof(float))
     memset(piece.step_offsets, 0, sizeof(piece.step_offsets))
     for k in range(0 if map.size or map.divides else rank):
         if setup.is_double:
@@ -35,7 +35,7 @@ cdef void run_tiles(
         else:
             split_steps(map.matrix[k][rank - 1], piece.step_wholes[k], <float *>piece.step_parts[k])
         for x in range(PIECE):
-            piece.step_offsets[x] += <uint32_t>piece.step_wholes[k][x] * <uint32_t>setup.how.lines[k].source_stride
+            piece.step_offsets[x] += <uint32_t>piece.step_wholes[k][x] * <uint32_t>setup.params.lines[k].source_stride
     piece.queue.count = 0
     if setup.has_runs:
         point_runs(setup, piece)
@@ -43,25 +43,25 @@ cdef void run_tiles(
         run_tile(setup, map, piece, unit, source, target)
 
 
-cdef void point_runs(Setup *setup, Piece *piece) noexcept nogil:
+cdef void point_runs(Setup *setup, Segment *piece) noexcept nogil:
     """Sets what is the same for every piece."""
-    cdef Py_ssize_t k, rank = setup.how.rank
+    cdef Py_ssize_t k, rank = setup.params.rank
     cdef const float *weights[3]
     for k in range(rank):
-        weights[k] = <float *>(&piece.fraction[k][0] if setup.how.taps == 2 else &piece.weights[k][0])
+        weights[k] = <float *>(&piece.fraction[k][0] if setup.params.taps == 2 else &piece.weights[k][0])
     piece.runs = Runs(
         NULL, &piece.offsets[0], weights[rank - 1], weights[rank - 2], weights[0],
-        setup.how.lines[rank - 2].source_stride, setup.how.lines[0].source_stride, setup.lead, NULL, NULL, NULL,
+        setup.params.lines[rank - 2].source_stride, setup.params.lines[0].source_stride, setup.lead, NULL, NULL, NULL,
         setup.form, &setup.shuffles,
     )
 
 
 cdef void run_tile(
-    Setup *setup, const Map *map, Piece *piece, Py_ssize_t unit, const char *source, char *target
+    Setup *setup, const Map *map, Segment *piece, Py_ssize_t unit, const char *source, char *target
 ) noexcept nogil:
-    cdef Py_ssize_t[MOST_RANK] at
-    cdef int k, rank = setup.how.rank
-    cdef const Line *lines = setup.how.lines
+    cdef Py_ssize_t[MAX_RANK] at
+    cdef int k, rank = setup.params.rank
+    cdef const Line *lines = setup.params.lines
     cdef const Line *across = &lines[rank - 1]
     cdef Py_ssize_t i, rows = 1, top = unit // setup.tiles_across % setup.tiles_down * TILE_ROWS
     at[rank - 1] = (across.start // PIECE + unit % setup.tiles_across) * PIECE
@@ -89,25 +89,25 @@ cdef void run_tile(
     empty_queue(setup, piece, source)
 
 
-cdef void empty_queue(Setup *setup, Piece *piece, const char *source) noexcept nogil:
+cdef void empty_queue(Setup *setup, Segment *piece, const char *source) noexcept nogil:
     if piece.queue.count and setup.is_double:
-        sample_queue(&setup.how, &setup.items, &piece.queue, source, <double>setup.items.least_opacity)
+        sample_queue(&setup.params, &setup.items, &piece.queue, source, <double>setup.items.min_alpha)
     elif piece.queue.count:
-        sample_queue(&setup.how, &setup.items, &piece.queue, source, <float>setup.items.least_opacity)
+        sample_queue(&setup.params, &setup.items, &piece.queue, source, <float>setup.items.min_alpha)
 
 
 cdef void run_piece(
-    Setup *setup, const Map *map, const Clearance *clear, Piece *piece, const Py_ssize_t *at, int skipped, int n,
+    Setup *setup, const Map *map, const Clearance *clear, Segment *piece, const Py_ssize_t *at, int skipped, int n,
     const char *source, char *target, real *results,
 ) noexcept nogil:
     cdef Py_ssize_t anchor = 0
-    cdef int found = READABLE, rank = setup.how.rank
+    cdef int found = READABLE, rank = setup.params.rank
     cdef bint is_clear = real is float and clear.exists and (
         steps_inside(setup, map, clear, piece, at, skipped, n, &anchor, 2) if rank == 2
         else steps_inside(setup, map, clear, piece, at, skipped, n, &anchor, 3)
     )
     if not is_clear:
-        locate(&setup.how, map, piece, at, skipped, n, results)
+        locate(&setup.params, map, piece, at, skipped, n, results)
         found = sort_outputs(setup, piece, n, &anchor, 2) if rank == 2 else sort_outputs(setup, piece, n, &anchor, rank)
     if setup.copies:
         copy_piece(setup, piece, n, found, source, anchor, target)
@@ -118,20 +118,20 @@ cdef void run_piece(
         fill_piece(setup, piece, n, target, results)
     if found & STRAGGLING:
         if is_clear:
-            locate(&setup.how, map, piece, at, skipped, n, results)
+            locate(&setup.params, map, piece, at, skipped, n, results)
         queue_stragglers(setup, piece, n, source, target, results)
 
 
 cdef void queue_stragglers(
-    Setup *setup, Piece *piece, int n, const char *source, char *target, real *working
+    Setup *setup, Segment *piece, int n, const char *source, char *target, real *working
 ) noexcept nogil:
-    cdef Py_ssize_t k, x, start, rank = setup.how.rank
+    cdef Py_ssize_t k, x, start, rank = setup.params.rank
     for start in range(divide_up(n, FLOATS)):
         start *= FLOATS
         for x in range(start, min(start + FLOATS, n) if v_any(v_load(&piece.straggling[start])) else start):
             if not piece.straggling[x]:
                 continue
-            piece.queue.targets[piece.queue.count] = target + x * setup.how.lines[rank - 1].target_stride
+            piece.queue.targets[piece.queue.count] = target + x * setup.params.lines[rank - 1].target_stride
             for k in range(rank):
                 piece.queue.index[k][piece.queue.count] = piece.index[k][x]
                 (<real *>piece.queue.fraction[k])[piece.queue.count] = (<real *>piece.fraction[k])[x]
@@ -141,32 +141,32 @@ cdef void queue_stragglers(
 
 
 cdef void locate(
-    const Sampling *how, const Map *map, Piece *piece, const Py_ssize_t *at, int skipped, int n, real *working
+    const Sampling *params, const Map *map, Segment *piece, const Py_ssize_t *at, int skipped, int n, real *working
 ) noexcept nogil:
     """Gives each output an index and a fraction on each axis. `working` only names their type."""
     cdef real *fraction
-    cdef int k, rank = how.rank
+    cdef int k, rank = params.rank
     for k in range(rank):
         fraction = <real *>piece.fraction[k]
         if map.size or map.divides or not steps_along(
-            how, &how.lines[k], start_of(map, k, rank, at), map.matrix[k][rank - 1], piece.step_wholes[k] + skipped,
+            params, &params.lines[k], start_of(map, k, rank, at), map.matrix[k][rank - 1], piece.step_wholes[k] + skipped,
             <real *>piece.step_parts[k] + skipped, piece.index[k], fraction, n,
         ):
             positions_of(map, k, rank, at, skipped, piece.positions, n)
-            if settle_inside(how, &how.lines[k], piece.positions, piece.index[k], fraction, n):
+            if settle_inside(params, &params.lines[k], piece.positions, piece.index[k], fraction, n):
                 continue
-            settle(how, &how.lines[k], piece.positions, piece.index[k], fraction, n)
+            settle(params, &params.lines[k], piece.positions, piece.index[k], fraction, n)
         elif 0 <= min(piece.index[k][0], piece.index[k][n - 1]):
-            if max(piece.index[k][0], piece.index[k][n - 1]) < how.lines[k].n - 1:
+            if max(piece.index[k][0], piece.index[k][n - 1]) < params.lines[k].n - 1:
                 continue
-        fold(how, &how.lines[k], piece.index[k], fraction, n)
+        fold(params, &params.lines[k], piece.index[k], fraction, n)
 
 
 cdef void copy_piece(
-    Setup *setup, Piece *piece, int n, int found, const char *source, Py_ssize_t anchor, char *target
+    Setup *setup, Segment *piece, int n, int found, const char *source, Py_ssize_t anchor, char *target
 ) noexcept nogil:
     cdef const Items *items = &setup.items
-    cdef Gather copying = setup.copying
+    cdef Copier copying = setup.copying
     cdef Py_ssize_t c, k, start, x = 0
     cdef const char *pixel
     if found & READABLE and setup.has_runs:
@@ -185,8 +185,8 @@ cdef void copy_piece(
     for x in range(n if found & STRAGGLING else 0):
         if piece.straggling[x]:
             pixel = source
-            for k in range(setup.how.rank):
-                pixel += offset_of(&setup.how.lines[k], piece.index[k][x])
+            for k in range(setup.params.rank):
+                pixel += offset_of(&setup.params.lines[k], piece.index[k][x])
             for c in range(items.channels):
                 copy_sized(
                     target + x * copying.target.pixel + c * items.target_stride, pixel + c * items.source_stride,
@@ -194,7 +194,7 @@ cdef void copy_piece(
                 )
 
 
-cdef void copy_by_runs(Setup *setup, Piece *piece, int n, int found, const char *source, char *target) noexcept nogil:
+cdef void copy_by_runs(Setup *setup, Segment *piece, int n, int found, const char *source, char *target) noexcept nogil:
     cdef Runs *runs = &piece.runs
     cdef int size = setup.copying.item_size
     runs.source, runs.filled = source, &piece.filled[0] if found & FILLED else NULL
@@ -211,7 +211,7 @@ cdef void copy_by_runs(Setup *setup, Piece *piece, int n, int found, const char 
         memcpy(target, piece.stored, n * size)
 
 
-cdef void fill_piece(Setup *setup, Piece *piece, int n, char *target, real *row) noexcept nogil:
+cdef void fill_piece(Setup *setup, Segment *piece, int n, char *target, real *row) noexcept nogil:
     cdef Py_ssize_t channel, x
     for channel in range(setup.items.channels):
         for x in range(n):
@@ -219,7 +219,7 @@ cdef void fill_piece(Setup *setup, Piece *piece, int n, char *target, real *row)
         store_row(setup, piece, row, n, target + channel * setup.items.target_stride)
 
 
-cdef void store_row(Setup *setup, Piece *piece, real *row, int n, char *target) noexcept nogil:
+cdef void store_row(Setup *setup, Segment *piece, real *row, int n, char *target) noexcept nogil:
     cdef const Items *items = &setup.items
     if setup.is_dense and not <size_t>target & items.result_size - 1:
         narrow(row, target, items.result, n, items.rounding)
@@ -228,26 +228,26 @@ cdef void store_row(Setup *setup, Piece *piece, real *row, int n, char *target) 
         copy_items(&setup.copying, piece.stored, target, n)
 
 
-cdef void weigh_piece(Setup *setup, Piece *piece, int n) noexcept nogil:
+cdef void weigh_piece(Setup *setup, Segment *piece, int n) noexcept nogil:
     """Gives runs their weights. Those that sum pairs round the last axis's as they go."""
-    cdef const Sampling *how = &setup.how
+    cdef const Sampling *params = &setup.params
     cdef int k
-    for k in range(how.rank):
-        if k == how.rank - 1 and not setup.loop.sums_pairs:
-            weigh_last_axis(how, <float *>piece.fraction[k], <float *>piece.weights[k], n)
-        elif how.taps != 2:
-            weigh_taps(how, <float *>piece.fraction[k], <float *>piece.weights[k], n)
+    for k in range(params.rank):
+        if k == params.rank - 1 and not setup.loop.sums_pairs:
+            weigh_last_axis(params, <float *>piece.fraction[k], <float *>piece.weights[k], n)
+        elif params.taps != 2:
+            weigh_taps(params, <float *>piece.fraction[k], <float *>piece.weights[k], n)
 
 
 cdef inline int sample_piece(
-    Setup *setup, Piece *piece, int n, int found, const char *source, char *target
+    Setup *setup, Segment *piece, int n, int found, const char *source, char *target
 ) noexcept nogil:
     """Writes every output, rightly unless it straggles. It adds to `found` if it marks more of those."""
     cdef const Items *items = &setup.items
     cdef Runs *runs = &piece.runs
     cdef Py_ssize_t c, channel = 0, group = setup.loop.channels
     cdef bint is_direct = setup.form != ROWS and n % FLOATS == 0
-    if setup.how.taps != 2 or setup.how.rounds_weights != setup.loop.sums_pairs:
+    if setup.params.taps != 2 or setup.params.rounds_weights != setup.loop.sums_pairs:
         weigh_piece(setup, piece, n)
     runs.filled = &piece.filled[0] if found & FILLED else NULL
     while channel < items.channels:
@@ -263,7 +263,7 @@ cdef inline int sample_piece(
     return found
 
 
-cdef int mark_nans(Piece *piece, int channels, int n, int found) noexcept nogil:
+cdef int mark_nans(Segment *piece, int channels, int n, int found) noexcept nogil:
     """Runs weigh every tap, so a NaN may have come from one that has no weight."""
     cdef Py_ssize_t c, x
     cdef const Runs *runs = &piece.runs

@@ -19,11 +19,11 @@ from . import seams
 
 cdef enum:
     # A part's table stays in the L2 cache, unless enough rows share it.
-    LEAST_PART_WEIGHTS = 1 << 15
+    MIN_PART_WEIGHTS = 1 << 15
     PART_WEIGHTS_PER_ROW = 1 << 12
-    MOST_PART_WEIGHTS = 1 << 20
+    MAX_PART_WEIGHTS = 1 << 20
     # Tables are built with outputs as lanes.
-    LEAST_PART_OUTPUTS = 16
+    MIN_PART_OUTPUTS = 16
     # On a device or in storage each part costs a launch or a read, so parts are this large.
     REMOTE_PART_WEIGHTS = 1 << 22
 
@@ -138,15 +138,15 @@ cdef class Request:
         cdef double taps, budget
         cdef Py_ssize_t length
         for axis in self.axes:
-            if max(axis.n, axis.m) < LEAST_PART_WEIGHTS // 4:
+            if max(axis.n, axis.m) < MIN_PART_WEIGHTS // 4:
                 continue
             taps = 2 * radius_of(self.filter) * (max(axis.step, 1) if self.antialias or self.method == "area" else 1)
             taps = 1 if self.copies else min(taps, <double>axis.n)
             budget = <double>(prod(self.source.shape) // axis.n) * PART_WEIGHTS_PER_ROW
-            budget = min(max(budget, <double>LEAST_PART_WEIGHTS), <double>MOST_PART_WEIGHTS)
+            budget = min(max(budget, <double>MIN_PART_WEIGHTS), <double>MAX_PART_WEIGHTS)
             budget = budget if self.source.location == "memory" else REMOTE_PART_WEIGHTS
-            if axis.stop - axis.start > max(4 * budget / taps, <double>LEAST_PART_OUTPUTS):
-                length = max(<Py_ssize_t>(budget / taps), <Py_ssize_t>LEAST_PART_OUTPUTS)
+            if axis.stop - axis.start > max(4 * budget / taps, <double>MIN_PART_OUTPUTS):
+                length = max(<Py_ssize_t>(budget / taps), <Py_ssize_t>MIN_PART_OUTPUTS)
                 return [{axis.index: (k, min(k + length, axis.stop))} for k in range(axis.start, axis.stop, length)]
         return None
 

@@ -17,7 +17,7 @@ from ..resize import checks
 from ..resize.conventions.stages import least_opacity
 from ..resize.request import working_type
 
-MOST_RANK = 6
+MAX_RANK = 6
 # Indices are int32, with room to spare on both sides.
 _LONGEST = 2**30
 

@@ -14,9 +14,9 @@ from .maps import Matrix, steps_of
 from .sampling import SamplingTask
 
 # A rotation that was rounded to a few digits is no shrink, and is not worth a second filter's blur.
-_LEAST_STEP = 1.01
+_MIN_STEP = 1.01
 # The thin copies along a border may together be so many times the source.
-_MOST_PADDING, _FREE_SAMPLES = 16, 1 << 20
+_MAX_PADDING, _FREE_SAMPLES = 16, 1 << 20
 
 
 def _like(task: SamplingTask, places: list[int]) -> Resize:
@@ -29,7 +29,7 @@ def _like(task: SamplingTask, places: list[int]) -> Resize:
 def _is_modest(task: SamplingTask, steps: list[float]) -> bool:
     reach, lengths = 4 * (radius_of(task.options.filter.method) + 1), [line.n for line in task.lines]
     padded = math.prod(n + reach * step for n, step in zip(lengths, steps, strict=True))
-    return padded <= _MOST_PADDING * math.prod(lengths) + _FREE_SAMPLES
+    return padded <= _MAX_PADDING * math.prod(lengths) + _FREE_SAMPLES
 
 
 def as_resize(task: SamplingTask, matrix: Matrix) -> Resize | None:
@@ -55,7 +55,7 @@ def shrinking(task: SamplingTask, matrix: Matrix) -> tuple[list[Any], Matrix]:
     for k, (line, wanted) in enumerate(zip(task.lines, steps_of(matrix), strict=False)):
         # A mirror on the outer samples stays one only if those keep their places.
         ends = int(line.border == "reflect")
-        count = math.ceil((line.n - ends) / min(wanted, line.n) - 1e-9) if wanted > _LEAST_STEP else line.n
+        count = math.ceil((line.n - ends) / min(wanted, line.n) - 1e-9) if wanted > _MIN_STEP else line.n
         if not 0 < count < line.n - ends:
             steps.append(1.0)
             continue

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 #: Of all of a file's frames together.
-MOST_PIXELS, MOST_BYTES = 500_000_000, 8 << 30
+MAX_PIXELS, MAX_BYTES = 500_000_000, 8 << 30
 COLOUR_BANDS = {"L": 1, "P": 1, "RGB": 3, "LAB": 3, "CMYK": 4}
 
 
@@ -74,7 +74,7 @@ class Raster(NamedTuple):
 
 
 def check_size(pixels: int, nbytes: int = 0, subject: str = "it") -> None:
-    if pixels > MOST_PIXELS:
-        raise ValueError(f"{subject} has {pixels} pixels or more in all frames, past the limit of {MOST_PIXELS} pixels")
-    if nbytes > MOST_BYTES:
-        raise ValueError(f"{subject} has {nbytes} bytes of samples or more, past the limit of {MOST_BYTES >> 30} GiB")
+    if pixels > MAX_PIXELS:
+        raise ValueError(f"{subject} has {pixels} pixels or more in all frames, past the limit of {MAX_PIXELS} pixels")
+    if nbytes > MAX_BYTES:
+        raise ValueError(f"{subject} has {nbytes} bytes of samples or more, past the limit of {MAX_BYTES >> 30} GiB")

@@ -14,7 +14,7 @@ Keywords = dict[str, Any]
 # In the order of Pillow's filter numbers.
 _METHODS = ("nearest", "lanczos3", "linear", "cubic", "box", "hamming")
 # ConvNeXt and ResNet stretch from this size up, and crop below it.
-_LEAST_STRETCHED = 384
+_MIN_STRETCHED = 384
 _WHITE = 255
 _PAN_AND_SCAN = ("min_crop_size", "max_num_crops", "min_ratio_to_activate")
 
@@ -104,7 +104,7 @@ def cropped_share(settings: Settings) -> Keywords:
     if settings["size"].keys() != {"shortest_edge"}:
         raise ValueError(f"the config's size={settings['size']!r} cannot be honoured: it needs only shortest_edge")
     side, share = settings["size"]["shortest_edge"], positive("crop_pct", settings["crop_pct"])
-    if side >= _LEAST_STRETCHED:
+    if side >= _MIN_STRETCHED:
         return {"size": side}
     if settings["do_center_crop"]:
         raise ValueError("the config's do_center_crop cannot be honoured after the crop that crop_pct makes")

@@ -18,7 +18,7 @@ from .attributes import in_front_of
 
 cv2 = import_module("cv2")
 
-_MOST_CHANNELS = 128
+_MAX_CHANNELS = 128
 # On a long axis, OpenCV's float32 positions are too coarse for 16 bits.
 _WARPED_TYPES: tuple[np.dtype[Any], ...] = (np.dtype("uint8"), np.dtype("float32"))
 # Past this, they are too coarse for 8.
@@ -56,7 +56,7 @@ def _resize(
 ) -> Any:
     if interpolation not in flags or type(src) is not np.ndarray or src.dtype not in ours._TYPES:
         return None
-    if src.ndim < 2 or src.shape[2:] > (_MOST_CHANNELS,) or not (dst is None or type(dst) is np.ndarray):
+    if src.ndim < 2 or src.shape[2:] > (_MAX_CHANNELS,) or not (dst is None or type(dst) is np.ndarray):
         return None
     # A cut last block is the one place where 8-bit results may be off by 1.
     if (fx or fy) and interpolation in (ours.INTER_AREA, ours.INTER_LINEAR_EXACT) and _cuts_a_block(src.shape, fx, fy):

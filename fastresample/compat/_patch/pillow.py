@@ -18,7 +18,7 @@ from .attributes import in_front_of
 # Those in which every version agrees with us.
 _MODES = frozenset(("1", "P", "L", "LA", "La", "RGB", "RGBA", "RGBa", "RGBX", "CMYK", "YCbCr", "LAB", "HSV", "I", "F"))
 # Some versions before 13 order the passes of a taller image otherwise.
-_MOST_TALLNESS = 100
+_MAX_TALLNESS = 100
 
 
 def installed() -> AbstractContextManager[None]:
@@ -51,6 +51,6 @@ def _resize(
         return None
     if reducing_gap is not None and (self.mode.startswith("I") or (self.mode.endswith("A") and not is_current)):
         return None
-    if self.height > _MOST_TALLNESS * self.width and not is_current:
+    if self.height > _MAX_TALLNESS * self.width and not is_current:
         return None
     return ours._resize_like(like, self, size, resample, box, reducing_gap)

@@ -10,7 +10,7 @@ from ..request import Convention, Request
 from . import ours
 
 # Sums of float32 are good to the first for a few taps. Where one tap weighs little more, sums must be float64.
-_TIE, _FINE_TIE, _MOST_COARSE_TAPS = 1e-6, 1e-12, 4096
+_TIE, _FINE_TIE, _MAX_COARSE_TAPS = 1e-6, 1e-12, 4096
 
 
 def plan(request: Request) -> Plan:
@@ -18,7 +18,7 @@ def plan(request: Request) -> Plan:
     if not axes or request.copies:
         return ours.plan(request)
     tables = [ours.weights_of(request, axis) for axis in axes]
-    tie = _TIE if math.prod(table.width for table in tables) <= _MOST_COARSE_TAPS else _FINE_TIE
+    tie = _TIE if math.prod(table.width for table in tables) <= _MAX_COARSE_TAPS else _FINE_TIE
     passes = tuple(table.as_pass("float64", "float64") for table in tables)
     return Vote(request.source.shape, request.shape, request.dtype.replace("bool", "uint8"), passes, tie)
 

@@ -13,7 +13,7 @@ from . import ours, passes, refusals
 from .torch import unfused_positions
 
 # When a cell's row takes up more bytes than this, another area kernel runs.
-_MOST_NARROW_BYTES = 24
+_MAX_NARROW_BYTES = 24
 
 
 def _check(request: Request) -> None:
@@ -59,7 +59,7 @@ def _area(request: Request) -> Plan:
     rows, columns = request.axes
     if rows.n % rows.m == 0 and columns.n % columns.m == 0:
         return _whole_area(request, rows.n // rows.m, columns.n // columns.m)
-    is_wide = int(float32(request.source.item_size * request.channels * _step(columns))) > _MOST_NARROW_BYTES
+    is_wide = int(float32(request.source.item_size * request.channels * _step(columns))) > _MAX_NARROW_BYTES
     down = library_builders.megengine_overlaps(rows, _step(rows), False)
     tables = [down, library_builders.megengine_overlaps(columns, _step(columns), is_wide)]
     if request.dtype != "uint8":

@@ -30,11 +30,11 @@ _NARROW_BITS, _NARROW_TAPS = 16, 48
 # more than this. tests/_api/test_promises.py bounds the errors that result.
 _LIMITS, _ALIGNED_LIMITS = (4, 16 / 2**14), (3, 15 / 2**14)
 _WIDE_BITS = 22
-_MOST_SHORT_TAPS, _MOST_FIXED_RADIUS = 4, 4.5
+_MAX_SHORT_TAPS, _MAX_FIXED_RADIUS = 4, 4.5
 # Past this many taps on one axis, the low parts of wide weights could overflow a sum.
-_MOST_FIXED_TAPS = 640
+_MAX_FIXED_TAPS = 640
 # Past this many on all axes together, float32 sums do not keep 16 bits within 0.1. 8 bits allow so many times more.
-_MOST_SINGLE_TAPS, _SPARE_PRECISION = 640, 32
+_MAX_SINGLE_TAPS, _SPARE_PRECISION = 640, 32
 
 
 def plan(request: Request) -> Plan:
@@ -47,10 +47,10 @@ def plan(request: Request) -> Plan:
     widths = [_tap_count(axis, request) for axis in axes]
     has_stages = request.alpha == "straight" or request.linear_light or request.nodata is not None
     is_8_bit = not has_stages and request.dtype == request.source_dtype and request.dtype in ("uint8", "int8")
-    if is_8_bit and max(widths) <= _MOST_FIXED_TAPS and _suits_fixed_point(request, len(axes)):
+    if is_8_bit and max(widths) <= _MAX_FIXED_TAPS and _suits_fixed_point(request, len(axes)):
         return request.resample("uint8", _fixed_passes(request, axes, widths))
     spare = _SPARE_PRECISION if is_8_bit else 1
-    is_wide = sum(widths) > spare * _MOST_SINGLE_TAPS or (has_stages and stages.needs_float64(request))
+    is_wide = sum(widths) > spare * _MAX_SINGLE_TAPS or (has_stages and stages.needs_float64(request))
     working = "float64" if is_wide else requests.working_type(request.source_dtype, request.dtype)
     result = in_floats(request, working, spare)
     return stages.with_all(result, request) if has_stages else result
@@ -90,12 +90,12 @@ def weights_of(request: Request, axis: Axis) -> Table:
 def _suits_fixed_point(request: Request, count: _Count) -> bool:
     # A third pass would amplify the rounding errors too much, unless no weight is negative. So would a spline.
     radius = filters.radius_of(request.method)
-    return (count <= 2 and radius <= _MOST_FIXED_RADIUS) or (count == 3 and radius <= 1)
+    return (count <= 2 and radius <= _MAX_FIXED_RADIUS) or (count == 3 and radius <= 1)
 
 
 def _fixed_passes(request: Request, axes: _Axes, widths: _Widths) -> list[Pass]:
     rows = axes[0]
-    is_short = len(axes) == 2 and widths[0] <= _MOST_SHORT_TAPS and _suits_short_products(request, rows, axes[1])
+    is_short = len(axes) == 2 and widths[0] <= _MAX_SHORT_TAPS and _suits_short_products(request, rows, axes[1])
     order = passes.cheapest_order(axes, widths, passes.SHORT_PRODUCTS_COST if is_short else passes.INTEGER_COST, False)
     axes, widths = [axes[k] for k in order], [widths[k] for k in order]
     if is_short and axes[1] is rows:

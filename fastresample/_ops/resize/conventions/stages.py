@@ -13,7 +13,7 @@ from ..request import Request
 # Minimax fits to the sRGB curve above its knee, each within 0.01 of an 8-bit level.
 _DECODE_8_BIT = (-2.1461527e-16, 2.2333654e-13, -1.0693125e-10, 4.387619e-08, 7.818126e-06, 1.3148505e-4, 9.000803e-4)
 _ENCODE_8_BIT = (-954.69226, 4392.717, -8546.724, 9194.18, -6031.0386, 2545.8442, -758.7327, 424.90408, -11.467346)
-_WEIGHT_NOISE, _LEAST_WEIGHT = 1e-6, 1e-30
+_WEIGHT_NOISE, _MIN_WEIGHT = 1e-6, 1e-30
 # With their signs dropped, the weights on one axis add up to at most this. The longer filters reach 1.4 to 1.7.
 _CUBIC_ABSOLUTE_SUM = 1.25
 
@@ -32,7 +32,7 @@ def with_all(plan: Resample, request: Request) -> Resample:
 def with_nodata(plan: Resample, request: Request) -> Resample:
     if request.nodata is not None:
         plan.nodata = _exact_nodata(request.nodata, request.source_dtype, request.dtype)
-        plan.nodata.least = max(max(request.min_valid, _negative_weight(request)) - _WEIGHT_NOISE, _LEAST_WEIGHT)
+        plan.nodata.least = max(max(request.min_valid, _negative_weight(request)) - _WEIGHT_NOISE, _MIN_WEIGHT)
     return plan
 
 

@@ -1,5 +1,4 @@
-from ...._tables cimport axis as places
-from ...._tables cimport library_builders
+from ...._tables cimport axis as places, library_builders
 from ...._tables.axis cimport Axis
 from ...._tables.table cimport Table
 from ....plan cimport Pass

@@ -18,9 +18,9 @@ from ..request import Convention, Request
 from . import passes, refusals
 
 # torch has a second kernel that goes pixel by pixel, for small results and for wide channels-last pixels.
-_MOST_SMALL_LENGTHS, _MOST_NARROW_CHANNELS = 128, 3
-_MOST_WEIGHT_BITS = 22
-_MOST_SEARCHED_OUTPUTS = 4096
+_MAX_SMALL_LENGTHS, _MAX_NARROW_CHANNELS = 128, 3
+_MAX_WEIGHT_BITS = 22
+_MAX_SEARCHED_OUTPUTS = 4096
 _RANKS = (1, 2, 3)
 _FLOATS_OR_BYTES = ("uint8", *FLOATS)
 
@@ -91,9 +91,9 @@ def _nearest(request: Request) -> Plan:
 
 
 def _uses_pixel_kernel(request: Request) -> bool:
-    if request.axis_count == 2 and request.axes[0].m + request.axes[1].m <= _MOST_SMALL_LENGTHS:
+    if request.axis_count == 2 and request.axes[0].m + request.axes[1].m <= _MAX_SMALL_LENGTHS:
         return True
-    return request.axis_count > 1 and _is_channels_last(request) and request.channels > _MOST_NARROW_CHANNELS
+    return request.axis_count > 1 and _is_channels_last(request) and request.channels > _MAX_NARROW_CHANNELS
 
 
 def _is_channels_last(request: Request) -> bool:
@@ -158,7 +158,7 @@ def _byte_pass(request: Request, axis: Axis) -> Pass:
     if axis.stop - axis.start < axis.m:
         largest = max([_byte_weights(request, part)[1] for part in _heaviest_parts(request, axis)])
     bits, doubled = 0, 2.0 * largest
-    while bits < _MOST_WEIGHT_BITS and 0.5 + doubled < 32768:
+    while bits < _MAX_WEIGHT_BITS and 0.5 + doubled < 32768:
         bits, doubled = bits + 1, 2 * doubled
     return table.quantize(bits, "away").rounding_pass(bits)
 
@@ -177,7 +177,7 @@ def _heaviest_parts(request: Request, axis: Axis) -> list[Axis]:
     """The largest weight is beside an edge, or else belongs to the output that lies nearest to a sample."""
     step = _step(axis, False, request.align_corners)
     edge = int(4 / min(step, 1)) + 1 if step else axis.m
-    if axis.m <= max(2 * edge, _MOST_SEARCHED_OUTPUTS):
+    if axis.m <= max(2 * edge, _MAX_SEARCHED_OUTPUTS):
         return [axis.part(0, axis.m)]
     parts = [axis.part(0, edge), axis.part(axis.m - edge, axis.m)]
     # Outputs lie at origin + i * advance / period, so each multiple of 1 / period is one's distance from a sample.
