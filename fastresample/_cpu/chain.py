@@ -66,11 +66,11 @@ def _links(separable: Any, plan: Resample, whole: Geometry) -> list[tuple[Any, i
             group, is_last = passes[:count], count == len(passes)
             resized = [step.axis for step in group]
             result = tuple(plan.shape[axis] if axis in resized else n for axis, n in enumerate(shape))
-            kind = group[-1].result if plan.working == "uint8" else plan.working
-            item_size = 0 if is_last else ITEM_SIZES[kind] * (2 if plan.nodata else 1)
+            dtype = group[-1].result if plan.working == "uint8" else plan.working
+            item_size = 0 if is_last else ITEM_SIZES[dtype] * (2 if plan.nodata else 1)
             geometry = whole.link(shape, result, resized, source_size, item_size)
             if geometry.can_fuse():
                 break
         links.append((separable(plan, group, geometry, source_type, is_last), math.prod(result) * item_size))
-        passes, shape, source_size, source_type = passes[count:], result, item_size, kind
+        passes, shape, source_size, source_type = passes[count:], result, item_size, dtype
     return links

@@ -32,10 +32,10 @@ def use_jobs(package):
     global Argmax, Fir2D, Nearest, Separable, BatchTransposed, Mode, Warping, shortcuts, vector_bytes
     names = "argmax", "batch_transposed", "bilinear_nhwc", "box2x2", "fir", "mode", "nearest", "separable", "warping"
     modules = [import_module(f"{package}.{name}") for name in names]
-    best, lanes, blend, halve, fir, voting, nearest, separable, warping = modules
-    Argmax, Fir2D, Nearest, Separable = best.Argmax, fir.Fir2D, nearest.Nearest, separable.Separable
-    Mode, Warping, BatchTransposed, vector_bytes = voting.Mode, warping.Warping, lanes.BatchTransposed, lanes.LANES
-    shortcuts = [(halve.supports, halve.Box2x2), (blend.supports, blend.BilinearNHWC)]
+    argmax, batch, bilinear, box2x2, fir, mode, nearest, separable, warping = modules
+    Argmax, Fir2D, Nearest, Separable = argmax.Argmax, fir.Fir2D, nearest.Nearest, separable.Separable
+    Mode, Warping, BatchTransposed, vector_bytes = mode.Mode, warping.Warping, batch.BatchTransposed, batch.LANES
+    shortcuts = [(box2x2.supports, box2x2.Box2x2), (bilinear.supports, bilinear.BilinearNHWC)]
 
 
 def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):
@@ -59,14 +59,14 @@ cdef job_for(plan, cnp.ndarray source, cnp.ndarray target):
     cdef Py_ssize_t k, taps_2d = 0
     if type(plan) is Select:
         in_memory_order = [geometry.axes[k].axis for k in range(geometry.axis_count)]
-        geometry.take_turns([axis for axis in in_memory_order if axis in plan.indices])
+        geometry.set_passes([axis for axis in in_memory_order if axis in plan.indices])
         geometry.arrange(COPIED)
         return Nearest(flattened(plan, geometry, vector_bytes), geometry)
     if resample is None and len(plan.filters) == 1:
         taps_2d = plan.filters[0].size
     elif resample is None and (job := as_polyphase(prepare, plan, source, target)):
         return job
-    geometry.take_turns(plan.axes if resample is None else axes_of(resample))
+    geometry.set_passes(plan.axes if resample is None else axes_of(resample))
     prepare_sums = prepare_fir if resample is None else prepare_passes
     lanes = as_lanes(geometry, cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target), taps_2d, vector_bytes)
     if lanes is not None and allows(BatchTransposed.__name__) and type(inner := prepare_sums(plan, lanes[0])) is not Chain:
@@ -110,9 +110,9 @@ cdef prepare_passes(given, Geometry geometry):
         geometry.arrange(geometry.rows.axis)
         if not geometry.can_fuse():
             geometry.arrange(COPIED)
-    for supports, kind in shortcuts:
-        if supports(plan, geometry) and allows(kind.__name__):
-            return kind(plan, geometry)
+    for supports, job_type in shortcuts:
+        if supports(plan, geometry) and allows(job_type.__name__):
+            return job_type(plan, geometry)
     if geometry.can_fuse():
         return Separable(plan, plan.passes, geometry, None, True)
     return Chain(Separable, plan, geometry)
@@ -123,7 +123,7 @@ cdef prepare_argmax(plan, source, target):
     cdef Geometry real = geometry_of(source[(slice(None),) * plan.axis + (slice(1),)], target, None)
     cdef Py_ssize_t k, size = ITEM_SIZES[scores.dtype]
     cdef int columns = scores.passes[1].axis if scores.summation == "joint" else COPIED
-    real.take_turns(axes_of(scores))
+    real.set_passes(axes_of(scores))
     real.arrange(columns)
     if not real.can_fuse():
         columns = scores.passes[1].axis
@@ -141,11 +141,11 @@ cdef prepare_argmax(plan, source, target):
 
 cdef prepare_fir(plan, Geometry geometry):
     cdef int k = geometry.axis_count - 1
-    while geometry.axes[k].turn == COPIED:
+    while geometry.axes[k].pass_index == COPIED:
         k -= 1
     if len(plan.filters) == 2:
         sums = fir_tables.separable(plan, geometry.axes[k].axis)
-        geometry.take_turns(axes_of(sums))
+        geometry.set_passes(axes_of(sums))
         return prepare_passes(sums, geometry)
     geometry.arrange(geometry.axes[k].axis)
-    return Fir2D(fir_tables.as_resample(plan), geometry, *fir_tables.two_dimensional(plan, 1 - geometry.axes[k].turn))
+    return Fir2D(fir_tables.as_resample(plan), geometry, *fir_tables.two_dimensional(plan, 1 - geometry.axes[k].pass_index))

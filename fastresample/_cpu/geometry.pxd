@@ -10,7 +10,7 @@ cdef enum:
 
 cdef struct Dimension:
     # The plan's axis, and its place among the passes. Both are COPIED for axes that have been merged.
-    int axis, turn
+    int axis, pass_index
     Py_ssize_t source_length, length, source_stride, target_stride
     # Which source sample each output takes, or NULL for its own.
     const int32_t *index
@@ -29,7 +29,7 @@ cdef class Geometry:
     cdef Dimension rows, columns, channels
 
     cdef Geometry copy(self)
-    cdef void take_turns(self, resized) except *
+    cdef void set_passes(self, resized) except *
     cdef void make_dense(self, Py_ssize_t source_size, Py_ssize_t target_size) noexcept
     cdef void arrange(self, int as_columns) noexcept
     cpdef bint can_fuse(self) noexcept
@@ -40,7 +40,7 @@ cdef Geometry geometry_of(cnp.ndarray source, cnp.ndarray target, channel_axis)
 
 cdef inline bint is_plain(Resample plan, Geometry geometry) except -1:
     """Whether the plan is a pass on the rows and one on the columns, and nothing else."""
-    if geometry.resized_count != 2 or geometry.rows.turn == COPIED or geometry.columns.turn == COPIED:
+    if geometry.resized_count != 2 or geometry.rows.pass_index == COPIED or geometry.columns.pass_index == COPIED:
         return False
     if geometry.has_channel_axis or geometry.swaps_source or geometry.swaps_target:
         return False

@@ -59,13 +59,13 @@ cdef class Geometry:
         other.swaps_source, other.swaps_target = self.swaps_source, self.swaps_target
         return other
 
-    cdef void take_turns(self, resized) except *:
+    cdef void set_passes(self, resized) except *:
         """The axes that have a pass, in the order of the passes."""
         cdef int k, axis
         for k in range(self.axis_count):
-            self.axes[k].turn, self.resized_count = COPIED, 0
+            self.axes[k].pass_index, self.resized_count = COPIED, 0
             for axis in resized:
-                self.axes[k].turn = self.resized_count if self.axes[k].axis == axis else self.axes[k].turn
+                self.axes[k].pass_index = self.resized_count if self.axes[k].axis == axis else self.axes[k].pass_index
                 self.resized_count += 1
 
     cdef void make_dense(self, Py_ssize_t source_size, Py_ssize_t target_size) noexcept:
@@ -86,7 +86,7 @@ cdef class Geometry:
         other.swaps_source &= not source_size
         other.swaps_target &= not target_size
         other.make_dense(source_size, target_size)
-        other.take_turns(resized)
+        other.set_passes(resized)
         other.arrange(COPIED)
         return other
 
@@ -94,12 +94,12 @@ cdef class Geometry:
         """Of the resized axes that are not the columns, the last is the rows, and the one before ends `outer`."""
         cdef Dimension *outer = self.outer
         cdef int k, place, count = merge(self.axes, self.axis_count - self.has_channel_axis, outer)
-        cdef Py_ssize_t most
+        cdef Py_ssize_t max_length
         self.rows = self.columns = ABSENT
         self.channels = self.axes[self.axis_count - 1] if self.has_channel_axis else ABSENT
-        if not self.has_channel_axis and count > 1 and outer[count - 1].turn == COPIED:
-            most = MAX_CHANNELS if outer[count - 2].turn != COPIED and self.resized_count > 1 else MIN_COLUMNS
-            if outer[count - 1].length <= most or as_columns != COPIED:
+        if not self.has_channel_axis and count > 1 and outer[count - 1].pass_index == COPIED:
+            max_length = MAX_CHANNELS if outer[count - 2].pass_index != COPIED and self.resized_count > 1 else MIN_COLUMNS
+            if outer[count - 1].length <= max_length or as_columns != COPIED:
                 self.channels, count = outer[count - 1], count - 1
         if count:
             place = count = count - 1
@@ -109,7 +109,7 @@ cdef class Geometry:
             memmove(outer + place, outer + place + 1, (count - place) * sizeof(Dimension))
         for place in range(1, count):
             k = place
-            while k and outer[k - 1].turn > outer[k].turn:
+            while k and outer[k - 1].pass_index > outer[k].pass_index:
                 outer[k - 1], outer[k] = outer[k], outer[k - 1]
                 k -= 1
         if count:
@@ -118,8 +118,8 @@ cdef class Geometry:
 
     cpdef bint can_fuse(self) noexcept:
         """One job runs a pass on the columns and two others, one of which must come first."""
-        cdef int others = self.resized_count - (self.columns.turn != COPIED)
-        return others < 2 or (others == 2 and self.columns.turn != 0)
+        cdef int others = self.resized_count - (self.columns.pass_index != COPIED)
+        return others < 2 or (others == 2 and self.columns.pass_index != 0)
 
 
 cdef int merge(const Dimension *axes, int axis_count, Dimension *merged) noexcept:
@@ -128,11 +128,11 @@ cdef int merge(const Dimension *axes, int axis_count, Dimension *merged) noexcep
     cdef Dimension one, last
     for k in range(axis_count):
         one = axes[k]
-        if one.turn == COPIED:
+        if one.pass_index == COPIED:
             if one.length <= 1:
                 continue
             one.axis, last = COPIED, merged[count - 1] if count else one
-            if count and last.turn == COPIED and last.source_stride == one.source_stride * one.length:
+            if count and last.pass_index == COPIED and last.source_stride == one.source_stride * one.length:
                 if last.target_stride == one.target_stride * one.length:
                     one.length = one.source_length = one.length * last.length
                     count -= 1

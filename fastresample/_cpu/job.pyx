@@ -18,9 +18,9 @@ cdef enum:
     # All the tables of most jobs fit in one block of this size.
     BLOCK_BYTES = 48 << 10
     # More pieces than threads, so that a thread which is held up does not hold up the call.
-    MAX_PIECES_PER_THREAD = 4
+    MAX_CHUNKS_PER_THREAD = 4
     # Shorter work is quicker in one piece a thread, which finds its own rows in its own cache next time.
-    MIN_PIECE_NANOSECONDS = 200000
+    MIN_CHUNK_NANOSECONDS = 200000
     # Shorter work keeps the GIL: handing it to another thread would take longer than the work.
     GIL_NANOSECONDS = 2000
     # Fresh pages or subnormal floats can make work ten times as slow as its estimate.
@@ -187,30 +187,30 @@ cdef void run_in_turns(Job job, cnp.ndarray source, cnp.ndarray target, limit) e
 
 
 cpdef run_turn(Job job, cnp.ndarray source, cnp.ndarray target, Py_ssize_t turn, Py_ssize_t turns, int threads):
-    cdef double useful = min(job.nanoseconds / MIN_PIECE_NANOSECONDS, <double>job.units / max(job.min_units, 1))
+    cdef double useful = min(job.nanoseconds / MIN_CHUNK_NANOSECONDS, <double>job.units / max(job.min_units, 1))
     cdef Py_ssize_t k, share = job.scratch_size
-    cdef Py_ssize_t pieces = threads * clamp(<Py_ssize_t>(useful / turns / threads), 1, MAX_PIECES_PER_THREAD)
+    cdef Py_ssize_t chunks = threads * clamp(<Py_ssize_t>(useful / turns / threads), 1, MAX_CHUNKS_PER_THREAD)
     cdef char *block = checked_malloc(share * threads + CACHE_LINE)
     cdef char *scratch = aligned(block)
     cdef char *read = source.data
     cdef char *written = target.data
     if threads == 1 and job.nanoseconds < GIL_NANOSECONDS:
-        run_piece(job, read, written, turn, turns, scratch)
+        run_chunk(job, read, written, turn, turns, scratch)
         free(block)
         return
     with nogil:
         if threads == 1:
-            run_piece(job, read, written, turn, turns, scratch)
-        elif pieces == threads:
-            for k in prange(pieces, num_threads=threads, schedule="static"):
-                run_piece(job, read, written, turn * pieces + k, turns * pieces, scratch + threadid() * share)
+            run_chunk(job, read, written, turn, turns, scratch)
+        elif chunks == threads:
+            for k in prange(chunks, num_threads=threads, schedule="static"):
+                run_chunk(job, read, written, turn * chunks + k, turns * chunks, scratch + threadid() * share)
         else:
-            for k in prange(pieces, num_threads=threads, schedule="dynamic"):
-                run_piece(job, read, written, turn * pieces + k, turns * pieces, scratch + threadid() * share)
+            for k in prange(chunks, num_threads=threads, schedule="dynamic"):
+                run_chunk(job, read, written, turn * chunks + k, turns * chunks, scratch + threadid() * share)
     free(block)
 
 
-cdef inline void run_piece(
-    Job job, char *source, char *target, Py_ssize_t piece, Py_ssize_t pieces, char *scratch
+cdef inline void run_chunk(
+    Job job, char *source, char *target, Py_ssize_t chunk, Py_ssize_t chunks, char *scratch
 ) noexcept nogil:
-    job.run(source, target, job.units * piece // pieces, job.units * (piece + 1) // pieces, scratch)
+    job.run(source, target, job.units * chunk // chunks, job.units * (chunk + 1) // chunks, scratch)

@@ -37,7 +37,7 @@ cdef inline bint has_tiny_rows(Geometry geometry) noexcept:
     """Whether the rows' axis had better be the columns, although its samples then have gaps."""
     cdef Dimension rows = geometry.rows, columns = geometry.columns
     cdef bint is_tiny = max(columns.source_length, columns.length) * geometry.channels.length <= MAX_TINY_ITEMS
-    return is_tiny and rows.turn != COPIED and max(rows.source_length, rows.length) >= 8 * MAX_TINY_ITEMS
+    return is_tiny and rows.pass_index != COPIED and max(rows.source_length, rows.length) >= 8 * MAX_TINY_ITEMS
 
 
 cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t taps_2d, int lanes):
@@ -47,11 +47,11 @@ cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t 
     """
     cdef const Dimension *axes = geometry.axes
     cdef int k, count = geometry.axis_count, first = 0, last = count - 1, size = min(read, written)
-    if not 0 < geometry.resized_count <= 3 or axes[0].turn != COPIED or geometry.has_channel_axis:
+    if not 0 < geometry.resized_count <= 3 or axes[0].pass_index != COPIED or geometry.has_channel_axis:
         return None
-    while axes[first].turn == COPIED:
+    while axes[first].pass_index == COPIED:
         first += 1
-    while axes[last].turn == COPIED:
+    while axes[last].pass_index == COPIED:
         last -= 1
     cdef Py_ssize_t planes = together(axes, 0, first).length, rows = together(axes, first, last).length
     cdef Dimension plane = together(axes, first, count), row = together(axes, last, count)
@@ -86,7 +86,7 @@ cdef inline Select flattened(Select plan, Geometry geometry, int vector_bytes):
     cdef Dimension rows = geometry.rows, columns = geometry.columns
     if not (0 < rows.target_stride < 2 * vector_bytes and rows.length * rows.target_stride <= MAX_FLATTENED_BYTES):
         return plan
-    if together(geometry.outer, 0, geometry.rank).length < MIN_FLATTENED_PLANES or columns.turn == COPIED:
+    if together(geometry.outer, 0, geometry.rank).length < MIN_FLATTENED_PLANES or columns.pass_index == COPIED:
         return plan
     if not columns.source_stride or rows.source_stride % columns.source_stride:
         return plan
@@ -98,7 +98,7 @@ cdef inline Select flattened(Select plan, Geometry geometry, int vector_bytes):
         return plan
     index = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT32, 0)
     cdef const int32_t *across = <int32_t *>cnp.PyArray_DATA(plan.indices[columns.axis])
-    cdef const int32_t *down = NULL if rows.turn == COPIED else <int32_t *>cnp.PyArray_DATA(plan.indices[rows.axis])
+    cdef const int32_t *down = NULL if rows.pass_index == COPIED else <int32_t *>cnp.PyArray_DATA(plan.indices[rows.axis])
     for y in range(rows.length):
         for x in range(columns.length):
             (<int32_t *>cnp.PyArray_DATA(index))[y * columns.length + x] = (down[y] if down else y) * pitch + across[x]

@@ -39,12 +39,12 @@ cdef struct Arithmetic:
     DType rounded_to
 
 
-cdef inline int size_of(DType kind) noexcept nogil:
-    if kind == U8 or kind == I8:
+cdef inline int size_of(DType dtype) noexcept nogil:
+    if dtype == U8 or dtype == I8:
         return 1
-    if kind == U16 or kind == I16 or kind == F16 or kind == BF16:
+    if dtype == U16 or dtype == I16 or dtype == F16 or dtype == BF16:
         return 2
-    return 4 if kind == U32 or kind == I32 or kind == F32 else 8
+    return 4 if dtype == U32 or dtype == I32 or dtype == F32 else 8
 
 
 cdef inline bint is_float(Product product) noexcept nogil:
@@ -64,17 +64,17 @@ cdef inline int lane_size(DType source) noexcept nogil:
     return 8 if source == F64 else 4
 
 
-cdef inline bint loads_as_floats(DType kind) noexcept nogil:
-    return kind == U8 or kind == U16 or kind == I16 or kind == F16 or kind == BF16
+cdef inline bint loads_as_floats(DType dtype) noexcept nogil:
+    return dtype == U8 or dtype == U16 or dtype == I16 or dtype == F16 or dtype == BF16
 
 
-cdef inline vec load_floats(const char *items, DType kind) noexcept nogil:
-    if kind == F16 or kind == F32:
-        return v_load_float16(items) if kind == F16 else v_load(items)
-    cdef vec lanes = v_load_unsigned(items, size_of(kind))
-    if kind == BF16:
+cdef inline vec load_floats(const char *items, DType dtype) noexcept nogil:
+    if dtype == F16 or dtype == F32:
+        return v_load_float16(items) if dtype == F16 else v_load(items)
+    cdef vec lanes = v_load_unsigned(items, size_of(dtype))
+    if dtype == BF16:
         return v_shift_left_16(lanes)
-    return v_to_floats(v_shift_right(v_shift_left_16(lanes), 16, 4) if kind == I16 else lanes)
+    return v_to_floats(v_shift_right(v_shift_left_16(lanes), 16, 4) if dtype == I16 else lanes)
 
 
 cdef inline vec multiply_add(vec sums, vec samples, vec weights, DType source, Product product) noexcept nogil:

@@ -37,7 +37,7 @@ cdef struct Call:
     const char *base
     char *out
     Py_ssize_t length, out_stride, result_size
-    Prefetcher *ahead
+    Prefetcher *prefetcher
     Py_ssize_t past_store
     float missing
     char *unfinished
@@ -95,11 +95,11 @@ cdef inline int min_row(DType source) noexcept nogil:
     return BYTES // size_of(source) if source == F32 or source == F64 else BYTES
 
 
-cdef inline Py_ssize_t prefetches_in(const PackedWeights *sums, Py_ssize_t outputs, Py_ssize_t length) noexcept nogil:
+cdef inline Py_ssize_t prefetches_in(const PackedWeights *packed, Py_ssize_t outputs, Py_ssize_t length) noexcept nogil:
     """About how often `convolve_rows` calls `prefetch` to make so many outputs."""
-    cdef Py_ssize_t chunks = (length * lane_size(sums.params.source) // 4 + BYTES // 2) // BYTES
-    cdef int per_entry = 2 * sums.outputs - 1
-    return max(chunks, 1) * max(outputs * per_entry // sums.outputs, 1)
+    cdef Py_ssize_t chunks = (length * lane_size(packed.params.source) // 4 + BYTES // 2) // BYTES
+    cdef int per_entry = 2 * packed.outputs - 1
+    return max(chunks, 1) * max(outputs * per_entry // packed.outputs, 1)
 
 
 cdef inline double convolve_cycles(Arithmetic params, double taps) noexcept:
@@ -110,15 +110,15 @@ cdef inline double convolve_cycles(Arithmetic params, double taps) noexcept:
 
 
 cdef inline void convolve_rows(
-    const PackedWeights *sums, Py_ssize_t begin, Py_ssize_t end, const char *base, Py_ssize_t length,
-    char *out, Py_ssize_t out_stride, Prefetcher *ahead,
+    const PackedWeights *packed, Py_ssize_t begin, Py_ssize_t end, const char *base, Py_ssize_t length,
+    char *out, Py_ssize_t out_stride, Prefetcher *prefetcher,
 ) noexcept nogil:
     """Outputs `begin` to `end`, which split no entry. Each is `length` elements, from rows at offsets from `base`."""
     cdef Call call = Call(
-        sums.params, sums.entries + begin, sums.entries + end, sums.outputs, base, out, length, out_stride,
-        size_of(sums.params.result), ahead, ahead.past_store, sums.missing, sums.unfinished, sums.resumes, sums.finishes,
+        packed.params, packed.entries + begin, packed.entries + end, packed.outputs, base, out, length, out_stride,
+        size_of(packed.params.result), prefetcher, prefetcher.past_store, packed.missing, packed.unfinished, packed.resumes, packed.finishes,
     )
-    sums.loop(&call)
+    packed.loop(&call)
 
 
-cdef void choose_loop(PackedWeights *sums, int stored, float missing) noexcept
+cdef void choose_loop(PackedWeights *packed, int stored, float missing) noexcept

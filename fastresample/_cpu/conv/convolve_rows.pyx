@@ -112,13 +112,13 @@ cdef inline void add_step(
 
 
 cdef inline void add_run(
-    vec *sums, const Call *row, const char *base, Cursor *at, const Py_ssize_t *end, int source, Product product,
+    vec *sums, const Call *call, const char *base, Cursor *at, const Py_ssize_t *end, int source, Product product,
     int vectors, int first, int stop,
 ) noexcept nogil:
     """Adds the steps up to `end` to outputs `first` to `stop`."""
     cdef int k
     if first + stop > 1:
-        prefetch(row.ahead)
+        prefetch(call.prefetcher)
     while at.offsets < end:
         # Too many rows take turns here for the CPU to see where each one goes next.
         for k in range(taps_per_step(product) if prefetches_along(source, product) else 0):
@@ -130,12 +130,12 @@ cdef inline void add_run(
 
 
 cdef inline void store_sums(
-    char *out, vec *sums, const Call *row, int source, Product product, int vectors
+    char *out, vec *sums, const Call *call, int source, Product product, int vectors
 ) noexcept nogil:
-    cdef Arithmetic params = row.params
+    cdef Arithmetic params = call.params
     cdef vec[4] v
     cdef int k
-    prefetch_lines(out + row.past_store, vectors * BYTES if is_float(product) else 1)
+    prefetch_lines(out + call.past_store, vectors * BYTES if is_float(product) else 1)
     for k in range(2 if product == BYTE_PAIRS else 0):
         sums[2 * k] = v_add(sums[2 * k], v_zip_low(v_zero(), sums[4 + k], 2), 4)
         sums[2 * k + 1] = v_add(sums[2 * k + 1], v_zip_high(v_zero(), sums[4 + k], 2), 4)
@@ -184,76 +184,76 @@ cdef inline int chunk_length(int source, Product product, int vectors) noexcept 
 
 
 cdef inline void convolve_chunk(
-    const Call *row, const Entry *entry, Py_ssize_t x, char *out, int source, Product product, int vectors, int shape
+    const Call *call, const Entry *entry, Py_ssize_t x, char *out, int source, Product product, int vectors, int shape
 ) noexcept nogil:
-    cdef const char *base = row.base + (x >> 1 if has_nodata(source) else x) * item_size(source)
+    cdef const char *base = call.base + (x >> 1 if has_nodata(source) else x) * item_size(source)
     cdef const Py_ssize_t *first = entry.offsets
-    cdef Cursor at = Cursor(first, entry.weights, row.missing)
+    cdef Cursor at = Cursor(first, entry.weights, call.missing)
     cdef vec[4 * MAX_OUTPUTS] sums
     cdef int k, outputs = -shape if shape <= TWO_OUTPUTS else 1, stride = 4 * sums_per_output(product)
     for k in range(4 * MAX_OUTPUTS):
-        sums[k] = first_sum(row.params.bias, product) if k % stride < 4 else v_zero()
+        sums[k] = first_sum(call.params.bias, product) if k % stride < 4 else v_zero()
     # Only a caller's rows are poured.
     cdef bint may_pause = shape <= 0 and vectors > 2 and (is_float(product) or source == U8)
     cdef int kept = vectors * sums_per_output(product)
     cdef Py_ssize_t place = x * outputs * sum_size(source) * sums_per_output(product)
-    if may_pause and unlikely(row.resumes):
+    if may_pause and unlikely(call.resumes):
         for k in range(outputs * kept):
-            sums[k // kept * stride + k % kept] = v_load(row.unfinished + place + k * BYTES)
-    prefetch(row.ahead)
+            sums[k // kept * stride + k % kept] = v_load(call.unfinished + place + k * BYTES)
+    prefetch(call.prefetcher)
     if shape > 0:
         for _ in range(shape):
             add_step(sums, base, &at, source, product, vectors, 1)
     elif shape == IN_BLOCKS:
         while at.offsets < first + entry.ends[0]:
-            k = min(at.offsets - first + row.params.block, entry.ends[0])
-            add_run(sums, row, base, &at, first + k, source, product, vectors, 1, 2)
+            k = min(at.offsets - first + call.params.block, entry.ends[0])
+            add_run(sums, call, base, &at, first + k, source, product, vectors, 1, 2)
             for k in range(vectors):
                 sums[k], sums[k + 4] = v_float_add(sums[k], sums[k + 4], sum_size(source)), v_zero()
     else:
-        add_run(sums, row, base, &at, first + entry.ends[0], source, product, vectors, 0, 1)
+        add_run(sums, call, base, &at, first + entry.ends[0], source, product, vectors, 0, 1)
     if outputs > 1:
-        add_run(sums, row, base, &at, first + entry.ends[1], source, product, vectors, 0, 2)
+        add_run(sums, call, base, &at, first + entry.ends[1], source, product, vectors, 0, 2)
         if outputs == 4:
-            add_run(sums, row, base, &at, first + entry.ends[2], source, product, vectors, 0, 3)
-            add_run(sums, row, base, &at, first + entry.ends[3], source, product, vectors, 0, 4)
-            add_run(sums, row, base, &at, first + entry.ends[4], source, product, vectors, 1, 4)
-            add_run(sums, row, base, &at, first + entry.ends[5], source, product, vectors, 2, 4)
+            add_run(sums, call, base, &at, first + entry.ends[2], source, product, vectors, 0, 3)
+            add_run(sums, call, base, &at, first + entry.ends[3], source, product, vectors, 0, 4)
+            add_run(sums, call, base, &at, first + entry.ends[4], source, product, vectors, 1, 4)
+            add_run(sums, call, base, &at, first + entry.ends[5], source, product, vectors, 2, 4)
         k = entry.ends[2 * outputs - 2]
-        add_run(sums, row, base, &at, first + k, source, product, vectors, outputs - 1, outputs)
-    if may_pause and unlikely(not row.finishes):
+        add_run(sums, call, base, &at, first + k, source, product, vectors, outputs - 1, outputs)
+    if may_pause and unlikely(not call.finishes):
         for k in range(outputs * kept):
-            v_store(row.unfinished + place + k * BYTES, sums[k // kept * stride + k % kept])
+            v_store(call.unfinished + place + k * BYTES, sums[k // kept * stride + k % kept])
         return
-    out += x * (sum_size(source) if is_float(product) else 1 if product == TRUNCATED else row.result_size)
+    out += x * (sum_size(source) if is_float(product) else 1 if product == TRUNCATED else call.result_size)
     # Not a loop, which the compiler might keep, and then the sums could not stay in registers.
-    store_sums(out, sums, row, source, product, vectors)
+    store_sums(out, sums, call, source, product, vectors)
     if outputs > 1:
-        store_sums(out + row.out_stride, sums + stride, row, source, product, vectors)
+        store_sums(out + call.out_stride, sums + stride, call, source, product, vectors)
     if outputs == 4:
-        store_sums(out + 2 * row.out_stride, sums + 8, row, source, product, vectors)
-        store_sums(out + 3 * row.out_stride, sums + 12, row, source, product, vectors)
+        store_sums(out + 2 * call.out_stride, sums + 8, call, source, product, vectors)
+        store_sums(out + 3 * call.out_stride, sums + 12, call, source, product, vectors)
 
 
 cdef inline void convolve_entry(
-    const Call *row, const Entry *entry, char *out, int source, Product product, int vectors, int shape
+    const Call *call, const Entry *entry, char *out, int source, Product product, int vectors, int shape
 ) noexcept nogil:
-    cdef Py_ssize_t chunk = chunk_length(source, product, vectors), x = 0, last = max(row.length - chunk, 0)
+    cdef Py_ssize_t chunk = chunk_length(source, product, vectors), x = 0, last = max(call.length - chunk, 0)
     cdef Py_ssize_t[8] offsets
     cdef double[4] weights
     cdef Entry local
     # A load across two cache lines takes twice as long, so a long row steps back once to avoid them.
-    cdef Py_ssize_t skew = <size_t>(row.base + entry.offsets[0]) % BYTES // item_size(source)
+    cdef Py_ssize_t skew = <size_t>(call.base + entry.offsets[0]) % BYTES // item_size(source)
     # A chunk of converted items can be shorter than a vector, and the step must not leave the row.
     skew = 0 if skew >= chunk else skew - skew % 4 if source >= PREMULTIPLIED else skew
-    cdef Py_ssize_t limit = 0 if shape <= 0 and last > 8 * chunk and not row.unfinished else last
+    cdef Py_ssize_t limit = 0 if shape <= 0 and last > 8 * chunk and not call.unfinished else last
     if shape > 0:
         memcpy(offsets, entry.offsets, shape * taps_per_step(product) * sizeof(Py_ssize_t))
         memcpy(weights, entry.weights, shape * weight_size(sum_type(source), product))
         local.offsets, local.weights = &offsets[0], <char *>weights
         entry = &local
     while True:
-        convolve_chunk(row, entry, x, out, source, product, vectors, shape)
+        convolve_chunk(call, entry, x, out, source, product, vectors, shape)
         x += chunk
         if x > limit:
             if x == last + chunk:
@@ -262,53 +262,53 @@ cdef inline void convolve_entry(
             x, limit = last if limit == last else x - skew, last
 
 
-cdef inline void convolve_entries(Call row, int source, Product product, int vectors) noexcept nogil:
+cdef inline void convolve_entries(Call call, int source, Product product, int vectors) noexcept nogil:
     cdef bint unrolls = UNROLLS and sum_size(source) == 4 and not has_nodata(source) and product != WRAPPING
-    unrolls &= (vectors != 2 or product != PAIRS) and not row.unfinished
+    unrolls &= (vectors != 2 or product != PAIRS) and not call.unfinished
     cdef bint may_block = is_float(product) and not F64 < source < PREMULTIPLIED
-    cdef const Entry *entry = row.entries
-    cdef char *out = row.out
+    cdef const Entry *entry = call.entries
+    cdef char *out = call.out
     cdef int steps
-    while entry < row.stop:
+    while entry < call.stop:
         steps = entry.ends[0] // taps_per_step(product)
         if max_outputs(source, product, vectors) == 4 and entry.outputs == 4:
-            convolve_entry(&row, entry, out, source, product, vectors, FOUR_OUTPUTS)
+            convolve_entry(&call, entry, out, source, product, vectors, FOUR_OUTPUTS)
         elif max_outputs(source, product, vectors) > 1 and entry.outputs == 2:
-            convolve_entry(&row, entry, out, source, product, vectors, TWO_OUTPUTS)
+            convolve_entry(&call, entry, out, source, product, vectors, TWO_OUTPUTS)
         elif unrolls and steps == 1 and taps_per_step(product) == 2:
-            convolve_entry(&row, entry, out, source, product, vectors, 1)
-        elif may_block and row.params.block and (row.params.block < steps or row.unfinished):
-            convolve_entry(&row, entry, out, source, product, vectors, IN_BLOCKS)
+            convolve_entry(&call, entry, out, source, product, vectors, 1)
+        elif may_block and call.params.block and (call.params.block < steps or call.unfinished):
+            convolve_entry(&call, entry, out, source, product, vectors, IN_BLOCKS)
         elif unrolls and steps == 2:
-            convolve_entry(&row, entry, out, source, product, vectors, 2)
+            convolve_entry(&call, entry, out, source, product, vectors, 2)
         elif unrolls and steps == 3 and product == TRUNCATED:
-            convolve_entry(&row, entry, out, source, product, vectors, 3)
+            convolve_entry(&call, entry, out, source, product, vectors, 3)
         elif unrolls and steps == 4 and (source == F32 or product == TRUNCATED):
-            convolve_entry(&row, entry, out, source, product, vectors, 4)
+            convolve_entry(&call, entry, out, source, product, vectors, 4)
         else:
-            convolve_entry(&row, entry, out, source, product, vectors, ANY_STEPS)
-        entry, out = entry + entry.outputs, out + entry.outputs * row.out_stride
+            convolve_entry(&call, entry, out, source, product, vectors, ANY_STEPS)
+        entry, out = entry + entry.outputs, out + entry.outputs * call.out_stride
 
 
-cdef inline void convolve_any_length(Call row, int source, Product product, int fewest) noexcept nogil:
-    """Four vectors at a time. What is left of a short row goes `fewest` at a time, unless it is nearly four."""
-    cdef Py_ssize_t chunk = chunk_length(source, product, 4), length = row.length, left = length % chunk
+cdef inline void convolve_any_length(Call call, int source, Product product, int min_vectors) noexcept nogil:
+    """Four vectors at a time. What is left of a short row goes `min_vectors` at a time, unless it is nearly four."""
+    cdef Py_ssize_t chunk = chunk_length(source, product, 4), length = call.length, left = length % chunk
     cdef Py_ssize_t three = chunk_length(source, product, 3)
-    cdef bint crowded = row.outputs > max_outputs(source, product, 4)
+    cdef bint crowded = call.outputs > max_outputs(source, product, 4)
     if UNROLLS and source == F32 and product == FUSED and length >= three:
         if crowded or (length < 8 * chunk and round_up(length, three) < round_up(length, chunk)):
-            convolve_entries(row, source, product, 3)
+            convolve_entries(call, source, product, 3)
             return
     if length >= chunk:
         if 2 * left > chunk or length > 8 * chunk:
             left = 0
-        row.length = length - left
-        convolve_entries(row, source, product, 4)
+        call.length = length - left
+        convolve_entries(call, source, product, 4)
     if left:
-        row.length = min(round_up(left, chunk_length(source, product, fewest)), length)
-        row.base += (length - row.length) * item_size(source)
-        row.out += (length - row.length) * row.result_size
-        convolve_entries(row, source, product, fewest)
+        call.length = min(round_up(left, chunk_length(source, product, min_vectors)), length)
+        call.base += (length - call.length) * item_size(source)
+        call.out += (length - call.length) * call.result_size
+        convolve_entries(call, source, product, min_vectors)
 
 
 # A format with a stage needs rows of BYTES elements. Converting each load beats a float32 copy in the L2 cache.
@@ -426,15 +426,15 @@ FUSED_LOOPS[<int>F32][:] = [float32, wide_float32, NULL, nodata_float32, nan_flo
 FUSED_LOOPS[<int>F16][0], FUSED_LOOPS[<int>BF16][0], FUSED_LOOPS[<int>F64][0] = from_float16, from_bfloat16, float64
 
 
-cdef void choose_loop(PackedWeights *sums, int stored, float missing) noexcept:
+cdef void choose_loop(PackedWeights *packed, int stored, float missing) noexcept:
     """For rows in the format `stored`."""
-    cdef Product product = sums.params.product
-    sums.missing = missing
+    cdef Product product = packed.params.product
+    packed.missing = missing
     if product == FUSED:
-        sums.loop = FUSED_LOOPS[stored % TO_FLOAT64][stored // TO_FLOAT64]
+        packed.loop = FUSED_LOOPS[stored % TO_FLOAT64][stored // TO_FLOAT64]
     elif product == PLAIN:
-        sums.loop = plain_float32 if stored == F32 else plain_float64
+        packed.loop = plain_float32 if stored == F32 else plain_float64
     elif stored == I16:
-        sums.loop = int16_pairs if product == PAIRS else int16_split if product == SPLIT_PAIRS else int16_truncated
+        packed.loop = int16_pairs if product == PAIRS else int16_split if product == SPLIT_PAIRS else int16_truncated
     else:
-        sums.loop = int32 if stored == I32 else uint8_pairs if product == PAIRS else uint8_split
+        packed.loop = int32 if stored == I32 else uint8_pairs if product == PAIRS else uint8_split

@@ -76,42 +76,42 @@ cdef inline void store_sums(char *row, Py_ssize_t x, vec a, vec b, DType result)
 
 cdef struct Call:
     # Whole sets of SHUFFLED_ROWS rows.
-    PackedShuffles shuffles
+    PackedShuffles packed
     Arithmetic params
     char **sources
     char **targets
     int count
-    Prefetcher *ahead
+    Prefetcher *prefetcher
 
 
 cdef inline void convolve_strip(
-    const Call *job, int top, DType source, Product product, int permute_width, int steps, bint once
+    const Call *call, int top, DType source, Product product, int permute_width, int steps, bint once
 ) noexcept nogil:
     cdef const char *rows[SHUFFLED_ROWS]
     cdef char *outs[SHUFFLED_ROWS]
     cdef vec[SHUFFLED_ROWS] a, b
-    cdef PackedShuffles at = job.shuffles
+    cdef PackedShuffles at = call.packed
     cdef Py_ssize_t x = 0, last = max(at.length - stored_group(source, product), 0)
-    cdef Py_ssize_t past_store = job.ahead.past_store, past_load = job.ahead.past_load
+    cdef Py_ssize_t past_store = call.prefetcher.past_store, past_load = call.prefetcher.past_load
     cdef int r
     for r in range(SHUFFLED_ROWS):
-        rows[r], outs[r] = job.sources[top + r], job.targets[top + r] + at.skipped
+        rows[r], outs[r] = call.sources[top + r], call.targets[top + r] + at.skipped
     while True:
         for r in range(SHUFFLED_ROWS):
             prefetch_l2(rows[r] + at.starts[1] + past_load)
-        sum_vector(a, rows, &at, job.params, source, product, permute_width, steps, once)
+        sum_vector(a, rows, &at, call.params, source, product, permute_width, steps, once)
         if is_float(product) or not once:
-            prefetch(job.ahead)
+            prefetch(call.prefetcher)
         if is_float(product):
             for r in range(SHUFFLED_ROWS):
                 prefetch_l2(outs[r] + x * lane_size(source) + past_store)
                 v_store(outs[r] + x * lane_size(source), a[r])
         else:
-            sum_vector(b, rows, &at, job.params, source, product, permute_width, steps, once)
-            if job.params.result == I16 and product != TRUNCATED:
+            sum_vector(b, rows, &at, call.params, source, product, permute_width, steps, once)
+            if call.params.result == I16 and product != TRUNCATED:
                 for r in range(SHUFFLED_ROWS):
                     store_sums(outs[r], x, a[r], b[r], I16)
-            elif job.params.result == U8 or product == TRUNCATED:
+            elif call.params.result == U8 or product == TRUNCATED:
                 for r in range(SHUFFLED_ROWS):
                     store_sums(outs[r], x, a[r], b[r], U8)
             else:
@@ -124,72 +124,72 @@ cdef inline void convolve_strip(
             x = last
 
 
-cdef inline void convolve_strips(const Call *job, DType source, Product product, int permute_width, int steps) noexcept nogil:
+cdef inline void convolve_strips(const Call *call, DType source, Product product, int permute_width, int steps) noexcept nogil:
     cdef bint has_shortcut = UNROLLS and source != F64 and product != PLAIN and not converts_samples(source, product)
     cdef int top = 0
     # The shortcut on integers leaves fetching to the CPU, which keeps up as long as no row is skipped.
-    cdef bint must_prefetch = not is_float(product) and job.ahead.lead and job.ahead.index
-    while top < job.count:
-        if has_shortcut and job.shuffles.loads_once and not must_prefetch:
-            convolve_strip(job, top, source, product, permute_width, steps, True)
+    cdef bint must_prefetch = not is_float(product) and call.prefetcher.lead and call.prefetcher.index
+    while top < call.count:
+        if has_shortcut and call.packed.loads_once and not must_prefetch:
+            convolve_strip(call, top, source, product, permute_width, steps, True)
         else:
-            convolve_strip(job, top, source, product, permute_width, steps, False)
+            convolve_strip(call, top, source, product, permute_width, steps, False)
         top += SHUFFLED_ROWS
 
 
-cdef inline void convolve_unrolled(const Call *job, DType source, Product product, int permute_width) noexcept nogil:
+cdef inline void convolve_unrolled(const Call *call, DType source, Product product, int permute_width) noexcept nogil:
     if not UNROLLS or source == F64 or product == TRUNCATED or converts_samples(source, product):
-        convolve_strips(job, source, product, permute_width, job.shuffles.steps_per_load)
-    elif job.shuffles.steps_per_load == 1:
-        convolve_strips(job, source, product, permute_width, 1)
-    elif job.shuffles.steps_per_load == 2:
-        convolve_strips(job, source, product, permute_width, 2)
-    elif job.shuffles.steps_per_load == 3:
-        convolve_strips(job, source, product, permute_width, 3)
+        convolve_strips(call, source, product, permute_width, call.packed.steps_per_load)
+    elif call.packed.steps_per_load == 1:
+        convolve_strips(call, source, product, permute_width, 1)
+    elif call.packed.steps_per_load == 2:
+        convolve_strips(call, source, product, permute_width, 2)
+    elif call.packed.steps_per_load == 3:
+        convolve_strips(call, source, product, permute_width, 3)
     else:
-        convolve_strips(job, source, product, permute_width, 4)
+        convolve_strips(call, source, product, permute_width, 4)
 
 
-cdef inline void convolve_by_width(const Call *job, DType source, Product product) noexcept nogil:
-    if max_permute_width(source) == 2 and job.shuffles.permute_width == 2:
-        convolve_unrolled(job, source, product, 2)
-    elif max_permute_width(source) and (job.shuffles.permute_width or min_permute_width(source)):
-        convolve_unrolled(job, source, product, 1)
+cdef inline void convolve_by_width(const Call *call, DType source, Product product) noexcept nogil:
+    if max_permute_width(source) == 2 and call.packed.permute_width == 2:
+        convolve_unrolled(call, source, product, 2)
+    elif max_permute_width(source) and (call.packed.permute_width or min_permute_width(source)):
+        convolve_unrolled(call, source, product, 1)
     else:
-        convolve_unrolled(job, source, product, 0)
+        convolve_unrolled(call, source, product, 0)
 
 
 cdef void convolve_shuffle(
-    const PackedShuffles *shuffles, const Arithmetic *params, char **sources, char **targets, int count, Prefetcher *ahead
+    const PackedShuffles *packed, const Arithmetic *params, char **sources, char **targets, int count, Prefetcher *prefetcher
 ) noexcept nogil:
     """The indices hide the difference between 8- and 16-bit samples."""
-    cdef Call job = Call(shuffles[0], params[0], sources, targets, count, ahead)
-    if job.params.product == PAIRS:
-        convolve_by_width(&job, I16, PAIRS)
-    elif job.params.product == SPLIT_PAIRS:
-        convolve_by_width(&job, I16, SPLIT_PAIRS)
-    elif job.params.product == TRUNCATED:
-        convolve_by_width(&job, I16, TRUNCATED)
-    elif size_of(job.params.source) < 4 and job.params.product == FUSED:
-        convolve_by_width(&job, U16, FUSED)
-    elif size_of(job.params.source) < 4:
-        convolve_by_width(&job, U16, PLAIN)
-    elif job.params.source == F32 and job.params.product == FUSED:
-        convolve_by_width(&job, F32, FUSED)
-    elif job.params.source == F32:
-        convolve_by_width(&job, F32, PLAIN)
-    elif job.params.product == FUSED:
-        convolve_by_width(&job, F64, FUSED)
+    cdef Call call = Call(packed[0], params[0], sources, targets, count, prefetcher)
+    if call.params.product == PAIRS:
+        convolve_by_width(&call, I16, PAIRS)
+    elif call.params.product == SPLIT_PAIRS:
+        convolve_by_width(&call, I16, SPLIT_PAIRS)
+    elif call.params.product == TRUNCATED:
+        convolve_by_width(&call, I16, TRUNCATED)
+    elif size_of(call.params.source) < 4 and call.params.product == FUSED:
+        convolve_by_width(&call, U16, FUSED)
+    elif size_of(call.params.source) < 4:
+        convolve_by_width(&call, U16, PLAIN)
+    elif call.params.source == F32 and call.params.product == FUSED:
+        convolve_by_width(&call, F32, FUSED)
+    elif call.params.source == F32:
+        convolve_by_width(&call, F32, PLAIN)
+    elif call.params.product == FUSED:
+        convolve_by_width(&call, F64, FUSED)
     else:
-        convolve_by_width(&job, F64, PLAIN)
+        convolve_by_width(&call, F64, PLAIN)
 
 
 cdef void convolve_jointly(
-    const PackedShuffles *shuffles, const Entry *vertical, const char *base, char *out, DType kind
+    const PackedShuffles *packed, const Entry *vertical, const char *base, char *out, DType dtype
 ) noexcept nogil:
     """One row of a joint 2-D sum: each horizontal weight is first multiplied by a vertical one."""
-    cdef PackedShuffles at = shuffles[0], start
-    cdef int size = size_of(kind)
+    cdef PackedShuffles at = packed[0], start
+    cdef int size = size_of(dtype)
     cdef Py_ssize_t x = 0, last = max(at.length - BYTES // size, 0)
     cdef vec sums, samples, weights, vertical_weight
     cdef Windows windows

@@ -77,12 +77,12 @@ cdef inline void add_taps(
 
 
 cdef inline void convolve_pattern(
-    Pattern pattern, char **sources, char **targets, int rows, Prefetcher *ahead, int phases, int count, int taps
+    Pattern pattern, char **sources, char **targets, int rows, Prefetcher *prefetcher, int phases, int count, int taps
 ) noexcept nogil:
     """With `taps` of 0, there may be any number."""
     cdef Py_ssize_t x, last = 4 * (length_of(pattern.x) * pattern.channels - CHUNK)
     cdef Py_ssize_t step = 4 * (count if count > 1 or phases > 1 else pattern.channels)
-    cdef Py_ssize_t past_store = ahead.past_store, past_load = ahead.past_load
+    cdef Py_ssize_t past_store = prefetcher.past_store, past_load = prefetcher.past_load
     cdef const float *end = pattern.weights + (taps or pattern.taps) // count * count * phases
     cdef int k, r, left = (taps or pattern.taps) % count
     cdef float[MAX_PHASES * 4] own
@@ -97,7 +97,7 @@ cdef inline void convolve_pattern(
         x = 0
         while True:
             at, weights = row + <size_t>x // phases * (pattern.advance if count == 4 else count), pattern.weights
-            prefetch(ahead)
+            prefetch(prefetcher)
             prefetch_lines(out + x + past_store, 4 * BYTES)
             # Otherwise the rows are in scratch, or `prefetch` sees to them.
             if past_load > LEAD_IN_ROW:
@@ -120,27 +120,27 @@ cdef inline void convolve_pattern(
 
 
 cdef inline void convolve_unrolled(
-    const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *ahead, int phases, int count
+    const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *prefetcher, int phases, int count
 ) noexcept nogil:
     if pattern.taps == 2 and count <= 2:
-        convolve_pattern(pattern[0], sources, targets, rows, ahead, phases, count, 2)
+        convolve_pattern(pattern[0], sources, targets, rows, prefetcher, phases, count, 2)
     elif pattern.taps == 4:
-        convolve_pattern(pattern[0], sources, targets, rows, ahead, phases, count, 4)
+        convolve_pattern(pattern[0], sources, targets, rows, prefetcher, phases, count, 4)
     else:
-        convolve_pattern(pattern[0], sources, targets, rows, ahead, phases, count, 0)
+        convolve_pattern(pattern[0], sources, targets, rows, prefetcher, phases, count, 0)
 
 
-cdef inline void convolve_fixed_ratio(const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *ahead) noexcept nogil:
+cdef inline void convolve_fixed_ratio(const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *prefetcher) noexcept nogil:
     if pattern.phases == 4:
-        convolve_unrolled(pattern, sources, targets, rows, ahead, 4, 1)
+        convolve_unrolled(pattern, sources, targets, rows, prefetcher, 4, 1)
     elif pattern.phases == 2:
-        convolve_unrolled(pattern, sources, targets, rows, ahead, 2, 1)
+        convolve_unrolled(pattern, sources, targets, rows, prefetcher, 2, 1)
     elif pattern.advance == 1:
-        convolve_unrolled(pattern, sources, targets, rows, ahead, 1, 1)
+        convolve_unrolled(pattern, sources, targets, rows, prefetcher, 1, 1)
     elif pattern.advance == 2:
-        convolve_unrolled(pattern, sources, targets, rows, ahead, 1, 2)
+        convolve_unrolled(pattern, sources, targets, rows, prefetcher, 1, 2)
     else:
-        convolve_unrolled(pattern, sources, targets, rows, ahead, 1, 4)
+        convolve_unrolled(pattern, sources, targets, rows, prefetcher, 1, 4)
 
 
 cdef inline bint repeats(const TapTable *table, Py_ssize_t i, int phases, int advance) noexcept:
@@ -210,15 +210,15 @@ cdef class FixedRatio(Shuffle):
 
     cdef Pattern *pack_tile(self, Job job, const Tile *tile) except NULL:
         cdef const TapTable *table = &self.step.table
-        cdef Py_ssize_t j, k, least = divide_up(FLOATS, self.step.channels)
+        cdef Py_ssize_t j, k, min_pixels = divide_up(FLOATS, self.step.channels)
         cdef Pattern *pattern = <Pattern *>job.allocate(sizeof(Pattern))
         pattern[0] = find_pattern(table, self.step.channels, tile.x, tile.reads)
         cdef Span x = pattern.x if pattern.phases else Span(tile.x.stop, tile.x.stop)
         if x.start > tile.x.start:
-            k = clamp(x.start, min(tile.x.start + least, tile.x.stop), tile.x.stop)
+            k = clamp(x.start, min(tile.x.start + min_pixels, tile.x.stop), tile.x.stop)
             pattern.ends[0] = self.pack_outputs(job, tile, Span(tile.x.start, k))
         if x.stop < tile.x.stop:
-            k = min(x.stop, tile.x.stop - least)
+            k = min(x.stop, tile.x.stop - min_pixels)
             pattern.ends[1] = self.pack_outputs(job, tile, Span(k, tile.x.stop))
             pattern.ends[1].skipped = 4 * (k - tile.x.start) * self.step.channels
         cdef float *weights = <float *>job.allocate(4 * pattern.taps * pattern.phases)
@@ -230,12 +230,12 @@ cdef class FixedRatio(Shuffle):
         return pattern
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher
     ) noexcept nogil:
         cdef const Pattern *pattern = <Pattern *>tile.packed
         if pattern.ends[0].length:
-            convolve_shuffle(&pattern.ends[0], &self.step.params, sources, targets, rows, ahead)
+            convolve_shuffle(&pattern.ends[0], &self.step.params, sources, targets, rows, prefetcher)
         if UNROLLS and not MAX_PERMUTE_WIDTH and pattern.phases:
-            convolve_fixed_ratio(pattern, sources, targets, rows, ahead)
+            convolve_fixed_ratio(pattern, sources, targets, rows, prefetcher)
         if pattern.ends[1].length:
-            convolve_shuffle(&pattern.ends[1], &self.step.params, sources, targets, rows, ahead)
+            convolve_shuffle(&pattern.ends[1], &self.step.params, sources, targets, rows, prefetcher)

@@ -77,7 +77,7 @@ cdef class Gather(Horizontal):
         table.weights = kept(job, table.weights, table.outputs * table.most_used)
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher
     ) noexcept nogil:
         cdef int k
         for k in range(rows):

@@ -49,9 +49,9 @@ cdef class Horizontal(Kernel):
     cdef int prefetch_spacing
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *
-    cdef double prefetches(self, Py_ssize_t pixels) noexcept
+    cdef double prefetch_calls(self, Py_ssize_t pixels) noexcept
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher
     ) noexcept nogil
 
 

@@ -12,12 +12,12 @@ cdef class Horizontal(Kernel):
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
         """Lays the table out in the job's memory, and reserves any scratch."""
 
-    cdef double prefetches(self, Py_ssize_t pixels) noexcept:
+    cdef double prefetch_calls(self, Py_ssize_t pixels) noexcept:
         """How often `run` calls `prefetch` for each row of so many outputs."""
         return 0
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher
     ) noexcept nogil:
         """Resamples the tile's part of each row. Both lists repeat their last row up to a whole number of strips."""
 

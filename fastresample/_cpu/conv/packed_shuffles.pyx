@@ -55,7 +55,7 @@ cdef inline vec times(vec v, int32_t factor) noexcept nogil:
     return v_multiply_low(v, integers(factor), 4)
 
 
-cdef inline vec least(vec v, bint of_all) noexcept nogil:
+cdef inline vec reduce_min(vec v, bint of_all) noexcept nogil:
     """In each lane the least of its block, or of all."""
     for _ in range(2):
         v = v_min(v_zip_low(v, v, 4), v_zip_high(v, v, 4))
@@ -128,7 +128,7 @@ cdef inline vec next_weights(const Lanes *lanes, const TapTable *table, vec want
     return v_or(weights, v_and(v_load(each), wanted))
 
 
-cdef inline vec named(vec byte, DType source) noexcept nogil:
+cdef inline vec index_of(vec byte, DType source) noexcept nogil:
     """The indices that name the item at `byte` of a window. The rest of a lane picks zero."""
     if min_permute_width(source):
         return v_shift_right(byte, 2, 4)
@@ -163,7 +163,7 @@ cdef inline void pack_step(
                 part = v_subtract(part, v_shift_right(v_shift_left_16(whole), 16 - SPLIT_BITS, 4), 4)
                 high = v_or(high, v_and(v_shift_left_16(whole) if tap else whole, bits))
             low = v_or(low, v_and(v_shift_left_16(part) if tap else part, bits))
-            byte = v_shift_left_16(named(byte, source)) if tap else named(byte, source)
+            byte = v_shift_left_16(index_of(byte, source)) if tap else index_of(byte, source)
             index, taken = v_or(index, v_and(byte, bits)), v_or(taken, bits)
         lanes.tap, lanes.latest = v_subtract(lanes.tap, takes, 4), lanes.latest + 1
         lanes.place = v_add(lanes.place, v_and(takes, integers(row.spacing * size_of(source))), 4)
@@ -188,9 +188,9 @@ cdef inline void pack_load(
     cdef Py_ssize_t items = (length_of(row.reads) - 1) * row.spacing + row.channels
     cdef vec last = integers(max(items * size_of(source) - window_size(row.permute_width), 0))
     cdef vec places = v_or(v_and(lanes.place, waits), v_and(integers(INT32_MAX), v_xor(waits, integers(-1))))
-    cdef vec base = v_min(least(places, windows == 1 or shuffles_twice(source, row.permute_width)), last), starts = base
+    cdef vec base = v_min(reduce_min(places, windows == 1 or shuffles_twice(source, row.permute_width)), last), starts = base
     if shuffles_twice(source, row.permute_width):
-        starts = v_min(v_subtract(least(places, False), base, 4), integers(window_size(row.permute_width) - WINDOW))
+        starts = v_min(v_subtract(reduce_min(places, False), base, 4), integers(window_size(row.permute_width) - WINDOW))
         v_store(<char *>at.steps, v_add(v_shift_right(starts, 2, 4), v_and(v_load(LANE), integers(3)), 4))
         starts, at.steps = v_add(v_and(starts, integers(-4)), base, 4), at.steps + BYTES
     v_store(each, base)
@@ -262,18 +262,18 @@ cdef double mean_loads(const ShuffledRow *row, int steps_per_load) noexcept:
 
 
 cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps_per_load, double expected_loads) except *:
-    cdef PackedShuffles shuffles = PackedShuffles(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.permute_width, False)
+    cdef PackedShuffles packed = PackedShuffles(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.permute_width, False)
     cdef int group = stored_group(row.params.source, row.params.product)
-    cdef Py_ssize_t used, groups = divide_up(shuffles.length, group)
+    cdef Py_ssize_t used, groups = divide_up(packed.length, group)
     cdef Py_ssize_t vectors = groups * vectors_per_group(row.params.product)
     cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * vectors) + 4
     cdef Py_ssize_t size = load_size(steps_per_load, row.permute_width, row.params.source, row.params.product)
     # If the estimate was too low, the first round ends with the true number of loads.
     while True:
-        shuffles.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
-        shuffles.steps = <char *>job.allocate((room + 1) * size)
-        used = pack_groups(row, Span(0, groups), shuffles, room)
+        packed.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))
+        packed.steps = <char *>job.allocate((room + 1) * size)
+        used = pack_groups(row, Span(0, groups), packed, room)
         if used <= room:
-            shuffles.loads_once = used == vectors
-            return shuffles
+            packed.loads_once = used == vectors
+            return packed
         room = used

@@ -45,56 +45,56 @@ cdef int outputs_to_share(const TapTable *table, Arithmetic params, int outputs)
     return outputs
 
 
-cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int most_shared) except *:
+cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int max_shared) except *:
     if params.source == U8 and params.product == SPLIT_PAIRS:
         params.product = BYTE_PAIRS
-    cdef PackedWeights sums = PackedWeights(params, NULL, outputs_to_share(table, params, most_shared), NULL, 0, NULL, False, True)
-    choose_loop(&sums, params.source, 0)
+    cdef PackedWeights packed = PackedWeights(params, NULL, outputs_to_share(table, params, max_shared), NULL, 0, NULL, False, True)
+    choose_loop(&packed, params.source, 0)
     # Pairs may add two zero weights to an output. A tap is written before it is known to be wanted.
     cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MAX_OUTPUTS
     cdef Py_ssize_t weight_bytes = room * weight_size(params.source, params.product) // taps_per_step(params.product)
     cdef Packer packer = Packer(table, params, places, NULL, <char *>job.allocate(weight_bytes))
     packer.offsets = <Py_ssize_t *>job.allocate(room * sizeof(Py_ssize_t)) + 1
     (packer.offsets - 1)[0] = 0
-    sums.entries = <Entry *>job.allocate(table.outputs * sizeof(Entry))
+    packed.entries = <Entry *>job.allocate(table.outputs * sizeof(Entry))
     if params.product == PAIRS:
-        pack_entries(&packer, sums, I16, PAIRS)
+        pack_entries(&packer, packed, I16, PAIRS)
     elif params.product == SPLIT_PAIRS:
-        pack_entries(&packer, sums, I16, SPLIT_PAIRS)
+        pack_entries(&packer, packed, I16, SPLIT_PAIRS)
     elif params.product == BYTE_PAIRS:
-        pack_entries(&packer, sums, U8, BYTE_PAIRS)
+        pack_entries(&packer, packed, U8, BYTE_PAIRS)
     elif params.product == TRUNCATED:
-        pack_entries(&packer, sums, I16, TRUNCATED)
+        pack_entries(&packer, packed, I16, TRUNCATED)
     elif params.source == F32:
-        pack_entries(&packer, sums, F32, FUSED)
+        pack_entries(&packer, packed, F32, FUSED)
     else:
-        pack_entries(&packer, sums, params.source, FUSED)
+        pack_entries(&packer, packed, params.source, FUSED)
     packer.offsets[0] = 0
-    return sums
+    return packed
 
 
 cdef inline Py_ssize_t offset_of(Places places, Py_ssize_t sample) noexcept nogil:
     return places.slots[sample - places.origin] if places.slots else sample * places.stride
 
 
-cdef inline void pack_entries(Packer *packer, PackedWeights sums, DType source, Product product) noexcept:
+cdef inline void pack_entries(Packer *packer, PackedWeights packed, DType source, Product product) noexcept:
     # Stores to the entries could change what a pointer leads to, but not these copies.
     cdef TapTable table = packer.table[0]
     cdef Packer at = packer[0]
     cdef Py_ssize_t i = 0
     cdef int outputs
     at.table = &table
-    if sums.outputs == 1 and table.most_used == 2:
+    if packed.outputs == 1 and table.most_used == 2:
         # Linear interpolation is the commonest kind, and the one whose arithmetic hides this the least.
         for i in range(table.outputs):
-            pack_lone(&at, i, sums.entries + i, source, product, 2)
+            pack_lone(&at, i, packed.entries + i, source, product, 2)
         i = table.outputs
     while i < table.outputs:
-        outputs = sums.outputs
-        while outputs > 1 and not pack_shared(&at, i, outputs, sums.entries + i, source, product):
+        outputs = packed.outputs
+        while outputs > 1 and not pack_shared(&at, i, outputs, packed.entries + i, source, product):
             outputs //= 2
         if outputs == 1:
-            pack_lone(&at, i, sums.entries + i, source, product, table.most_used)
+            pack_lone(&at, i, packed.entries + i, source, product, table.most_used)
         i += outputs
     packer.offsets = at.offsets
 

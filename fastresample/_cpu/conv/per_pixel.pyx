@@ -14,33 +14,33 @@ from .prefetch cimport Prefetcher
 
 @cython.final
 cdef class PerPixel(Horizontal):
-    cdef PackedWeights sums
+    cdef PackedWeights packed
 
     cdef bint supports(self) noexcept:
         return not (self.step.is_raw or self.step.joint)
 
     cdef double cost(self) noexcept:
-        cdef Py_ssize_t channels = self.step.channels, least = min_row(self.step.params.source)
-        cdef Py_ssize_t chunk = least * (4 if is_float(self.step.params.product) else 1)
+        cdef Py_ssize_t channels = self.step.channels, min_items = min_row(self.step.params.source)
+        cdef Py_ssize_t chunk = min_items * (4 if is_float(self.step.params.product) else 1)
         # A lone vector waits for each sum in turn, so it is no quicker than four.
-        cdef Py_ssize_t weighed = round_up(channels, chunk if channels >= chunk or self.step.taps > 4 else least)
-        self.min_read = self.min_written = 0 if channels >= least else PY_SSIZE_T_MAX
+        cdef Py_ssize_t padded = round_up(channels, chunk if channels >= chunk or self.step.taps > 4 else min_items)
+        self.min_read = self.min_written = 0 if channels >= min_items else PY_SSIZE_T_MAX
         cdef double packing = PACKING_CYCLES * (self.step.taps + 2) / self.step.all_rows
-        return weighed * convolve_cycles(self.step.params, self.step.taps) + 8 + packing
+        return padded * convolve_cycles(self.step.params, self.step.taps) + 8 + packing
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
         cdef Places places = Places(self.step.channels * size_of(self.step.params.source), NULL, 0)
         # A pixel too narrow for a vector spills into the next, so they must be written in order.
         cdef int shared = 1 if self.min_written else max_outputs(self.step.params.source, self.step.params.product, 4)
-        self.sums = pack_weights(job, &self.step.table, self.step.params, places, shared)
+        self.packed = pack_weights(job, &self.step.table, self.step.params, places, shared)
 
-    cdef double prefetches(self, Py_ssize_t pixels) noexcept:
-        return prefetches_in(&self.sums, pixels, self.step.channels)
+    cdef double prefetch_calls(self, Py_ssize_t pixels) noexcept:
+        return prefetches_in(&self.packed, pixels, self.step.channels)
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher
     ) noexcept nogil:
         cdef Py_ssize_t k, channels = self.step.channels, pitch = channels * size_of(self.step.params.result)
         cdef Py_ssize_t skipped = tile.reads.start * channels * size_of(self.step.params.source)
         for k in range(rows):
-            convolve_rows(&self.sums, tile.x.start, tile.x.stop, sources[k] - skipped, channels, targets[k], pitch, ahead)
+            convolve_rows(&self.packed, tile.x.start, tile.x.stop, sources[k] - skipped, channels, targets[k], pitch, prefetcher)

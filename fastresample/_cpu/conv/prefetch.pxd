@@ -51,32 +51,32 @@ cdef struct Prefetcher:
 
 cdef inline Prefetcher idle_prefetcher() noexcept nogil:
     """It fetches nothing, and so is never written to. A module's own `idle` is the same zeros."""
-    cdef Prefetcher ahead
-    memset(&ahead, 0, sizeof(Prefetcher))
-    return ahead
+    cdef Prefetcher pf
+    memset(&pf, 0, sizeof(Prefetcher))
+    return pf
 
 
 cdef inline Prefetcher row_prefetcher(
     Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once, Py_ssize_t total, double calls
 ) noexcept:
     """For `total` rows of `size` bytes, which the work takes `at_once`, with so many `calls` to `prefetch` for each."""
-    cdef Prefetcher ahead = idle_prefetcher()
+    cdef Prefetcher pf = idle_prefetcher()
     if size and calls and <double>total * size > PREFETCH_BYTES:
-        ahead.stride, ahead.size, ahead.lead = stride, size, max(at_once, divide_up(LEAD_BYTES, size))
-        ahead.line_step = CACHE_LINE
-        ahead.pace = <Py_ssize_t>(1.05 * size / calls) + 1
-    return ahead
+        pf.stride, pf.size, pf.lead = stride, size, max(at_once, divide_up(LEAD_BYTES, size))
+        pf.line_step = CACHE_LINE
+        pf.pace = <Py_ssize_t>(1.05 * size / calls) + 1
+    return pf
 
 
 cdef inline Prefetcher strided_prefetcher(
     const char *base, Py_ssize_t stride, Py_ssize_t size, Py_ssize_t count, Py_ssize_t calls
 ) noexcept nogil:
     """For just `count` rows, starting now, over so many `calls` to `prefetch`."""
-    cdef Prefetcher ahead = idle_prefetcher()
-    ahead.base, ahead.stride, ahead.size, ahead.stop = base, stride, size, count
-    ahead.line_step, ahead.pace = CACHE_LINE, round_up(size * count // calls + 1, CACHE_LINE)
-    next_row(&ahead)
-    return ahead
+    cdef Prefetcher pf = idle_prefetcher()
+    pf.base, pf.stride, pf.size, pf.stop = base, stride, size, count
+    pf.line_step, pf.pace = CACHE_LINE, round_up(size * count // calls + 1, CACHE_LINE)
+    next_row(&pf)
+    return pf
 
 
 cdef inline Py_ssize_t rows_past(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t at_once) noexcept:
@@ -88,25 +88,25 @@ cdef inline Py_ssize_t rows_past(Py_ssize_t stride, Py_ssize_t size, Py_ssize_t 
     return max(at_once, divide_up(LEAD_BYTES, max(size, 1))) * stride
 
 
-cdef inline void start_prefetching(Prefetcher *ahead, const char *row, Py_ssize_t pixel_stride) noexcept nogil:
-    ahead.base, ahead.row, ahead.stop = row - ahead.size if pixel_stride < 0 else row, 0, 0
+cdef inline void start_prefetching(Prefetcher *pf, const char *row, Py_ssize_t pixel_stride) noexcept nogil:
+    pf.base, pf.row, pf.stop = row - pf.size if pixel_stride < 0 else row, 0, 0
 
 
-cdef inline void prefetch_past(Prefetcher *ahead, Py_ssize_t reached) noexcept nogil:
+cdef inline void prefetch_past(Prefetcher *pf, Py_ssize_t reached) noexcept nogil:
     """The work is about to touch the rows before `reached`."""
-    if ahead.lead:
-        ahead.row = max(ahead.row, reached)
-        ahead.stop = min(reached + ahead.lead, ahead.indexed) if ahead.index else reached + ahead.lead
-        if not ahead.advance:
-            next_row(ahead)
+    if pf.lead:
+        pf.row = max(pf.row, reached)
+        pf.stop = min(reached + pf.lead, pf.indexed) if pf.index else reached + pf.lead
+        if not pf.advance:
+            next_row(pf)
 
 
-cdef inline void next_row(Prefetcher *ahead) noexcept nogil:
-    cdef Py_ssize_t rows = ahead.stop - ahead.row if ahead.size == ahead.stride and not ahead.index else 1
-    ahead.advance = ahead.pace if ahead.row < ahead.stop else 0
-    if ahead.advance:
-        ahead.next = ahead.base + (ahead.index[ahead.row] if ahead.index else ahead.row) * ahead.stride
-        ahead.end, ahead.row = ahead.next + rows * ahead.size, ahead.row + rows
+cdef inline void next_row(Prefetcher *pf) noexcept nogil:
+    cdef Py_ssize_t rows = pf.stop - pf.row if pf.size == pf.stride and not pf.index else 1
+    pf.advance = pf.pace if pf.row < pf.stop else 0
+    if pf.advance:
+        pf.next = pf.base + (pf.index[pf.row] if pf.index else pf.row) * pf.stride
+        pf.end, pf.row = pf.next + rows * pf.size, pf.row + rows
 
 
 cdef inline void prefetch_lines(const char *start, int size) noexcept nogil:
@@ -116,16 +116,16 @@ cdef inline void prefetch_lines(const char *start, int size) noexcept nogil:
         prefetch_l2(start + k * CACHE_LINE)
 
 
-cdef inline void prefetch(Prefetcher *ahead) noexcept nogil:
+cdef inline void prefetch(Prefetcher *pf) noexcept nogil:
     cdef const char *line
     cdef const char *stop
-    if ahead.advance:
-        line, stop = ahead.next, ahead.next + ahead.advance
+    if pf.advance:
+        line, stop = pf.next, pf.next + pf.advance
         while True:
             prefetch_l2(line)
-            line += ahead.line_step
+            line += pf.line_step
             if line >= stop:
                 break
-        ahead.next = stop
-        if unlikely(stop >= ahead.end):
-            next_row(ahead)
+        pf.next = stop
+        if unlikely(stop >= pf.end):
+            next_row(pf)

@@ -15,9 +15,9 @@ VERTICAL_KERNELS = Vertical, Streaming
 
 cdef Horizontal best_horizontal(Horizontal best, const HorizontalPass *step, double preparing):
     cdef Horizontal kernel
-    cdef type kind
-    for kind in <tuple>HORIZONTAL_KERNELS:
-        kernel = kind.__new__(kind)
+    cdef type cls
+    for cls in <tuple>HORIZONTAL_KERNELS:
+        kernel = cls.__new__(cls)
         kernel.step, kernel.strip, kernel.prefetch_spacing = step[0], 1, 1
         best = <Horizontal>better(best, kernel, preparing)
     return best
@@ -25,9 +25,9 @@ cdef Horizontal best_horizontal(Horizontal best, const HorizontalPass *step, dou
 
 cdef Vertical best_vertical(const VerticalPass *step):
     cdef Vertical kernel, best = None
-    cdef type kind
-    for kind in <tuple>VERTICAL_KERNELS if step.is_direct else (Vertical,):
-        kernel = kind.__new__(kind)
+    cdef type cls
+    for cls in <tuple>VERTICAL_KERNELS if step.is_direct else (Vertical,):
+        kernel = cls.__new__(cls)
         kernel.step = step[0]
         best = <Vertical>better(best, kernel, 0)
     return best

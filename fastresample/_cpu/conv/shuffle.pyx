@@ -16,7 +16,7 @@ from .prefetch cimport Prefetcher
 from .windows cimport window_size
 
 
-cdef double pick_cycles(Arithmetic params, int permute_width, int steps, double loads) noexcept:
+cdef double shuffle_cycles(Arithmetic params, int permute_width, int steps, double loads) noexcept:
     """For each vector of outputs."""
     cdef double per_step = 0.6 if params.product == FUSED else 0.75
     if params.product == SPLIT_PAIRS:
@@ -40,7 +40,7 @@ cdef class Shuffle(Horizontal):
         cdef Arithmetic params = as_packed(step.params)
         cdef Span x = Span(0, step.table.outputs)
         cdef ShuffledRow row = ShuffledRow(&step.table, params, step.channels, step.spacing, x, step.table.reads, 0)
-        cdef double loads, cycles, least = 1e300, vectors = <double>step.channels * lane_size(params.source) / BYTES
+        cdef double loads, cycles, min_cycles = 1e300, vectors = <double>step.channels * lane_size(params.source) / BYTES
         cdef double waste = <double>round_up(step.rows, SHUFFLED_ROWS) / step.rows
         cdef int steps, turn, taps = taps_per_step(params.product)
         cdef Py_ssize_t pixel = step.channels * size_of(params.source)
@@ -53,18 +53,18 @@ cdef class Shuffle(Horizontal):
             steps = clamp(<Py_ssize_t>(step.taps / taps + 0.999), 1, MAX_STEPS_PER_LOAD)
             while steps and not is_settled:
                 loads = mean_loads(&row, steps)
-                cycles = vectors * waste * pick_cycles(params, row.permute_width, steps, loads)
+                cycles = vectors * waste * shuffle_cycles(params, row.permute_width, steps, loads)
                 # A tap of a vector of shuffles takes five times as long to pack as one of an output does.
                 cycles += vectors * loads * 5 * PACKING_CYCLES * (steps * taps + 1) / step.all_rows
-                if cycles < least:
-                    least, self.steps_per_load, self.permute_width, self.loads = cycles, steps, row.permute_width, loads
+                if cycles < min_cycles:
+                    min_cycles, self.steps_per_load, self.permute_width, self.loads = cycles, steps, row.permute_width, loads
                 # Fewer steps are quicker only if few outputs would then need a second load.
                 is_settled, steps = loads == 1 and (steps == 1 or step.taps > (steps - 0.9) * taps), steps - 1
         self.footprint = vectors * self.loads * load_size(self.steps_per_load, self.permute_width, params.source, params.product)
         self.strip, self.prefetches_by_offsets = SHUFFLED_ROWS, True
         self.min_read = divide_up(window_size(self.permute_width), pixel)
         self.min_written = divide_up(stored_group(params.source, params.product), step.channels)
-        return least
+        return min_cycles
 
     cdef PackedShuffles pack_outputs(self, Job job, const Tile *tile, Span x) except *:
         cdef const HorizontalPass *step = &self.step
@@ -73,16 +73,16 @@ cdef class Shuffle(Horizontal):
         return pack_shuffles(job, &row, self.steps_per_load, self.loads)
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
-        cdef PackedShuffles *shuffles = <PackedShuffles *>job.allocate(count * sizeof(PackedShuffles))
+        cdef PackedShuffles *packed = <PackedShuffles *>job.allocate(count * sizeof(PackedShuffles))
         cdef Py_ssize_t k
         for k in range(count):
-            shuffles[k], tiles[k].packed = self.pack_outputs(job, &tiles[k], tiles[k].x), &shuffles[k]
+            packed[k], tiles[k].packed = self.pack_outputs(job, &tiles[k], tiles[k].x), &packed[k]
 
-    cdef double prefetches(self, Py_ssize_t pixels) noexcept:
+    cdef double prefetch_calls(self, Py_ssize_t pixels) noexcept:
         cdef int group = stored_group(self.step.params.source, self.step.params.product)
         return <double>divide_up(pixels * self.step.channels, group) / SHUFFLED_ROWS
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher
     ) noexcept nogil:
-        convolve_shuffle(<PackedShuffles *>tile.packed, &self.step.params, sources, targets, rows, ahead)
+        convolve_shuffle(<PackedShuffles *>tile.packed, &self.step.params, sources, targets, rows, prefetcher)

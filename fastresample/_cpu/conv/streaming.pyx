@@ -28,35 +28,35 @@ cdef enum:
 
 cdef inline Py_ssize_t outputs_in_flight(const TapTable *table) noexcept:
     """Or 0, if the outputs do not come in the order of their rows."""
-    cdef Py_ssize_t i, reach, later = 0, most = 0
+    cdef Py_ssize_t i, last_row, later = 0, max_count = 0
     for i in range(table.outputs):
         if i and table.first[i] < table.first[i - 1]:
             return 0
         # An entry has several outputs, and each of its runs may have a spare tap.
-        reach = table.first[min(i + MAX_OUTPUTS, table.outputs) - 1] + table.width + 2 * MAX_OUTPUTS + STREAMED_ROWS
-        while later < table.outputs and table.first[later] <= reach:
+        last_row = table.first[min(i + MAX_OUTPUTS, table.outputs) - 1] + table.width + 2 * MAX_OUTPUTS + STREAMED_ROWS
+        while later < table.outputs and table.first[later] <= last_row:
             later += 1
-        most = max(most, later - i)
-    return round_up(most + MAX_OUTPUTS, MAX_OUTPUTS)
+        max_count = max(max_count, later - i)
+    return round_up(max_count + MAX_OUTPUTS, MAX_OUTPUTS)
 
 
-cdef inline Py_ssize_t sum_size(const PackedWeights *sums) noexcept nogil:
-    return 8 if is_split(sums.params.product) else lane_size(sums.params.source)
+cdef inline Py_ssize_t sum_size(const PackedWeights *packed) noexcept nogil:
+    return 8 if is_split(packed.params.product) else lane_size(packed.params.source)
 
 
 cdef inline int taps_in(const Entry *entry) noexcept nogil:
     return entry.ends[2 * entry.outputs - 2]
 
 
-cdef inline int taps_among(const PackedWeights *sums, const Entry *entry, Py_ssize_t rows) noexcept nogil:
+cdef inline int taps_among(const PackedWeights *packed, const Entry *entry, Py_ssize_t rows) noexcept nogil:
     """About how many of an entry's taps lie in its first `rows`. They end with a whole step, or block."""
-    cdef int unit = sums.params.block if 0 < sums.params.block < taps_in(entry) else taps_per_step(sums.params.product)
+    cdef int unit = packed.params.block if 0 < packed.params.block < taps_in(entry) else taps_per_step(packed.params.product)
     return taps_in(entry) if rows >= taps_in(entry) else quotient(max(rows, 0), unit) * unit
 
 
-cdef inline Entry part_of(const PackedWeights *sums, const Entry *whole, int start, int stop) noexcept nogil:
+cdef inline Entry part_of(const PackedWeights *packed, const Entry *whole, int start, int stop) noexcept nogil:
     cdef Entry part = whole[0]
-    cdef int run, passed, size = weight_size(sums.params.source, sums.params.product) // taps_per_step(sums.params.product)
+    cdef int run, passed, size = weight_size(packed.params.source, packed.params.product) // taps_per_step(packed.params.product)
     for run in range(2 * whole.outputs - 1):
         passed = min(whole.ends[run], start) - (min(whole.ends[run - 1], start) if run else 0)
         part.weights += <Py_ssize_t>passed * min(run + 1, 2 * whole.outputs - 1 - run) * size
@@ -94,51 +94,51 @@ cdef class Streaming(Vertical):
         self.first = <int32_t *>job.allocate(self.step.table.outputs * sizeof(int32_t))
         for i in range(self.step.table.outputs):
             self.first[i] = self.step.table.first[i]
-        self.pitch = (length + MAX_UNITS * UNIT_BYTES) * sum_size(&self.sums)
+        self.pitch = (length + MAX_UNITS * UNIT_BYTES) * sum_size(&self.packed)
         self.start = job.reserve(self.in_flight * self.pitch)
 
     cdef void run(
-        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *ahead,
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *prefetcher,
         Progress *progress,
     ) noexcept nogil:
         cdef Py_ssize_t i = y.start
         progress.row = self.first[i] if progress.row < 0 else progress.row
         while i < y.stop:
             self.finish_entry(i, base, length, out + (i - y.start) * pitch, pitch, scratch, progress)
-            i += self.sums.entries[i].outputs
+            i += self.packed.entries[i].outputs
 
     cdef void finish_entry(
         self, Py_ssize_t y, const char *source, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch,
         Progress *progress,
     ) noexcept nogil:
         """The source rows before `progress.row` have been added to all sums of the band."""
-        cdef const PackedWeights *sums = &self.sums
+        cdef const PackedWeights *packed = &self.packed
         cdef Py_ssize_t unit = self.min_length, units = divide_up(length, unit)
-        cdef Py_ssize_t piece = min(divide_up(units, divide_up(units, MAX_UNITS)), length // unit) * unit
+        cdef Py_ssize_t segment = min(divide_up(units, divide_up(units, MAX_UNITS)), length // unit) * unit
         cdef Py_ssize_t i, k, x, done, stop, later
         cdef const Entry *whole
         cdef const char *start
-        cdef PackedWeights part = sums[0]
+        cdef PackedWeights part = packed[0]
         cdef Entry entry
-        cdef Prefetcher ahead = idle_prefetcher()
+        cdef Prefetcher prefetcher = idle_prefetcher()
         part.entries, part.finishes = &entry, False
         while not part.finishes:
-            part.finishes = progress.row - self.first[y] >= taps_in(sums.entries + y)
+            part.finishes = progress.row - self.first[y] >= taps_in(packed.entries + y)
             stop, later = progress.row if part.finishes else progress.row + STREAMED_ROWS, y + 1
             while not part.finishes and later < progress.end and self.first[later] < stop:
                 later += 1
-            for k in range(divide_up(length, piece)):
+            for k in range(divide_up(length, segment)):
                 # The last piece steps back to end with the row, and has sums of its own.
-                x, i = min(k * piece, length - piece), y
+                x, i = min(k * segment, length - segment), y
                 start = source + (x >> has_nodata(self.step.stored)) * item_size(self.step.stored)
                 while i < later:
-                    whole = sums.entries + i
-                    done = taps_among(sums, whole, progress.row - self.first[i])
-                    entry = part_of(sums, whole, done, taps_among(sums, whole, stop - self.first[i]))
-                    part.params.block, part.resumes = sums.params.block if sums.params.block < taps_in(whole) else 0, done > 0
+                    whole = packed.entries + i
+                    done = taps_among(packed, whole, progress.row - self.first[i])
+                    entry = part_of(packed, whole, done, taps_among(packed, whole, stop - self.first[i]))
+                    part.params.block, part.resumes = packed.params.block if packed.params.block < taps_in(whole) else 0, done > 0
                     part.unfinished = scratch + self.start + <uint32_t>i % <uint32_t>self.in_flight * self.pitch
-                    part.unfinished += k * piece * whole.outputs * sum_size(sums)
+                    part.unfinished += k * segment * whole.outputs * sum_size(packed)
                     if part.finishes or taps_in(&entry):
-                        convolve_rows(&part, 0, 1, start, piece, out + x * size_of(sums.params.result), pitch, &ahead)
+                        convolve_rows(&part, 0, 1, start, segment, out + x * size_of(packed.params.result), pitch, &prefetcher)
                     i += whole.outputs
             progress.row = stop

@@ -16,20 +16,20 @@ from .transpose cimport columns_to_rows, rows_to_columns
 
 cdef enum:
     # A strip is transposed in pieces of about this size. With 32 KB, their overlap costs 5% more.
-    PIECE_BYTES = 128 * 1024
+    SUBTILE_BYTES = 128 * 1024
     # A filter is too long to transpose if one output's taps take more.
     MAX_STRIP_BYTES = 2 << 20
 
 
-cdef double transpose_cycles(DType kind) noexcept:
-    return (3.5 if kind == U8 else 2.5) * size_of(kind) / BYTES
+cdef double transpose_cycles(DType dtype) noexcept:
+    return (3.5 if dtype == U8 else 2.5) * size_of(dtype) / BYTES
 
 
 @cython.final
 cdef class Transposed(Horizontal):
     """It packs each tile as a list of smaller ones, which are transposed in turn."""
 
-    cdef PackedWeights sums
+    cdef PackedWeights packed
     # The channels that a transpose moves as one item, and the bytes of a source item and of a result item.
     cdef int together, read, written
     # Where the transposed strips are in the scratch.
@@ -60,52 +60,52 @@ cdef class Transposed(Horizontal):
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
         cdef Py_ssize_t column = self.step.channels * self.strip
         cdef int shared = max_outputs(self.step.params.source, self.step.params.product, 4)
-        self.sums = pack_weights(job, &self.step.table, self.step.params, Places(column * self.read, NULL, 0), shared)
+        self.packed = pack_weights(job, &self.step.table, self.step.params, Places(column * self.read, NULL, 0), shared)
         # A transpose touches a whole vector of each row, which must be the tile's.
-        cdef Py_ssize_t least = divide_up(BYTES, self.step.channels), max_read = least, max_written = least
-        cdef Py_ssize_t k, n, pieces
+        cdef Py_ssize_t min_pixels = divide_up(BYTES, self.step.channels), max_read = min_pixels, max_written = min_pixels
+        cdef Py_ssize_t k, n, subtiles
         cdef Tile *tile
-        cdef Tile *piece
+        cdef Tile *subtile
         for k in range(count):
             tile = &tiles[k]
-            pieces = (length_of(tile.reads) * self.read + length_of(tile.x) * self.written) * column
+            subtiles = (length_of(tile.reads) * self.read + length_of(tile.x) * self.written) * column
             # Neighbouring pieces both transpose the pixels between them. Keep those to a sixteenth.
-            pieces = min(divide_up(pieces, PIECE_BYTES), length_of(tile.reads) // (16 * self.step.table.width))
-            pieces = clamp(pieces, 1, length_of(tile.x) // (least + 2 * MAX_OUTPUTS))
-            tile.packed = cut(job, &self.step.table, tile.x, pieces)
-            for n in range(pieces):
-                piece = <Tile *>tile.packed + n
-                n = clamp(piece.reads.start, tile.reads.start, tile.reads.stop - least)
-                piece.reads = Span(n, max(piece.reads.stop, n))
-                max_read, max_written = max(max_read, length_of(piece.reads)), max(max_written, length_of(piece.x))
+            subtiles = min(divide_up(subtiles, SUBTILE_BYTES), length_of(tile.reads) // (16 * self.step.table.width))
+            subtiles = clamp(subtiles, 1, length_of(tile.x) // (min_pixels + 2 * MAX_OUTPUTS))
+            tile.packed = cut(job, &self.step.table, tile.x, subtiles)
+            for n in range(subtiles):
+                subtile = <Tile *>tile.packed + n
+                n = clamp(subtile.reads.start, tile.reads.start, tile.reads.stop - min_pixels)
+                subtile.reads = Span(n, max(subtile.reads.stop, n))
+                max_read, max_written = max(max_read, length_of(subtile.reads)), max(max_written, length_of(subtile.x))
         self.columns_in = job.reserve(max_read * column * self.read + PADDING)
         self.columns_out = job.reserve(max_written * column * self.written + PADDING)
 
-    cdef double prefetches(self, Py_ssize_t pixels) noexcept:
-        return <double>prefetches_in(&self.sums, pixels, self.step.channels * self.strip) / self.strip
+    cdef double prefetch_calls(self, Py_ssize_t pixels) noexcept:
+        return <double>prefetches_in(&self.packed, pixels, self.step.channels * self.strip) / self.strip
 
     cdef void run(
-        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *ahead
+        self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher
     ) noexcept nogil:
         cdef Py_ssize_t items = quotient(self.step.channels, self.together), column = self.step.channels * self.strip
-        cdef const Tile *piece = <Tile *>tile.packed
+        cdef const Tile *subtile = <Tile *>tile.packed
         cdef char *columns = scratch + self.columns_in
         cdef char *results = scratch + self.columns_out
         while rows > 0:
             rows_to_columns(
-                sources, self.strip, (piece.reads.start - tile.reads.start) * items, length_of(piece.reads) * items,
+                sources, self.strip, (subtile.reads.start - tile.reads.start) * items, length_of(subtile.reads) * items,
                 columns, self.together * self.read,
             )
             convolve_rows(
-                &self.sums, piece.x.start, piece.x.stop, columns - piece.reads.start * column * self.read, column,
-                results, column * self.written, ahead,
+                &self.packed, subtile.x.start, subtile.x.stop, columns - subtile.reads.start * column * self.read, column,
+                results, column * self.written, prefetcher,
             )
             columns_to_rows(
-                targets, self.strip, (piece.x.start - tile.x.start) * items, length_of(piece.x) * items, results,
+                targets, self.strip, (subtile.x.start - tile.x.start) * items, length_of(subtile.x) * items, results,
                 self.together * self.written,
             )
-            if piece.x.stop < tile.x.stop:
-                piece += 1
+            if subtile.x.stop < tile.x.stop:
+                subtile += 1
             else:
-                piece, rows = <Tile *>tile.packed, rows - self.strip
+                subtile, rows = <Tile *>tile.packed, rows - self.strip
                 sources, targets = sources + self.strip, targets + self.strip

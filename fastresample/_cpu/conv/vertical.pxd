@@ -30,7 +30,7 @@ cdef struct Progress:
 @cython.no_gc
 cdef class Vertical(Kernel):
     cdef VerticalPass step
-    cdef PackedWeights sums
+    cdef PackedWeights packed
     # `cost` sets these. A call to `run` starts at a multiple of `outputs`.
     cdef int outputs
     # The bytes that the kernel keeps in the cache for each element, or 0 if it keeps the source rows.
@@ -39,8 +39,8 @@ cdef class Vertical(Kernel):
     cdef Py_ssize_t min_length
 
     cdef void pack(self, Job job, Places places, Py_ssize_t length) except *
-    cdef double prefetches(self, Py_ssize_t length) noexcept
+    cdef double prefetch_calls(self, Py_ssize_t length) noexcept
     cdef void run(
-        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *ahead,
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *prefetcher,
         Progress *progress,
     ) noexcept nogil

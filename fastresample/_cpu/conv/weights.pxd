@@ -62,8 +62,8 @@ cdef inline bint is_zero(const char *weight, DType source) noexcept nogil:
     return (<const float *>weight)[0] == 0 if source == F32 else (<const int32_t *>weight)[0] == 0
 
 
-cdef inline Range range_of(DType kind) noexcept:
-    return Range(0, 255) if kind == U8 else Range(-32768, 32767) if kind == I16 else Range(-2.0**31, 2.0**31 - 1)
+cdef inline Range range_of(DType dtype) noexcept:
+    return Range(0, 255) if dtype == U8 else Range(-32768, 32767) if dtype == I16 else Range(-2.0**31, 2.0**31 - 1)
 
 
 cdef inline Arithmetic arithmetic_of(
@@ -80,31 +80,31 @@ cdef inline Arithmetic arithmetic_of(
     cdef Range sums = Range(gain * low + loss * high, gain * high + loss * low)
     cdef double largest_sum = max(-sums.low, sums.high)
     cdef double largest_sample = max(-samples.low, samples.high)
-    cdef bint runs = True
+    cdef bint fits = True
     samples[0] = range_of(params.result)
     if step.product_shift:
         params.product = TRUNCATED
-        runs = step.product_shift == 16 and source == I16 and params.result == U8 and params.shift < 16
-        runs = runs and table.largest < 32768 and largest_sum / 65536 + table.width + abs(params.bias) < 32768
+        fits = step.product_shift == 16 and source == I16 and params.result == U8 and params.shift < 16
+        fits = fits and table.largest < 32768 and largest_sum / 65536 + table.width + abs(params.bias) < 32768
     elif source == I32:
         params.product = WRAPPING
     else:
         params.product = PAIRS
         if table.largest > 32767 or largest_sum + abs(params.bias) > INT32_MAX:
             params.product = SPLIT_PAIRS
-            runs = params.shift >= SPLIT_BITS and table.largest < 32767 << SPLIT_BITS
-            runs = runs and largest_sample * low_parts(table) + abs(params.bias) < INT32_MAX and largest_sum < 2.0**38
-            runs = runs and (source != U8 or largest_sum + abs(params.bias) < MAX_BYTE_SUM)
+            fits = params.shift >= SPLIT_BITS and table.largest < 32767 << SPLIT_BITS
+            fits = fits and largest_sample * low_parts(table) + abs(params.bias) < INT32_MAX and largest_sum < 2.0**38
+            fits = fits and (source != U8 or largest_sum + abs(params.bias) < MAX_BYTE_SUM)
         samples.low = max(samples.low, (sums.low + params.bias) / 2.0**params.shift - 1)
         samples.high = min(samples.high, (sums.high + params.bias) / 2.0**params.shift)
-    if not runs:
+    if not fits:
         raise ValueError(f"the CPU backend cannot run the fixed-point pass on axis {step.axis}: its sums are too wide")
     return params
 
 
 cdef inline int64_t low_parts(const TapTable *table) noexcept:
     """A bound on the sum of the magnitudes of one output's low parts. Only a long filter needs a close one."""
-    cdef int64_t total, most = 0
+    cdef int64_t total, max_total = 0
     cdef Py_ssize_t i, k
     if table.width < 256:
         return 128 * table.width
@@ -112,5 +112,5 @@ cdef inline int64_t low_parts(const TapTable *table) noexcept:
         total = 0
         for k in range(table.width):
             total += magnitude(low_part((<const int32_t *>table.weights)[k * table.outputs + i]))
-        most = max(most, total)
-    return most
+        max_total = max(max_total, total)
+    return max_total

@@ -143,8 +143,8 @@ def supports(Resample plan, Geometry geometry):
     cdef Pass step
     if 4 * channels.length < BYTES or not channels.source_stride == channels.target_stride == 4:
         return False
-    cdef int most_growth = MAX_GROWTH if channels.length >= BYTES else 1
-    if <double>rows.length * columns.length > <double>most_growth * rows.source_length * columns.source_length:
+    cdef int max_growth = MAX_GROWTH if channels.length >= BYTES else 1
+    if <double>rows.length * columns.length > <double>max_growth * rows.source_length * columns.source_length:
         return False
     for step in plan.passes:
         if table_of(step).most_count > 2 or step.repeats_last or step.block or step.result != "float32":

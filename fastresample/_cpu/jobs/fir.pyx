@@ -56,7 +56,7 @@ cdef class Fir2D(Job):
     cdef Py_ssize_t source_height, source_width, top, left, advance, block, blocks, block_rows
     cdef Buffer inbox, outbox
     cdef Py_ssize_t joined
-    cdef Prefetcher ahead
+    cdef Prefetcher prefetcher
     # The pixels of each strand that are not padding.
     cdef Span *filled
     # For each strand, a table that deals it out of many rows at once; or NULL.
@@ -133,12 +133,12 @@ cdef class Fir2D(Job):
         cdef Py_ssize_t length = self.phase_pixels * self.channels.length
         cdef double calls = self.phase_count * prefetches_in(self.phases, self.block, length)
         if self.advance >= self.block and magnitude(self.columns.source_stride) <= self.pixel_size:
-            self.ahead = row_prefetcher(
+            self.prefetcher = row_prefetcher(
                 self.rows.source_stride, self.source_width * magnitude(self.columns.source_stride), self.block_rows,
                 self.planes * self.source_height, calls / self.advance,
             )
         elif self.advance < self.block and has_few_gaps(&self.target):
-            self.ahead = row_prefetcher(
+            self.prefetcher = row_prefetcher(
                 self.rows.target_stride, self.columns.length * magnitude(self.columns.target_stride), self.block,
                 self.planes * self.rows.length, calls / self.block,
             )
@@ -174,7 +174,7 @@ cdef class Fir2D(Job):
         cdef Py_ssize_t row_size = self.kept_strands * self.inbox.pitch
         cdef char *inbox = scratch + self.inbox.start
         cdef Plane plane
-        cdef Prefetcher ahead = self.ahead
+        cdef Prefetcher prefetcher = self.prefetcher
         cdef bint shrinks = self.advance >= self.block
         # The padding at each side stays as it is.
         memset(inbox, 0, self.block_rows * row_size)
@@ -184,13 +184,13 @@ cdef class Fir2D(Job):
             if block and unit > begin:
                 kept = max(self.block_rows - self.advance, 0)
             elif shrinks:
-                start_prefetching(&ahead, plane.source, self.columns.source_stride)
+                start_prefetching(&prefetcher, plane.source, self.columns.source_stride)
             else:
-                start_prefetching(&ahead, plane.target, self.columns.target_stride)
+                start_prefetching(&prefetcher, plane.target, self.columns.target_stride)
             memmove(inbox, inbox + (self.block_rows - kept) * row_size, kept * row_size)
             self.read_strands(plane.source, Span(top + kept, top + self.block_rows), inbox + kept * row_size, scratch)
-            prefetch_past(&ahead, min(top + self.block_rows, self.source_height) if shrinks else block * self.block)
-            self.filter_block(plane.target, block * self.block, scratch, &ahead)
+            prefetch_past(&prefetcher, min(top + self.block_rows, self.source_height) if shrinks else block * self.block)
+            self.filter_block(plane.target, block * self.block, scratch, &prefetcher)
 
     cdef void read_strands(self, char *plane, Span rows, char *strands, char *scratch) noexcept nogil:
         cdef Py_ssize_t k, y, stride = self.rows.source_stride, pitch = self.kept_strands * self.inbox.pitch
@@ -212,18 +212,18 @@ cdef class Fir2D(Job):
             for y in range(count):
                 read_row(&self.source, source + y * stride, target + y * pitch, length_of(self.filled[k]), scratch)
 
-    cdef void filter_block(self, char *plane, Py_ssize_t top, char *scratch, Prefetcher *ahead) noexcept nogil:
+    cdef void filter_block(self, char *plane, Py_ssize_t top, char *scratch, Prefetcher *prefetcher) noexcept nogil:
         cdef Py_ssize_t k, count = min(self.block, self.rows.length - top), pitch = self.phase_count * self.outbox.pitch
         cdef Py_ssize_t length = self.phase_pixels * self.channels.length
         cdef char *row = plane + top * self.rows.target_stride
         if self.phase_count == 1 and self.target.is_plain and length >= BYTES and count == self.block:
-            convolve_rows(self.phases, 0, count, scratch + self.inbox.start, length, row, self.rows.target_stride, ahead)
+            convolve_rows(self.phases, 0, count, scratch + self.inbox.start, length, row, self.rows.target_stride, prefetcher)
             return
         for k in range(self.phase_count):
             # Whole entries only: a spare row costs little.
             convolve_rows(
                 &self.phases[k], 0, min(round_up(count, MAX_OUTPUTS), self.block), scratch + self.inbox.start, length,
-                scratch + self.outbox.start + k * self.outbox.pitch, pitch, ahead,
+                scratch + self.outbox.start + k * self.outbox.pitch, pitch, prefetcher,
             )
         for k in range(count):
             row = scratch + self.outbox.start + k * pitch

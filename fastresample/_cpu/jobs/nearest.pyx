@@ -31,7 +31,7 @@ cdef class Nearest(Job):
 
     cdef Copier copier
     cdef Py_ssize_t block, blocks
-    cdef Prefetcher source_ahead, target_ahead
+    cdef Prefetcher source_prefetcher, target_prefetcher
 
     def __init__(self, Select plan not None, Geometry geometry not None):
         self.take_geometry(geometry)
@@ -47,17 +47,17 @@ cdef class Nearest(Job):
         self.copier.index = self.own_index(plan, geometry.columns)
         cdef Py_ssize_t row_size = max(self.columns.length * self.channels.length * plan.item_size, 1)
         cdef Py_ssize_t all_rows = self.planes * self.rows.length
-        cdef Copier *g = &self.copier
-        cdef bint is_copy = not g.index and is_dense(g.source, g.channels, g.item_size)
+        cdef Copier *c = &self.copier
+        cdef bint is_copy = not c.index and is_dense(c.source, c.channels, c.item_size)
         # Packing a table takes as long as copying a dozen rows item by item.
         if all_rows >= 12 and row_size < 1 << 18 and (self.copier.swaps_bytes or not is_copy):
             add_shuffles(self, &self.copier, self.columns.length)
         self.block = clamp(SHUFFLED_BYTES // row_size, 4, 1024)
         self.blocks = divide_up(self.rows.length, self.block)
         self.units = self.planes * self.blocks
-        if g.loads:
+        if c.loads:
             self.plan_prefetches(row_size)
-        self.nanoseconds = all_rows * (row_size * 0.06 + (0 if g.loads or is_copy else self.columns.length * 0.5))
+        self.nanoseconds = all_rows * (row_size * 0.06 + (0 if c.loads or is_copy else self.columns.length * 0.5))
 
     cdef void plan_prefetches(self, Py_ssize_t written) noexcept:
         """Shuffles go down a block's columns, where the CPU cannot see what comes next."""
@@ -65,19 +65,19 @@ cdef class Nearest(Job):
         cdef Py_ssize_t width = samples_spanned(self.copier.index, self.columns.length)
         cdef Py_ssize_t block = min(self.block, self.rows.length)
         cdef double calls = divide_up(written, BYTES) / <double>block
-        self.target_ahead = row_prefetcher(self.rows.target_stride, written, block, self.planes * self.rows.length, calls)
+        self.target_prefetcher = row_prefetcher(self.rows.target_stride, written, block, self.planes * self.rows.length, calls)
         # Where few rows are skipped it fetches them all, and so runs on into the next plane.
         cdef bint skips = self.rows.index and 2 * height > 3 * self.rows.length
-        cdef Py_ssize_t fetched = self.rows.length if skips else height
-        self.source_ahead = row_prefetcher(
+        cdef Py_ssize_t prefetched = self.rows.length if skips else height
+        self.source_prefetcher = row_prefetcher(
             self.rows.source_stride, width * magnitude(self.columns.source_stride),
-            divide_up(block * fetched, self.rows.length), self.planes * fetched, calls * self.rows.length / fetched,
+            divide_up(block * prefetched, self.rows.length), self.planes * prefetched, calls * self.rows.length / prefetched,
         )
         if skips:
-            self.source_ahead.index, self.source_ahead.indexed = self.rows.index, self.rows.length
+            self.source_prefetcher.index, self.source_prefetcher.indexed = self.rows.index, self.rows.length
 
     cdef const int32_t *own_index(self, Select plan, Dimension dimension) except? NULL:
-        if dimension.turn == COPIED:
+        if dimension.pass_index == COPIED:
             return NULL
         cdef cnp.ndarray index = plan.indices[dimension.axis]
         cdef Py_ssize_t size = cnp.PyArray_NBYTES(index)
@@ -87,7 +87,7 @@ cdef class Nearest(Job):
         cdef Py_ssize_t unit, top, bottom
         cdef Plane plane
         cdef Dimension rows
-        cdef Prefetcher reads = self.source_ahead, writes = self.target_ahead
+        cdef Prefetcher reads = self.source_prefetcher, writes = self.target_prefetcher
         for unit in range(begin, end):
             plane, rows = self.plane(source, target, unit // self.blocks), self.rows
             top = unit % self.blocks * self.block
@@ -106,24 +106,24 @@ cdef class Nearest(Job):
     cdef void copy_rows(
         self, const char *source, Dimension rows, char *target, Prefetcher *reads, Prefetcher *writes
     ) noexcept nogil:
-        cdef Copier *g = &self.copier
-        cdef bint can_repeat = g.item_size < BYTES and is_dense(g.target, g.channels, g.item_size)
+        cdef Copier *c = &self.copier
+        cdef bint can_repeat = c.item_size < BYTES and is_dense(c.target, c.channels, c.item_size)
         can_repeat &= rows.index != NULL
         cdef Py_ssize_t y, row
         cdef Shuffling shuffling
-        if g.loads:
+        if c.loads:
             shuffling = Shuffling(
                 source, target, rows.index, rows.length, rows.source_stride, rows.target_stride, reads, writes
             )
             if rows.index:
-                shuffle_rows(g, shuffling, True)
+                shuffle_rows(c, shuffling, True)
             else:
-                shuffle_rows(g, shuffling, False)
+                shuffle_rows(c, shuffling, False)
             return
         for y in range(rows.length):
             if can_repeat and y and rows.index[y] == rows.index[y - 1]:
-                memcpy(target, target - rows.target_stride, self.columns.length * g.target.pixel)
+                memcpy(target, target - rows.target_stride, self.columns.length * c.target.pixel)
             else:
                 row = rows.index[y] if rows.index else y
-                copy_items(g, source + row * rows.source_stride, target, self.columns.length)
+                copy_items(c, source + row * rows.source_stride, target, self.columns.length)
             target += rows.target_stride

@@ -35,7 +35,7 @@ cdef class Pipeline(Job):
     cdef Py_ssize_t tile_count, blocks
     # Rows at a time: in a unit, out of the vertical pass, and into the ring.
     cdef int block, step, feed
-    cdef Prefetcher source_ahead, target_ahead
+    cdef Prefetcher source_prefetcher, target_prefetcher
     # For the depth pass: the stride of its planes if it fetches ahead, and whether from later planes or later rows.
     cdef Py_ssize_t prefetched_stride
     cdef bint prefetches_later_planes

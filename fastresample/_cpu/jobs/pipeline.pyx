@@ -22,7 +22,7 @@ from ..simd.simd cimport prefetch_l1
 cdef enum:
     MAX_BATCHED_TAPS = 8
     # A row of patches is hundreds of short runs, which the CPU does not fetch ahead by itself.
-    PATCH_ROWS_AHEAD = 2
+    PATCH_LEAD_ROWS = 2
 
 cdef Prefetcher idle
 
@@ -46,7 +46,7 @@ cdef class Pipeline(Job):
         cdef Py_ssize_t count, first = begin % self.blocks
         cdef Py_ssize_t plane = begin // self.blocks // self.tile_count, tile = begin // self.blocks % self.tile_count
         cdef Band band
-        band.scratch, band.source, band.target = scratch, self.source_ahead, self.target_ahead
+        band.scratch, band.source, band.target = scratch, self.source_prefetcher, self.target_prefetcher
         memset(scratch + self.blank.start, 0, length_of(self.blank))
         while begin < end:
             count = min(self.blocks - first, end - begin)
@@ -91,7 +91,7 @@ cdef void run_band(Pipeline job, Band *band, Py_ssize_t y, Py_ssize_t end) noexc
 cdef void write_patches(Pipeline job, const Band *band, char *row, Py_ssize_t y) noexcept nogil:
     cdef const Py_ssize_t *offsets = job.target.scatter.rows
     cdef char *image = band.plane.target - band.tile.x.start * job.columns.target_stride
-    cdef Py_ssize_t lead = offsets[min(y + PATCH_ROWS_AHEAD, job.rows.length - 1)] - offsets[y]
+    cdef Py_ssize_t lead = offsets[min(y + PATCH_LEAD_ROWS, job.rows.length - 1)] - offsets[y]
     write_scattered(&job.target, row, image + offsets[y], band.tile.x, lead, band.scratch)
 
 
@@ -137,14 +137,14 @@ cdef void resample_depth(Pipeline job, Band *band, char **rows, char **targets, 
     """Short rows take less time than a call to `convolve_rows`, so evenly spaced targets become the entries of one."""
     cdef Entry[MAX_ROWS] entries
     cdef Py_ssize_t[MAX_ROWS][MAX_BATCHED_TAPS] offsets
-    cdef PackedWeights sums = job.depth
+    cdef PackedWeights packed = job.depth
     cdef const Entry *entry = &job.depth.entries[band.plane.last]
     cdef int k, tap, start = 0, stop
     cdef bint batches = job.reads_directly and entry.ends[0] <= MAX_BATCHED_TAPS
     cdef Py_ssize_t pitch
     cdef char *source
-    cdef Prefetcher ahead = plane_prefetcher(job, band, rows[0], count) if job.prefetched_stride else idle
-    sums.entries = entries
+    cdef Prefetcher prefetcher = plane_prefetcher(job, band, rows[0], count) if job.prefetched_stride else idle
+    packed.entries = entries
     for k in range(count):
         entries[k], offsets[k][0] = entry[0], 0
         entries[k].offsets = &offsets[k][0] if batches else <Py_ssize_t *>entry.offsets
@@ -156,7 +156,7 @@ cdef void resample_depth(Pipeline job, Band *band, char **rows, char **targets, 
         while batches and stop < count and targets[stop] - targets[stop - 1] == pitch:
             stop += 1
         source = rows[0 if batches else start]
-        convolve_source(job, band, &sums, start, stop - start, source, targets[start], pitch, &ahead)
+        convolve_source(job, band, &packed, start, stop - start, source, targets[start], pitch, &prefetcher)
         start = stop
 
 
@@ -190,7 +190,7 @@ cdef void make_rows(Pipeline job, Band *band, Py_ssize_t y, int count, char *out
     elif job.joint:
         for k in range(count):
             fill_ring(job, band, needs_of(job, y + k)[0])
-            entry = &job.vertical.sums.entries[y + k]
+            entry = &job.vertical.packed.entries[y + k]
             convolve_jointly(<PackedShuffles *>band.tile.packed, entry, ring, targets[k], job.source.working)
     else:
         resample_down(job, band, y, count, sources[0], job.middle.pitch)
@@ -201,61 +201,61 @@ cdef void resample_down(Pipeline job, Band *band, Py_ssize_t y, int count, char 
     cdef Py_ssize_t length = job.elements * length_of(band.tile.x if job.horizontal_first else band.tile.reads)
     cdef Py_ssize_t rows, end = y + count
     cdef const Span *needs = needs_of(job, y)
-    cdef Prefetcher *ahead = &band.target if job.vertical_prefetches_target else &band.source
+    cdef Prefetcher *prefetcher = &band.target if job.vertical_prefetches_target else &band.source
     cdef const char *base = band.scratch + job.ring.start if job.ring_rows else band.plane.source
     while y < end:
         rows = min(job.step, end - y)
         if job.ring_rows:
             fill_ring(job, band, needs[0])
         if not job.vertical_prefetches_target:
-            prefetch_past(ahead, needs.stop)
+            prefetch_past(prefetcher, needs.stop)
         if job.ring_rows or job.reads_directly:
-            job.vertical.run(Span(y, y + rows), base, length, out, pitch, band.scratch, ahead, &band.progress)
+            job.vertical.run(Span(y, y + rows), base, length, out, pitch, band.scratch, prefetcher, &band.progress)
             round_rows(job, band, &job.vertical.step.params, out, pitch, rows, length)
         else:
-            convolve_source(job, band, &job.vertical.sums, y, rows, band.plane.source, out, pitch, ahead)
+            convolve_source(job, band, &job.vertical.packed, y, rows, band.plane.source, out, pitch, prefetcher)
         y, out, needs = y + rows, out + rows * pitch, needs + 1
 
 
 cdef void resample_across(
-    Pipeline job, Band *band, char **sources, char **targets, int count, Prefetcher *ahead
+    Pipeline job, Band *band, char **sources, char **targets, int count, Prefetcher *prefetcher
 ) noexcept nogil:
     cdef int k
     cdef const Arithmetic *params = &job.horizontal.step.params
     for k in range(count, (count + job.horizontal.strip - 1) & -job.horizontal.strip):
         sources[k], targets[k] = sources[count - 1], targets[count - 1]
-    job.horizontal.run(band.tile, sources, targets, count, band.scratch, ahead)
+    job.horizontal.run(band.tile, sources, targets, count, band.scratch, prefetcher)
     for k in range(count if params.rounded_to != params.result else 0):
         round_rows(job, band, params, targets[k], 0, 1, job.elements * length_of(band.tile.x))
 
 
 cdef void convolve_source(
-    Pipeline job, const Band *band, const PackedWeights *sums, Py_ssize_t first, int count, char *source,
-    char *out, Py_ssize_t pitch, Prefetcher *ahead,
+    Pipeline job, const Band *band, const PackedWeights *packed, Py_ssize_t first, int count, char *source,
+    char *out, Py_ssize_t pitch, Prefetcher *prefetcher,
 ) noexcept nogil:
     """A pass whose rows come from the source itself, with no ring."""
     cdef Py_ssize_t length = length_of(band.tile.reads) * job.elements
     cdef int k
     if job.reads_directly:
-        convolve_rows(sums, first, first + count, source, length, out, pitch, ahead)
+        convolve_rows(packed, first, first + count, source, length, out, pitch, prefetcher)
     else:
         for k in range(count):
-            convolve_staged(job, band, sums[0], sums.entries[first + k], source, out + k * pitch)
-    round_rows(job, band, &sums.params, out, pitch, count, length)
+            convolve_staged(job, band, packed[0], packed.entries[first + k], source, out + k * pitch)
+    round_rows(job, band, &packed.params, out, pitch, count, length)
 
 
-cdef void convolve_staged(Pipeline job, const Band *band, PackedWeights sums, Entry entry, char *source, char *out) noexcept nogil:
+cdef void convolve_staged(Pipeline job, const Band *band, PackedWeights packed, Entry entry, char *source, char *out) noexcept nogil:
     cdef const Py_ssize_t *taps = entry.offsets
     cdef char *rows = band.scratch + job.staging.rows.start
     cdef Py_ssize_t k, count, left = length_of(band.tile.reads)
-    sums.entries, entry.offsets = &entry, job.staging.offsets
+    packed.entries, entry.offsets = &entry, job.staging.offsets
     while left:
         count = min(left, job.staging.pixels)
         for k in range(entry.ends[0]):
             read_row(&job.source, source + taps[k], rows + entry.offsets[k], count, band.scratch)
-        convolve_rows(&sums, 0, 1, rows, count * job.elements, out, 0, &idle)
+        convolve_rows(&packed, 0, 1, rows, count * job.elements, out, 0, &idle)
         source += count * job.columns.source_stride
-        out, left = out + count * job.elements * size_of(sums.params.result), left - count
+        out, left = out + count * job.elements * size_of(packed.params.result), left - count
 
 
 cdef inline void round_rows(

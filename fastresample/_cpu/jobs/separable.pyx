@@ -51,8 +51,8 @@ cdef class Separable(Pipeline):
     def __init__(self, Resample plan not None, passes, Geometry geometry not None, source_type, bint is_last):
         """With a `source_type`, or without `is_last`, that side is an intermediate array."""
         self.take_geometry(geometry)
-        cdef DType first_type = dtype_named(source_type or plan.working), kind = first_type
-        cdef Range samples = range_of(kind)
+        cdef DType first_type = dtype_named(source_type or plan.working), dtype = first_type
+        cdef Range samples = range_of(dtype)
         cdef TapTable table, depth_table
         cdef HorizontalPass across
         cdef VerticalPass down
@@ -63,16 +63,16 @@ cdef class Separable(Pipeline):
         self.rounding = rounding_of(plan)
         for step in passes:
             table = table_of(step)
-            params = arithmetic_of(plan, step, dtype_named(step.result), &table, kind, &samples)
-            kind = params.result
+            params = arithmetic_of(plan, step, dtype_named(step.result), &table, dtype, &samples)
+            dtype = params.result
             is_stored_at_once = is_last and step is passes[len(passes) - 1] and not plan.factors
             if self.joint or (is_stored_at_once and step.result == plan.dtype):
-                params.rounded_to = kind
+                params.rounded_to = dtype
             if step.axis == geometry.columns.axis:
                 self.has_horizontal, self.horizontal_first = True, not self.has_vertical
                 across.table, across.params = table, params
                 # Only shuffles run a joint sum, and their tables count a row's bytes in int32.
-                if self.joint and self.columns.source_length * self.elements * size_of(kind) > INT32_MAX // 2:
+                if self.joint and self.columns.source_length * self.elements * size_of(dtype) > INT32_MAX // 2:
                     raise ValueError("x has rows of over 1 GiB as floats, too long for a joint sum: drop like=")
                 self.ratio = <double>length_of(table.reads) / table.outputs
             elif step.axis == geometry.rows.axis:
@@ -81,7 +81,7 @@ cdef class Separable(Pipeline):
                 self.has_depth, depth_table, self.depth.params = True, table, params
 
         self.describe(&self.source, plan if source_type is None else None, first_type)
-        self.describe(&self.target, plan if is_last else None, kind)
+        self.describe(&self.target, plan if is_last else None, dtype)
         self.used = self.list_used_rows(&down.table) if self.has_vertical else self.rows.length
         if self.has_vertical:
             self.choose_vertical(&down)
@@ -97,7 +97,7 @@ cdef class Separable(Pipeline):
             self.tiles[0].reads = Span(0, self.columns.source_length)
         cdef Py_ssize_t rows_start = self.scratch_size
         self.lay_out(&depth_table)
-        if (kind == F32 or kind == F64) and self.columns.length * self.elements * min(self.ratio, 1) < FLOATS:
+        if (dtype == F32 or dtype == F64) and self.columns.length * self.elements * min(self.ratio, 1) < FLOATS:
             self.blank = Span(rows_start, self.scratch_size)
         self.plan_prefetches()
         self.units = self.planes * self.tile_count * self.blocks
@@ -113,7 +113,7 @@ cdef class Separable(Pipeline):
         self.target.scatter.rows = self.copied(offsets[self.rows.axis], self.rows.length)
         self.target.scatter.columns = self.copied(offsets[self.columns.axis], self.columns.length)
         self.target.scatter.run, self.target.scatter.copies = run, copies
-        self.target.scatter.copy_stride, self.target_ahead = copy_stride, idle_prefetcher()
+        self.target.scatter.copy_stride, self.target_prefetcher = copy_stride, idle_prefetcher()
 
     cdef Py_ssize_t *copied(self, list values, Py_ssize_t count) except NULL:
         cdef Py_ssize_t *copy = <Py_ssize_t *>self.allocate(count * sizeof(Py_ssize_t))
@@ -251,7 +251,7 @@ cdef class Separable(Pipeline):
 
     cdef void cut_tiles(self) except *:
         cdef double ratio = self.ratio, footprint = 0
-        cdef Py_ssize_t width = self.columns.length, least = divide_up(4 * BYTES, self.elements)
+        cdef Py_ssize_t width = self.columns.length, min_width = divide_up(4 * BYTES, self.elements)
         cdef Py_ssize_t read = size_of(self.source.working) * self.elements
         if self.has_vertical:
             footprint = self.vertical.footprint or self.ring_rows * size_of(self.vertical.step.params.source)
@@ -263,9 +263,9 @@ cdef class Separable(Pipeline):
                 # The source rows that pass through the cache while a strip waits there.
                 footprint += self.horizontal.strip * ratio * read * self.used / self.rows.length
             # Neighbouring tiles both read the pixels between them. Keep those to an eighth.
-            least = max(least, <Py_ssize_t>(8 * self.horizontal.step.table.width / max(ratio, 1e-3)))
+            min_width = max(min_width, <Py_ssize_t>(8 * self.horizontal.step.table.width / max(ratio, 1e-3)))
         cdef Py_ssize_t fitting = <Py_ssize_t>(TILE_BYTES / max(footprint, <double>read))
-        self.tile_count = clamp(divide_up(width, max(fitting, 1)), 1, width // max(least, 2 * MAX_OUTPUTS))
+        self.tile_count = clamp(divide_up(width, max(fitting, 1)), 1, width // max(min_width, 2 * MAX_OUTPUTS))
         cdef const TapTable *table = &self.horizontal.step.table if self.has_horizontal else NULL
         self.tiles = cut(self, table, Span(0, width), self.tile_count)
 
@@ -274,8 +274,8 @@ cdef class Separable(Pipeline):
         cdef bint suits = UNROLLS and loaded_as(&self.source) >= 0 and params.product == FUSED
         return suits and (self.source.working == F32 or not params.block)
 
-    cdef Buffer buffer(self, Py_ssize_t rows, Py_ssize_t pixels, DType kind) noexcept:
-        cdef Py_ssize_t pitch = row_pitch(pixels * self.elements * size_of(kind))
+    cdef Buffer buffer(self, Py_ssize_t rows, Py_ssize_t pixels, DType dtype) noexcept:
+        cdef Py_ssize_t pitch = row_pitch(pixels * self.elements * size_of(dtype))
         return Buffer(self.reserve(rows * pitch), pitch)
 
     cdef void lay_out(self, const TapTable *depth) except *:
@@ -364,21 +364,21 @@ cdef class Separable(Pipeline):
         # The calls to `prefetch` that each pass makes in a band.
         cdef double down = 0, across = 0
         if self.has_vertical:
-            down = self.vertical.prefetches((written if self.horizontal_first else read) * self.elements)
+            down = self.vertical.prefetch_calls((written if self.horizontal_first else read) * self.elements)
         if self.has_horizontal:
-            across = self.horizontal.prefetches(written) * self.rows_across()
+            across = self.horizontal.prefetch_calls(written) * self.rows_across()
         self.vertical_prefetches_target = self.horizontal_first or (not self.has_horizontal and self.rows.length > self.used)
         if self.used and not self.has_depth and has_few_gaps(&self.source):
-            self.source_ahead = row_prefetcher(
+            self.source_prefetcher = row_prefetcher(
                 self.rows.source_stride, size, max(self.feed, divide_up(self.step * self.used, self.rows.length)),
                 bands * self.used, (across if self.horizontal_first else down) / self.used,
             )
             if self.horizontal_first:
-                self.source_ahead.line_step *= self.horizontal.prefetch_spacing
+                self.source_prefetcher.line_step *= self.horizontal.prefetch_spacing
             if not skips_no_row(self):
-                self.source_ahead.index, self.source_ahead.indexed = self.used_rows, self.used
+                self.source_prefetcher.index, self.source_prefetcher.indexed = self.used_rows, self.used
         if has_few_gaps(&self.target):
-            self.target_ahead = row_prefetcher(
+            self.target_prefetcher = row_prefetcher(
                 self.rows.target_stride, written * magnitude(self.columns.target_stride), self.block,
                 bands * self.rows.length, (down if self.vertical_prefetches_target else across) / self.rows.length,
             )
@@ -394,18 +394,18 @@ cdef class Separable(Pipeline):
 
     cdef void prefetch_by_offsets(self, Py_ssize_t read, Py_ssize_t written) noexcept:
         """It is the cheaper way, where a kernel itself touches each line of the rows. Their sizes are in bytes."""
-        cdef bint shuffles = self.has_horizontal and self.horizontal.prefetches_by_offsets
-        cdef int strip = self.horizontal.strip if shuffles else 1
+        cdef bint by_offsets = self.has_horizontal and self.horizontal.prefetches_by_offsets
+        cdef int strip = self.horizontal.strip if by_offsets else 1
         cdef bint is_large = <double>self.planes * self.tile_count * self.rows.length * written > CACHED_BYTES
-        if is_large and self.writes_directly and (self.vertical_prefetches_target or shuffles):
-            self.target_ahead = idle_prefetcher()
+        if is_large and self.writes_directly and (self.vertical_prefetches_target or by_offsets):
+            self.target_prefetcher = idle_prefetcher()
             rows = self.vertical.outputs if self.vertical_prefetches_target else strip
-            self.target_ahead.past_store = rows_past(self.rows.target_stride, written, rows)
-        self.source_ahead.past_load = self.target_ahead.past_load = LEAD_IN_ROW
-        shuffles &= self.horizontal_first and self.reads_directly and not self.has_depth
-        if is_large and shuffles and self.ratio <= 1 and skips_no_row(self):
-            self.source_ahead = idle_prefetcher()
-            self.source_ahead.past_load = rows_past(self.rows.source_stride, read, strip)
-        elif shuffles and not self.source_ahead.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
+            self.target_prefetcher.past_store = rows_past(self.rows.target_stride, written, rows)
+        self.source_prefetcher.past_load = self.target_prefetcher.past_load = LEAD_IN_ROW
+        by_offsets &= self.horizontal_first and self.reads_directly and not self.has_depth
+        if is_large and by_offsets and self.ratio <= 1 and skips_no_row(self):
+            self.source_prefetcher = idle_prefetcher()
+            self.source_prefetcher.past_load = rows_past(self.rows.source_stride, read, strip)
+        elif by_offsets and not self.source_prefetcher.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
             # The CPU's own fetching follows no row of a crop to the next.
-            self.source_ahead.past_load = strip * self.rows.source_stride
+            self.source_prefetcher.past_load = strip * self.rows.source_stride

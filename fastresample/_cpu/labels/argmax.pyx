@@ -37,10 +37,10 @@ cdef class Argmax(Job):
     cdef Pipeline inner
     # Indices are kept in the type that scores are compared in.
     cdef DType stored, compared, index_type
-    cdef Copier writing
+    cdef Copier copier
     cdef Py_ssize_t classes, class_stride, band_blocks, pitch
     # Where these lie in the scratch. The first two are GROUP bands.
-    cdef Py_ssize_t scores, widened, best, indices, narrowed
+    cdef Py_ssize_t scores, widened, maxima, indices, narrowed
 
     def __init__(self, Pipeline inner, Geometry geometry, plan, Py_ssize_t class_stride):
         """`geometry` has the real target's strides."""
@@ -52,19 +52,19 @@ cdef class Argmax(Job):
         for k in range(inner.tile_count):
             items = max(items, length_of(inner.tiles[k].x) * self.channels.length)
         self.pitch = round_up(items, CACHE_LINE)
-        inner.rows.target_stride, inner.target_ahead = self.pitch * size_of(self.stored), idle_prefetcher()
+        inner.rows.target_stride, inner.target_prefetcher = self.pitch * size_of(self.stored), idle_prefetcher()
         self.band_blocks = BAND_BYTES // (self.pitch * size_of(self.compared) * inner.block)
         self.band_blocks = clamp(max(self.band_blocks, inner.min_units // 4), 1, inner.blocks)
         items = self.band_blocks * inner.block * self.pitch
         self.reserve(inner.scratch_size)
         self.scores = self.reserve(GROUP * items * size_of(self.stored))
         self.widened = self.reserve(0 if self.stored == self.compared else GROUP * self.pitch * size_of(self.compared))
-        self.best = self.reserve(items * size_of(self.compared))
+        self.maxima = self.reserve(items * size_of(self.compared))
         self.indices = self.reserve(items * size_of(self.compared))
         self.narrowed = self.reserve(8 * self.pitch + PADDING)
         cdef Strides strides = Strides(self.columns.target_stride, self.channels.target_stride)
         cdef Strides dense = Strides(self.channels.length * size, size)
-        self.writing = plain_copier(self.channels.length, size, dense, strides, geometry.swaps_target)
+        self.copier = plain_copier(self.channels.length, size, dense, strides, geometry.swaps_target)
         self.units, self.min_units, self.nbytes = inner.units, self.band_blocks, self.nbytes + inner.nbytes
         self.nanoseconds = 1.3 * self.classes * inner.nanoseconds
 
@@ -92,14 +92,14 @@ cdef class Argmax(Job):
                         source + (group + k) * self.class_stride, scores[k] - corner, begin, begin + count, scratch
                     )
                 if self.compared == F32:
-                    compare(self, &band, scores, group, <float *>(scratch + self.best), scratch)
+                    compare(self, &band, scores, group, <float *>(scratch + self.maxima), scratch)
                 else:
-                    compare(self, &band, scores, group, <double *>(scratch + self.best), scratch)
+                    compare(self, &band, scores, group, <double *>(scratch + self.maxima), scratch)
                 group += GROUP
             begin += count
 
 
-cdef void compare(Argmax job, const Band *band, char **scores, int32_t first, real *best, char *scratch) noexcept nogil:
+cdef void compare(Argmax job, const Band *band, char **scores, int32_t first, real *maxima, char *scratch) noexcept nogil:
     """After the last group, it writes the indices."""
     cdef real *indices = <real *>(scratch + job.indices)
     cdef real *rows[GROUP]
@@ -111,15 +111,15 @@ cdef void compare(Argmax job, const Band *band, char **scores, int32_t first, re
                 widen(<char *>rows[k], job.stored, <real *>(scratch + job.widened) + k * job.pitch, band.items)
                 rows[k] = <real *>(scratch + job.widened) + k * job.pitch
         for x in range(0 if first else band.items):
-            best[x], indices[x] = rows[0][x], 0
-        keep_best(rows, first, best, indices, band.items)
+            maxima[x], indices[x] = rows[0][x], 0
+        update_argmax(rows, first, maxima, indices, band.items)
         if first + GROUP >= job.classes:
             narrow(indices, scratch + job.narrowed, job.index_type, band.items, Rounding(TO_EVEN, True))
-            copy_items(&job.writing, scratch + job.narrowed, band.target + y * job.rows.target_stride, band.pixels)
-        best, indices = best + job.pitch, indices + job.pitch
+            copy_items(&job.copier, scratch + job.narrowed, band.target + y * job.rows.target_stride, band.pixels)
+        maxima, indices = maxima + job.pitch, indices + job.pitch
 
 
-cdef inline void keep_best(real **rows, int32_t first, real *best, real *indices, Py_ssize_t n) noexcept nogil:
+cdef inline void update_argmax(real **rows, int32_t first, real *maxima, real *indices, Py_ssize_t n) noexcept nogil:
     """Rows may be overrun by a vector."""
     cdef vec[GROUP] numbers, scores
     cdef vec top, index, total
@@ -130,7 +130,7 @@ cdef inline void keep_best(real **rows, int32_t first, real *best, real *indices
         number, starts[k] = first + k, rows[k]
         numbers[k] = v_splat(&number, sizeof(real))
     while x < n:
-        top, index, total = v_load(best + x), v_load(indices + x), v_zero()
+        top, index, total = v_load(maxima + x), v_load(indices + x), v_zero()
         for k in range(GROUP):
             scores[k] = v_load(starts[k] + x)
             total = v_float_add(total, scores[k], sizeof(real)) if k else scores[k]
@@ -138,12 +138,12 @@ cdef inline void keep_best(real **rows, int32_t first, real *best, real *indices
             # As in NumPy, the first NaN wins.
             for k in range(GROUP):
                 for lane in range(x, min(x + <Py_ssize_t>(BYTES // sizeof(real)), n)):
-                    if best[lane] == best[lane] and not starts[k][lane] <= best[lane]:
-                        best[lane], indices[lane] = starts[k][lane], first + k
+                    if maxima[lane] == maxima[lane] and not starts[k][lane] <= maxima[lane]:
+                        maxima[lane], indices[lane] = starts[k][lane], first + k
         else:
             for k in range(GROUP):
                 index = v_xor(index, v_where_greater(v_xor(index, numbers[k]), scores[k], top, sizeof(real)))
                 top = v_xor(top, v_where_greater(v_xor(top, scores[k]), scores[k], top, sizeof(real)))
-            v_store(best + x, top)
+            v_store(maxima + x, top)
             v_store(indices + x, index)
         x += BYTES // sizeof(real)

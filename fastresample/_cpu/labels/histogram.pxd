@@ -24,30 +24,30 @@ cdef struct Pairing:
     float tie
 
 
-cdef inline void vote_by_pairs(const Pairing *row, int taps, int32_t *winners, Py_ssize_t n) noexcept nogil:
+cdef inline void mode_by_pairs(const Pairing *row, int taps, int32_t *modes, Py_ssize_t n) noexcept nogil:
     """An id's first tap gathers the weight of all. Rows may be overrun by a vector."""
     cdef vec[MAX_PAIRED_TAPS] keys, sums
-    cdef vec differences, most, winner
+    cdef vec differences, max_weight, mode
     cdef float less = -row.tie
     cdef Py_ssize_t x = 0
     cdef int i, j
     while x < n:
-        winner, differences = v_load(row.keys[0] + x), v_zero()
+        mode, differences = v_load(row.keys[0] + x), v_zero()
         for i in range(taps):
             keys[i] = v_load(row.keys[i] + x)
-            differences = v_or(differences, v_xor(keys[i], winner))
+            differences = v_or(differences, v_xor(keys[i], mode))
         if v_any(differences):
-            most = winner = v_zero()
+            max_weight = mode = v_zero()
             for i in range(taps):
                 sums[i] = v_float_multiply(v_load(row.weights[i] + x), v_splat(&row.factors[i], 4), 4)
             for i in range(taps):
                 for j in range(i + 1, taps):
                     sums[i] = v_float_add(sums[i], v_where_equal(sums[j], keys[i], keys[j], 4), 4)
-                most = v_max(most, sums[i])
-            most = v_float_add(most, v_splat(&less, 4), 4)
+                max_weight = v_max(max_weight, sums[i])
+            max_weight = v_float_add(max_weight, v_splat(&less, 4), 4)
             for i in range(taps):
-                winner = v_max(winner, v_where_greater(keys[i], sums[i], most, 4))
-        v_store(winners + x, winner)
+                mode = v_max(mode, v_where_greater(keys[i], sums[i], max_weight, 4))
+        v_store(modes + x, mode)
         x += FLOATS
 
 
@@ -65,7 +65,7 @@ cdef struct Histogram:
     int bits
 
 
-cdef inline void count_for(Histogram *histogram, int64_t id, double weight) noexcept nogil:
+cdef inline void add_weight(Histogram *histogram, int64_t id, double weight) noexcept nogil:
     cdef uint64_t slot = <uint64_t>id * 0x9E3779B97F4A7C15ULL >> 64 - histogram.bits
     if weight == 0:
         return
@@ -77,15 +77,15 @@ cdef inline void count_for(Histogram *histogram, int64_t id, double weight) noex
     histogram.slots[slot].weight += weight
 
 
-cdef inline int64_t winner_of(Histogram *histogram, double tie, int64_t order) noexcept nogil:
+cdef inline int64_t pop_mode(Histogram *histogram, double tie, int64_t order) noexcept nogil:
     """It leaves the tally empty. Ids compare after an exclusive or with `order`."""
-    cdef double most = 0
-    cdef int64_t winner = 0x7FFFFFFFFFFFFFFFLL
+    cdef double max_weight = 0
+    cdef int64_t mode = 0x7FFFFFFFFFFFFFFFLL
     cdef Py_ssize_t k
     for k in range(histogram.count):
-        most = max(most, histogram.used[k].weight)
+        max_weight = max(max_weight, histogram.used[k].weight)
     for k in range(histogram.count):
-        winner = min(winner, histogram.used[k].id ^ order) if histogram.used[k].weight > most - tie else winner
+        mode = min(mode, histogram.used[k].id ^ order) if histogram.used[k].weight > max_weight - tie else mode
         histogram.used[k].weight = 0
     histogram.count = 0
-    return winner ^ order
+    return mode ^ order

@@ -13,7 +13,7 @@ from ..job cimport Job, table_of
 from ..rows.copy cimport Copier, Strides, copy_items, plain_copier
 from ..simd.simd cimport FLOATS
 from .histogram cimport (
-    KEY_BASE, MAX_KEYED, MAX_PAIRED_TAPS, Bin, Histogram, Pairing, count_for, vote_by_pairs, winner_of,
+    KEY_BASE, MAX_KEYED, MAX_PAIRED_TAPS, Bin, Histogram, Pairing, add_weight, mode_by_pairs, pop_mode,
 )
 
 cnp.import_array()
@@ -28,8 +28,8 @@ ctypedef fused Id:
 
 cdef enum:
     # Outputs in a piece of a row. All of its keys stay in the L1 cache.
-    PIECE = 256
-    PITCH = PIECE + FLOATS
+    SEGMENT = 256
+    PITCH = SEGMENT + FLOATS
     # A shorter axis makes too short a row.
     MIN_COLUMNS = 8
 
@@ -57,11 +57,11 @@ cdef class Mode(Job):
     cdef int rank, size, histogram_bits
     cdef bint is_signed, swaps_source, may_pair
     # If each tap across is evenly spaced in the source, by so many items.
-    cdef Py_ssize_t step, most_rows, row_count
+    cdef Py_ssize_t step, max_rows, row_count
     cdef double tie
-    cdef Copier writing
+    cdef Copier copier
     # Where these lie in the scratch.
-    cdef Py_ssize_t source_rows, keys, winners, ids, slots, used
+    cdef Py_ssize_t source_rows, keys, modes, ids, slots, used
 
     def __init__(self, plan, cnp.ndarray source not None, cnp.ndarray target not None):
         cdef dict passes = {step.axis: step for step in plan.passes}
@@ -69,27 +69,27 @@ cdef class Mode(Job):
         order = sorted(range(source.ndim), key=lambda axis: -magnitude(source.strides[axis]))
         columns = max(reversed(order), key=lambda axis: min(target.shape[axis], MIN_COLUMNS))
         self.size, self.is_signed, self.tie = cnp.PyArray_ITEMSIZE(source), source.descr.kind == ord("i"), plan.tie
-        self.swaps_source, self.most_rows, self.row_count = not cnp.PyArray_ISNOTSWAPPED(source), 1, 1
+        self.swaps_source, self.max_rows, self.row_count = not cnp.PyArray_ISNOTSWAPPED(source), 1, 1
         self.across = self.axis_of(passes.get(columns), source, target, columns)
         for axis in order:
             if axis != columns:
                 self.outer[self.rank] = self.axis_of(passes.get(axis), source, target, axis)
-                self.most_rows *= self.outer[self.rank].taps
+                self.max_rows *= self.outer[self.rank].taps
                 self.row_count, self.rank = self.row_count * target.shape[<int>axis], self.rank + 1
-        cdef Py_ssize_t taps = self.most_rows * self.across.taps, length = self.across.length
+        cdef Py_ssize_t taps = self.max_rows * self.across.taps, length = self.across.length
         self.may_pair = taps <= MAX_PAIRED_TAPS and self.tie >= 1e-6 and not self.swaps_source
         self.single_weights = <float *>self.allocate(4 * (self.across.taps * length + FLOATS) if self.may_pair else 0)
         for k in range(self.across.taps * length + FLOATS if self.may_pair else 0):
             self.single_weights[k] = self.across.weights[k] if k < self.across.taps * length else 0
         self.step = even_step(&self.across, self.size)
         self.histogram_bits = min(int(taps).bit_length(), 8 * self.size) + 1
-        self.source_rows = self.reserve(self.most_rows * sizeof(Row))
+        self.source_rows = self.reserve(self.max_rows * sizeof(Row))
         self.keys = self.reserve(4 * PITCH * 2 * taps if self.may_pair else 0)
-        self.winners, self.ids = self.reserve(4 * PITCH), self.reserve(8 * PIECE)
+        self.modes, self.ids = self.reserve(4 * PITCH), self.reserve(8 * SEGMENT)
         self.slots, self.used = self.reserve(sizeof(Bin) << self.histogram_bits), self.reserve(4LL << self.histogram_bits)
         cdef Strides dense = Strides(self.size, self.size), strides = Strides(self.across.target_stride, self.size)
-        self.writing = plain_copier(1, self.size, dense, strides, not cnp.PyArray_ISNOTSWAPPED(target))
-        self.units = divide_up(length, PIECE) * self.row_count
+        self.copier = plain_copier(1, self.size, dense, strides, not cnp.PyArray_ISNOTSWAPPED(target))
+        self.units = divide_up(length, SEGMENT) * self.row_count
         self.nanoseconds = <double>self.row_count * length * taps * (0.5 if self.may_pair else 2)
 
     cdef Axis axis_of(self, Pass step, cnp.ndarray source, cnp.ndarray target, int index) except *:
@@ -120,17 +120,17 @@ cdef class Mode(Job):
         cdef char *row
         cdef Span x
         memset(histogram.slots, 0, sizeof(Bin) << histogram.bits)
-        memset(scratch + self.keys, 0, self.winners - self.keys)
+        memset(scratch + self.keys, 0, self.modes - self.keys)
         for unit in range(begin, end):
             if unit == begin or unit % self.row_count == 0:
-                x.start = unit // self.row_count * PIECE
-                x.stop = min(x.start + PIECE, self.across.length)
+                x.start = unit // self.row_count * SEGMENT
+                x.stop = min(x.start + SEGMENT, self.across.length)
                 memset(keyed, 0, sizeof(keyed))
             row = target + x.start * self.across.target_stride
             count = list_rows(self, unit % self.row_count, source, &row, rows)
-            if not (self.may_pair and pair_up(self, rows, count, x, keyed, scratch)):
-                count_up(self, rows, count, x, &histogram, scratch + self.ids)
-            copy_items(&self.writing, scratch + self.ids, row, length_of(x))
+            if not (self.may_pair and try_pairs(self, rows, count, x, keyed, scratch)):
+                mode_by_histogram(self, rows, count, x, &histogram, scratch + self.ids)
+            copy_items(&self.copier, scratch + self.ids, row, length_of(x))
 
 
 cdef Py_ssize_t even_step(const Axis *axis, Py_ssize_t size) noexcept:
@@ -161,18 +161,18 @@ cdef Py_ssize_t list_rows(Mode job, Py_ssize_t number, const char *source, char 
     return count
 
 
-cdef bint pair_up(Mode job, const Row *rows, int count, Span x, const char **keyed, char *scratch) noexcept nogil:
+cdef bint try_pairs(Mode job, const Row *rows, int count, Span x, const char **keyed, char *scratch) noexcept nogil:
     """`keyed` has the source row whose keys are in each place. It gives up on an id that has no key."""
     cdef Pairing pairing
     cdef int r, k, place, taps = job.across.taps
     cdef int32_t *keys
-    cdef int32_t *winners = <int32_t *>(scratch + job.winners)
+    cdef int32_t *modes = <int32_t *>(scratch + job.modes)
     cdef uint8_t[2 * MAX_PAIRED_TAPS] is_taken
     cdef int[MAX_PAIRED_TAPS] places
     memset(is_taken, 0, sizeof(is_taken))
     for r in range(count):
         places[r] = -1
-        for place in range(2 * job.most_rows):
+        for place in range(2 * job.max_rows):
             if keyed[place] == rows[r].source:
                 places[r], is_taken[place] = place, True
     place = 0
@@ -190,19 +190,19 @@ cdef bint pair_up(Mode job, const Row *rows, int count, Span x, const char **key
         keyed[places[r]] = rows[r].source
     pairing.tie, taps = job.tie, taps * count
     if taps == 4:
-        vote_by_pairs(&pairing, 4, winners, length_of(x))
+        mode_by_pairs(&pairing, 4, modes, length_of(x))
     elif taps == 8:
-        vote_by_pairs(&pairing, 8, winners, length_of(x))
+        mode_by_pairs(&pairing, 8, modes, length_of(x))
     else:
-        vote_by_pairs(&pairing, taps, winners, length_of(x))
+        mode_by_pairs(&pairing, taps, modes, length_of(x))
     if job.size == 1:
-        to_ids(winners, <int8_t *>(scratch + job.ids), length_of(x))
+        to_ids(modes, <int8_t *>(scratch + job.ids), length_of(x))
     elif job.size == 2:
-        to_ids(winners, <int16_t *>(scratch + job.ids), length_of(x))
+        to_ids(modes, <int16_t *>(scratch + job.ids), length_of(x))
     elif job.size == 4:
-        to_ids(winners, <int32_t *>(scratch + job.ids), length_of(x))
+        to_ids(modes, <int32_t *>(scratch + job.ids), length_of(x))
     else:
-        to_ids(winners, <int64_t *>(scratch + job.ids), length_of(x))
+        to_ids(modes, <int64_t *>(scratch + job.ids), length_of(x))
     return True
 
 
@@ -215,40 +215,40 @@ cdef inline void to_ids(const int32_t *keys, Id *ids, Py_ssize_t n) noexcept nog
 cdef bint read_keys(Mode job, const char *row, int tap, Span x, int32_t *keys) noexcept nogil:
     cdef const Py_ssize_t *offsets = job.across.offsets + tap * job.across.length + x.start
     cdef Py_ssize_t n = length_of(x), step = job.step
-    cdef int64_t least = -MAX_KEYED if job.is_signed else 0
+    cdef int64_t min_id = -MAX_KEYED if job.is_signed else 0
     if job.size == 1 and not job.is_signed:
-        return to_keys(<uint8_t *>row, offsets, step, keys, n, least)
+        return to_keys(<uint8_t *>row, offsets, step, keys, n, min_id)
     if job.size == 2 and not job.is_signed:
-        return to_keys(<uint16_t *>row, offsets, step, keys, n, least)
+        return to_keys(<uint16_t *>row, offsets, step, keys, n, min_id)
     if job.size == 1:
-        return to_keys(<int8_t *>row, offsets, 0, keys, n, least)
+        return to_keys(<int8_t *>row, offsets, 0, keys, n, min_id)
     if job.size == 2:
-        return to_keys(<int16_t *>row, offsets, 0, keys, n, least)
+        return to_keys(<int16_t *>row, offsets, 0, keys, n, min_id)
     if job.size == 4:
-        return to_keys(<int32_t *>row, offsets, step, keys, n, least)
-    return to_keys(<int64_t *>row, offsets, 0, keys, n, least)
+        return to_keys(<int32_t *>row, offsets, step, keys, n, min_id)
+    return to_keys(<int64_t *>row, offsets, 0, keys, n, min_id)
 
 
 cdef inline bint to_keys(
-    const Id *row, const Py_ssize_t *offsets, Py_ssize_t step, int32_t *keys, Py_ssize_t n, int64_t least
+    const Id *row, const Py_ssize_t *offsets, Py_ssize_t step, int32_t *keys, Py_ssize_t n, int64_t min_id
 ) noexcept nogil:
-    """Large unsigned ids are read as negative ones, and fail `least`."""
+    """Large unsigned ids are read as negative ones, and fail `min_id`."""
     cdef const char *first = <const char *>row + offsets[0]
     cdef Py_ssize_t i
     cdef int32_t misfits = 0
     cdef Id id
     for i in range(n if step == 2 else 0):
         memcpy(<void *>&id, first + 2 * i * sizeof(Id), sizeof(Id))
-        keys[i], misfits = <uint32_t>KEY_BASE - <uint32_t>id, misfits | is_misfit(id, least)
+        keys[i], misfits = <uint32_t>KEY_BASE - <uint32_t>id, misfits | is_misfit(id, min_id)
     for i in range(0 if step == 2 else n):
         memcpy(<void *>&id, <const char *>row + offsets[i], sizeof(Id))
-        keys[i], misfits = <uint32_t>KEY_BASE - <uint32_t>id, misfits | is_misfit(id, least)
+        keys[i], misfits = <uint32_t>KEY_BASE - <uint32_t>id, misfits | is_misfit(id, min_id)
     return not misfits
 
 
-cdef inline bint is_misfit(Id id, int32_t least) noexcept nogil:
+cdef inline bint is_misfit(Id id, int32_t min_id) noexcept nogil:
     if Id is int32_t or Id is int64_t:
-        return (id < least) | (id > <int32_t>MAX_KEYED)
+        return (id < min_id) | (id > <int32_t>MAX_KEYED)
     else:
         return False
 
@@ -264,7 +264,7 @@ cdef inline int64_t id_at(const char *item, int size, bint is_signed, bint swaps
     return <int64_t>(id << 64 - 8 * size) >> 64 - 8 * size if is_signed else <int64_t>id
 
 
-cdef void count_up(Mode job, const Row *rows, Py_ssize_t count, Span x, Histogram *histogram, char *ids) noexcept nogil:
+cdef void mode_by_histogram(Mode job, const Row *rows, Py_ssize_t count, Span x, Histogram *histogram, char *ids) noexcept nogil:
     if job.size == 1:
         count_ids(job, rows, count, x, histogram, ids, 1, False)
     elif job.size == 2 and not job.swaps_source:
@@ -290,9 +290,9 @@ cdef inline void count_ids(
             for k in range(across.taps):
                 id = id_at(rows[r].source + across.offsets[k * across.length + i], size, is_signed, swaps)
                 if id != last:
-                    count_for(histogram, last, weight)
+                    add_weight(histogram, last, weight)
                     last, weight = id, 0
                 weight += rows[r].weight * across.weights[k * across.length + i]
-        count_for(histogram, last, weight)
-        id = winner_of(histogram, job.tie, 0 if is_signed else INT64_MIN)
+        add_weight(histogram, last, weight)
+        id = pop_mode(histogram, job.tie, 0 if is_signed else INT64_MIN)
         memcpy(ids + (i - x.start) * size, &id, size)

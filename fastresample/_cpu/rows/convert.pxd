@@ -48,6 +48,6 @@ cdef inline vec short_integers(vec *v, int size, bint is_signed) noexcept nogil:
 
 cdef DType dtype_named(name) except *
 cdef Rounding rounding_of(Resample plan) except *
-cdef void widen(char *source, DType kind, real *target, Py_ssize_t n) noexcept nogil
-cdef void narrow(real *source, char *target, DType kind, Py_ssize_t n, Rounding rounding) noexcept nogil
+cdef void widen(char *source, DType dtype, real *target, Py_ssize_t n) noexcept nogil
+cdef void narrow(real *source, char *target, DType dtype, Py_ssize_t n, Rounding rounding) noexcept nogil
 cdef void flip_signs(const char *source, char *target, Py_ssize_t n) noexcept nogil

@@ -34,7 +34,7 @@ ctypedef fused number:
     float
     double
 
-cdef dict KINDS = {
+cdef dict DTYPES = {
     "uint8": U8, "int8": I8, "uint16": U16, "int16": I16, "uint32": U32, "int32": I32, "uint64": U64, "int64": I64,
     "float16": F16, "bfloat16": BF16, "float32": F32, "float64": F64,
 }
@@ -42,7 +42,7 @@ cdef dict ROUNDINGS = {"even": TO_EVEN, "away": AWAY, "up": UP, "zero": TO_ZERO}
 
 
 cdef DType dtype_named(name) except *:
-    return <DType><int>KINDS[name]
+    return <DType><int>DTYPES[name]
 
 
 cdef Rounding rounding_of(Resample plan) except *:
@@ -85,44 +85,44 @@ cdef inline void narrow_to_float16(real *source, char *target, Py_ssize_t n) noe
         i += count
 
 
-cdef inline void widen_vectors(const char *source, float *target, Py_ssize_t n, DType kind) noexcept nogil:
+cdef inline void widen_vectors(const char *source, float *target, Py_ssize_t n, DType dtype) noexcept nogil:
     """The compiler's own loop takes twice as many shuffles. `n` is at least a vector."""
     cdef Py_ssize_t i
     for i in range(n // FLOATS):
-        prefetch_l2(source + i * FLOATS * size_of(kind) + LEAD_BYTES)
-        v_store(target + i * FLOATS, load_floats(source + i * FLOATS * size_of(kind), kind))
-    v_store(target + n - FLOATS, load_floats(source + (n - FLOATS) * size_of(kind), kind))
+        prefetch_l2(source + i * FLOATS * size_of(dtype) + LEAD_BYTES)
+        v_store(target + i * FLOATS, load_floats(source + i * FLOATS * size_of(dtype), dtype))
+    v_store(target + n - FLOATS, load_floats(source + (n - FLOATS) * size_of(dtype), dtype))
 
 
-cdef void widen(char *source, DType kind, real *target, Py_ssize_t n) noexcept nogil:
+cdef void widen(char *source, DType dtype, real *target, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
-    if real is float and kind == U8 and n >= FLOATS:
+    if real is float and dtype == U8 and n >= FLOATS:
         widen_vectors(source, <float *>target, n, U8)
-    elif real is float and kind == U16 and n >= FLOATS:
+    elif real is float and dtype == U16 and n >= FLOATS:
         widen_vectors(source, <float *>target, n, U16)
-    elif real is float and kind == F16 and n >= FLOATS:
+    elif real is float and dtype == F16 and n >= FLOATS:
         widen_vectors(source, <float *>target, n, F16)
-    elif kind == U8:
+    elif dtype == U8:
         cast_row(<uint8_t *>source, target, n)
-    elif kind == I8:
+    elif dtype == I8:
         cast_row(<int8_t *>source, target, n)
-    elif kind == U16:
+    elif dtype == U16:
         cast_row(<uint16_t *>source, target, n)
-    elif kind == I16:
+    elif dtype == I16:
         cast_row(<int16_t *>source, target, n)
-    elif kind == U32:
+    elif dtype == U32:
         cast_row(<uint32_t *>source, target, n)
-    elif kind == I32:
+    elif dtype == I32:
         cast_row(<int32_t *>source, target, n)
-    elif kind == U64:
+    elif dtype == U64:
         cast_row(<uint64_t *>source, target, n)
-    elif kind == I64:
+    elif dtype == I64:
         cast_row(<int64_t *>source, target, n)
-    elif kind == F32:
+    elif dtype == F32:
         cast_row(<float *>source, target, n)
-    elif kind == F64:
+    elif dtype == F64:
         cast_row(<double *>source, target, n)
-    elif kind == F16:
+    elif dtype == F16:
         widen_float16(source, target, n)
     else:
         for i in range(n):
@@ -169,54 +169,54 @@ cdef inline void doubles_to_short_integers(
 
 
 cdef inline void to_integers(
-    real *source, integer *target, Py_ssize_t n, integer least, integer most, bint saturates
+    real *source, integer *target, Py_ssize_t n, integer min_value, integer max_value, bint saturates
 ) noexcept nogil:
-    cdef real v, low = least
-    # Exact, although `most` itself may round up to it.
-    cdef real too_high = <real>(most // 2 + 1) * 2
+    cdef real v, low = min_value
+    # Exact, although `max_value` itself may round up to it.
+    cdef real too_high = <real>(max_value // 2 + 1) * 2
     cdef Py_ssize_t i
     if sizeof(integer) <= 2 and saturates and n * sizeof(integer) >= BYTES:
         if real is float:
-            to_short_integers(source, <char *>target, n, sizeof(integer), least < 0)
+            to_short_integers(source, <char *>target, n, sizeof(integer), min_value < 0)
         else:
-            doubles_to_short_integers(source, <char *>target, n, sizeof(integer), least < 0)
+            doubles_to_short_integers(source, <char *>target, n, sizeof(integer), min_value < 0)
         return
     for i in range(n):
         v = rintf(source[i]) if real is float else rint(source[i])
         if low <= v < too_high:
             target[i] = <integer>v
         else:
-            target[i] = 0 if v != v else most if v > 0 and saturates else least
+            target[i] = 0 if v != v else max_value if v > 0 and saturates else min_value
 
 
-cdef void narrow(real *source, char *target, DType kind, Py_ssize_t n, Rounding rounding) noexcept nogil:
+cdef void narrow(real *source, char *target, DType dtype, Py_ssize_t n, Rounding rounding) noexcept nogil:
     """May change `source`."""
     cdef bint saturates = rounding.saturates
     cdef uint32_t bits
     cdef Py_ssize_t i
-    if kind < F16 and rounding.rule != TO_EVEN:
+    if dtype < F16 and rounding.rule != TO_EVEN:
         round_in_place(source, n, rounding.rule)
-    if kind == U8:
+    if dtype == U8:
         to_integers(source, <uint8_t *>target, n, <uint8_t>0, <uint8_t>0xFF, saturates)
-    elif kind == I8:
+    elif dtype == I8:
         to_integers(source, <int8_t *>target, n, <int8_t>-0x80, <int8_t>0x7F, saturates)
-    elif kind == U16:
+    elif dtype == U16:
         to_integers(source, <uint16_t *>target, n, <uint16_t>0, <uint16_t>0xFFFF, saturates)
-    elif kind == I16:
+    elif dtype == I16:
         to_integers(source, <int16_t *>target, n, <int16_t>-0x8000, <int16_t>0x7FFF, saturates)
-    elif kind == U32:
+    elif dtype == U32:
         to_integers(source, <uint32_t *>target, n, <uint32_t>0, <uint32_t>-1, saturates)
-    elif kind == I32:
+    elif dtype == I32:
         to_integers(source, <int32_t *>target, n, <int32_t>INT32_MIN, <int32_t>INT32_MAX, saturates)
-    elif kind == U64:
+    elif dtype == U64:
         to_integers(source, <uint64_t *>target, n, <uint64_t>0, <uint64_t>-1, saturates)
-    elif kind == I64:
+    elif dtype == I64:
         to_integers(source, <int64_t *>target, n, <int64_t>INT64_MIN, <int64_t>INT64_MAX, saturates)
-    elif kind == F32:
+    elif dtype == F32:
         cast_row(source, <float *>target, n)
-    elif kind == F64:
+    elif dtype == F64:
         cast_row(source, <double *>target, n)
-    elif kind == F16:
+    elif dtype == F16:
         narrow_to_float16(source, target, n)
     else:
         for i in range(n):

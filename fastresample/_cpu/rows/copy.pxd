@@ -34,22 +34,22 @@ cdef struct Shuffling:
     char *target
     const int32_t *index
     Py_ssize_t count, source_stride, target_stride
-    Prefetcher *source_ahead
-    Prefetcher *target_ahead
+    Prefetcher *source_prefetcher
+    Prefetcher *target_prefetcher
 
 
-cdef inline void shuffle_rows_of(const Copier *g, Shuffling rows, bint indexed, int permute_width, int loads) noexcept nogil:
-    cdef Py_ssize_t y, x = 0, last = g.pixels * g.channels * g.item_size - BYTES
-    cdef const int32_t *all_starts = g.starts
-    cdef const char *indices = g.indices
+cdef inline void shuffle_rows_of(const Copier *c, Shuffling rows, bint indexed, int permute_width, int loads) noexcept nogil:
+    cdef Py_ssize_t y, x = 0, last = c.pixels * c.channels * c.item_size - BYTES
+    cdef const int32_t *all_starts = c.starts
+    cdef const char *indices = c.indices
     cdef int32_t[3 * WINDOWS] starts
     cdef const char *row
     cdef vec[3] index
     cdef vec shuffled
     cdef int k, w
     while True:
-        prefetch(rows.source_ahead)
-        prefetch(rows.target_ahead)
+        prefetch(rows.source_prefetcher)
+        prefetch(rows.target_prefetcher)
         # Local copies stay in registers.
         for k in range(min(loads, 3)):
             index[k] = v_load(indices + k * BYTES)
@@ -75,30 +75,30 @@ cdef inline void shuffle_rows_of(const Copier *g, Shuffling rows, bint indexed, 
         indices += loads * BYTES
 
 
-cdef inline void shuffle_rows_with(const Copier *g, Shuffling rows, bint indexed, int permute_width) noexcept nogil:
-    if g.loads == 1:
-        shuffle_rows_of(g, rows, indexed, permute_width, 1)
-    elif g.loads == 2:
-        shuffle_rows_of(g, rows, indexed, permute_width, 2)
-    elif g.loads == 3 and not permute_width:
-        shuffle_rows_of(g, rows, indexed, permute_width, 3)
+cdef inline void shuffle_rows_with(const Copier *c, Shuffling rows, bint indexed, int permute_width) noexcept nogil:
+    if c.loads == 1:
+        shuffle_rows_of(c, rows, indexed, permute_width, 1)
+    elif c.loads == 2:
+        shuffle_rows_of(c, rows, indexed, permute_width, 2)
+    elif c.loads == 3 and not permute_width:
+        shuffle_rows_of(c, rows, indexed, permute_width, 3)
     else:
-        shuffle_rows_of(g, rows, indexed, permute_width, g.loads)
+        shuffle_rows_of(c, rows, indexed, permute_width, c.loads)
 
 
-cdef inline void shuffle_rows(const Copier *g, Shuffling rows, bint indexed) noexcept nogil:
+cdef inline void shuffle_rows(const Copier *c, Shuffling rows, bint indexed) noexcept nogil:
     """Runs the table on each of `rows`."""
-    if not MAX_PERMUTE_WIDTH or not g.permute_width:
-        shuffle_rows_with(g, rows, indexed, 0)
-    elif g.permute_width == 1:
-        shuffle_rows_with(g, rows, indexed, 1)
+    if not MAX_PERMUTE_WIDTH or not c.permute_width:
+        shuffle_rows_with(c, rows, indexed, 0)
+    elif c.permute_width == 1:
+        shuffle_rows_with(c, rows, indexed, 1)
     else:
-        shuffle_rows_with(g, rows, indexed, 2)
+        shuffle_rows_with(c, rows, indexed, 2)
 
 
 cdef Copier plain_copier(
     Py_ssize_t channels, Py_ssize_t item_size, Strides source, Strides target, bint swaps_bytes
 ) noexcept nogil
-cdef void copy_items(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil
-cdef void add_shuffles(Job job, Copier *g, Py_ssize_t pixels) except *
-cdef void copy_row(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil
+cdef void copy_items(const Copier *c, const char *source, char *target, Py_ssize_t pixels) noexcept nogil
+cdef void add_shuffles(Job job, Copier *c, Py_ssize_t pixels) except *
+cdef void copy_row(const Copier *c, const char *source, char *target, Py_ssize_t pixels) noexcept nogil

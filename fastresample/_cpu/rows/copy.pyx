@@ -23,121 +23,121 @@ cdef Copier plain_copier(
     return Copier(channels, item_size, source, target, NULL, swaps_bytes, 0, 0, 0, NULL, NULL)
 
 
-cdef inline void copy_item(char *target, const char *source, Py_ssize_t size, int piece) noexcept nogil:
-    """Copies `piece` bytes at a time. The last piece steps back to end with the item."""
+cdef inline void copy_item(char *target, const char *source, Py_ssize_t size, int chunk) noexcept nogil:
+    """Copies `chunk` bytes at a time. The last piece steps back to end with the item."""
     cdef Py_ssize_t x = 0
-    while x + piece < size:
-        memcpy(target + x, source + x, piece)
-        x += piece
-    memcpy(target + size - piece, source + size - piece, piece)
+    while x + chunk < size:
+        memcpy(target + x, source + x, chunk)
+        x += chunk
+    memcpy(target + size - chunk, source + size - chunk, chunk)
 
 
 cdef inline void copy_items_of(
-    Copier g, const char *source, char *target, Py_ssize_t pixels, Py_ssize_t size, int piece
+    Copier c, const char *source, char *target, Py_ssize_t pixels, Py_ssize_t size, int chunk
 ) noexcept nogil:
     cdef Py_ssize_t x, byte
     cdef const char *item
-    for _ in range(g.channels):
+    for _ in range(c.channels):
         for x in range(pixels):
-            item = source + (g.index[x] if g.index else x) * g.source.pixel
-            if piece == BYTES:
+            item = source + (c.index[x] if c.index else x) * c.source.pixel
+            if chunk == BYTES:
                 byte = 0
                 while byte < size - BYTES:
-                    prefetch_l2(target + x * g.target.pixel + byte + LEAD_BYTES)
-                    v_store(target + x * g.target.pixel + byte, v_load(item + byte))
+                    prefetch_l2(target + x * c.target.pixel + byte + LEAD_BYTES)
+                    v_store(target + x * c.target.pixel + byte, v_load(item + byte))
                     byte += BYTES
-                prefetch_l2(target + x * g.target.pixel + byte + LEAD_BYTES)
-                v_store(target + x * g.target.pixel + size - BYTES, v_load(item + size - BYTES))
-            elif piece:
-                copy_item(target + x * g.target.pixel, item, size, piece)
+                prefetch_l2(target + x * c.target.pixel + byte + LEAD_BYTES)
+                v_store(target + x * c.target.pixel + size - BYTES, v_load(item + size - BYTES))
+            elif chunk:
+                copy_item(target + x * c.target.pixel, item, size, chunk)
             else:
                 for byte in range(size):
-                    target[x * g.target.pixel + byte] = item[size - 1 - byte]
-        source += g.source.channel
-        target += g.target.channel
+                    target[x * c.target.pixel + byte] = item[size - 1 - byte]
+        source += c.source.channel
+        target += c.target.channel
 
 
-cdef void copy_items(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
-    cdef Py_ssize_t size = g.item_size
-    if g.swaps_bytes:
-        copy_items_of(g[0], source, target, pixels, size, 0)
-    elif g.channels == 1 and not g.index and g.source.pixel == g.target.pixel == size:
+cdef void copy_items(const Copier *c, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
+    cdef Py_ssize_t size = c.item_size
+    if c.swaps_bytes:
+        copy_items_of(c[0], source, target, pixels, size, 0)
+    elif c.channels == 1 and not c.index and c.source.pixel == c.target.pixel == size:
         memcpy(target, source, pixels * size)
     elif size == 1:
-        copy_items_of(g[0], source, target, pixels, 1, 1)
+        copy_items_of(c[0], source, target, pixels, 1, 1)
     elif size == 2:
-        copy_items_of(g[0], source, target, pixels, 2, 2)
+        copy_items_of(c[0], source, target, pixels, 2, 2)
     elif size == 3:
-        copy_items_of(g[0], source, target, pixels, 3, 2)
+        copy_items_of(c[0], source, target, pixels, 3, 2)
     elif size == 4:
-        copy_items_of(g[0], source, target, pixels, 4, 4)
+        copy_items_of(c[0], source, target, pixels, 4, 4)
     elif size == 6:
-        copy_items_of(g[0], source, target, pixels, 6, 4)
+        copy_items_of(c[0], source, target, pixels, 6, 4)
     elif size == 8:
-        copy_items_of(g[0], source, target, pixels, 8, 8)
+        copy_items_of(c[0], source, target, pixels, 8, 8)
     elif size == 12:
-        copy_items_of(g[0], source, target, pixels, 12, 8)
+        copy_items_of(c[0], source, target, pixels, 12, 8)
     elif size == 16:
-        copy_items_of(g[0], source, target, pixels, 16, 16)
+        copy_items_of(c[0], source, target, pixels, 16, 16)
     elif size >= BYTES:
-        copy_items_of(g[0], source, target, pixels, size, BYTES)
+        copy_items_of(c[0], source, target, pixels, size, BYTES)
     elif size > 16:
-        copy_items_of(g[0], source, target, pixels, size, 16)
+        copy_items_of(c[0], source, target, pixels, size, 16)
     elif size > 8:
-        copy_items_of(g[0], source, target, pixels, size, 8)
+        copy_items_of(c[0], source, target, pixels, size, 8)
     elif size > 4:
-        copy_items_of(g[0], source, target, pixels, size, 4)
+        copy_items_of(c[0], source, target, pixels, size, 4)
 
 
-cdef void add_shuffles(Job job, Copier *g, Py_ssize_t pixels) except *:
-    """Gives `g` a table for rows of `pixels`, if shuffling them would beat copying each item."""
-    cdef Py_ssize_t size = pixels * g.channels * g.item_size, vectors = divide_up(size, BYTES)
-    if not UNROLLS or size < BYTES or g.item_size >= 16 or not is_dense(g.target, g.channels, g.item_size):
+cdef void add_shuffles(Job job, Copier *c, Py_ssize_t pixels) except *:
+    """Gives `c` a table for rows of `pixels`, if shuffling them would beat copying each item."""
+    cdef Py_ssize_t size = pixels * c.channels * c.item_size, vectors = divide_up(size, BYTES)
+    if not UNROLLS or size < BYTES or c.item_size >= 16 or not is_dense(c.target, c.channels, c.item_size):
         return
-    cdef Span extent = extent_of(g, pixels)
+    cdef Span extent = extent_of(c, pixels)
     cdef Py_ssize_t v, loads = 0
     cdef int permute_width = 0
-    if not g.swaps_bytes and (g.item_size | g.source.pixel | (g.source.channel if g.channels > 1 else 0)) % 4 == 0:
+    if not c.swaps_bytes and (c.item_size | c.source.pixel | (c.source.channel if c.channels > 1 else 0)) % 4 == 0:
         permute_width = min(<Py_ssize_t>MAX_PERMUTE_WIDTH, 2 if length_of(extent) > size else 1, length_of(extent) // BYTES)
     if length_of(extent) < window_size(permute_width) or extent.start < -INT32_MAX // 2 or extent.stop > INT32_MAX // 2:
         return
     cdef int32_t *places = <int32_t *>checked_malloc(size * sizeof(int32_t))
     try:
-        find_places(g[0], pixels, places)
+        find_places(c[0], pixels, places)
         for v in range(vectors):
             loads = max(loads, pack_shuffle(places + min(v * BYTES, size - BYTES), extent, permute_width, 0, NULL, NULL))
-        if 3 * loads * g.item_size > 2 * BYTES:
+        if 3 * loads * c.item_size > 2 * BYTES:
             return
-        g.starts = <int32_t *>job.allocate(vectors * loads * WINDOWS * sizeof(int32_t))
-        g.indices = <char *>job.allocate(vectors * loads * BYTES)
-        g.pixels, g.loads, g.permute_width = pixels, loads, permute_width
+        c.starts = <int32_t *>job.allocate(vectors * loads * WINDOWS * sizeof(int32_t))
+        c.indices = <char *>job.allocate(vectors * loads * BYTES)
+        c.pixels, c.loads, c.permute_width = pixels, loads, permute_width
         for v in range(vectors):
             pack_shuffle(
                 places + min(v * BYTES, size - BYTES), extent, permute_width, loads,
-                g.starts + v * loads * WINDOWS, g.indices + v * loads * BYTES,
+                c.starts + v * loads * WINDOWS, c.indices + v * loads * BYTES,
             )
     finally:
         free(places)
 
 
-cdef Span extent_of(const Copier *g, Py_ssize_t pixels) noexcept:
+cdef Span extent_of(const Copier *c, Py_ssize_t pixels) noexcept:
     """The bytes that a row's items lie among."""
-    cdef int32_t first = g.index[0] if g.index else 0, last = first if g.index else pixels - 1
-    cdef Py_ssize_t x, across = (g.channels - 1) * g.source.channel
-    for x in range(pixels if g.index else 0):
-        first, last = min(first, g.index[x]), max(last, g.index[x])
-    cdef Py_ssize_t a = first * g.source.pixel, b = last * g.source.pixel
-    return Span(min(a, b) + min(across, 0), max(a, b) + max(across, 0) + g.item_size)
+    cdef int32_t first = c.index[0] if c.index else 0, last = first if c.index else pixels - 1
+    cdef Py_ssize_t x, across = (c.channels - 1) * c.source.channel
+    for x in range(pixels if c.index else 0):
+        first, last = min(first, c.index[x]), max(last, c.index[x])
+    cdef Py_ssize_t a = first * c.source.pixel, b = last * c.source.pixel
+    return Span(min(a, b) + min(across, 0), max(a, b) + max(across, 0) + c.item_size)
 
 
-cdef void find_places(Copier g, int32_t pixels, int32_t *places) noexcept:
+cdef void find_places(Copier c, int32_t pixels, int32_t *places) noexcept:
     """Lists where each target byte comes from."""
-    cdef int32_t x, channel, byte, offset, pitch = g.channels * g.item_size, stride = g.source.pixel
-    for channel in range(g.channels):
-        for byte in range(g.item_size):
-            offset = channel * g.source.channel + (g.item_size - 1 - byte if g.swaps_bytes else byte)
+    cdef int32_t x, channel, byte, offset, pitch = c.channels * c.item_size, stride = c.source.pixel
+    for channel in range(c.channels):
+        for byte in range(c.item_size):
+            offset = channel * c.source.channel + (c.item_size - 1 - byte if c.swaps_bytes else byte)
             for x in range(pixels):
-                places[<Py_ssize_t>x * pitch] = (g.index[x] if g.index else x) * stride + offset
+                places[<Py_ssize_t>x * pitch] = (c.index[x] if c.index else x) * stride + offset
             places += 1
 
 
@@ -178,18 +178,18 @@ cdef inline int pack_shuffle_by(
     return needed
 
 
-cdef void copy_row(const Copier *g, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
+cdef void copy_row(const Copier *c, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
     """One row. Without indices the pattern repeats, so a short table serves a row of any length."""
-    if not g.loads or pixels < g.pixels:
-        copy_items(g, source, target, pixels)
+    if not c.loads or pixels < c.pixels:
+        copy_items(c, source, target, pixels)
         return
-    cdef Py_ssize_t repeats = quotient(pixels, g.pixels), x = 0
-    cdef Py_ssize_t read = g.pixels * g.source.pixel, written = g.pixels * g.target.pixel
+    cdef Py_ssize_t repeats = quotient(pixels, c.pixels), x = 0
+    cdef Py_ssize_t read = c.pixels * c.source.pixel, written = c.pixels * c.target.pixel
     cdef Shuffling rows = Shuffling(NULL, NULL, NULL, 0, read, written, &idle, &idle)
     # What is left over steps back to end with the row.
     while True:
-        rows.source, rows.target, rows.count = source + x * g.source.pixel, target + x * g.target.pixel, repeats
-        shuffle_rows(g, rows, False)
-        if x + repeats * g.pixels == pixels:
+        rows.source, rows.target, rows.count = source + x * c.source.pixel, target + x * c.target.pixel, repeats
+        shuffle_rows(c, rows, False)
+        if x + repeats * c.pixels == pixels:
             break
-        x, repeats = pixels - g.pixels, 1
+        x, repeats = pixels - c.pixels, 1

@@ -9,7 +9,7 @@ from .stages cimport Stages
 cdef enum:
     MAX_FACTORS = 4
     # Rows are converted this many elements at a time, so that each stage finds them in the cache.
-    PIECE = 1024
+    CHUNK = 1024
     # Items that are looked up in one unrolled turn, and for one store.
     LOOKED_UP = 16
     GROUP = 4
@@ -28,7 +28,7 @@ cdef struct Scatter:
 cdef struct Rows:
     # One side of a job: the source or the target.
     DType stored, working
-    Py_ssize_t channels, piece_pixels, pixel_stride
+    Py_ssize_t channels, chunk_pixels, pixel_stride
     # Moves items between the array and a row with no gaps. A dense array needs no such move.
     Copier copier
     bint is_dense

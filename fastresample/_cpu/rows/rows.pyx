@@ -32,9 +32,9 @@ cdef void describe_rows(
     if plan is not None:
         read_stages(&rows.stages, plan, channels, size_of(working))
     rows.is_plain = rows.is_dense and stored == working and not has_stages(rows)
-    rows.piece_pixels = round_up(divide_up(PIECE, channels), BYTES) if channels < BYTES else divide_up(PIECE, channels)
-    rows.raw = job.reserve(8 * rows.piece_pixels * channels)
-    rows.spare = job.reserve(8 * rows.piece_pixels * channels)
+    rows.chunk_pixels = round_up(divide_up(CHUNK, channels), BYTES) if channels < BYTES else divide_up(CHUNK, channels)
+    rows.raw = job.reserve(8 * rows.chunk_pixels * channels)
+    rows.spare = job.reserve(8 * rows.chunk_pixels * channels)
     rows.copier = plain_copier(channels, size, dense if is_target else strides, strides if is_target else dense, swaps)
     if not is_target and not rows.is_dense and channels <= 16:
         add_shuffles(job, &rows.copier, BYTES // size)
@@ -86,9 +86,9 @@ cdef inline bint in_place(const Rows *rows, const char *row) noexcept nogil:
     return rows.is_dense and <size_t>row % size_of(rows.stored) == 0
 
 
-cdef inline Py_ssize_t next_piece(const Rows *rows, Py_ssize_t pixels) noexcept nogil:
+cdef inline Py_ssize_t next_chunk(const Rows *rows, Py_ssize_t pixels) noexcept nogil:
     """It leaves no last piece that is too short for a vector."""
-    return min((pixels + 1) // 2 if 0 < pixels - rows.piece_pixels < FLOATS else pixels, rows.piece_pixels)
+    return min((pixels + 1) // 2 if 0 < pixels - rows.chunk_pixels < FLOATS else pixels, rows.chunk_pixels)
 
 
 cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil:
@@ -98,7 +98,7 @@ cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixe
         copy_row(&rows.copier, source, target, pixels)
         return
     while pixels:
-        count, dense = next_piece(rows, pixels), source
+        count, dense = next_chunk(rows, pixels), source
         if not in_place(rows, source):
             dense = scratch + rows.raw
             copy_row(&rows.copier, source, dense, count)
@@ -150,7 +150,7 @@ cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pix
         memcpy(target, source, pixels * working_pixel(rows))
         return
     while pixels:
-        count = next_piece(rows, pixels)
+        count = next_chunk(rows, pixels)
         dense = target if in_place(rows, target) else scratch + rows.raw
         to_stored(rows, source, dense, count, spare)
         if rows.lookup:
@@ -171,7 +171,7 @@ cdef void write_scattered(
     cdef Py_ssize_t count, size = rows.copier.item_size, channels = rows.channels, copies = rows.scatter.copies
     cdef uint8_t *dense = <uint8_t *>scratch + rows.raw
     while length_of(x):
-        count = min(length_of(x), rows.piece_pixels)
+        count = min(length_of(x), rows.chunk_pixels)
         to_stored(rows, source, <char *>dense, count, scratch + rows.spare)
         if size == 4 and channels == 3 and copies == 1:
             look_up_runs(rows, dense, target, Span(x.start, x.start + count), 4, 3, 1, lead)
@@ -197,14 +197,14 @@ cdef inline void to_stored(const Rows *rows, char *source, char *dense, Py_ssize
         memcpy(dense, source, count * working_pixel(rows))
 
 
-cdef inline void scale_and_narrow(const Rows *rows, real *source, char *target, DType kind, Py_ssize_t n) noexcept nogil:
+cdef inline void scale_and_narrow(const Rows *rows, real *source, char *target, DType dtype, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i, k
     cdef real factor
     for k in range(rows.factor_count):
         factor = rows.factors[k]
         for i in range(n):
             source[i] *= factor
-    narrow(source, target, kind, n, rows.rounding)
+    narrow(source, target, dtype, n, rows.rounding)
 
 
 cdef void write_floats(const Rows *rows, real *source, char *target, Py_ssize_t pixels, real *spare) noexcept nogil:
@@ -306,7 +306,7 @@ cdef void round_between_passes(
     cdef Py_ssize_t count
     cdef char *raw = scratch + rows.raw
     while n:
-        count = min(n, PIECE)
+        count = min(n, CHUNK)
         if params.result == F32:
             narrow(<float *>row, raw, params.rounded_to, count, rounding)
             widen(raw, params.rounded_to, <float *>row, count)

@@ -18,7 +18,7 @@ cdef struct Light:
 
 
 cdef struct NoData:
-    double value, low, high, below, above, least
+    double value, low, high, below, above, min_valid
     # The bits of the plan's `integer`, or 0.
     uint64_t integer
 

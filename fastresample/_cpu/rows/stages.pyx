@@ -66,7 +66,7 @@ cdef inline void premultiply_scalars(
     real *row, Py_ssize_t n, Py_ssize_t channels, const Stages *stages, bint undo
 ) noexcept nogil:
     cdef real *end = row + n
-    cdef real alpha, zero = 0, one = 1, least = stages.min_alpha
+    cdef real alpha, zero = 0, one = 1, min_alpha = stages.min_alpha
     cdef Py_ssize_t c
     while row < end:
         alpha = row[channels - 1]
@@ -74,20 +74,20 @@ cdef inline void premultiply_scalars(
             if not undo:
                 row[c] = row[c] * alpha if alpha != 0 else zero
             elif stages.by_reciprocal:
-                row[c] *= one / alpha if alpha > least else zero
+                row[c] *= one / alpha if alpha > min_alpha else zero
             else:
-                row[c] = row[c] / alpha if alpha > least else zero
+                row[c] = row[c] / alpha if alpha > min_alpha else zero
         row += channels
 
 
-cdef inline void unpremultiply_rgba(vec *v, const float *pixels, float least, vec ones) noexcept nogil:
+cdef inline void unpremultiply_rgba(vec *v, const float *pixels, float min_alpha, vec ones) noexcept nogil:
     """Four vectors of pixels share one division."""
     cdef float one = 1
     cdef int k
     for k in range(4):
         v[k] = v_load(pixels + k * FLOATS)
     cdef vec alpha = v_zip_high(v_zip_high(v[0], v[1], 4), v_zip_high(v[2], v[3], 4), 8)
-    cdef vec reciprocal = v_where_greater(v_float_divide(v_splat(&one, 4), alpha, 4), alpha, v_splat(&least, 4), 4)
+    cdef vec reciprocal = v_where_greater(v_float_divide(v_splat(&one, 4), alpha, 4), alpha, v_splat(&min_alpha, 4), 4)
     for k in range(4):
         v[k] = v_float_multiply(v[k], v_or(v_shuffle(reciprocal, v_load(UNDER_COLOURS[k])), ones), 4)
 
@@ -95,11 +95,11 @@ cdef inline void unpremultiply_rgba(vec *v, const float *pixels, float least, ve
 cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil:
     """Divides by opacity and rounds to uint8, with no trip through memory. A row fills a vector."""
     cdef Py_ssize_t x = 0, last = 4 * pixels - BYTES
-    cdef float least = stages.min_alpha
+    cdef float min_alpha = stages.min_alpha
     cdef vec ones = v_load(stages.alpha.ones)
     cdef vec[4] v
     while True:
-        unpremultiply_rgba(v, source + x, least, ones)
+        unpremultiply_rgba(v, source + x, min_alpha, ones)
         v_store(target + x, short_integers(v, 1, False))
         if x == last:
             break
@@ -118,31 +118,31 @@ cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, AlphaS
         x = min(x + FLOATS, last)
 
 
-cdef inline vec premultiplied(vec pixels, const Stages *stages, vec least, int size, bint undo) noexcept nogil:
+cdef inline vec premultiplied(vec pixels, const Stages *stages, vec min_alpha, int size, bint undo) noexcept nogil:
     """For whole pixels in a vector."""
     cdef vec alpha = alphas(pixels, &stages.alpha)
     if undo:
-        return v_where_greater(v_float_divide(pixels, alpha, size), alpha, least, size)
+        return v_where_greater(v_float_divide(pixels, alpha, size), alpha, min_alpha, size)
     return v_where_unequal(v_float_multiply(pixels, alpha, size), alpha, v_zero(), size)
 
 
 cdef void premultiply(
     real *row, Py_ssize_t pixels, Py_ssize_t channels, const Stages *stages, bint undo
 ) noexcept nogil:
-    cdef real least = stages.min_alpha
-    cdef vec leasts = v_splat(&least, sizeof(real))
+    cdef real min_alpha = stages.min_alpha
+    cdef vec min_alphas = v_splat(&min_alpha, sizeof(real))
     cdef Py_ssize_t i, k, lanes = BYTES // sizeof(real)
     cdef Py_ssize_t vectors = pixels * channels // lanes if stages.alpha.by_vector else 0
     cdef vec[4] v
     if undo and stages.by_reciprocal:
         vectors = vectors // 4 * 4 if real is float and channels == 4 else 0
         for i in range(0, vectors, 4):
-            unpremultiply_rgba(v, <float *>row + i * lanes, least, v_load(stages.alpha.ones))
+            unpremultiply_rgba(v, <float *>row + i * lanes, min_alpha, v_load(stages.alpha.ones))
             for k in range(4):
                 v_store(row + (i + k) * lanes, v[k])
     else:
         for i in range(vectors):
-            v_store(row + i * lanes, premultiplied(v_load(row + i * lanes), stages, leasts, sizeof(real), undo))
+            v_store(row + i * lanes, premultiplied(v_load(row + i * lanes), stages, min_alphas, sizeof(real), undo))
     premultiply_scalars(row + vectors * lanes, pixels * channels - vectors * lanes, channels, stages, undo)
 
 
@@ -173,17 +173,17 @@ cdef void premultiply_bytes(
 ) noexcept nogil:
     """The two rows are the same one, or do not overlap."""
     cdef Py_ssize_t x, c, vectors = 0 if undo else pixels // FLOATS
-    cdef uint32_t pixel, weighed
+    cdef uint32_t pixel, result
     if channels == 4:
         for x in range(vectors):
             prefetch_l2(source + x * BYTES + LEAD_BYTES)
             v_store(target + x * BYTES, premultiplied_pixels(v_load(source + x * BYTES)))
         for x in range(vectors * FLOATS, pixels):
             memcpy(&pixel, source + 4 * x, 4)
-            weighed = pixel & 0xFF000000U
+            result = pixel & 0xFF000000U
             for c in range(3):
-                weighed |= premultiplied_byte(pixel >> 8 * c & 0xFFU, pixel >> 24, undo) << 8 * c
-            memcpy(target + 4 * x, &weighed, 4)
+                result |= premultiplied_byte(pixel >> 8 * c & 0xFFU, pixel >> 24, undo) << 8 * c
+            memcpy(target + 4 * x, &result, 4)
         return
     for x in range(1, pixels + 1):
         target[x * channels - 1] = source[x * channels - 1]
@@ -302,7 +302,7 @@ cdef void pair_with_validity(const real *source, real *pairs, Py_ssize_t n, real
 
 
 cdef void divide_by_validity(const real *pairs, real *target, Py_ssize_t n, NoData nodata) noexcept nogil:
-    cdef real v, moved, enough = nodata.least, value = nodata.value
+    cdef real v, moved, enough = nodata.min_valid, value = nodata.value
     cdef real low = nodata.low, high = nodata.high, below = nodata.below, above = nodata.above
     cdef Py_ssize_t i
     for i in range(n):

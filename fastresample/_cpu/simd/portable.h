@@ -29,11 +29,11 @@ LOOP void v_store_float16(void *p, vec v) {
 }
 
 LOOP vec v_shuffle(vec windows, vec index) {
-    uint8_t from[16], at[16], picked[16];
+    uint8_t from[16], at[16], shuffled[16];
     v_store(from, windows);
     v_store(at, index & 15);
-    for (int i = 0; i < 16; i++) picked[i] = from[at[i]];
-    return v_load(picked) & (vec)(index < 0x80);
+    for (int i = 0; i < 16; i++) shuffled[i] = from[at[i]];
+    return v_load(shuffled) & (vec)(index < 0x80);
 }
 
 #ifdef __clang__
