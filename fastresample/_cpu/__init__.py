@@ -1,4 +1,4 @@
-"""The CPU backend: picks an instruction set, and turns a plan and two layouts into a job."""
+"""The CPU backend: chooses an instruction set, and turns a plan and two layouts into a job."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _chosen = ""
 
 
 def instruction_sets() -> tuple[str, ...]:
-    """The variants that were built and that this CPU can run, slowest first."""
+    """Returns the variants that were built and that this CPU can run, slowest first."""
     return tuple(filter(_is_usable, VARIANTS))
 
 

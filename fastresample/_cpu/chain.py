@@ -1,6 +1,6 @@
-"""Runs passes that one job cannot fuse, as several jobs with arrays between them.
+"""Runs passes that one job cannot fuse as several jobs, with intermediate arrays between them.
 
-That takes four or more resized axes, or three whose first pass runs along the innermost axis in
+A chain is needed for four or more resized axes, or for three when the first pass runs along the innermost axis in
 memory, as in a Fortran-ordered volume.
 """
 
@@ -20,7 +20,7 @@ from .geometry import Geometry
 
 # The result is made in slabs, so that each array between jobs stays near this size.
 _SLAB_BYTES = 4 << 20
-# Slabs share the samples between them. Each reads at least this many filter widths.
+# Neighbouring slabs overlap in the source, so each one reads at least this many filter widths.
 _MIN_FILTER_WIDTHS = 4
 
 
@@ -51,14 +51,14 @@ class Chain:
 
 
 def _first_lengths(plan: Resample) -> list[tuple[int, int]]:
-    """Each axis's length before and after, where the first pass's axis is already done."""
+    """Returns each axis's source and result length. The first pass's axis has its result length as both."""
     lengths = list(zip(plan.source_shape, plan.shape, strict=True))
     lengths[plan.passes[0].axis] = (plan.shape[plan.passes[0].axis],) * 2
     return lengths
 
 
 def _links(separable: Any, plan: Resample, whole: Geometry) -> list[tuple[Any, int]]:
-    """Each job, and the bytes of the array that it fills; 0 for the target."""
+    """Returns each job with the byte size of the array that it fills. The size is 0 if it fills the target."""
     links: list[tuple[Any, int]] = []
     passes, shape, source_size, source_type = plan.passes, plan.source_shape, 0, None
     while passes:

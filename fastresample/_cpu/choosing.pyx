@@ -22,13 +22,13 @@ from .polyphase import as_polyphase
 cnp.import_array()
 
 cdef object Argmax, Fir2D, Nearest, Separable, BatchTransposed, Mode, Warping
-# The jobs that do both passes at once, each with the test of whether it supports a plan.
+# The jobs that do both passes at once, each paired with its `supports` function.
 cdef list shortcuts
 cdef int vector_bytes
 
 
 def use_jobs(package):
-    """Later jobs are those of one instruction set."""
+    """Takes the classes of later jobs from `package`, which is one instruction set's variant."""
     global Argmax, Fir2D, Nearest, Separable, BatchTransposed, Mode, Warping, shortcuts, vector_bytes
     names = "argmax", "batch_transposed", "bilinear_nhwc", "box2x2", "fir", "mode", "nearest", "separable", "warping"
     modules = [import_module(f"{package}.{name}") for name in names]
@@ -79,7 +79,7 @@ cdef list axes_of(Resample plan):
 
 
 def prepare_with_parts(plan, source, target):
-    """For items of several numbers, each of which has a byte order of its own."""
+    """Prepares a copy that changes the byte order of complex, string or structured items, part by part."""
     if source.dtype.newbyteorder() != target.dtype:
         raise TypeError(f"x has type {source.dtype} and the result {target.dtype}: nearest needs the same type in both")
     copy = prepare(plan, source, target.view(source.dtype))
@@ -92,7 +92,7 @@ def prepare_with_parts(plan, source, target):
 
 
 def prepare_with_exact_nodata(plan, nodata, source, target):
-    """No valid result equals the value that the kernels store, so that can be replaced afterwards."""
+    """Prepares a job that writes `nodata.exact` afterwards. No valid result equals the kernels' own no-data value."""
     resample = prepare(replace(plan, nodata=replace(nodata, exact=None)), source, target)
     stored = nodata.value if target.dtype.kind == "f" else min(int(nodata.value), np.iinfo(target.dtype).max)
 

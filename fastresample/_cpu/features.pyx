@@ -1,4 +1,4 @@
-"""What this CPU and the OpenMP runtime offer. Built for the baseline, so it imports anywhere."""
+"""Reports what this CPU and the OpenMP runtime offer. It is built for the baseline, so it imports on any CPU."""
 
 cdef extern from *:
     """

@@ -1,4 +1,4 @@
-"""Turns an upfirdn2d plan into tap tables that hold only the taps that meet a sample."""
+"""Turns an upfirdn2d plan into tap tables, leaving out the taps that fall on inserted zeros."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from .._core.limits import MAX_WEIGHTS
 from .._tables import edits
 from ..plan import Fir, Pass, Resample, Taps
 
-# Output rows that a 2-D filter makes from one read of its source rows.
+# A 2-D filter makes this many output rows from one read of its source rows.
 _BLOCK_ROWS = 16
 
 
 def _phases(plan: Fir, k: int, outputs: int, taps: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For each output on axis `k`, the first sample under the filter and the tap that meets it."""
+    """Returns, for each output on axis `k`, the first sample under the filter and the tap that multiplies it."""
     if outputs * -(-taps // plan.up[k]) > MAX_WEIGHTS:
         raise ValueError(f"{outputs} outputs of a filter f with {taps} taps pass the limit of {MAX_WEIGHTS} weights")
     start = np.arange(outputs, dtype=np.int64) * plan.down[k] - plan.before[k]
@@ -27,7 +27,7 @@ def _phases(plan: Fir, k: int, outputs: int, taps: int) -> tuple[NDArray[np.int6
 
 
 def _weights(f: NDArray[Any], tap: NDArray[np.int64], count: NDArray[np.int64], up: int) -> NDArray[Any]:
-    """Every `up`-th row of `f`, `count` of them from each `tap`."""
+    """Returns `count` rows of `f` for each output, starting at its `tap` and `up` apart."""
     steps = np.arange(max(int(count.max()), 1))
     padded = np.concatenate([f, np.zeros_like(f[:1])])
     return padded[np.where(steps < count[:, None], tap[:, None] + steps * up, len(f))]
@@ -38,7 +38,7 @@ def as_resample(plan: Fir, passes: tuple[Pass, ...] = ()) -> Resample:
 
 
 def separable(plan: Fir, inner_axis: int) -> Resample:
-    """The horizontal pass is the dearer one, so it runs where there are fewer rows."""
+    """Returns the plan as two passes. The horizontal pass costs more, so it runs where there are fewer rows."""
     passes: list[Pass] = []
     gains: list[float] = []
     outer = 0 if plan.axes[1] == inner_axis else 1
@@ -46,7 +46,7 @@ def separable(plan: Fir, inner_axis: int) -> Resample:
         axis, f = plan.axes[k], plan.filters[k]
         n, up = plan.source_shape[axis], plan.up[k]
         if len(f) == up == plan.down[k] == 1 and f[0] and not plan.before[k] and plan.shape[axis] == n and not gains:
-            # That is how a signal is given. Without a pass, its other axis can be merged with the rest.
+            # A 1-D signal comes with this trivial second filter. An axis with no pass can merge with the others.
             gains.append(float(f[0]))
             continue
         first, tap = _phases(plan, k, plan.shape[axis], len(f))
@@ -60,7 +60,7 @@ def separable(plan: Fir, inner_axis: int) -> Resample:
 
 
 def two_dimensional(plan: Fir, rows: int) -> tuple[Any, ...]:
-    """`Fir2D`'s tables, origin, advance and source rows for a block. Axis number `rows` of the plan is the rows."""
+    """Returns `Fir2D`'s phases, origin, advance and block rows. `rows` says which of the plan's axes is the rows."""
     columns = 1 - rows
     f = plan.filters[0].T if rows else plan.filters[0]
     periods = [up // math.gcd(up, down) for up, down in zip(plan.up, plan.down, strict=True)]

@@ -9,21 +9,21 @@ cdef enum:
 
 
 cdef struct Dimension:
-    # The plan's axis, and its place among the passes. Both are COPIED for axes that have been merged.
+    # The plan's axis, and the index of its pass, or COPIED if it has none. Both are COPIED for merged axes.
     int axis, pass_index
     Py_ssize_t source_length, length, source_stride, target_stride
-    # Which source sample each output takes, or NULL for its own.
+    # The source index of each output, or NULL if output i reads sample i.
     const int32_t *index
 
 
 @cython.final
 @cython.no_gc
 cdef class Geometry:
-    # From outermost to innermost. A channel axis that stages work along is last.
+    # The axes run from outermost to innermost. A channel axis for the alpha or light stages is always last.
     cdef Dimension *axes
     cdef int axis_count, resized_count
     cdef bint has_channel_axis, swaps_source, swaps_target
-    # What `arrange` makes of them.
+    # `arrange` sets these from `axes`.
     cdef Dimension *outer
     cdef int rank
     cdef Dimension rows, columns, channels

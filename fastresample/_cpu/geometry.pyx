@@ -1,4 +1,4 @@
-"""Sees arrays of any rank and layout as planes of rows, columns and channels."""
+"""Views arrays of any rank and layout as planes of rows, columns and channels."""
 
 cimport cython
 cimport numpy as cnp
@@ -12,9 +12,9 @@ cnp.import_array()
 cdef Dimension ABSENT = Dimension(COPIED, COPIED, 1, 1, 0, 0, NULL)
 
 cdef enum:
-    # A longer innermost axis is cut into tiles as columns, so that a few pixels never flood the cache.
+    # A longer innermost axis becomes the columns, which are tiled, so that a few pixels never flood the cache.
     MAX_CHANNELS = 2048
-    # A shorter one is too short to be a row by itself.
+    # An innermost axis up to this long is too short to be a row, and becomes the channels.
     MIN_COLUMNS = 32
 
 
@@ -60,7 +60,7 @@ cdef class Geometry:
         return other
 
     cdef void set_passes(self, resized) except *:
-        """The axes that have a pass, in the order of the passes."""
+        """Sets each axis's `pass_index` from `resized`, which lists the resized axes in the order of their passes."""
         cdef int k, axis
         for k in range(self.axis_count):
             self.axes[k].pass_index, self.resized_count = COPIED, 0
@@ -69,7 +69,7 @@ cdef class Geometry:
                 self.resized_count += 1
 
     cdef void make_dense(self, Py_ssize_t source_size, Py_ssize_t target_size) noexcept:
-        """Each array becomes one with no gaps and items of that size, unless that is 0."""
+        """Gives each array contiguous strides for items of the given size. A size of 0 keeps that array's strides."""
         cdef int k
         for k in range(self.axis_count - 1, -1, -1):
             self.axes[k].source_stride = source_size or self.axes[k].source_stride
@@ -77,7 +77,7 @@ cdef class Geometry:
             source_size, target_size = source_size * self.axes[k].source_length, target_size * self.axes[k].length
 
     def link(self, source_shape, shape, resized, Py_ssize_t source_size, Py_ssize_t target_size):
-        """For some of the passes. An array between two links has items of a size; a caller's has 0."""
+        """Returns the geometry of one job in a Chain. An item size of 0 marks a caller's array."""
         cdef Geometry other = self.copy()
         cdef int k
         for k in range(self.axis_count):
@@ -91,7 +91,7 @@ cdef class Geometry:
         return other
 
     cdef void arrange(self, int as_columns) noexcept:
-        """Of the resized axes that are not the columns, the last is the rows, and the one before ends `outer`."""
+        """Chooses the channels, columns and rows. The other axes go to `outer`, with the resized ones last."""
         cdef Dimension *outer = self.outer
         cdef int k, place, count = merge(self.axes, self.axis_count - self.has_channel_axis, outer)
         cdef Py_ssize_t max_length
@@ -117,13 +117,13 @@ cdef class Geometry:
         self.rank = count
 
     cpdef bint can_fuse(self) noexcept:
-        """One job runs a pass on the columns and two others, one of which must come first."""
+        """Whether one job can run all passes: one on the columns and two others, one of which must come first."""
         cdef int others = self.resized_count - (self.columns.pass_index != COPIED)
         return others < 2 or (others == 2 and self.columns.pass_index != 0)
 
 
 cdef int merge(const Dimension *axes, int axis_count, Dimension *merged) noexcept:
-    """Neighbouring axes that are only copied become one, where their strides allow. Returns how many are left."""
+    """Merges neighbouring axes that have no pass, where their strides allow. Returns the number of axes left."""
     cdef int k, count = 0
     cdef Dimension one, last
     for k in range(axis_count):

@@ -6,14 +6,14 @@ from .geometry cimport Dimension, Geometry
 
 cdef enum:
     CACHE_LINE = 64
-    # Turns counts of vector operations into time, with about a third added for all else.
+    # Converts cycles of vector operations into time, and allows about a third more for all other work.
     CYCLES_PER_NANOSECOND = 2
 
 
 cdef struct Plane:
     char *source
     char *target
-    # Its place on the last outer axis.
+    # The plane's index on the last outer axis.
     Py_ssize_t last
 
 
@@ -21,11 +21,11 @@ cdef struct Plane:
 cdef class Job:
     cdef readonly Py_ssize_t nbytes
     cdef Py_ssize_t units, scratch_size, planes
-    # An estimate, which decides how many threads the job is worth.
+    # The estimated run time, which decides how many threads the job gets.
     cdef double nanoseconds
-    # A piece of fewer units would spend too much of its time on rows that its neighbour makes too.
+    # A chunk of fewer units would spend too much of its time on the halo rows that its neighbour makes too.
     cdef Py_ssize_t min_units
-    # The latest block of memory, which starts with the address of the one before, and its free part.
+    # The newest block of memory, which starts with the address of the previous block, and its unused part.
     cdef char *allocation
     cdef char *unused
     cdef Py_ssize_t unused_size

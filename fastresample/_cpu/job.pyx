@@ -17,13 +17,13 @@ cnp.import_array()
 cdef enum:
     # All the tables of most jobs fit in one block of this size.
     BLOCK_BYTES = 48 << 10
-    # More pieces than threads, so that a thread which is held up does not hold up the call.
+    # Threads get several chunks each, so that one delayed thread does not hold up the call.
     MAX_CHUNKS_PER_THREAD = 4
-    # Shorter work is quicker in one piece a thread, which finds its own rows in its own cache next time.
+    # Shorter work runs as one chunk per thread, so that a repeated call finds each thread's rows in its own cache.
     MIN_CHUNK_NANOSECONDS = 200000
-    # Shorter work keeps the GIL: handing it to another thread would take longer than the work.
+    # Shorter work keeps the GIL, since handing it to another thread would take longer than the work.
     GIL_NANOSECONDS = 2000
-    # Fresh pages or subnormal floats can make work ten times as slow as its estimate.
+    # Work runs in turns this long. Page faults or subnormal floats can make a turn ten times as slow as its estimate.
     TURN_NANOSECONDS = 50000000
 
 
@@ -39,7 +39,7 @@ cdef char *checked_malloc(Py_ssize_t size) except NULL:
 
 
 cdef TapTable table_of(Pass step) except *:
-    """It points into `step`."""
+    """Returns the pass's tap table, which points into memory that `step` owns."""
     cdef CompiledTaps taps = compiled(step.taps)
     cdef TapTable table = taps.table
     step.taps, table.repeats_last = taps, step.repeats_last
@@ -49,7 +49,7 @@ cdef TapTable table_of(Pass step) except *:
 
 @cython.no_gc
 cdef class Job:
-    """Work in `units` that any thread can take, given `scratch_size` bytes of its own."""
+    """Work that is split into `units`. Any thread can run any unit, given `scratch_size` bytes of its own."""
 
     def __dealloc__(self):
         cdef char *block
@@ -58,7 +58,7 @@ cdef class Job:
             free(block)
 
     cdef void *allocate(self, Py_ssize_t size) except NULL:
-        """Aligned memory that lives as long as the job."""
+        """Returns cache-aligned memory that lives as long as the job."""
         cdef char *block
         size = round_up(size, CACHE_LINE)
         if size >= self.unused_size:
@@ -70,7 +70,7 @@ cdef class Job:
         return self.unused - size
 
     cdef Py_ssize_t reserve(self, Py_ssize_t size) noexcept:
-        """Where `size` more bytes start in each thread's scratch."""
+        """Reserves `size` bytes in each thread's scratch, and returns their offset."""
         self.scratch_size += round_up(size, CACHE_LINE)
         return self.scratch_size - round_up(size, CACHE_LINE)
 
@@ -86,7 +86,7 @@ cdef class Job:
         cdef const Dimension *outer = self.geometry.outer
         cdef Py_ssize_t k, i
         for k in range(self.geometry.rank - 1, -1, -1):
-            # Dividing takes as long as a small plane does, so the outermost axis goes without.
+            # A division takes as long as a small plane does, so the outermost axis skips it.
             i = number % outer[k].length if k else number
             number = number // outer[k].length if k else 0
             plane.source += (outer[k].index[i] if outer[k].index else i) * outer[k].source_stride
@@ -96,13 +96,13 @@ cdef class Job:
         return plane
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        """Does units `begin` to `end`. Each kind of job has its own."""
+        """Runs units `begin` to `end`. Each subclass overrides this."""
 
     def __call__(self, cnp.ndarray source not None, cnp.ndarray target not None, threads, *operands):
         run_in_turns(self.bind(operands) if operands else self, source, target, threads)
 
     cdef Job bind(self, tuple operands):
-        """The job that runs with these operands."""
+        """Returns the job that runs with these operands."""
         raise ValueError("the plan is not valid: it takes no operands")
 
 
@@ -110,13 +110,13 @@ cdef struct Member:
     PyObject *job
     char *source
     char *target
-    # The units of the batch that are its own.
+    # The range of the batch's units that belongs to this job.
     Py_ssize_t start, count
 
 
 @cython.final
 cdef class Batch(Job):
-    """Jobs of differing geometries, with their arrays, as one job. A unit is about a microsecond of their work."""
+    """Runs jobs of differing geometries, with their arrays, as one job. A unit is about a microsecond of work."""
 
     cdef list jobs, others
     cdef Member *members
@@ -162,7 +162,7 @@ cdef class Batch(Job):
                 (<Job>member.job).run(member.source, member.target, first, stop, scratch)
 
 
-# A thread must have this much to do to repay waking it. Tests lower it, to split small jobs too.
+# Waking a thread pays only if it gets this much work. Tests lower the value, to split small jobs too.
 cdef double nanoseconds_per_thread = 40e3
 
 
@@ -173,7 +173,7 @@ def set_nanoseconds_per_thread(double value):
 
 
 cdef void run_in_turns(Job job, cnp.ndarray source, cnp.ndarray target, limit) except *:
-    """Python sees signals, such as Ctrl-C, only between turns."""
+    """Runs the job in turns, and lets Python handle signals such as Ctrl-C between them."""
     cdef double worth = job.nanoseconds / nanoseconds_per_thread
     cdef int threads = 1 if worth < 2 else <int>min(worth, <double>policy.limit(limit))
     cdef Py_ssize_t turn, turns = 1 + <Py_ssize_t>(min(job.nanoseconds / TURN_NANOSECONDS, job.units - 1.0) / threads)

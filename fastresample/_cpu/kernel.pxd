@@ -3,7 +3,7 @@ cimport cython
 
 @cython.no_gc
 cdef class Kernel:
-    # What `cost` gave, with any cost of preparing the rows.
+    # The result of `cost`, plus any cycles spent on preparing the rows.
     cdef double cycles
 
     cdef bint supports(self) noexcept

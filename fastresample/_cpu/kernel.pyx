@@ -1,4 +1,4 @@
-"""The record that every kernel of a pass fills in, and how one is chosen. A kernel's name is that of its class."""
+"""The base class of every pass's kernels, and the choice between them. A kernel is named by its class."""
 
 cimport cython
 
@@ -13,12 +13,12 @@ cdef class Kernel:
         return True
 
     cdef double cost(self) noexcept:
-        """Estimated cycles for each output pixel. They count vector operations, two to a cycle."""
+        """Returns the estimated cycles per output pixel, counting two vector operations to a cycle."""
         return 0
 
 
 cdef Kernel better(Kernel best, Kernel other, double preparing):
-    """The cheaper of two kernels. `best` may be None, and `other` needs so many cycles for `preparing` its rows."""
+    """Returns the cheaper kernel. `best` may be None. `preparing` is the cycles spent on preparing `other`'s rows."""
     if not other.supports():
         return best
     other.cycles = other.cost() + preparing
@@ -30,7 +30,7 @@ cdef Kernel better(Kernel best, Kernel other, double preparing):
 
 
 cdef bint allows(str name) except -1:
-    """Whether a job that replaces all passes may be used. It may not if another kernel is forced."""
+    """Whether the job `name`, which replaces all passes, may be used. Forcing another kernel rules it out."""
     return forced is None or forced == name
 
 
@@ -42,6 +42,6 @@ cdef chosen(kernel):
 
 
 def inspect(list names, str force):
-    """Later jobs add their kernels to `names`, and use the kernel `force` wherever it supports the pass."""
+    """Makes later jobs append their kernels to `names`, and use the kernel `force` wherever it supports the pass."""
     global log, forced
     log, forced = names, force

@@ -1,4 +1,4 @@
-"""Runs upfirdn2d along a long axis as many short rows, which share one table since its taps repeat."""
+"""Runs upfirdn2d on a long axis as many short rows. The taps are periodic, so all rows share one table."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from ..plan import Fir, Job
 
 _Prepare = Callable[..., Job]
 
-# Neighbouring rows both read a filter's width, and a longer row's table would leave the L2 cache.
+# Shorter rows would overlap more, by a filter's width each, and a longer row's table would overflow the L2 cache.
 _ROW_OUTPUTS = 512
-# A smaller table, or one that fewer rows would share, is as quick as it is.
+# Splitting gains nothing if the table is smaller than this, or if fewer rows would share it.
 _MIN_WEIGHTS, _MIN_ROWS = 1 << 16, 8
 
 
@@ -25,7 +25,7 @@ def _with(values: tuple[int, ...], place: int, *new: int) -> Any:
 
 
 class _Fold(NamedTuple):
-    """From `start` on, an axis as `rows` rows of `length` that are `advance` apart."""
+    """Views an axis, from `start` on, as `rows` rows of `length` samples whose starts are `advance` apart."""
 
     axis: int
     rows: int
@@ -43,7 +43,7 @@ class _Fold(NamedTuple):
 
 
 def as_polyphase(prepare: _Prepare, plan: Fir, source: NDArray[Any], target: NDArray[Any]) -> Job | None:
-    """For two 1-D filters. None if neither axis is long."""
+    """Returns the job for a plan with two 1-D filters, or None if neither axis is long enough."""
     for k, axis in enumerate(plan.axes):
         up, down, taps = plan.up[k], plan.down[k], len(plan.filters[k])
         if plan.shape[axis] * -(-taps // up) < _MIN_WEIGHTS:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 
 def cpu_quota(proc: Path = Path("/proc/self")) -> int | None:
-    """The tightest quota on this group or an ancestor, in CPUs rounded up; None if there is none."""
+    """Returns the tightest quota on this cgroup or an ancestor, in CPUs rounded up, or None if there is none."""
     quotas = [quota for folder in _group_folders(proc) if (quota := _quota_in(folder))]
     return math.ceil(min(quotas)) if quotas else None
 
@@ -42,7 +42,7 @@ def _unescaped(path: str) -> str:
 
 
 def _quota_in(folder: Path) -> float | None:
-    """Version 2 keeps both numbers in one file, and says "max" for no quota. Version 1 says -1."""
+    """Reads one quota. cgroup v2 keeps both numbers in one file and writes "max" for no quota; v1 writes -1."""
     fields = _read(folder / "cpu.max") or f"{_read(folder / 'cpu.cfs_quota_us')} {_read(folder / 'cpu.cfs_period_us')}"
     numbers = [int(field) for field in fields.split() if field.isdigit()]
     return numbers[0] / numbers[1] if len(numbers) == 2 and numbers[1] else None

@@ -1,4 +1,4 @@
-# Other ways to see a batch of planes whose rows are too short to fill vectors.
+# Rearranges the geometry of a batch of planes whose rows are too short to fill vectors.
 
 cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, int32_t
@@ -8,16 +8,16 @@ from ..plan cimport Select
 from .geometry cimport COPIED, Dimension, Geometry
 
 cdef enum:
-    # Transposing pays where a row is too short for the kernels to use it in place, up to so many items
-    # read and written for each row of the result. Measured on planes from 7 to 50 samples wide.
+    # Transposing pays where a row is too short for the kernels to use in place, if at most this many items are read
+    # and written for each result row. This was measured on planes from 7 to 50 samples wide.
     MAX_ROW_ITEMS = 200
-    # It also pays where rows of floats, before and after, fill less than so many tenths of a vector.
+    # Transposing also pays where both source and result rows of floats fill fewer than this many tenths of a vector.
     MAX_TENTHS = 18
-    # A 2-D filter with more taps is worth transposing for, whatever the longer row.
+    # For a 2-D filter with more taps than this, only the shorter of the two rows decides whether to transpose.
     MAX_LIGHT_TAPS = 36
-    # The transposed planes, before and after, stay within an L2 cache.
+    # The transposed source and result planes must fit in an L2 cache together.
     MAX_TRANSPOSED_BYTES = 1 << 20
-    # A row of up to so many items costs more in overhead than they do to gather.
+    # A row of up to this many items costs more in overhead than it costs to gather them.
     MAX_TINY_ITEMS = 12
     # A shuffle table for a whole plane is repaid by this many planes, if it stays in the L1 cache.
     MIN_FLATTENED_PLANES = 32
@@ -34,16 +34,16 @@ cdef inline Dimension together(const Dimension *axes, int start, int stop) noexc
 
 
 cdef inline bint has_tiny_rows(Geometry geometry) noexcept:
-    """Whether the rows' axis had better be the columns, although its samples then have gaps."""
+    """Whether rows are so short that the row axis should serve as the columns, although it is strided."""
     cdef Dimension rows = geometry.rows, columns = geometry.columns
     cdef bint is_tiny = max(columns.source_length, columns.length) * geometry.channels.length <= MAX_TINY_ITEMS
     return is_tiny and rows.pass_index != COPIED and max(rows.source_length, rows.length) >= 8 * MAX_TINY_ITEMS
 
 
 cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t taps_2d, int lanes):
-    """How the job inside a `BatchTransposed` sees `lanes` planes, and that one's other arguments; None unless it is quicker.
+    """Returns the inner job's geometry and the other arguments of a `BatchTransposed`, or None if it is no quicker.
 
-    `read` and `written` are the sizes of the items.
+    The inner job takes `lanes` planes at once. `read` and `written` are the source's and the target's item sizes.
     """
     cdef const Dimension *axes = geometry.axes
     cdef int k, count = geometry.axis_count, first = 0, last = count - 1, size = min(read, written)
@@ -59,7 +59,7 @@ cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t 
     longest = shortest * 2 // 3 if taps_2d > MAX_LIGHT_TAPS else longest
     if not (shortest < lanes if size < 4 else shortest * size < lanes or 10 * longest * size < MAX_TENTHS * lanes):
         return None
-    # A plain row's overhead takes as long as lanes do for 1.5 items, which tells whether a few planes are enough.
+    # An untransposed row's overhead costs as much as 1.5 transposed items, which decides whether few planes suffice.
     if 2 * planes < lanes and 1.5 * planes < max(longest, lanes // 8):
         return None
     if plane.source_length + plane.length > MAX_ROW_ITEMS * rows:
@@ -82,7 +82,7 @@ cdef inline tuple as_lanes(Geometry geometry, int read, int written, Py_ssize_t 
 
 
 cdef inline Select flattened(Select plan, Geometry geometry, int vector_bytes):
-    """Each plane as one long row, where that would be quicker. Changes `geometry` to match."""
+    """Returns a plan that treats each plane as one long row, if that is quicker. Changes `geometry` to match."""
     cdef Dimension rows = geometry.rows, columns = geometry.columns
     if not (0 < rows.target_stride < 2 * vector_bytes and rows.length * rows.target_stride <= MAX_FLATTENED_BYTES):
         return plan

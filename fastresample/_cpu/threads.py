@@ -12,7 +12,7 @@ from .features import HAS_OPENMP, openmp_threads
 
 __all__ = ["HAS_OPENMP", "choose", "forked", "limit", "on_new_thread"]
 
-# Past this, OpenMP runtimes abort the process instead of failing the call.
+# With more threads than this, OpenMP runtimes abort the process instead of failing the call.
 _MAX_THREADS = 1024
 # Linux's PF_FORKNOEXEC: the process was forked, and has not run a new program since.
 _FORKED_FLAG = 0x40
@@ -40,7 +40,7 @@ forked = sys.platform == "linux" and _was_forked_before_import()
 
 
 def _after_fork() -> None:
-    """The parent's count was meant for the parent alone."""
+    """Forgets the chosen thread count, which was meant for the parent process alone."""
     global _chosen, forked
     _chosen, forked = None, True
 
@@ -55,7 +55,7 @@ def choose(count: int | None) -> None:
 
 
 def limit(requested: int | None = None) -> int:
-    """The most threads for one call. OpenMP is asked each time, since threadpoolctl and torch change it."""
+    """Returns a call's thread limit. OpenMP is asked each time, since threadpoolctl and torch change its count."""
     if not HAS_OPENMP:
         return 1
     count = requested or _chosen or (1 if forked or _in_data_loader() else _default)
@@ -75,9 +75,9 @@ def _quota() -> int:
 
 
 def on_new_thread(region: Callable[..., None], *arguments: Any) -> None:
-    """After a fork, libgomp would wait for ever on the parent's team of threads.
+    """Runs a parallel region on a new thread. After a fork, libgomp would wait for ever on the parent's team.
 
-    A team belongs to the thread that started it, so a new thread gets a new one.
+    A team belongs to the thread that started it, so a new thread gets a new team.
     """
     from concurrent.futures import ThreadPoolExecutor
 

@@ -11,23 +11,23 @@ cdef enum DType:
     U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64
 
 cdef enum Product:
-    # Two taps at a time, by int16 dot products.
+    # pmaddwd multiplies two taps at a time, as int16.
     PAIRS
-    # The same twice over, for weights or sums too large for it: weight = (high << SPLIT_BITS) + low.
+    # Weights or sums too large for one pmaddwd take two: weight = (high << SPLIT_BITS) + low.
     SPLIT_PAIRS
-    # What `convolve_rows` does instead on uint8: weight = (high << 16) + low. Only the low 16 bits of the high
-    # parts' sum count then, so bytes can be multiplied as they are, twice as many at a time.
+    # `convolve_rows` uses this in place of SPLIT_PAIRS on uint8: weight = (high << 16) + low. Only the low 16 bits of
+    # the high parts' sum matter, so pmaddubsw can multiply the bytes unwidened, twice as many at a time.
     BYTE_PAIRS
-    # int16 products, each shifted right by 16.
+    # pmulhw keeps the high 16 bits of each int16 product.
     TRUNCATED
-    # int32 products.
+    # pmulld keeps the low 32 bits of each int32 product.
     WRAPPING
     FUSED
     PLAIN
 
 cdef enum:
     SPLIT_BITS = 8
-    # Below this sum of uint8 samples, no two high parts add up to more than 128.
+    # If a pass's sums of uint8 samples stay below this, no two high parts add up to over 128, so pmaddubsw is exact.
     MAX_BYTE_SUM = 255 * 126 << 16
 
 
@@ -60,7 +60,7 @@ cdef inline int taps_per_step(Product product) noexcept nogil:
 
 
 cdef inline int lane_size(DType source) noexcept nogil:
-    """The width of a sum, and of a weight in a plan's table."""
+    """Returns the bytes of a sum, which are also those of a weight in a plan's table."""
     return 8 if source == F64 else 4
 
 

@@ -8,28 +8,28 @@ cdef enum:
     MAX_OUTPUTS = 4
 
 cdef enum:
-    # The format of a row is its element type plus one of these, which say what is done to items as they are loaded.
+    # A row's format is its element type plus one of these, which says how its items are converted as they are loaded.
     TO_FLOAT64 = 16
-    # uint8 pixels of four channels have their colours weighed by the last.
+    # The colours of four-channel uint8 pixels are multiplied by alpha, the last channel.
     PREMULTIPLIED = 32
-    # Items are missing if they equal a value, or are NaN. Each becomes a value and a validity.
+    # Items that equal a given value, or that are NaN, are missing. Each item loads as a value and a validity.
     NODATA = 48
     NODATA_NAN = 64
 
 
 cdef struct Entry:
-    # One output, or 2 or 4 neighbours that share their loads. A step is one tap, or a pair of them.
-    # Steps come in runs: the outputs join one by one, and then leave one by one.
+    # An entry makes one output, or 2 or 4 neighbours that share their loads. A step is one tap, or a pair of taps. A
+    # run is a series of steps that feed the same outputs: the outputs join one by one, and then leave one by one.
     const Py_ssize_t *offsets
     const char *weights
-    # How many offsets there are up to the end of each run.
+    # For each run, the number of offsets up to its end.
     int[2 * MAX_OUTPUTS - 1] ends
     int outputs
 
 
 cdef struct Call:
-    # What a loop needs that is the same for each entry. A loop works on its own copy, which no store can
-    # change, so that the compiler keeps it in registers.
+    # The arguments of a loop that are the same for every entry. The loop works on its own copy, which no store can
+    # alias, so that the compiler keeps it in registers.
     Arithmetic params
     const Entry *entries
     const Entry *stop
@@ -48,14 +48,14 @@ ctypedef void (*Loop)(const Call *call) noexcept nogil
 
 cdef struct PackedWeights:
     Arithmetic params
-    # One for each output. Those that an earlier entry covers are not used.
+    # There is one entry per output. The entry of an output that an earlier entry covers is unused.
     Entry *entries
-    # The most outputs in an entry. It starts at a multiple of its own number.
+    # The largest number of outputs in an entry. An entry of n outputs starts at a multiple of n.
     int outputs
     # The loop that was compiled for this arithmetic and the format of the rows.
     Loop loop
     float missing
-    # If set, an entry's sums may start from there, and may be left there. Its row is whole chunks.
+    # If set, this is a row of partial sums, in whole chunks. An entry may resume from it, and may leave its sums in it.
     char *unfinished
     bint resumes, finishes
 
@@ -77,7 +77,7 @@ cdef inline int sums_per_output(Product product) noexcept nogil:
 
 
 cdef inline int max_outputs(int source, Product product, int vectors) noexcept nogil:
-    """The sums take half of the registers. Fused floats need only one register besides their samples."""
+    """Returns how many outputs can share loads. Sums take half of the registers, or more with FMA, which needs few."""
     if product == TRUNCATED or product == PLAIN:
         return 1
     if UNROLLS and product == FUSED and source < F64 and vectors < 4:
@@ -86,7 +86,7 @@ cdef inline int max_outputs(int source, Product product, int vectors) noexcept n
 
 
 cdef inline int weight_size(DType source, Product product) noexcept nogil:
-    """The bytes of one step's weights for one output."""
+    """Returns the bytes of one step's weights for one output."""
     return 8 if is_split(product) else lane_size(source)
 
 
@@ -96,14 +96,14 @@ cdef inline int min_row(DType source) noexcept nogil:
 
 
 cdef inline Py_ssize_t prefetches_in(const PackedWeights *packed, Py_ssize_t outputs, Py_ssize_t length) noexcept nogil:
-    """About how often `convolve_rows` calls `prefetch` to make so many outputs."""
+    """Returns about how many times `convolve_rows` calls `prefetch` to make `outputs` rows of `length` elements."""
     cdef Py_ssize_t chunks = (length * lane_size(packed.params.source) // 4 + BYTES // 2) // BYTES
     cdef int per_entry = 2 * packed.outputs - 1
     return max(chunks, 1) * max(outputs * per_entry // packed.outputs, 1)
 
 
 cdef inline double convolve_cycles(Arithmetic params, double taps) noexcept:
-    """For each output element. All kernels' costs were checked by timing them at ratios from 0.8 to 14."""
+    """Returns the cycles per output element. All kernels' costs were checked by timing at ratios from 0.8 to 14."""
     cdef double otherwise = 0.58 if params.source == U8 else 0.7
     cdef double per_tap = 0.55 if params.product == FUSED else 0.45 if params.product == PAIRS else otherwise
     return (taps * per_tap + 1) * lane_size(params.source) / BYTES
@@ -113,7 +113,7 @@ cdef inline void convolve_rows(
     const PackedWeights *packed, Py_ssize_t begin, Py_ssize_t end, const char *base, Py_ssize_t length,
     char *out, Py_ssize_t out_stride, Prefetcher *prefetcher,
 ) noexcept nogil:
-    """Outputs `begin` to `end`, which split no entry. Each is `length` elements, from rows at offsets from `base`."""
+    """Makes output rows `begin` to `end` from rows at offsets from `base`. The range must not split an entry."""
     cdef Call call = Call(
         packed.params, packed.entries + begin, packed.entries + end, packed.outputs, base, out, length, out_stride,
         size_of(packed.params.result), prefetcher, prefetcher.past_store, packed.missing, packed.unfinished, packed.resumes, packed.finishes,

@@ -1,7 +1,7 @@
-"""The weighted sum of whole rows, blind to what is in them.
+"""Computes weighted sums of whole rows, whatever their channels or layout.
 
-This is the vertical pass. It is also the horizontal pass where a "row" is one pixel with many
-channels, or one column of a transposed strip; and the 2-D filter, where each tap is a shifted row.
+This is the vertical pass. It is also the horizontal pass where a "row" is one pixel with many channels, or one column
+of a transposed strip; and the 2-D filter, where each tap is a shifted row.
 """
 
 from libc.stdint cimport uint8_t
@@ -23,7 +23,7 @@ from .prefetch cimport prefetch, prefetch_lines
 from .transpose cimport interleave, zip_four_by_blocks
 from .windows cimport NOTHING
 
-# For each channel of uint8 pixels, the shuffle that widens it to int32.
+# For each channel of uint8 RGBA pixels, the pshufb index that widens it to int32.
 cdef uint8_t[4][BYTES] CHANNEL_OF_RGBA = [
     [NOTHING if byte % 4 else byte % WINDOW + channel for byte in range(BYTES)] for channel in range(4)
 ]
@@ -54,7 +54,7 @@ cdef inline void load_step(
             samples[k] = where_valid(a, a, v_splat(&missing, 4), source >= NODATA_NAN)
             samples[k + 1] = where_valid(v_splat(&one, 4), a, v_splat(&missing, 4), source >= NODATA_NAN)
     elif source == U8 + PREMULTIPLIED:
-        # A vector for each channel, which takes half of the operations that pixels would.
+        # One vector per channel takes half of the operations that interleaved pixels would.
         a = v_load(row)
         for k in range(4):
             samples[k] = v_to_floats(v_shuffle(a, v_load(CHANNEL_OF_RGBA[k])))
@@ -82,7 +82,7 @@ cdef inline void load_step(
 
 
 cdef inline bint prefetches_along(int source, Product product) noexcept nogil:
-    """Whether the rows are a caller's, and are weighed so slowly that each can fetch its own next lines."""
+    """Whether the rows are a caller's, and the arithmetic is slow enough to prefetch each row's next lines."""
     return (source == U8 and product == PAIRS) or (is_float(product) and item_size(source) < sum_size(source))
 
 
@@ -120,7 +120,7 @@ cdef inline void add_run(
     if first + stop > 1:
         prefetch(call.prefetcher)
     while at.offsets < end:
-        # Too many rows take turns here for the CPU to see where each one goes next.
+        # Too many rows are read at once here for the hardware prefetcher to follow them.
         for k in range(taps_per_step(product) if prefetches_along(source, product) else 0):
             prefetch_l1(base + at.offsets[k] + 2 * item_size(source) * CACHE_LINE)
             if item_size(source) * BYTES > CACHE_LINE and not has_nodata(source):
@@ -148,7 +148,7 @@ cdef inline void store_sums(
     elif product == TRUNCATED:
         v_store(out, v_in_order(v_pack(v[0], v[1], 2)))
     elif params.result == I32:
-        # Widening left the lanes in the order that narrowing would undo. Zipping blocks does too.
+        # Unpacking left the lanes in the order that packing would undo. Interleaving blocks undoes it too.
         if source == U8:
             zip_four_by_blocks(v)
         for k in range(0, vectors, 2):
@@ -193,7 +193,7 @@ cdef inline void convolve_chunk(
     cdef int k, outputs = -shape if shape <= TWO_OUTPUTS else 1, stride = 4 * sums_per_output(product)
     for k in range(4 * MAX_OUTPUTS):
         sums[k] = first_sum(call.params.bias, product) if k % stride < 4 else v_zero()
-    # Only a caller's rows are poured.
+    # Streaming accumulation pauses sums, and it runs only on a caller's rows.
     cdef bint may_pause = shape <= 0 and vectors > 2 and (is_float(product) or source == U8)
     cdef int kept = vectors * sums_per_output(product)
     cdef Py_ssize_t place = x * outputs * sum_size(source) * sums_per_output(product)
@@ -226,7 +226,7 @@ cdef inline void convolve_chunk(
             v_store(call.unfinished + place + k * BYTES, sums[k // kept * stride + k % kept])
         return
     out += x * (sum_size(source) if is_float(product) else 1 if product == TRUNCATED else call.result_size)
-    # Not a loop, which the compiler might keep, and then the sums could not stay in registers.
+    # This is unrolled by hand: if the compiler kept a loop, the sums could not stay in registers.
     store_sums(out, sums, call, source, product, vectors)
     if outputs > 1:
         store_sums(out + call.out_stride, sums + stride, call, source, product, vectors)
@@ -291,7 +291,7 @@ cdef inline void convolve_entries(Call call, int source, Product product, int ve
 
 
 cdef inline void convolve_any_length(Call call, int source, Product product, int min_vectors) noexcept nogil:
-    """Four vectors at a time. What is left of a short row goes `min_vectors` at a time, unless it is nearly four."""
+    """Runs four vectors at a time. A short row's remainder runs `min_vectors` at a time, unless it is nearly four."""
     cdef Py_ssize_t chunk = chunk_length(source, product, 4), length = call.length, left = length % chunk
     cdef Py_ssize_t three = chunk_length(source, product, 3)
     cdef bint crowded = call.outputs > max_outputs(source, product, 4)
@@ -311,7 +311,7 @@ cdef inline void convolve_any_length(Call call, int source, Product product, int
         convolve_entries(call, source, product, min_vectors)
 
 
-# A format with a stage needs rows of BYTES elements. Converting each load beats a float32 copy in the L2 cache.
+# A converted format needs rows of BYTES elements. Converting each load beats making a float32 copy in the L2 cache.
 cdef inline void converted(const Call *call, int source) noexcept nogil:
     if UNROLLS:
         convolve_entries(call[0], source, FUSED, 4 if REGISTERS > 16 or source > F64 else 3)
@@ -417,7 +417,7 @@ cdef void nan_float32(const Call *call) noexcept nogil:
     converted(call, F32 + NODATA_NAN)
 
 
-# For each element type, with each stage in turn.
+# The FMA loops, indexed by element type and then by conversion.
 cdef Loop[F64 + 1][5] FUSED_LOOPS
 FUSED_LOOPS[<int>U8][:4] = [from_uint8, wide_uint8, rgba, nodata_uint8]
 FUSED_LOOPS[<int>U16][:4] = [from_uint16, wide_uint16, NULL, nodata_uint16]
@@ -427,7 +427,7 @@ FUSED_LOOPS[<int>F16][0], FUSED_LOOPS[<int>BF16][0], FUSED_LOOPS[<int>F64][0] = 
 
 
 cdef void choose_loop(PackedWeights *packed, int stored, float missing) noexcept:
-    """For rows in the format `stored`."""
+    """Sets the loop that reads rows in the format `stored`."""
     cdef Product product = packed.params.product
     packed.missing = missing
     if product == FUSED:

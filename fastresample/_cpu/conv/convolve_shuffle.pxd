@@ -10,11 +10,11 @@ cdef enum:
 
 
 cdef struct PackedShuffles:
-    # Output elements in a row, and how many bytes of the row come before them.
+    # The number of output elements, and the byte offset of the first one in the row.
     Py_ssize_t length, skipped
-    # For each vector of outputs: how many times it loads its windows, then where they start each time.
+    # For each vector of outputs, this holds its number of loads, and then the window starts of each load.
     const int32_t *starts
-    # For each step: a vector of indices and one of weights, or two if they are split.
+    # For each step, this holds a vector of indices and a vector of weights, or two of weights if they are split.
     const char *steps
     int steps_per_load, permute_width
     bint loads_once
@@ -25,7 +25,7 @@ cdef inline int step_size(Product product) noexcept nogil:
 
 
 cdef inline bint shuffles_twice(DType source, int permute_width) noexcept nogil:
-    """A load and a shuffle of its lanes beat a load for each window. The shuffle's indices precede the steps."""
+    """Whether vpermd builds the windows for pshufb, which beats a load per window. Its index precedes the steps."""
     return permute_width and size_of(source) < 4
 
 
@@ -34,7 +34,7 @@ cdef inline bint converts_samples(DType source, Product product) noexcept nogil:
 
 
 cdef inline int stored_group(DType source, Product product) noexcept nogil:
-    """Outputs are stored this many at a time, even into a shorter row: two vectors of integer sums."""
+    """Returns how many outputs are stored at once, even into a shorter row. Integer sums go two vectors at a time."""
     return BYTES // lane_size(source) if is_float(product) else BYTES // 2
 
 
@@ -47,7 +47,7 @@ cdef inline int max_permute_width(DType source) noexcept nogil:
 
 
 cdef inline Arithmetic as_packed(Arithmetic params) noexcept nogil:
-    """Truncated products are picked in pairs too."""
+    """Returns the arithmetic to pack the table for. Truncated products use the same layout as pairs."""
     params.product = PAIRS if params.product == TRUNCATED else params.product
     return params
 

@@ -1,7 +1,7 @@
-"""The horizontal pass by shuffle. Each lane is one output element. A window of the row is loaded,
-each lane picks its next tap (or pair of taps) from it, and a lane with none there picks zero.
-Four rows share the indices and weights. A float pass can pick uint8 or uint16 samples and convert
-them then, since a window holds more of those.
+"""The horizontal pass by shuffles (pshufb, vpermb or vpermd), in which each lane is one output element.
+Each lane selects its next tap or pair of taps from a window of the row, or zero if it has none there. Four rows share
+the indices and weights. A float pass can shuffle uint8 or uint16 samples before converting them, since a window holds
+more of those.
 """
 
 from libc.stdint cimport int16_t, int32_t
@@ -23,7 +23,7 @@ cdef inline void sum_vector(
     vec *sums, const char **rows, PackedShuffles *at, Arithmetic params, DType source, Product product, int permute_width, int steps,
     bint once,
 ) noexcept nogil:
-    """One vector of finished sums for each row. Moves `at` to the next vector."""
+    """Computes one vector of finished sums for each row, and moves `at` to the next vector."""
     cdef Windows[SHUFFLED_ROWS] windows
     cdef vec[SHUFFLED_ROWS] high
     cdef vec index, weights, samples
@@ -60,7 +60,7 @@ cdef inline void sum_vector(
 
 
 cdef inline void store_sums(char *row, Py_ssize_t x, vec a, vec b, DType result) noexcept nogil:
-    """Where each block has a window, the table orders its lanes so that narrowing needs no fix."""
+    """Stores two vectors. Where each block has a window, the table orders the lanes so that a pack needs no permute."""
     cdef bint by_block = WINDOWS * 16 == BYTES
     cdef vec words
     if result == I32:
@@ -75,7 +75,7 @@ cdef inline void store_sums(char *row, Py_ssize_t x, vec a, vec b, DType result)
 
 
 cdef struct Call:
-    # Whole sets of SHUFFLED_ROWS rows.
+    # `sources` and `targets` are padded to a multiple of SHUFFLED_ROWS rows.
     PackedShuffles packed
     Arithmetic params
     char **sources
@@ -127,7 +127,7 @@ cdef inline void convolve_strip(
 cdef inline void convolve_strips(const Call *call, DType source, Product product, int permute_width, int steps) noexcept nogil:
     cdef bint has_shortcut = UNROLLS and source != F64 and product != PLAIN and not converts_samples(source, product)
     cdef int top = 0
-    # The shortcut on integers leaves fetching to the CPU, which keeps up as long as no row is skipped.
+    # The integer shortcut relies on the hardware prefetcher, which keeps up as long as no row is skipped.
     cdef bint must_prefetch = not is_float(product) and call.prefetcher.lead and call.prefetcher.index
     while top < call.count:
         if has_shortcut and call.packed.loads_once and not must_prefetch:
@@ -162,7 +162,7 @@ cdef inline void convolve_by_width(const Call *call, DType source, Product produ
 cdef void convolve_shuffle(
     const PackedShuffles *packed, const Arithmetic *params, char **sources, char **targets, int count, Prefetcher *prefetcher
 ) noexcept nogil:
-    """The indices hide the difference between 8- and 16-bit samples."""
+    """Convolves `count` rows. 8- and 16-bit samples share their loops, since only the shuffle indices differ."""
     cdef Call call = Call(packed[0], params[0], sources, targets, count, prefetcher)
     if call.params.product == PAIRS:
         convolve_by_width(&call, I16, PAIRS)
@@ -187,7 +187,7 @@ cdef void convolve_shuffle(
 cdef void convolve_jointly(
     const PackedShuffles *packed, const Entry *vertical, const char *base, char *out, DType dtype
 ) noexcept nogil:
-    """One row of a joint 2-D sum: each horizontal weight is first multiplied by a vertical one."""
+    """Computes one row of a joint 2-D sum, in which each horizontal weight is first multiplied by a vertical one."""
     cdef PackedShuffles at = packed[0], start
     cdef int size = size_of(dtype)
     cdef Py_ssize_t x = 0, last = max(at.length - BYTES // size, 0)

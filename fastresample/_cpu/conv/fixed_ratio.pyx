@@ -1,4 +1,4 @@
-"""The horizontal pass on float32 at a whole ratio, where the same few weights repeat along the row.
+"""The horizontal pass on float32 at an integer ratio, where the same few weights repeat along the row.
 
 A tap is then a shifted load, and needs no table. That pays on CPUs which cannot permute a whole vector. Outputs near
 the edges have weights of their own, and are left to `convolve_shuffle`.
@@ -30,25 +30,25 @@ cdef enum:
 
 
 cdef struct Pattern:
-    # Output pixels, in a cycle of `phases` that moves on by `advance` source pixels. One of the two is 1.
+    # The outputs `x` repeat in cycles of `phases` pixels, `advance` source pixels apart. One of those two is 1.
     Span x
     int phases, advance
     Py_ssize_t channels, taps
     # For each phase of the first cycle, the source pixel of its first tap.
     Py_ssize_t[MAX_PHASES] first
-    # For each tap, its weight in each phase. None is zero.
+    # For each tap, its weight in each phase. No weight is zero.
     const float *weights
-    # The outputs before and after `x`.
+    # The shuffle tables for the outputs before and after `x`.
     PackedShuffles[2] ends
 
 
 cdef inline int taps_per_load(int advance) noexcept nogil:
-    """The kernels below take this as the constant `count`."""
+    """Returns how many taps `load_taps` loads at once. The functions below take this as the constant `count`."""
     return advance if advance <= 2 else 4
 
 
 cdef inline void load_taps(vec *taps, const char *first, Py_ssize_t advance, int count) noexcept nogil:
-    """`count` taps for a vector of outputs. With two, the lanes are in the order that narrowing leaves."""
+    """Loads `count` taps for a vector of outputs. With two, the lanes are in the order that `v_pack` leaves."""
     cdef int k
     if count == 4:
         for k in range(4):
@@ -62,7 +62,7 @@ cdef inline void load_taps(vec *taps, const char *first, Py_ssize_t advance, int
 cdef inline void add_taps(
     vec *sums, const Pattern *pattern, const char *row, const float *weights, int used, int phases, int count
 ) noexcept nogil:
-    """Adds the first `used` of `count` taps. The four sums take the phases by turns."""
+    """Adds the first `used` of `count` taps. Sum j belongs to phase ``j % phases``."""
     cdef Py_ssize_t apart = BYTES * (pattern.advance if count == 4 else count)
     cdef vec[4] taps
     cdef int j, k
@@ -79,7 +79,7 @@ cdef inline void add_taps(
 cdef inline void convolve_pattern(
     Pattern pattern, char **sources, char **targets, int rows, Prefetcher *prefetcher, int phases, int count, int taps
 ) noexcept nogil:
-    """With `taps` of 0, there may be any number."""
+    """Convolves the periodic part of each row. `taps` is a constant to unroll by, or 0 for any number of taps."""
     cdef Py_ssize_t x, last = 4 * (length_of(pattern.x) * pattern.channels - CHUNK)
     cdef Py_ssize_t step = 4 * (count if count > 1 or phases > 1 else pattern.channels)
     cdef Py_ssize_t past_store = prefetcher.past_store, past_load = prefetcher.past_load
@@ -99,7 +99,7 @@ cdef inline void convolve_pattern(
             at, weights = row + <size_t>x // phases * (pattern.advance if count == 4 else count), pattern.weights
             prefetch(prefetcher)
             prefetch_lines(out + x + past_store, 4 * BYTES)
-            # Otherwise the rows are in scratch, or `prefetch` sees to them.
+            # With a shorter lead, the rows are in scratch, or `prefetch` covers them.
             if past_load > LEAD_IN_ROW:
                 prefetch_lines(at + past_load, 4 * BYTES // phases)
             for k in range(4):
@@ -144,7 +144,7 @@ cdef inline void convolve_fixed_ratio(const Pattern *pattern, char **sources, ch
 
 
 cdef inline bint repeats(const TapTable *table, Py_ssize_t i, int phases, int advance) noexcept:
-    """Whether output ``i + phases`` is output i, moved on."""
+    """Whether output ``i + phases`` has the weights of output i, `advance` samples further on."""
     cdef Py_ssize_t k, later = i + phases
     cdef const int32_t *bits = <const int32_t *>table.weights
     cdef bint is_same = table.first[later] == table.first[i] + advance and table.count[later] == table.count[i]
@@ -154,7 +154,7 @@ cdef inline bint repeats(const TapTable *table, Py_ssize_t i, int phases, int ad
 
 
 cdef inline Pattern find_pattern(const TapTable *table, Py_ssize_t channels, Span x, Span reads) noexcept:
-    """The outputs around the middle of `x` that can slide within the pixels `reads`. With none, `phases` is 0."""
+    """Finds the periodic outputs around the middle of `x` that stay within `reads`. `phases` is 0 if there are none."""
     cdef Pattern pattern
     memset(&pattern, 0, sizeof(Pattern))
     if length_of(x) <= 2 * MAX_PHASES:
@@ -199,7 +199,7 @@ cdef class FixedRatio(Shuffle):
         return 4 * length_of(pattern.x) >= 3 * step.table.outputs
 
     cdef double cost(self) noexcept:
-        # This settles how the edges are shuffled.
+        # This call chooses how the edges are shuffled.
         Shuffle.cost(self)
         return ((0.5 if self.step.ratio < 1.5 else 0.75) * self.step.taps + 0.5) * self.step.channels / FLOATS
 

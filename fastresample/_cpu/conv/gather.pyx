@@ -1,4 +1,4 @@
-"""The horizontal pass on a lone float32 row, such as a signal. It gathers each sample by the plan's own table.
+"""The horizontal pass on a single float32 row, such as a signal. It gathers samples by the plan's own table.
 
 A packed table would be several times as large, and no second row would repay packing it.
 """
@@ -22,7 +22,7 @@ from .prefetch cimport Prefetcher
 cdef inline vec gathered_sums(
     const TapTable *table, Py_ssize_t i, Span reads, const char *row, int pixel
 ) noexcept nogil:
-    """One channel of a vector of outputs from i on. Lanes past the table look up any sample of the row."""
+    """Computes one channel of a vector of outputs from i on. Lanes past the table read some sample inside the row."""
     cdef vec weights, samples, sums = v_zero(), last = integers((length_of(reads) - 1) * pixel)
     cdef vec places = v_multiply_low(v_add(v_load(table.first + i), integers(-reads.start), 4), integers(pixel), 4)
     cdef int k
@@ -38,7 +38,7 @@ cdef inline vec gathered_sums(
 cdef inline void convolve_gathered(
     TapTable table, Span x, Span reads, const char *source, char *target, int channels
 ) noexcept nogil:
-    """Outputs `x`, from a row that holds the pixels `reads`."""
+    """Computes the outputs `x` from a row that holds the source pixels `reads`."""
     cdef float[FLOATS] sums
     cdef Py_ssize_t c, k, i = x.start
     while channels == 1 and i + FLOATS <= x.stop:
@@ -53,7 +53,7 @@ cdef inline void convolve_gathered(
 
 
 cdef char *kept(Job job, const void *items, Py_ssize_t count) except NULL:
-    """A copy of 4-byte items that lives as long as the job, and that a vector may overrun."""
+    """Copies 4-byte items into the job's memory, with padding that a vector may overrun."""
     cdef char *copy = <char *>job.allocate(4 * count + BYTES)
     memset(copy + 4 * count, 0, BYTES)
     return <char *>memcpy(copy, items, 4 * count)

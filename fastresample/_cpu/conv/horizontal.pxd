@@ -8,7 +8,7 @@ from .arithmetic cimport Arithmetic
 from .prefetch cimport Prefetcher
 
 cdef enum:
-    # The most rows that are handled at once.
+    # A kernel gets at most this many rows at once.
     MAX_ROWS = 64
     # The cycles that it takes to pack one tap of an output for `convolve_rows`.
     PACKING_CYCLES = 5
@@ -24,13 +24,13 @@ cdef struct Tile:
 cdef struct HorizontalPass:
     TapTable table
     Arithmetic params
-    # A source pixel has `spacing` items, of which the first `channels` are used, as RGB has in RGBA.
+    # A source pixel has `spacing` items, of which the first `channels` are used: 4 and 3 for the RGB of RGBA.
     Py_ssize_t channels, spacing
     # The rows in one plane, and in all planes.
     Py_ssize_t rows, all_rows
     # The mean number of an output's taps, and of source pixels for each output.
     double taps, ratio
-    # Whether the rows are still as the caller stores them: narrower than the sums, or with gaps.
+    # Whether the rows are still as the caller stores them: narrower than the sums, or with gaps between pixels.
     bint is_raw
     bint is_first, joint
 
@@ -38,13 +38,13 @@ cdef struct HorizontalPass:
 @cython.no_gc
 cdef class Horizontal(Kernel):
     cdef HorizontalPass step
-    # `cost` sets the rest. The kernel takes `strip` rows at once, which is a power of two.
+    # `cost` sets the fields below. The kernel takes `strip` rows at once, which is a power of two.
     cdef int strip
     # The bytes of table for each output pixel.
     cdef double footprint
-    # The overrun: a row of fewer pixels than these would be read or written past its end, and so goes through scratch.
+    # A row of fewer pixels than these would be read or written past its end, so it goes through scratch.
     cdef Py_ssize_t min_read, min_written
-    # Whether the kernel fetches by `Prefetcher.past_load` and `past_store`, and how many lines apart its fetches may be.
+    # Whether the kernel prefetches by `past_load` and `past_store`, and how many lines apart its prefetches may be.
     cdef bint prefetches_by_offsets
     cdef int prefetch_spacing
 

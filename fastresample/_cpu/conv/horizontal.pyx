@@ -1,4 +1,4 @@
-"""The record of a kernel for the horizontal pass. Each subclass has a module, which `registry.pyx` lists."""
+"""The base class of the horizontal kernels. Each subclass has its own module, which `registry.pyx` lists."""
 
 cimport cython
 
@@ -13,7 +13,7 @@ cdef class Horizontal(Kernel):
         """Lays the table out in the job's memory, and reserves any scratch."""
 
     cdef double prefetch_calls(self, Py_ssize_t pixels) noexcept:
-        """How often `run` calls `prefetch` for each row of so many outputs."""
+        """Returns how many times `run` calls `prefetch` for a row of `pixels` outputs."""
         return 0
 
     cdef void run(
@@ -23,7 +23,7 @@ cdef class Horizontal(Kernel):
 
 
 cdef Tile *cut(Job job, const TapTable *table, Span x, Py_ssize_t count) except NULL:
-    """`count` even parts of `x`, whose edges split no entry. With no table, each reads its own place."""
+    """Cuts `x` into `count` even tiles that split no entry. With no table, a tile reads the pixels that it writes."""
     cdef Tile *tiles = <Tile *>job.allocate(count * sizeof(Tile))
     cdef Py_ssize_t k, edge
     for k in range(count):

@@ -10,7 +10,7 @@ cdef enum:
 
 
 cdef struct ShuffledRow:
-    # Outputs `x.start` to `x.stop`, from a row that holds the source pixels `reads`.
+    # The outputs `x` are made from a row that holds the source pixels `reads`.
     const TapTable *table
     Arithmetic params
     # A source pixel has `spacing` items, of which the first `channels` are used.
@@ -20,7 +20,7 @@ cdef struct ShuffledRow:
 
 
 cdef inline int load_size(int steps, int permute_width, DType source, Product product) noexcept nogil:
-    """The bytes of table for one load."""
+    """Returns the bytes of table for one load."""
     return steps * step_size(product) + BYTES * shuffles_twice(source, permute_width)
 
 

@@ -1,8 +1,7 @@
 """Packs a tap table for `convolve_shuffle`.
 
-A window starts at the earliest tap that one of its lanes still needs. Each lane then takes its
-next taps, as far as they lie in the window. That fits any ratio and any number of channels:
-lanes that are far apart only cost more loads.
+A window starts at the earliest tap that one of its lanes still needs. Each lane then takes its next taps, as far as
+they lie in the window. That fits any ratio and any number of channels: lanes that are far apart only cost more loads.
 """
 
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t
@@ -25,17 +24,17 @@ from .convolve_shuffle cimport PackedShuffles, min_permute_width, shuffles_twice
 from .windows cimport window_count, window_size
 
 cdef enum:
-    # Lanes that are more taps behind than this get their weights one by one.
+    # Lanes that lag by more taps than this get their weights by scalar loads.
     MAX_LAG = 3
 
 cdef int32_t[FLOATS] LANE = list(range(FLOATS))
 
 
 cdef struct Lanes:
-    # For each 4 bytes of a vector, so a float64 takes two lanes that move together.
-    # The byte of the row where the next tap's sample is, and where the last one is. That tap, and the end of them.
+    # The state of each 4-byte lane of a vector. A float64 takes two lanes that move together.
+    # `place` and `last_place` are the byte offsets of the next and the last sample. Taps `tap` to `end` remain.
     vec place, last_place, tap, end
-    # They pick each lane's own weight from among all outputs' weights for one tap.
+    # These shuffle each lane's own item out of an array with one item per output, such as one tap's weights.
     int32_t[WINDOWS] starts
     vec index
     # No lane is past this tap.
@@ -47,7 +46,7 @@ cdef inline int vectors_per_group(Product product) noexcept nogil:
 
 
 cdef inline vec below(vec a, vec b) noexcept nogil:
-    """All bits set in the lanes where a < b."""
+    """Sets all bits of the lanes where a < b."""
     return v_shift_right(v_subtract(a, b, 4), 31, 4)
 
 
@@ -56,7 +55,7 @@ cdef inline vec times(vec v, int32_t factor) noexcept nogil:
 
 
 cdef inline vec reduce_min(vec v, bint of_all) noexcept nogil:
-    """In each lane the least of its block, or of all."""
+    """Broadcasts the minimum of each block, or with `of_all` the minimum of the whole vector."""
     for _ in range(2):
         v = v_min(v_zip_low(v, v, 4), v_zip_high(v, v, 4))
     for _ in range(BYTES // 32 if of_all else 0):
@@ -71,7 +70,7 @@ cdef inline vec own_items(const Lanes *lanes, const void *items) noexcept nogil:
 cdef inline void start_lanes(
     Lanes *lanes, const ShuffledRow *row, Py_ssize_t x, int vector, DType source, Product product
 ) noexcept nogil:
-    """For one vector of the group that starts at element x."""
+    """Sets up the lanes of one vector in the group that starts at element x."""
     cdef const TapTable *table = row.table
     cdef Py_ssize_t pixel = quotient(x, row.channels), size = size_of(source)
     cdef float share = <float>1 / row.channels, nudge = (share - 1) / 2
@@ -79,12 +78,12 @@ cdef inline void start_lanes(
     cdef vec lane = v_load(LANE), half = v_and(lane, integers(source == F64))
     cdef int w
     if window_count(min_permute_width(source)) > 1 and vectors_per_group(product) == 2:
-        # The vectors of a group take its windows by turns.
+        # The group's windows alternate between its two vectors.
         lane = v_add(v_add(lane, v_and(lane, integers(-4)), 4), integers(4 * vector), 4)
     else:
         lane = v_add(v_shift_right(lane, source == F64, 4), integers(FLOATS * vector), 4)
     lane = v_add(lane, integers(x - pixel * row.channels), 4)
-    # The nearest integer to (lane + 0.5) / channels - 0.5 is their quotient.
+    # Rounding (lane + 0.5) / channels - 0.5 to the nearest integer gives lane // channels.
     cdef vec output = v_float_multiply(v_to_floats(lane), v_splat(&share, 4), 4)
     output = v_to_integers(v_float_add(output, v_splat(&nudge, 4), 4))
     cdef vec channel = v_subtract(lane, times(output, row.channels), 4)
@@ -109,7 +108,7 @@ cdef inline void start_lanes(
 
 
 cdef inline vec next_weights(const Lanes *lanes, const TapTable *table, vec wanted, DType source) noexcept nogil:
-    """Of the `wanted` lanes, and otherwise zeros. Those are nearly always at the same tap."""
+    """Returns the next weight of each `wanted` lane, or else zero. The lanes are nearly always at the same tap."""
     cdef Py_ssize_t tap = min(lanes.latest, table.width - 1), pitch = table.outputs * lane_size(source)
     cdef vec earlier, weights = v_zero()
     cdef int32_t[FLOATS] each
@@ -129,7 +128,7 @@ cdef inline vec next_weights(const Lanes *lanes, const TapTable *table, vec want
 
 
 cdef inline vec index_of(vec byte, DType source) noexcept nogil:
-    """The indices that name the item at `byte` of a window. The rest of a lane picks zero."""
+    """Returns the shuffle indices that select the item at `byte` of a window, and zero the rest of the lane."""
     if min_permute_width(source):
         return v_shift_right(byte, 2, 4)
     if source == U8:
@@ -142,7 +141,7 @@ cdef inline vec index_of(vec byte, DType source) noexcept nogil:
 cdef inline void pack_step(
     Lanes *lanes, const ShuffledRow *row, vec starts, char *step, DType source, Product product
 ) noexcept nogil:
-    """Each lane takes its next tap, or pair of them, if that lies in its window. With no `step`, they only move on."""
+    """Packs each lane's next tap or pair of taps, if it lies in the window. If `step` is NULL, lanes only advance."""
     cdef vec byte, takes, bits, whole, part, index = v_zero(), taken = v_zero(), low = v_zero(), high = v_zero()
     cdef int tap, window = window_size(row.permute_width) if min_permute_width(source) else WINDOW
     cdef double no_weight = -0.0
@@ -158,7 +157,7 @@ cdef inline void pack_step(
             else:
                 bits = v_and(takes, integers(-0x10000 if tap else 0xFFFF))
             if product == SPLIT_PAIRS:
-                # As `put_weight` splits it.
+                # This splits the weight as `put_weight` does.
                 whole = v_shift_right(v_add(whole, integers(1 << SPLIT_BITS - 1), 4), SPLIT_BITS, 4)
                 part = v_subtract(part, v_shift_right(v_shift_left_16(whole), 16 - SPLIT_BITS, 4), 4)
                 high = v_or(high, v_and(v_shift_left_16(whole) if tap else whole, bits))
@@ -169,7 +168,7 @@ cdef inline void pack_step(
         lanes.place = v_add(lanes.place, v_and(takes, integers(row.spacing * size_of(source))), 4)
         lanes.place = v_min(lanes.place, lanes.last_place)
     if step:
-        # An index of all ones picks zero. Its weight is -0.0, which changes no sum, not even one that is -0.0.
+        # An index of all ones selects zero. Its weight is -0.0, which changes no sum, not even one that is -0.0.
         bits = v_xor(taken, integers(-1))
         v_store(step, v_or(index, bits))
         bits = v_and(bits, v_splat(&no_weight, 8) if source == F64 else v_splat(&no_single_weight, 4))
@@ -181,7 +180,7 @@ cdef inline void pack_step(
 cdef inline void pack_load(
     Lanes *lanes, const ShuffledRow *row, PackedShuffles at, bint writes, DType source, Product product
 ) noexcept nogil:
-    """One load and its steps, if it `writes` those."""
+    """Packs one load and advances the lanes past its steps. The steps are stored only if `writes` is set."""
     cdef int w, windows = window_count(min_permute_width(source))
     cdef int32_t[FLOATS] each
     cdef vec waits = below(lanes.tap, lanes.end)
@@ -209,7 +208,7 @@ cdef inline Py_ssize_t pack_groups_of(
     cdef int32_t *count
     cdef bint unfinished
     cdef int vector
-    # Stores to the packed table could change what a pointer leads to, but not these copies.
+    # Stores to the packed table cannot alias these local copies.
     cdef ShuffledRow own = row[0]
     cdef TapTable table = row.table[0]
     own.table = &table
@@ -229,7 +228,7 @@ cdef inline Py_ssize_t pack_groups_of(
 
 
 cdef Py_ssize_t pack_groups(const ShuffledRow *row, Span groups, PackedShuffles at, Py_ssize_t room) noexcept nogil:
-    """Returns their loads. Past `room`, it only counts them."""
+    """Packs `groups`, and returns their number of loads. Loads beyond `room` are counted but not stored."""
     if row.params.source == F32:
         return pack_groups_of(row, groups, at, room, F32, FUSED)
     if row.params.source == F64:
@@ -248,7 +247,7 @@ cdef Py_ssize_t pack_groups(const ShuffledRow *row, Span groups, PackedShuffles 
 
 
 cdef double mean_loads(const ShuffledRow *row, int steps_per_load) noexcept:
-    """The loads that a vector takes, from a sample of them."""
+    """Estimates the mean number of loads per vector from a few vectors in the middle of the row."""
     cdef int32_t[WINDOWS] starts
     cdef vec[MAX_STEPS_PER_LOAD * 3 + 1] steps
     cdef Py_ssize_t length = length_of(row.x) * row.channels

@@ -12,7 +12,7 @@ from .convolve_rows cimport MAX_OUTPUTS, Entry, PackedWeights, choose_loop, weig
 from .weights cimport is_zero, nonzero_span, put_weight, weight_at
 
 cdef enum:
-    # Outputs share their loads if they have more than this many taps for each of them: 2, or 1 with few registers.
+    # n outputs share loads if each has over n times this many taps. The factor is 2, or 1 with few registers.
     MIN_SHARED_TAPS = REGISTERS >> 4
 
 cdef double NO_WEIGHT = 0
@@ -27,7 +27,7 @@ cdef struct Packer:
 
 
 cdef int outputs_to_share(const TapTable *table, Arithmetic params, int outputs) noexcept:
-    """How many neighbours have enough taps in common to pay for more loops, judged in the table's middle."""
+    """Returns how many neighbouring outputs have enough taps in common to share loads, judged at the table's middle."""
     cdef Py_ssize_t i, taps, common
     if 0 < params.block < table.width or table.repeats_last:
         return 1
@@ -38,7 +38,7 @@ cdef int outputs_to_share(const TapTable *table, Arithmetic params, int outputs)
             common = table.first[i] + taps - table.first[i + outputs - 1]
             if taps > MIN_SHARED_TAPS * outputs and outputs * common >= taps - outputs:
                 break
-            # Fewer taps must overlap more.
+            # Outputs with fewer taps must overlap more.
             if taps > 2 and (outputs - 1) * common >= taps - 1:
                 break
         outputs //= 2
@@ -50,7 +50,7 @@ cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic param
         params.product = BYTE_PAIRS
     cdef PackedWeights packed = PackedWeights(params, NULL, outputs_to_share(table, params, max_shared), NULL, 0, NULL, False, True)
     choose_loop(&packed, params.source, 0)
-    # Pairs may add two zero weights to an output. A tap is written before it is known to be wanted.
+    # Pairing may add two zero weights to an output, and a tap is written before it is known to be needed.
     cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MAX_OUTPUTS
     cdef Py_ssize_t weight_bytes = room * weight_size(params.source, params.product) // taps_per_step(params.product)
     cdef Packer packer = Packer(table, params, places, NULL, <char *>job.allocate(weight_bytes))
@@ -78,14 +78,14 @@ cdef inline Py_ssize_t offset_of(Places places, Py_ssize_t sample) noexcept nogi
 
 
 cdef inline void pack_entries(Packer *packer, PackedWeights packed, DType source, Product product) noexcept:
-    # Stores to the entries could change what a pointer leads to, but not these copies.
+    # Stores to the entries cannot alias these local copies.
     cdef TapTable table = packer.table[0]
     cdef Packer at = packer[0]
     cdef Py_ssize_t i = 0
     cdef int outputs
     at.table = &table
     if packed.outputs == 1 and table.most_used == 2:
-        # Linear interpolation is the commonest kind, and the one whose arithmetic hides this the least.
+        # Linear interpolation is the commonest filter, and has the least arithmetic to hide the cost of packing.
         for i in range(table.outputs):
             pack_lone(&at, i, packed.entries + i, source, product, 2)
         i = table.outputs
@@ -102,13 +102,13 @@ cdef inline void pack_entries(Packer *packer, PackedWeights packed, DType source
 cdef inline void put_tap(
     const Packer *at, size_t tap, int k, int outputs, const char *weight, DType source, Product product
 ) noexcept:
-    """For output k of the `outputs` that share a run."""
+    """Writes a tap's weight for output k of the `outputs` that share a run."""
     cdef char *lane = at.weights + (tap // taps_per_step(product) * outputs + k) * weight_size(source, product)
     put_weight(lane, lane + 4, weight, tap % taps_per_step(product), source, product)
 
 
 cdef inline void end_run(Packer *at, size_t taps, int outputs, DType source, Product product) noexcept:
-    """Fills up a pair, and moves `at` past the run."""
+    """Pads an odd last tap to a pair, and moves `at` past the run."""
     cdef int k
     if taps_per_step(product) == 2:
         for k in range(outputs):
@@ -120,7 +120,7 @@ cdef inline void end_run(Packer *at, size_t taps, int outputs, DType source, Pro
 
 
 cdef inline void pack_lone(Packer *at, Py_ssize_t i, Entry *entry, DType source, Product product, int turns) noexcept:
-    """Every output takes as many `turns`, and none branches: counts vary too much for the CPU to predict."""
+    """Packs output i alone. The loop always runs `turns` times, since tap counts vary too much to predict a branch."""
     cdef Py_ssize_t k, count = at.table.count[i], first = at.table.first[i] if count else at.table.reads.start
     cdef const char *weight = at.table.weights + i * lane_size(source)
     cdef size_t taps = 0
@@ -135,7 +135,7 @@ cdef inline void pack_lone(Packer *at, Py_ssize_t i, Entry *entry, DType source,
 
 
 cdef struct Output:
-    # Its nonzero span, where its weight for sample 0 would be, and how far on the next is.
+    # The output's nonzero span, the address that its weight for sample 0 would have, and the stride of its weights.
     Span span
     const char *weights
     Py_ssize_t pitch
@@ -149,8 +149,8 @@ cdef inline const char *weight_for(const Output *output, Py_ssize_t j) noexcept:
 cdef inline bint pack_shared(
     Packer *at, Py_ssize_t i, int outputs, Entry *entry, DType source, Product product
 ) noexcept:
-    """Packs outputs from i on into one entry, if their place and their taps allow."""
-    # Where each run starts: the outputs' first taps, and then their ends.
+    """Packs the outputs from i on into one entry. Returns False if their alignment or their taps forbid it."""
+    # The edges of the runs are the outputs' first taps, followed by their ends.
     cdef Py_ssize_t[2 * MAX_OUTPUTS] edges
     cdef Output[MAX_OUTPUTS] each
     cdef int k, run, first, stop
@@ -163,7 +163,7 @@ cdef inline bint pack_shared(
             return False
         each[k] = Output(span, weight_at(at.table, i + k, 0, source), at.table.outputs * lane_size(source))
         if taps_per_step(product) == 2:
-            # Whole pairs: an integer may be given a zero weight.
+            # The span grows to whole pairs, since an integer sample may be given a zero weight.
             span.start -= (span.start - edges[0]) & 1 if k else 0
             span.stop += (span.stop - span.start) & 1
         edges[k], edges[outputs + k] = span.start, span.stop
@@ -180,7 +180,7 @@ cdef inline bint pack_shared(
 
 
 cdef inline bint share_steps(const Output *each, int outputs, Span span, DType source, Product product) noexcept:
-    """Whether the outputs can take the same steps. A float may not get a zero weight, since it could be NaN."""
+    """Whether the outputs can take the same steps. A float sample may not get a zero weight, since it could be NaN."""
     cdef Py_ssize_t j, k
     for k in range(1, outputs if taps_per_step(product) == 1 else 0):
         for j in range(span.start, span.stop):
@@ -192,7 +192,7 @@ cdef inline bint share_steps(const Output *each, int outputs, Span span, DType s
 cdef inline void pack_steps(
     Packer *at, const Output *each, int outputs, Span span, DType source, Product product
 ) noexcept:
-    """Appends the samples in `span` that any of the outputs weighs."""
+    """Appends the samples in `span` that have a nonzero weight in any of the outputs."""
     cdef const char *weight
     cdef Py_ssize_t j
     cdef size_t taps = 0

@@ -1,4 +1,4 @@
-"""The horizontal pass as `convolve_rows` on each pixel's channels. It suits pixels that fill vectors, or very few rows."""
+"""The horizontal pass as `convolve_rows` on each pixel's channels. It suits wide pixels, or very few rows."""
 
 cimport cython
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -22,7 +22,7 @@ cdef class PerPixel(Horizontal):
     cdef double cost(self) noexcept:
         cdef Py_ssize_t channels = self.step.channels, min_items = min_row(self.step.params.source)
         cdef Py_ssize_t chunk = min_items * (4 if is_float(self.step.params.product) else 1)
-        # A lone vector waits for each sum in turn, so it is no quicker than four.
+        # A single vector is bound by the latency of its sum, so it is no quicker than four.
         cdef Py_ssize_t padded = round_up(channels, chunk if channels >= chunk or self.step.taps > 4 else min_items)
         self.min_read = self.min_written = 0 if channels >= min_items else PY_SSIZE_T_MAX
         cdef double packing = PACKING_CYCLES * (self.step.taps + 2) / self.step.all_rows
@@ -30,7 +30,7 @@ cdef class PerPixel(Horizontal):
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
         cdef Places places = Places(self.step.channels * size_of(self.step.params.source), NULL, 0)
-        # A pixel too narrow for a vector spills into the next, so they must be written in order.
+        # A pixel too narrow for a vector spills into the next, so pixels must be written in order.
         cdef int shared = 1 if self.min_written else max_outputs(self.step.params.source, self.step.params.product, 4)
         self.packed = pack_weights(job, &self.step.table, self.step.params, places, shared)
 

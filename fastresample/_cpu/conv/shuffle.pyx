@@ -1,4 +1,4 @@
-"""The record of `convolve_shuffle`, the usual horizontal kernel. It finds the cheapest way to load and shuffle a row."""
+"""The `Shuffle` kernel, the usual horizontal one. It finds the cheapest way to run `convolve_shuffle` on a row."""
 
 cimport cython
 from libc.stdint cimport INT32_MAX
@@ -17,7 +17,7 @@ from .windows cimport window_size
 
 
 cdef double shuffle_cycles(Arithmetic params, int permute_width, int steps, double loads) noexcept:
-    """For each vector of outputs."""
+    """Returns the estimated cycles per vector of outputs."""
     cdef double per_step = 0.6 if params.product == FUSED else 0.75
     if params.product == SPLIT_PAIRS:
         per_step = 1.25 if REGISTERS > 16 else 1.5
@@ -54,7 +54,7 @@ cdef class Shuffle(Horizontal):
             while steps and not is_settled:
                 loads = mean_loads(&row, steps)
                 cycles = vectors * waste * shuffle_cycles(params, row.permute_width, steps, loads)
-                # A tap of a vector of shuffles takes five times as long to pack as one of an output does.
+                # Packing a tap for a vector of shuffles takes five times as long as for one output of `convolve_rows`.
                 cycles += vectors * loads * 5 * PACKING_CYCLES * (steps * taps + 1) / step.all_rows
                 if cycles < min_cycles:
                     min_cycles, self.steps_per_load, self.permute_width, self.loads = cycles, steps, row.permute_width, loads

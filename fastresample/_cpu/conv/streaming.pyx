@@ -1,7 +1,7 @@
-"""A vertical pass of very many taps, which reads the source once and in order.
+"""Streaming accumulation: a vertical pass of very many taps, which reads the source once and in order.
 
-`convolve_rows` would walk down hundreds of rows for each vector, and down most of them again for the next output. Here a few
-rows at a time are added to the unfinished sums of every output that weighs them.
+Plain `convolve_rows` would walk down hundreds of rows for each vector, and down most of them again for the next
+output. Here a few rows at a time are added to the partial sums of every output that uses them.
 """
 
 cimport cython
@@ -17,17 +17,17 @@ from .prefetch cimport TILE_BYTES, Prefetcher, idle_prefetcher
 from .vertical cimport Progress, Vertical
 
 cdef enum:
-    # The CPU's own fetching follows this many rows. More rows, with fetches of our own, measured slower.
+    # The hardware prefetcher follows this many rows. More rows, with software prefetches, measured slower.
     STREAMED_ROWS = 16
-    # A piece of those rows is taken at once: up to MAX_UNITS of a size that is whole chunks of any kind to `convolve_rows`.
+    # Rows are cut into segments of up to MAX_UNITS units. A unit is whole chunks of `convolve_rows` for any dtype.
     UNIT_BYTES = 768
     MAX_UNITS = 4
-    # From this many source rows for each output it measured quicker, for linear and Lanczos alike.
+    # Streaming measured quicker from this many source rows per output, for linear and Lanczos alike.
     MIN_RATIO = 14
 
 
 cdef inline Py_ssize_t outputs_in_flight(const TapTable *table) noexcept:
-    """Or 0, if the outputs do not come in the order of their rows."""
+    """Returns how many outputs can have partial sums at once, or 0 if their first rows are not in order."""
     cdef Py_ssize_t i, last_row, later = 0, max_count = 0
     for i in range(table.outputs):
         if i and table.first[i] < table.first[i - 1]:
@@ -49,7 +49,7 @@ cdef inline int taps_in(const Entry *entry) noexcept nogil:
 
 
 cdef inline int taps_among(const PackedWeights *packed, const Entry *entry, Py_ssize_t rows) noexcept nogil:
-    """About how many of an entry's taps lie in its first `rows`. They end with a whole step, or block."""
+    """Returns about how many of an entry's taps lie in its first `rows`, rounded down to a whole step or block."""
     cdef int unit = packed.params.block if 0 < packed.params.block < taps_in(entry) else taps_per_step(packed.params.product)
     return taps_in(entry) if rows >= taps_in(entry) else quotient(max(rows, 0), unit) * unit
 
@@ -69,7 +69,7 @@ cdef inline Entry part_of(const PackedWeights *packed, const Entry *whole, int s
 cdef class Streaming(Vertical):
     # Each output's first source row.
     cdef int32_t *first
-    # A ring of `in_flight` rows of unfinished sums, in the scratch.
+    # The scratch holds a ring of `in_flight` rows of partial sums, at offset `start`.
     cdef Py_ssize_t in_flight, start, pitch
 
     cdef bint supports(self) noexcept:
@@ -111,7 +111,7 @@ cdef class Streaming(Vertical):
         self, Py_ssize_t y, const char *source, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch,
         Progress *progress,
     ) noexcept nogil:
-        """The source rows before `progress.row` have been added to all sums of the band."""
+        """Finishes output y's entry. The source rows before `progress.row` are already in all of the band's sums."""
         cdef const PackedWeights *packed = &self.packed
         cdef Py_ssize_t unit = self.min_length, units = divide_up(length, unit)
         cdef Py_ssize_t segment = min(divide_up(units, divide_up(units, MAX_UNITS)), length // unit) * unit
@@ -128,7 +128,7 @@ cdef class Streaming(Vertical):
             while not part.finishes and later < progress.end and self.first[later] < stop:
                 later += 1
             for k in range(divide_up(length, segment)):
-                # The last piece steps back to end with the row, and has sums of its own.
+                # The last segment steps back to end with the row, and has partial sums of its own.
                 x, i = min(k * segment, length - segment), y
                 start = source + (x >> has_nodata(self.step.stored)) * item_size(self.step.stored)
                 while i < later:

@@ -5,7 +5,7 @@ cdef enum:
 
 
 cdef inline void transpose_vectors(vec *v, int size) noexcept nogil:
-    """With `size` 16, BLOCKS vectors' blocks. Otherwise the square in each block of ``16 // size`` vectors."""
+    """Transposes the square of `size`-byte items in each block, or with `size` 16 the blocks of BLOCKS vectors."""
     cdef int k, side = BLOCKS if size == 16 else 16 // size
     cdef vec[16] zipped
     for _ in range(4 if side == 16 else 3 if side == 8 else side >> 1):
@@ -21,7 +21,7 @@ cdef inline void transpose_vectors(vec *v, int size) noexcept nogil:
 
 
 cdef inline void zip_four_by_blocks(vec *v) noexcept nogil:
-    """Each vector's first block, then each one's second, and so on."""
+    """Reorders four vectors' blocks: each vector's first block, then each one's second, and so on."""
     if BLOCKS > 2:
         transpose_vectors(v, 16)
     elif BLOCKS > 1:
@@ -32,7 +32,7 @@ cdef inline void zip_four_by_blocks(vec *v) noexcept nogil:
 
 
 cdef inline void interleave(vec *v, int ways) noexcept nogil:
-    """Of four vectors, zips the 4-byte lanes of each 1, 2 or 4 neighbours."""
+    """Interleaves the 4-byte lanes within each group of `ways` (1, 2 or 4) of the four vectors."""
     cdef int k
     for k in range(0, 4 if ways == 2 else 0, 2):
         v[k], v[k + 1] = v_zip_low(v[k], v[k + 1], 4), v_zip_high(v[k], v[k + 1], 4)

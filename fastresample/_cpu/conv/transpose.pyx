@@ -1,7 +1,7 @@
-"""Turns a strip of rows into columns and back, so that `convolve_rows` can do a horizontal pass.
+"""Transposes a strip of rows into columns and back, so that `convolve_rows` can do a horizontal pass.
 
-It works on squares that are one vector wide. Their 16-byte blocks are transposed first, and then
-the items within the blocks, each by perfect shuffles. Up to two blocks are simply loaded in place.
+The strip is cut into squares one vector wide. Their 16-byte blocks are transposed first, and then the items within
+the blocks, each by perfect shuffles. With up to two blocks in a vector, the loads do the first step.
 """
 
 from libc.string cimport memcpy
@@ -11,7 +11,7 @@ from ..simd.simd cimport BYTES, prefetch_l1, prefetch_l2, v_load, v_load_blocks,
 
 
 cdef inline void prefetch_along(const char *row) noexcept nogil:
-    """Too many rows take turns for the CPU to follow them. Fetching to the L2 as well pays only for 64 rows."""
+    """Prefetches along one of too many rows for the CPU to follow. Prefetching to L2 too pays only for 64 rows."""
     prefetch_l1(row + 2 * CACHE_LINE)
     if BLOCKS > 2:
         prefetch_l2(row + 6 * CACHE_LINE)
@@ -32,7 +32,7 @@ cdef inline void exchange_blocks(char **rows, Py_ssize_t offset, vec *square, in
 cdef inline void exchange_items(
     char **rows, Py_ssize_t offset, char *column, Py_ssize_t pitch, vec *square, int block, int size, bint to_columns
 ) noexcept nogil:
-    """One block of each row. Where a vector has over two, they go by way of `square`."""
+    """Transposes one block of each row. Where a vector has over two blocks, they go by way of `square`."""
     cdef int k, side = 16 // size, last = (BLOCKS - 1) * side
     cdef vec[16] v
     offset, column, square = offset + 16 * block, column + block * side * pitch, square + block * side
@@ -63,7 +63,7 @@ cdef inline void transpose_strip(
     cdef char *own[BYTES]
     cdef char *column
     for top in range(height // side):
-        # Stores could change the caller's list, but not this copy.
+        # Stores cannot alias this local copy of the row pointers.
         memcpy(own, rows + top * side, side * sizeof(char *))
         x = 0
         while True:
@@ -97,7 +97,7 @@ cdef inline void transpose_by_size(
 cdef void rows_to_columns(
     char **rows, int height, Py_ssize_t start, Py_ssize_t length, char *columns, int size
 ) noexcept nogil:
-    """`height` rows fill whole vectors. At least a vector of each are touched, from item `start`."""
+    """Transposes from item `start` on. `height` items must fill whole vectors. At least a vector of a row is read."""
     transpose_by_size(rows, height, start, length, columns, size, True)
 
 

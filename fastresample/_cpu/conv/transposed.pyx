@@ -15,9 +15,9 @@ from .prefetch cimport Prefetcher
 from .transpose cimport columns_to_rows, rows_to_columns
 
 cdef enum:
-    # A strip is transposed in pieces of about this size. With 32 KB, their overlap costs 5% more.
+    # A strip is transposed in subtiles of about this size. With 32 KB, their overlap costs 5% more.
     SUBTILE_BYTES = 128 * 1024
-    # A filter is too long to transpose if one output's taps take more.
+    # A filter is too long to transpose if one output's taps take more bytes of a strip than this.
     MAX_STRIP_BYTES = 2 << 20
 
 
@@ -27,12 +27,12 @@ cdef double transpose_cycles(DType dtype) noexcept:
 
 @cython.final
 cdef class Transposed(Horizontal):
-    """It packs each tile as a list of smaller ones, which are transposed in turn."""
+    """Each tile is packed as a list of subtiles, which are transposed one after another."""
 
     cdef PackedWeights packed
     # The channels that a transpose moves as one item, and the bytes of a source item and of a result item.
     cdef int together, read, written
-    # Where the transposed strips are in the scratch.
+    # The offsets of the transposed source and result strips in the scratch.
     cdef Py_ssize_t columns_in, columns_out
 
     cdef bint supports(self) noexcept:
@@ -61,7 +61,7 @@ cdef class Transposed(Horizontal):
         cdef Py_ssize_t column = self.step.channels * self.strip
         cdef int shared = max_outputs(self.step.params.source, self.step.params.product, 4)
         self.packed = pack_weights(job, &self.step.table, self.step.params, Places(column * self.read, NULL, 0), shared)
-        # A transpose touches a whole vector of each row, which must be the tile's.
+        # A transpose touches a whole vector of each row, and that vector must lie within the tile.
         cdef Py_ssize_t min_pixels = divide_up(BYTES, self.step.channels), max_read = min_pixels, max_written = min_pixels
         cdef Py_ssize_t k, n, subtiles
         cdef Tile *tile
@@ -69,7 +69,7 @@ cdef class Transposed(Horizontal):
         for k in range(count):
             tile = &tiles[k]
             subtiles = (length_of(tile.reads) * self.read + length_of(tile.x) * self.written) * column
-            # Neighbouring pieces both transpose the pixels between them. Keep those to a sixteenth.
+            # Neighbouring subtiles both transpose the halo between them, so it is kept to a sixteenth.
             subtiles = min(divide_up(subtiles, SUBTILE_BYTES), length_of(tile.reads) // (16 * self.step.table.width))
             subtiles = clamp(subtiles, 1, length_of(tile.x) // (min_pixels + 2 * MAX_OUTPUTS))
             tile.packed = cut(job, &self.step.table, tile.x, subtiles)

@@ -13,17 +13,17 @@ from .prefetch cimport Prefetcher
 cdef struct VerticalPass:
     TapTable table
     Arithmetic params
-    # The format in which the rows are loaded, and the value that is missing if that format has one.
+    # The format in which the rows are loaded, and the no-data value if that format has one.
     int stored
     float missing
     # The elements in a row. `pack` is given those of the widest tile.
     Py_ssize_t length
-    # Whether the rows are the caller's own, and so are all at hand at once.
+    # Whether the rows are the caller's own, so that all of them are available at once.
     bint is_direct
 
 
 cdef struct Progress:
-    # The output row where a thread's band ends, and the kernel's own place in the band, which starts at -1.
+    # The output row where a thread's band ends, and the kernel's position in the band, which starts at -1.
     Py_ssize_t end, row
 
 
@@ -31,11 +31,11 @@ cdef struct Progress:
 cdef class Vertical(Kernel):
     cdef VerticalPass step
     cdef PackedWeights packed
-    # `cost` sets these. A call to `run` starts at a multiple of `outputs`.
+    # `cost` sets the fields below. A call to `run` starts at a multiple of `outputs`.
     cdef int outputs
     # The bytes that the kernel keeps in the cache for each element, or 0 if it keeps the source rows.
     cdef double footprint
-    # The overrun: the kernel needs rows of at least so many elements.
+    # The kernel overruns rows that have fewer elements than this.
     cdef Py_ssize_t min_length
 
     cdef void pack(self, Job job, Places places, Py_ssize_t length) except *

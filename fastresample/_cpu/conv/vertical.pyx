@@ -1,4 +1,4 @@
-"""The record of a kernel for the vertical pass. This class runs `convolve_rows`, and `registry.pyx` lists the others."""
+"""The default vertical kernel, which runs `convolve_rows`. It is the base class of the others in `registry.pyx`."""
 
 cimport cython
 
@@ -9,7 +9,7 @@ from .packed_weights cimport outputs_to_share, pack_weights
 @cython.no_gc
 cdef class Vertical(Kernel):
     cdef double cost(self) noexcept:
-        """For one element."""
+        """Returns the estimated cycles per element."""
         cdef int max_shared = max_outputs(self.step.params.source, self.step.params.product, 3)
         self.outputs = outputs_to_share(&self.step.table, self.step.params, max_shared)
         self.min_length = min_row(self.step.params.source)
@@ -22,7 +22,7 @@ cdef class Vertical(Kernel):
         choose_loop(&self.packed, self.step.stored, self.step.missing)
 
     cdef double prefetch_calls(self, Py_ssize_t length) noexcept:
-        """How often `run` calls `prefetch` for all outputs."""
+        """Returns how many times `run` calls `prefetch` over all outputs."""
         return prefetches_in(&self.packed, self.step.table.outputs, length)
 
     cdef void run(

@@ -42,17 +42,17 @@ cdef inline void put_weight(
 
 
 cdef inline Span nonzero_span(const TapTable *table, Py_ssize_t i) noexcept nogil:
-    """The source samples from output i's first nonzero weight to its last."""
+    """Returns the source samples from output i's first nonzero weight to its last."""
     return Span(table.first[i] + table.skipped[i], table.first[i] + table.used[i])
 
 
 cdef inline Py_ssize_t sample_of(const TapTable *table, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    """The sample that output i's tap at j reads."""
+    """Returns the sample that output i's tap at position j reads."""
     return min(j, table.first[i] + table.count[i] - 1) if table.repeats_last else j
 
 
 cdef inline const char *weight_at(const TapTable *table, Py_ssize_t i, Py_ssize_t j, DType source) noexcept nogil:
-    """Output i's weight for the tap at j."""
+    """Returns the address of output i's weight for the tap at position j."""
     return table.weights + ((j - table.first[i]) * table.outputs + i) * lane_size(source)
 
 
@@ -69,7 +69,7 @@ cdef inline Range range_of(DType dtype) noexcept:
 cdef inline Arithmetic arithmetic_of(
     Resample plan, Pass step, DType result, const TapTable *table, DType source, Range *samples
 ) except *:
-    """How to run the pass `step` from `source` samples to `result`. Narrows `samples` to the range of its results."""
+    """Chooses the arithmetic of the pass `step`, and updates `samples` to the range of the pass's results."""
     cdef Arithmetic params = Arithmetic(source, source, FUSED, 0, 0, step.block, result)
     if source == F32 or source == F64:
         params.product = FUSED if plan.summation == "fused" else PLAIN
@@ -103,7 +103,7 @@ cdef inline Arithmetic arithmetic_of(
 
 
 cdef inline int64_t low_parts(const TapTable *table) noexcept:
-    """A bound on the sum of the magnitudes of one output's low parts. Only a long filter needs a close one."""
+    """Returns a bound on the summed magnitudes of one output's low parts. Only a long filter needs a tight bound."""
     cdef int64_t total, max_total = 0
     cdef Py_ssize_t i, k
     if table.width < 256:

@@ -1,15 +1,15 @@
-# The ways to pick a vector's items from a row, by their `permute_width`.
+# The ways to select a vector's items from a row, by `permute_width`.
 #
-# With reach 0, each of a vector's WINDOWS parts picks single bytes from a WINDOW of its own. With
-# 1 or 2, up to MAX_PERMUTE_WIDTH, the whole vector picks 4-byte lanes from that many vectors of the row.
-# Smaller items can be picked in both ways in turn: the lanes then make up each part's window.
+# With width 0, each of a vector's WINDOWS parts selects bytes from its own WINDOW (pshufb or vpermb). With width 1 or
+# 2, up to MAX_PERMUTE_WIDTH, the whole vector selects 4-byte lanes from that many vectors of the row (vpermd or
+# vpermt2d). Smaller items can take both steps: the permute then builds each part's window.
 
 from libc.stdint cimport int32_t
 
 from ..simd.simd cimport BYTES, WINDOW, WINDOWS, v_load, v_load_windows, v_permute, v_shuffle, vec
 
 cdef enum:
-    # An index byte that picks zero.
+    # An index byte that selects zero.
     NOTHING = 0x80
 
 

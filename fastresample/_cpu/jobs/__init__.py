@@ -1,1 +1,1 @@
-"""What runs a plan. These, the packing and the kernels are compiled into `variants`, once for each instruction set."""
+"""The jobs that run plans. Like the kernels, they are compiled into `variants` once for each instruction set."""

@@ -15,21 +15,21 @@ LANES = BYTES
 
 
 cdef struct Planes:
-    # Each has `length` items of `size` bytes, with no gaps. `start` is where they go in the scratch.
+    # Each plane has `length` contiguous items of `size` bytes. `start` is their offset in the scratch.
     Py_ssize_t length, start
     int size
 
 
 @cython.final
 cdef class BatchTransposed(Job):
-    """A unit is LANES planes. `inner` takes them as one, with the planes as its innermost axis."""
+    """A unit is LANES planes. `inner` runs on them as one array, whose innermost axis is the planes."""
 
     cdef Job inner
     cdef Planes source, target
     cdef Py_ssize_t padded
 
     def __init__(self, Job inner, Py_ssize_t planes, tuple source, tuple target):
-        """`source` and `target` are each a plane's items, and their size."""
+        """`source` and `target` each give the number of items in a plane, and the size of an item."""
         self.inner, self.planes, self.nbytes, self.units = inner, planes, inner.nbytes, divide_up(planes, BYTES)
         self.reserve(inner.scratch_size)
         self.padded = self.reserve(BYTES * BYTES)
@@ -41,7 +41,7 @@ cdef class BatchTransposed(Job):
         return Planes(length, self.reserve(max(length * size, BYTES) * BYTES), size)
 
     cdef void exchange(self, Planes side, char *array, Py_ssize_t unit, char *scratch, bint to_lanes) noexcept nogil:
-        """A transpose touches a whole vector of each plane, so shorter planes go through the scratch."""
+        """Transposes to or from lanes. Planes shorter than a vector would be overrun, so they go through scratch."""
         cdef char *planes[BYTES]
         cdef char *padded[BYTES]
         cdef Py_ssize_t k, size = side.length * side.size

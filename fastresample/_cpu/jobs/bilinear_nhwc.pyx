@@ -18,19 +18,19 @@ from ..job cimport Job, Plane, table_of
 from ..simd.simd cimport BYTES, prefetch_l2, v_fused, v_load, v_splat, v_store, v_zero, vec
 
 cdef enum:
-    # For pixels of four vectors or more. Narrower ones measured quicker in passes as soon as they were enlarged.
+    # The largest enlargement in area for pixels of four vectors or more. Narrower ones enlarge quicker in two passes.
     MAX_GROWTH = 16
 
 
 cdef struct Steps:
-    # To the next output row, and to what it will read: 0 if that need not be fetched.
+    # The byte offsets to the next output row, and to the samples that it reads, or 0 if those need no prefetch.
     Py_ssize_t target, source
 
 
 cdef inline void interpolate_vector(
     const char *source, char *target, Steps steps, const Entry *inner, const Entry *outer, int rows, int taps
 ) noexcept nogil:
-    """The first pass's taps are `inner`, and each row has an `outer`. Both have so many `taps`, or any number for 0."""
+    """Applies `inner`'s taps, then each row's `outer` taps. `taps` is a constant to unroll by, or 0 for any number."""
     cdef vec samples, part
     cdef vec[2] totals
     cdef int j, k
@@ -73,7 +73,7 @@ cdef inline void interpolate_pixel(
 
 @cython.final
 cdef class BilinearNHWC(Job):
-    """A unit is one output row. A pixel has no gaps, and fills a vector."""
+    """A unit is one output row. A pixel must be contiguous, and fill at least a vector."""
 
     cdef const Entry *down
     cdef const Entry *across
@@ -109,14 +109,14 @@ cdef class BilinearNHWC(Job):
             begin += 1
 
     cdef bint shares_with_next(self, Py_ssize_t y) noexcept nogil:
-        """Whether both rows lie between the same two, and so have the same first pass."""
+        """Whether rows y and y + 1 lie between the same two source rows, and so can share their first pass."""
         cdef const Entry *down = &self.down[y]
         if not self.across_first or y + 1 == self.rows.length or not down.ends[0] == down[1].ends[0] == 2:
             return False
         return down.offsets[0] == down[1].offsets[0] and down.offsets[1] == down[1].offsets[1]
 
     cdef Py_ssize_t step_past(self, Py_ssize_t y, int rows) noexcept nogil:
-        """From row y's samples to those of the row so many further. After the last, it is a guess."""
+        """Returns the offset from row y's samples to those of row ``y + rows``, or a guess past the last row."""
         if y + rows < self.rows.length and self.down[y].ends[0] and self.down[y + rows].ends[0]:
             return self.down[y + rows].offsets[0] - self.down[y].offsets[0]
         return 2 * self.rows.source_stride
@@ -138,7 +138,7 @@ cdef class BilinearNHWC(Job):
 
 
 def supports(Resample plan, Geometry geometry):
-    """Whether the plan interpolates wide float32 pixels linearly, and too few times each for passes to pay."""
+    """Whether the plan interpolates wide float32 pixels linearly, and enlarges too little for two passes to pay."""
     cdef Dimension rows = geometry.rows, columns = geometry.columns, channels = geometry.channels
     cdef Pass step
     if 4 * channels.length < BYTES or not channels.source_stride == channels.target_stride == 4:

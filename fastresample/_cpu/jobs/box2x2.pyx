@@ -1,6 +1,6 @@
 """The mean of each 2 x 2 block of unsigned integers, with ties rounded up.
 
-Pyramids and thumbnails ask for it so often that it earns a kernel which never widens a sample.
+Pyramids and thumbnails need it so often that it has its own kernel, which uses pavgb or pavgw and never widens.
 """
 
 cimport cython
@@ -25,7 +25,7 @@ cdef enum:
 
 
 cdef inline vec block_means(vec a, vec b, vec c, vec d, int size) noexcept nogil:
-    """Averaging twice rounds up twice. That is one too many if both rounds lost a half."""
+    """Averages by two levels of pavgb or pavgw, and subtracts 1 where rounding up at both levels gave too much."""
     cdef vec top = v_average(a, b, size), bottom = v_average(c, d, size)
     cdef uint16_t ones = 1 if size == 2 else 0x0101
     cdef vec excess = v_and(v_and(v_or(v_xor(a, b), v_xor(c, d)), v_xor(top, bottom)), v_splat(&ones, 2))
@@ -37,7 +37,7 @@ cdef inline void overlapping_means(
     const char *top, const char *bottom, Py_ssize_t pixel, Py_ssize_t length, char *means, const char *target,
     Py_ssize_t lead, int size,
 ) noexcept nogil:
-    """A mean for the block at each of `length` bytes, though only every other pixel's is wanted."""
+    """Computes the mean of the block at every pixel in `length` bytes. The caller keeps every other pixel."""
     cdef Py_ssize_t x = 0, last = length - BYTES
     while True:
         prefetch_l2(top + x + lead)
@@ -54,7 +54,7 @@ cdef inline void overlapping_means(
 cdef inline void deinterleaved_means(
     const char *top, const char *bottom, vec order, Py_ssize_t length, char *target, Py_ssize_t lead, int size
 ) noexcept nogil:
-    """`length` bytes of means. `order` puts the even pixels of each block in its low half, and the odd in its high."""
+    """Computes `length` bytes of means. The pshufb index `order` puts each block's even pixels before its odd ones."""
     cdef Py_ssize_t k, x = 0, last = length - BYTES
     cdef const char *source
     cdef vec[4] v
@@ -74,18 +74,18 @@ cdef inline void deinterleaved_means(
 
 @cython.final
 cdef class Box2x2(Job):
-    """A unit is one output row, of at least BYTES.
+    """A unit is one output row, which has at least BYTES pixels.
 
-    Pixels have no gaps, though the source's and their channels may run backwards.
+    Pixels are contiguous, but the source's pixels and channels may have negative strides.
     """
 
     cdef Copier every_other
     cdef int size
-    # How far on the source is fetched.
+    # The prefetch distance in the source, in bytes.
     cdef Py_ssize_t lead
-    # Where a source pixel's first channel is, from its lowest byte.
+    # The offset of a source pixel's first channel from the pixel's lowest byte.
     cdef Py_ssize_t first_channel
-    # Whether pixels can be dealt out within vectors, and if so the shuffle for it.
+    # Whether pixels can be deinterleaved within vectors, and if so the shuffle that does it.
     cdef bint deinterleaves
     cdef uint8_t[BYTES] order
 
@@ -164,7 +164,7 @@ def supports(Resample plan, Geometry geometry):
 
 
 cdef inline double weight_of_pairs(Pass step, working) except? -1:
-    """The one weight that output i gives to samples 2i and 2i + 1, or else 0."""
+    """Returns the weight that every output i gives to both samples 2i and 2i + 1, or 0 if the pass is not like that."""
     cdef TapTable table = table_of(step)
     cdef Py_ssize_t i, size = 8 if working == "float64" else 4
     if not table.least_count == table.most_count == 2 or step.product_shift or step.repeats_last:

@@ -1,8 +1,8 @@
 """Runs upfirdn2d with a filter that is not separable.
 
-A block of source rows is read into scratch with its zero padding, and each row is dealt out into
-as many strands as an output advances by. Then every tap of every output phase is a whole strand,
-shifted, and `convolve_rows` does the rest.
+A block of source rows is read into scratch with its zero padding. If an output phase advances by n columns, each row
+is deinterleaved into n polyphase components, called strands. Every tap of every phase is then a shifted strand, and
+`convolve_rows` does the rest.
 """
 
 cimport cython
@@ -32,7 +32,7 @@ cdef Prefetcher idle
 
 
 cdef inline void zip_rows(const char *rows, Py_ssize_t pitch, char *target, Py_ssize_t length, int ways) noexcept nogil:
-    """`length` 4-byte items, taken by turns from `ways` rows. All of them may be overrun by their PADDING."""
+    """Interleaves `ways` rows into `length` 4-byte items. The rows and the target may be overrun by PADDING."""
     cdef Py_ssize_t k, x
     cdef vec[4] v
     for x in range(divide_up(length, 4 * FLOATS)):
@@ -49,7 +49,7 @@ cdef class Fir2D(Job):
 
     cdef Rows source, target
     cdef PackedWeights *phases
-    # The phases of a row are joined by `zip_rows`, or else by a gather.
+    # Whether `zip_rows` interleaves the phases of a row. Otherwise the copier `interleave` does.
     cdef bint zips
     cdef Copier interleave
     cdef Py_ssize_t phase_count, phase_pixels, strands, kept_strands, strand_pixels, pixel_size
@@ -59,16 +59,16 @@ cdef class Fir2D(Job):
     cdef Prefetcher prefetcher
     # The pixels of each strand that are not padding.
     cdef Span *filled
-    # For each strand, a table that deals it out of many rows at once; or NULL.
+    # For each strand, a shuffle table that extracts it from many rows at once. This is NULL if there are none.
     cdef Copier *splitters
 
     def __init__(
         self, Resample plan not None, Geometry geometry not None, phases, origin, advance, Py_ssize_t block_rows
     ):
-        """Each phase is a table for one block, and the columns that its taps start at, from `origin`.
+        """Each phase is a tap table for one block, and the columns that its taps start at, relative to `origin`.
 
-        The tables index ``row * len(columns) + column``. From one block to the next the rows move by
-        ``advance[0]``, and from one output of a phase to the next the columns by ``advance[1]``.
+        The tables index ``row * len(columns) + column``. The rows move by ``advance[0]`` from one block to the next,
+        and the columns by ``advance[1]`` from one output of a phase to the next.
         """
         self.take_geometry(geometry)
         cdef DType working = dtype_named(plan.working), stored = dtype_named(plan.dtype)
@@ -129,7 +129,7 @@ cdef class Fir2D(Job):
         self.splitters = splitters
 
     cdef void plan_prefetches(self) noexcept:
-        """For the larger of the two arrays."""
+        """Sets up prefetching for the source or the target, whichever is larger."""
         cdef Py_ssize_t length = self.phase_pixels * self.channels.length
         cdef double calls = self.phase_count * prefetches_in(self.phases, self.block, length)
         if self.advance >= self.block and magnitude(self.columns.source_stride) <= self.pixel_size:
@@ -176,7 +176,7 @@ cdef class Fir2D(Job):
         cdef Plane plane
         cdef Prefetcher prefetcher = self.prefetcher
         cdef bint shrinks = self.advance >= self.block
-        # The padding at each side stays as it is.
+        # The padding at each side of a row is zeroed once, and is never overwritten.
         memset(inbox, 0, self.block_rows * row_size)
         for unit in range(begin, end):
             plane, block = self.plane(source, target, unit // self.blocks), unit % self.blocks
@@ -220,7 +220,7 @@ cdef class Fir2D(Job):
             convolve_rows(self.phases, 0, count, scratch + self.inbox.start, length, row, self.rows.target_stride, prefetcher)
             return
         for k in range(self.phase_count):
-            # Whole entries only: a spare row costs little.
+            # The count is rounded up to whole entries, since a spare row costs little.
             convolve_rows(
                 &self.phases[k], 0, min(round_up(count, MAX_OUTPUTS), self.block), scratch + self.inbox.start, length,
                 scratch + self.outbox.start + k * self.outbox.pitch, pitch, prefetcher,

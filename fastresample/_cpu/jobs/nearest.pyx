@@ -16,12 +16,12 @@ from ..simd.simd cimport BYTES
 cnp.import_array()
 
 cdef enum:
-    # Rows that share each vector of a shuffle table take up about this much.
+    # A block of rows, which shares each vector of a shuffle table, takes about this many bytes.
     SHUFFLED_BYTES = 32768
 
 
 cdef inline Py_ssize_t samples_spanned(const int32_t *index, Py_ssize_t length) noexcept:
-    """From the source's first to the last that is taken, if the indices rise or fall."""
+    """Returns the number of source samples up to the last one taken, assuming that the indices are monotonic."""
     return max(index[0], index[length - 1], 0) + 1 if index else length
 
 
@@ -60,13 +60,13 @@ cdef class Nearest(Job):
         self.nanoseconds = all_rows * (row_size * 0.06 + (0 if c.loads or is_copy else self.columns.length * 0.5))
 
     cdef void plan_prefetches(self, Py_ssize_t written) noexcept:
-        """Shuffles go down a block's columns, where the CPU cannot see what comes next."""
+        """Sets up prefetching. Shuffles walk down a block's columns, which the hardware prefetcher cannot follow."""
         cdef Py_ssize_t height = samples_spanned(self.rows.index, self.rows.length)
         cdef Py_ssize_t width = samples_spanned(self.copier.index, self.columns.length)
         cdef Py_ssize_t block = min(self.block, self.rows.length)
         cdef double calls = divide_up(written, BYTES) / <double>block
         self.target_prefetcher = row_prefetcher(self.rows.target_stride, written, block, self.planes * self.rows.length, calls)
-        # Where few rows are skipped it fetches them all, and so runs on into the next plane.
+        # Where few rows are skipped, all are prefetched, which lets the prefetcher run on into the next plane.
         cdef bint skips = self.rows.index and 2 * height > 3 * self.rows.length
         cdef Py_ssize_t prefetched = self.rows.length if skips else height
         self.source_prefetcher = row_prefetcher(

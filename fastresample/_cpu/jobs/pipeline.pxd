@@ -16,7 +16,7 @@ cdef struct Buffer:
 
 
 cdef struct Staging:
-    # For a pass straight off a source whose rows must be read first: one piece of each tap's row.
+    # Where a pass has no ring and its source rows need converting, this holds one segment of each tap's row.
     Buffer rows
     Py_ssize_t pixels
     Py_ssize_t *offsets
@@ -33,18 +33,18 @@ cdef class Pipeline(Job):
     cdef Py_ssize_t elements
     cdef Tile *tiles
     cdef Py_ssize_t tile_count, blocks
-    # Rows at a time: in a unit, out of the vertical pass, and into the ring.
+    # The number of rows in a unit, in one call of the vertical kernel, and in one refill of the ring.
     cdef int block, step, feed
     cdef Prefetcher source_prefetcher, target_prefetcher
-    # For the depth pass: the stride of its planes if it fetches ahead, and whether from later planes or later rows.
+    # The depth pass's plane stride, or 0 if it does not prefetch; and whether it prefetches later planes or later rows.
     cdef Py_ssize_t prefetched_stride
     cdef bint prefetches_later_planes
     cdef bint reads_directly, writes_directly, vertical_prefetches_target
     cdef Buffer inbox, ring, middle, outbox
     cdef Staging staging
-    # Scratch that starts as zeros. Lanes past a short row would be very slow if they held subnormal floats.
+    # This scratch starts as zeros, since lanes past a short row would be very slow if they held subnormal floats.
     cdef Span blank
-    # The source rows that any output weighs. A step needs those in `needs[step]`, by their place here.
+    # The source rows that any output uses. Step s needs the rows whose indices in this list are `needs[s]`.
     cdef int32_t *used_rows
     cdef Span *needs
     cdef Py_ssize_t used, ring_rows

@@ -1,9 +1,9 @@
-"""Runs up to three passes of a Resample plan on rows in flight:
+"""Runs up to three passes of a Resample plan, a few rows at a time:
 
     read -> depth -> horizontal -> ring -> vertical -> horizontal -> write
 
-Any part may be missing, and only one of the two horizontals is there. Where the caller's rows
-can be used as they are, reading and writing cost nothing.
+Any step may be missing, and at most one of the two horizontal steps is present. Where the caller's rows can be used
+in place, reading and writing cost nothing.
 """
 
 from libc.string cimport memset
@@ -21,7 +21,7 @@ from ..simd.simd cimport prefetch_l1
 
 cdef enum:
     MAX_BATCHED_TAPS = 8
-    # A row of patches is hundreds of short runs, which the CPU does not fetch ahead by itself.
+    # A row of patches is hundreds of short runs, which the hardware prefetcher does not follow.
     PATCH_LEAD_ROWS = 2
 
 cdef Prefetcher idle
@@ -32,9 +32,9 @@ cdef struct Band:
     Plane plane
     const Tile *tile
     char *scratch
-    # The first pass fetches the source ahead, and the last one the target.
+    # The first pass prefetches the source, and the last pass prefetches the target.
     Prefetcher source, target
-    # The used rows that have been through the ring, the slot for the next, and how many the band needs.
+    # How many used rows have entered the ring, the slot for the next one, and how many the band needs.
     Py_ssize_t filled, slot, needed
     Progress progress
 
@@ -110,7 +110,7 @@ cdef void fill_ring(Pipeline job, Band *band, Span needs) noexcept nogil:
 
 
 cdef void feed_rows(Pipeline job, Band *band, Py_ssize_t first, int count, char **targets) noexcept nogil:
-    """Source rows, through the passes that come before the vertical one."""
+    """Runs `count` source rows through the passes that come before the vertical one."""
     cdef char *sources[MAX_ROWS]
     cdef char *rows[MAX_ROWS]
     cdef char *inbox = band.scratch + job.inbox.start
@@ -134,7 +134,7 @@ cdef void feed_rows(Pipeline job, Band *band, Py_ssize_t first, int count, char 
 
 
 cdef void resample_depth(Pipeline job, Band *band, char **rows, char **targets, int count) noexcept nogil:
-    """Short rows take less time than a call to `convolve_rows`, so evenly spaced targets become the entries of one."""
+    """Runs the depth pass. A call to `convolve_rows` costs more than a short row, so evenly spaced rows share one."""
     cdef Entry[MAX_ROWS] entries
     cdef Py_ssize_t[MAX_ROWS][MAX_BATCHED_TAPS] offsets
     cdef PackedWeights packed = job.depth
@@ -161,7 +161,7 @@ cdef void resample_depth(Pipeline job, Band *band, char **rows, char **targets, 
 
 
 cdef Prefetcher plane_prefetcher(Pipeline job, const Band *band, const char *rows, int count) noexcept nogil:
-    """What to fetch while the depth pass takes `count` rows. Each plane's share counts as one long row."""
+    """Returns the prefetcher for `count` rows of the depth pass. It treats each plane's rows as one long row."""
     cdef const Entry *entry = &job.depth.entries[band.plane.last]
     cdef Py_ssize_t taps = entry.ends[0], stride = job.prefetched_stride, size = count * job.rows.source_stride
     cdef Py_ssize_t calls = prefetches_in(&job.depth, count, length_of(band.tile.reads) * job.elements)
@@ -174,7 +174,7 @@ cdef Prefetcher plane_prefetcher(Pipeline job, const Band *band, const char *row
 
 
 cdef void make_rows(Pipeline job, Band *band, Py_ssize_t y, int count, char *out, Py_ssize_t pitch) noexcept nogil:
-    """Finished working rows `y` to `y + count`."""
+    """Makes the finished rows `y` to `y + count`, in the working type."""
     cdef char *sources[MAX_ROWS]
     cdef char *targets[MAX_ROWS]
     cdef char *ring = band.scratch + job.ring.start
@@ -233,7 +233,7 @@ cdef void convolve_source(
     Pipeline job, const Band *band, const PackedWeights *packed, Py_ssize_t first, int count, char *source,
     char *out, Py_ssize_t pitch, Prefetcher *prefetcher,
 ) noexcept nogil:
-    """A pass whose rows come from the source itself, with no ring."""
+    """Runs a pass whose rows come from the source itself, with no ring."""
     cdef Py_ssize_t length = length_of(band.tile.reads) * job.elements
     cdef int k
     if job.reads_directly:

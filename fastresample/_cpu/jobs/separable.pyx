@@ -1,4 +1,4 @@
-"""Sets a Pipeline up for a plan: its methods, tiles, buffers and packed tables."""
+"""Sets up a Pipeline for a plan: its kernels, tiles, buffers and packed tables."""
 
 cimport cython
 from cpython.pyport cimport PY_SSIZE_T_MAX
@@ -29,17 +29,17 @@ from ..simd.simd cimport BYTES, FLOATS, PADDING, UNROLLS
 from .pipeline cimport Buffer, Pipeline, skips_no_row
 
 cdef enum:
-    # A ring of source rows larger than this is given up, and rows are read again for each output.
+    # If a ring of source rows would be larger than this, the rows are read again for each output instead.
     MAX_RING_BYTES = 2 * 1024 * 1024
     # Rows go from pass to pass in blocks of about this size. With AVX-512, half of it measured quicker.
     BLOCK_BYTES = 16 * 1024 >> (BYTES >> 6)
-    # The cycles to make a vector in scratch: of floats from narrower items, and from pixels with gaps.
+    # The cycles to prepare a vector in scratch, by widening items to floats or by closing gaps between pixels.
     WIDENING_CYCLES = 2
     CLOSING_CYCLES = 6
 
 
 cdef inline Py_ssize_t row_pitch(Py_ssize_t size) noexcept nogil:
-    """An odd number of cache lines, so that rows do not compete for the same cache sets."""
+    """Returns a pitch of an odd number of cache lines, so that rows do not compete for the same cache sets."""
     return (divide_up(size + PADDING, CACHE_LINE) | 1) * CACHE_LINE
 
 
@@ -49,7 +49,7 @@ cdef class Separable(Pipeline):
     cdef double ratio
 
     def __init__(self, Resample plan not None, passes, Geometry geometry not None, source_type, bint is_last):
-        """With a `source_type`, or without `is_last`, that side is an intermediate array."""
+        """The source is an intermediate array if `source_type` is given, and so is the target unless `is_last`."""
         self.take_geometry(geometry)
         cdef DType first_type = dtype_named(source_type or plan.working), dtype = first_type
         cdef Range samples = range_of(dtype)
@@ -92,7 +92,7 @@ cdef class Separable(Pipeline):
                 self.describe(&self.source, plan, self.source.stored)
         self.choose_blocks()
         self.cut_tiles()
-        # A row that is nearly all read is read whole, which may be just enough to fill a vector.
+        # A short row is read whole, which may be just enough to fill a vector.
         if self.has_horizontal and self.tile_count == 1 and self.columns.source_length * self.elements <= 2 * BYTES:
             self.tiles[0].reads = Span(0, self.columns.source_length)
         cdef Py_ssize_t rows_start = self.scratch_size
@@ -104,9 +104,9 @@ cdef class Separable(Pipeline):
         self.min_units = min(8 * self.ring_rows * self.blocks // max(self.used, 1), self.blocks)
 
     def scatter(self, offsets, Py_ssize_t run, Py_ssize_t copies, Py_ssize_t copy_stride):
-        """Has an image with a lookup written as patches. Pixel ``(y, x)`` is at ``offsets[0][y] + offsets[1][x]``.
+        """Makes the job write its image as patches. Pixel ``(y, x)`` goes to ``offsets[0][y] + offsets[1][x]``.
 
-        The target that the job was prepared for has the image's shape, and the strides within a patch.
+        The plan needs a lookup table. The job's target must have the image's shape, and the strides within a patch.
         """
         if not self.target.lookup or self.geometry.rank or self.rows.axis + self.columns.axis != 1:
             raise ValueError("only an image with a lookup, and a pass on both axes, can be written as patches")
@@ -123,7 +123,7 @@ cdef class Separable(Pipeline):
         return copy
 
     cdef void describe(self, Rows *rows, Resample plan, DType working) except *:
-        """With no `plan`, that side is an intermediate array."""
+        """Describes the source or the target. With no `plan`, that side is an intermediate array."""
         cdef bint is_target = rows == &self.target
         cdef Py_ssize_t pixel = self.columns.target_stride if is_target else self.columns.source_stride
         cdef Strides strides = Strides(pixel, self.channels.target_stride if is_target else self.channels.source_stride)
@@ -143,7 +143,7 @@ cdef class Separable(Pipeline):
         self.vertical = best_vertical(step)
 
     cdef void choose_horizontal(self, HorizontalPass *step) except *:
-        """A first pass is also offered the rows as they are stored, which saves widening them or closing their gaps."""
+        """Chooses the kernel. A first pass may take the rows as stored, which saves widening or compacting them."""
         step.channels = step.spacing = self.elements
         step.rows, step.all_rows = max(self.rows_across(), 1), max(self.rows_across() * self.planes, 1)
         step.taps, step.ratio = <double>step.table.taps / step.table.outputs, self.ratio
@@ -160,7 +160,7 @@ cdef class Separable(Pipeline):
             self.horizontal = best_horizontal(self.horizontal, &raw, 0)
 
     cdef Py_ssize_t spacing(self) noexcept:
-        """The source's items for each pixel, if small gaps are all that keep a kernel from its rows. Otherwise 0."""
+        """Returns the source's items per pixel if only small gaps keep a kernel from using its rows, or else 0."""
         cdef Rows *rows = &self.source
         cdef Py_ssize_t size = size_of(rows.stored), spacing = rows.pixel_stride // size
         cdef bint suits = rows.stored == rows.working and not self.geometry.swaps_source
@@ -198,13 +198,13 @@ cdef class Separable(Pipeline):
         return self.used if self.horizontal_first else self.rows.length
 
     cdef Py_ssize_t list_used_rows(self, const TapTable *vertical) except -1:
-        """Lists the rows that have a tap. Shrinking without antialiasing skips most."""
+        """Lists the source rows that have a tap, and returns their count. Shrinking without antialiasing skips most."""
         cdef Span reads = vertical.reads
         cdef Py_ssize_t i, j, used = 0
         cdef Span span, marked = Span(0, 0)
         cdef TapTable table = vertical[0]
         self.used_rows = <int32_t *>self.allocate(length_of(reads) * sizeof(int32_t))
-        # If a middle output weighs as many rows as it moves on by, too few are skipped to look for them.
+        # If a middle output uses as many rows as it advances by, too few are skipped to be worth finding.
         if length_of(nonzero_span(&table, table.outputs // 2)) * table.outputs >= length_of(reads):
             for j in range(length_of(reads)):
                 self.used_rows[j] = reads.start + j
@@ -226,7 +226,7 @@ cdef class Separable(Pipeline):
         return used
 
     cdef void list_needs(self, const TapTable *vertical) except *:
-        """Both ends of `needs` only ever rise, so a ring is filled in order."""
+        """Fills in `needs` and sizes the ring. Both ends of the spans only rise, so the ring is filled in order."""
         cdef Py_ssize_t s, start = self.used, stop = 0, steps = divide_up(self.rows.length, self.step)
         cdef Span reads
         self.needs = <Span *>self.allocate(steps * sizeof(Span))
@@ -240,7 +240,7 @@ cdef class Separable(Pipeline):
         self.ring_rows = clamp(self.ring_rows + self.feed - 1, 1, self.used)
 
     cdef Py_ssize_t place_of(self, Py_ssize_t row) noexcept:
-        """How many used rows come before `row`."""
+        """Returns how many used rows come before `row`."""
         cdef Py_ssize_t middle, low = 0, high = self.used
         if skips_no_row(self):
             return clamp(row - self.used_rows[0], 0, self.used)
@@ -260,9 +260,9 @@ cdef class Separable(Pipeline):
             footprint += self.horizontal.footprint
             footprint += self.horizontal.strip * ratio * self.elements * size_of(self.horizontal.step.params.source)
             if self.has_vertical and not self.horizontal_first:
-                # The source rows that pass through the cache while a strip waits there.
+                # These source rows pass through the cache while a strip waits there.
                 footprint += self.horizontal.strip * ratio * read * self.used / self.rows.length
-            # Neighbouring tiles both read the pixels between them. Keep those to an eighth.
+            # Neighbouring tiles both read the halo between them, so it is kept to an eighth.
             min_width = max(min_width, <Py_ssize_t>(8 * self.horizontal.step.table.width / max(ratio, 1e-3)))
         cdef Py_ssize_t fitting = <Py_ssize_t>(TILE_BYTES / max(footprint, <double>read))
         self.tile_count = clamp(divide_up(width, max(fitting, 1)), 1, width // max(min_width, 2 * MAX_OUTPUTS))
@@ -270,7 +270,7 @@ cdef class Separable(Pipeline):
         self.tiles = cut(self, table, Span(0, width), self.tile_count)
 
     cdef bint converts(self, Arithmetic params) noexcept:
-        """Whether a first pass could convert the source's own rows as it weighs them."""
+        """Whether a first pass could convert the source's own rows as it loads them."""
         cdef bint suits = UNROLLS and loaded_as(&self.source) >= 0 and params.product == FUSED
         return suits and (self.source.working == F32 or not params.block)
 
@@ -393,7 +393,7 @@ cdef class Separable(Pipeline):
             self.prefetched_stride, self.prefetches_later_planes = stride, new_bytes <= MAX_LEAD_BYTES
 
     cdef void prefetch_by_offsets(self, Py_ssize_t read, Py_ssize_t written) noexcept:
-        """It is the cheaper way, where a kernel itself touches each line of the rows. Their sizes are in bytes."""
+        """Switches to cheaper fixed-offset prefetches where a kernel touches every line. The row sizes are in bytes."""
         cdef bint by_offsets = self.has_horizontal and self.horizontal.prefetches_by_offsets
         cdef int strip = self.horizontal.strip if by_offsets else 1
         cdef bint is_large = <double>self.planes * self.tile_count * self.rows.length * written > CACHED_BYTES
@@ -407,5 +407,5 @@ cdef class Separable(Pipeline):
             self.source_prefetcher = idle_prefetcher()
             self.source_prefetcher.past_load = rows_past(self.rows.source_stride, read, strip)
         elif by_offsets and not self.source_prefetcher.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
-            # The CPU's own fetching follows no row of a crop to the next.
+            # The hardware prefetcher does not follow a crop from one row to the next.
             self.source_prefetcher.past_load = strip * self.rows.source_stride

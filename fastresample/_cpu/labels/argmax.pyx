@@ -1,4 +1,4 @@
-"""Runs an Argmax plan: a band of each class's scores is resized in scratch, and only the best so far is kept."""
+"""Runs an Argmax plan. A band of each class's scores is resized in scratch, and only the running argmax is kept."""
 
 cimport cython
 from libc.stdint cimport int32_t
@@ -18,32 +18,32 @@ from ..simd.simd cimport (
 )
 
 cdef enum:
-    # Classes that are compared in one sweep over the best scores.
+    # This many classes are compared in one sweep over the running maxima.
     GROUP = 4
-    # Of one class. A thinner band spends more on the source rows that its neighbour needs too.
+    # The size of one class's band. A thinner band spends more on the halo rows that its neighbour needs too.
     BAND_BYTES = 32 * 1024
 
 
 cdef struct Band:
-    # Its first pixel in the target, and the items in a row.
+    # The band's first pixel in the target, and its size. `items` counts the items in one row.
     char *target
     Py_ssize_t rows, pixels, items
 
 
 @cython.final
 cdef class Argmax(Job):
-    """Its units are those of `inner`, which resizes one class into a target with no gaps."""
+    """The job has the same units as `inner`, which resizes one class's scores into contiguous scratch."""
 
     cdef Pipeline inner
     # Indices are kept in the type that scores are compared in.
     cdef DType stored, compared, index_type
     cdef Copier copier
     cdef Py_ssize_t classes, class_stride, band_blocks, pitch
-    # Where these lie in the scratch. The first two are GROUP bands.
+    # Offsets in the scratch. `scores` holds GROUP bands, and `widened` holds one row of each.
     cdef Py_ssize_t scores, widened, maxima, indices, narrowed
 
     def __init__(self, Pipeline inner, Geometry geometry, plan, Py_ssize_t class_stride):
-        """`geometry` has the real target's strides."""
+        """`geometry` has the strides of the real target, not of the scratch that `inner` writes."""
         self.take_geometry(geometry)
         self.inner, self.classes, self.class_stride = inner, plan.source_shape[plan.axis], class_stride
         self.stored, self.index_type = dtype_named(plan.scores.dtype), dtype_named(plan.dtype)
@@ -85,7 +85,7 @@ cdef class Argmax(Job):
             group = 0
             while group < self.classes:
                 for k in range(GROUP):
-                    # Past the last class, that one comes again, which changes nothing.
+                    # The last class is repeated to fill the group, which does not change the argmax.
                     scores[k] = scratch + self.scores + min(k, self.classes - 1 - group) * band_size
                 for k in range(min(GROUP, self.classes - group)):
                     self.inner.run(
@@ -100,7 +100,7 @@ cdef class Argmax(Job):
 
 
 cdef void compare(Argmax job, const Band *band, char **scores, int32_t first, real *maxima, char *scratch) noexcept nogil:
-    """After the last group, it writes the indices."""
+    """Merges a group of classes into the running argmax. After the last group, the indices go to the target."""
     cdef real *indices = <real *>(scratch + job.indices)
     cdef real *rows[GROUP]
     cdef Py_ssize_t k, x, y
@@ -120,7 +120,7 @@ cdef void compare(Argmax job, const Band *band, char **scores, int32_t first, re
 
 
 cdef inline void update_argmax(real **rows, int32_t first, real *maxima, real *indices, Py_ssize_t n) noexcept nogil:
-    """Rows may be overrun by a vector."""
+    """Updates `maxima` and `indices` from GROUP rows of scores. The rows may be overrun by a vector."""
     cdef vec[GROUP] numbers, scores
     cdef vec top, index, total
     cdef const real *starts[GROUP]

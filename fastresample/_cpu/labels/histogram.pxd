@@ -1,4 +1,4 @@
-# Finds the id with the most weight: by comparing every pair of a few taps, or by a tally of many.
+# Finds the weighted mode of ids: by comparing every pair of taps if they are few, or else with a histogram.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -8,7 +8,7 @@ from ..simd.simd cimport (
 )
 
 cdef enum:
-    # Pairs take the square of the taps, which a tally beats from about here.
+    # Comparing pairs is quadratic in the taps, so a histogram is quicker from about this many.
     MAX_PAIRED_TAPS = 32
     # A key is KEY_BASE - id. For an id within MAX_KEYED of zero, its bits are those of an ordinary positive float,
     # so keys compare both as floats and as integers, and the largest is the smallest id.
@@ -17,7 +17,7 @@ cdef enum:
 
 
 cdef struct Pairing:
-    # For each tap, a row of keys, and of weights that are still to be multiplied by its factor.
+    # For each tap, a row of keys, and a row of weights that are still to be multiplied by the tap's factor.
     const int32_t *keys[MAX_PAIRED_TAPS]
     const float *weights[MAX_PAIRED_TAPS]
     float[MAX_PAIRED_TAPS] factors
@@ -25,7 +25,7 @@ cdef struct Pairing:
 
 
 cdef inline void mode_by_pairs(const Pairing *row, int taps, int32_t *modes, Py_ssize_t n) noexcept nogil:
-    """An id's first tap gathers the weight of all. Rows may be overrun by a vector."""
+    """Adds each tap's weight to the earlier taps of its id, and takes the heaviest. Rows may be overrun by a vector."""
     cdef vec[MAX_PAIRED_TAPS] keys, sums
     cdef vec differences, max_weight, mode
     cdef float less = -row.tie
@@ -53,7 +53,7 @@ cdef inline void mode_by_pairs(const Pairing *row, int taps, int32_t *modes, Py_
 
 cdef struct Bin:
     int64_t id
-    # Zero in a free slot.
+    # A weight of zero marks a free slot.
     double weight
 
 
@@ -78,7 +78,7 @@ cdef inline void add_weight(Histogram *histogram, int64_t id, double weight) noe
 
 
 cdef inline int64_t pop_mode(Histogram *histogram, double tie, int64_t order) noexcept nogil:
-    """It leaves the tally empty. Ids compare after an exclusive or with `order`."""
+    """Returns the mode, and empties the histogram. A tie goes to the id that is smallest after an XOR with `order`."""
     cdef double max_weight = 0
     cdef int64_t mode = 0x7FFFFFFFFFFFFFFFLL
     cdef Py_ssize_t k

@@ -1,4 +1,4 @@
-"""Runs a Vote plan, a piece of a row at a time."""
+"""Runs a Vote plan, which takes the weighted mode of a label map, one segment of a row at a time."""
 
 cimport cython
 cimport numpy as cnp
@@ -27,10 +27,10 @@ ctypedef fused Id:
     int64_t
 
 cdef enum:
-    # Outputs in a piece of a row. All of its keys stay in the L1 cache.
+    # The number of outputs in a segment of a row. All of a segment's keys stay in the L1 cache.
     SEGMENT = 256
     PITCH = SEGMENT + FLOATS
-    # A shorter axis makes too short a row.
+    # An axis shorter than this is avoided as the columns, since the rows would be too short.
     MIN_COLUMNS = 8
 
 
@@ -49,18 +49,18 @@ cdef struct Row:
 
 @cython.final
 cdef class Mode(Job):
-    """A unit is a piece of one row. Neighbouring units are the same piece of neighbouring rows, and share keys."""
+    """A unit is a segment of one row. Neighbouring units are the same segment of neighbouring rows, and share keys."""
 
     cdef Axis[MAX_AXES] outer
     cdef Axis across
     cdef float *single_weights
     cdef int rank, size, histogram_bits
     cdef bint is_signed, swaps_source, may_pair
-    # If each tap across is evenly spaced in the source, by so many items.
+    # `step` is the distance in items between neighbouring outputs' taps if it is constant, or else 0.
     cdef Py_ssize_t step, max_rows, row_count
     cdef double tie
     cdef Copier copier
-    # Where these lie in the scratch.
+    # Offsets in the scratch.
     cdef Py_ssize_t source_rows, keys, modes, ids, slots, used
 
     def __init__(self, plan, cnp.ndarray source not None, cnp.ndarray target not None):
@@ -142,7 +142,7 @@ cdef Py_ssize_t even_step(const Axis *axis, Py_ssize_t size) noexcept:
 
 
 cdef Py_ssize_t list_rows(Mode job, Py_ssize_t number, const char *source, char **target, Row *rows) noexcept nogil:
-    """The source rows that have weight in one row of the result, to which it moves `target`."""
+    """Lists the source rows that have weight in result row `number`, and moves `target` to that row."""
     cdef Py_ssize_t a, i, j, k, before, count = 1
     cdef const Axis *axis
     cdef Row row
@@ -151,7 +151,7 @@ cdef Py_ssize_t list_rows(Mode job, Py_ssize_t number, const char *source, char 
         axis, before = &job.outer[a], count
         i, number = number % axis.length, number // axis.length
         target[0] += i * axis.target_stride
-        # The first tap comes last, since it takes the others' pattern's place.
+        # Tap 0 comes last, because it overwrites the rows that the other taps are derived from.
         for k in range(axis.taps - 1, -1, -1):
             for j in range(before if axis.weights[k * axis.length + i] != 0 else 0):
                 row = rows[j]
@@ -162,7 +162,7 @@ cdef Py_ssize_t list_rows(Mode job, Py_ssize_t number, const char *source, char 
 
 
 cdef bint try_pairs(Mode job, const Row *rows, int count, Span x, const char **keyed, char *scratch) noexcept nogil:
-    """`keyed` has the source row whose keys are in each place. It gives up on an id that has no key."""
+    """Finds the modes by pairs, or returns False if an id has no key. `keyed` names each cached row of keys."""
     cdef Pairing pairing
     cdef int r, k, place, taps = job.across.taps
     cdef int32_t *keys
@@ -232,7 +232,7 @@ cdef bint read_keys(Mode job, const char *row, int tap, Span x, int32_t *keys) n
 cdef inline bint to_keys(
     const Id *row, const Py_ssize_t *offsets, Py_ssize_t step, int32_t *keys, Py_ssize_t n, int64_t min_id
 ) noexcept nogil:
-    """Large unsigned ids are read as negative ones, and fail `min_id`."""
+    """Converts ids to keys, and returns whether all fit. Large unsigned ids read as negative, and fail `min_id`."""
     cdef const char *first = <const char *>row + offsets[0]
     cdef Py_ssize_t i
     cdef int32_t misfits = 0
@@ -278,7 +278,7 @@ cdef void mode_by_histogram(Mode job, const Row *rows, Py_ssize_t count, Span x,
 cdef inline void count_ids(
     Mode job, const Row *rows, Py_ssize_t count, Span x, Histogram *histogram, char *ids, int size, bint swaps
 ) noexcept nogil:
-    """Neighbours mostly share an id, so a run of them goes to the tally at once."""
+    """Finds each output's mode. Neighbours mostly share an id, so a run of them enters the histogram at once."""
     cdef Axis across = job.across
     cdef bint is_signed = job.is_signed
     cdef int64_t id, last = 0

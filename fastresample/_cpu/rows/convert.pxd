@@ -35,7 +35,7 @@ cdef inline uint32_t bits_of(float value) noexcept nogil:
 
 
 cdef inline vec short_integers(vec *v, int size, bint is_signed) noexcept nogil:
-    """Rounds ``4 // size`` vectors of floats into one."""
+    """Rounds ``4 // size`` vectors of floats, and packs them into one vector of `size`-byte integers."""
     cdef int k
     for k in range(4 // size):
         v[k] = v_where_equal(v[k], v[k], v[k], 4) if is_signed else v[k]

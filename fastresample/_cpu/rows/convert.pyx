@@ -86,7 +86,7 @@ cdef inline void narrow_to_float16(real *source, char *target, Py_ssize_t n) noe
 
 
 cdef inline void widen_vectors(const char *source, float *target, Py_ssize_t n, DType dtype) noexcept nogil:
-    """The compiler's own loop takes twice as many shuffles. `n` is at least a vector."""
+    """Widens `n` items, at least a vector, to float32. The compiler's own loop takes twice as many shuffles."""
     cdef Py_ssize_t i
     for i in range(n // FLOATS):
         prefetch_l2(source + i * FLOATS * size_of(dtype) + LEAD_BYTES)
@@ -156,7 +156,7 @@ cdef inline void to_short_integers(
 cdef inline void doubles_to_short_integers(
     const double *source, char *target, Py_ssize_t n, int size, bint is_signed
 ) noexcept nogil:
-    """Once it is whole, a number in range loses nothing in float32."""
+    """Rounds doubles and then packs them as float32, which holds every integer in the target's range exactly."""
     cdef float[4 * BYTES] singles
     cdef Py_ssize_t k, start, count, done = 0
     while done < n:
@@ -172,7 +172,7 @@ cdef inline void to_integers(
     real *source, integer *target, Py_ssize_t n, integer min_value, integer max_value, bint saturates
 ) noexcept nogil:
     cdef real v, low = min_value
-    # Exact, although `max_value` itself may round up to it.
+    # This limit is exact, whereas `max_value` itself may round up to it as a float.
     cdef real too_high = <real>(max_value // 2 + 1) * 2
     cdef Py_ssize_t i
     if sizeof(integer) <= 2 and saturates and n * sizeof(integer) >= BYTES:
@@ -190,7 +190,7 @@ cdef inline void to_integers(
 
 
 cdef void narrow(real *source, char *target, DType dtype, Py_ssize_t n, Rounding rounding) noexcept nogil:
-    """May change `source`."""
+    """Converts `n` floats to `dtype`, and may overwrite `source`."""
     cdef bint saturates = rounding.saturates
     cdef uint32_t bits
     cdef Py_ssize_t i
@@ -226,7 +226,7 @@ cdef void narrow(real *source, char *target, DType dtype, Py_ssize_t n, Rounding
 
 
 cdef void flip_signs(const char *source, char *target, Py_ssize_t n) noexcept nogil:
-    """Adds 128 to int8, which gives uint8; or takes it off again."""
+    """Converts int8 to uint8 by adding 128, or converts it back."""
     cdef Py_ssize_t i
     for i in range(n):
         target[i] = source[i] ^ <char>0x80

@@ -13,11 +13,11 @@ cdef struct Strides:
 cdef struct Copier:
     Py_ssize_t channels, item_size
     Strides source, target
-    # Which source pixel each target pixel takes, or NULL for its own.
+    # The source pixel of each target pixel, or NULL if pixel i reads pixel i.
     const int32_t *index
     bint swaps_bytes
-    # A shuffle table for `pixels` pixels of a target with no gaps, if `loads` is not 0. Each vector
-    # is the union of that many picks.
+    # If `loads` is not 0, this is a shuffle table for `pixels` pixels of a contiguous target. Each vector of the
+    # target is the OR of `loads` shuffles.
     Py_ssize_t pixels
     int loads, permute_width
     int32_t *starts
@@ -29,7 +29,7 @@ cdef inline bint is_dense(Strides strides, Py_ssize_t channels, Py_ssize_t item_
 
 
 cdef struct Shuffling:
-    # `count` rows. Row y is read at ``source + index[y] * source_stride``, or with no index at y.
+    # There are `count` rows. Row y is read at ``source + index[y] * source_stride``; with no index, index[y] is y.
     const char *source
     char *target
     const int32_t *index
@@ -87,7 +87,7 @@ cdef inline void shuffle_rows_with(const Copier *c, Shuffling rows, bint indexed
 
 
 cdef inline void shuffle_rows(const Copier *c, Shuffling rows, bint indexed) noexcept nogil:
-    """Runs the table on each of `rows`."""
+    """Applies the copier's shuffle table to each of `rows`."""
     if not MAX_PERMUTE_WIDTH or not c.permute_width:
         shuffle_rows_with(c, rows, indexed, 0)
     elif c.permute_width == 1:

@@ -1,5 +1,5 @@
-"""Copies items from where strides or indices say. This is nearest's horizontal pass, and how rows
-with gaps, reversed channels or swapped bytes are made plain.
+"""Copies items by strides or by indices. This is nearest's horizontal pass, and it also makes contiguous rows from
+ones with gaps, reversed channels or swapped bytes.
 """
 
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t
@@ -24,7 +24,7 @@ cdef Copier plain_copier(
 
 
 cdef inline void copy_item(char *target, const char *source, Py_ssize_t size, int chunk) noexcept nogil:
-    """Copies `chunk` bytes at a time. The last piece steps back to end with the item."""
+    """Copies `chunk` bytes at a time. The last chunk steps back to end with the item."""
     cdef Py_ssize_t x = 0
     while x + chunk < size:
         memcpy(target + x, source + x, chunk)
@@ -121,7 +121,7 @@ cdef void add_shuffles(Job job, Copier *c, Py_ssize_t pixels) except *:
 
 
 cdef Span extent_of(const Copier *c, Py_ssize_t pixels) noexcept:
-    """The bytes that a row's items lie among."""
+    """Returns the range of source bytes that a row's items lie in."""
     cdef int32_t first = c.index[0] if c.index else 0, last = first if c.index else pixels - 1
     cdef Py_ssize_t x, across = (c.channels - 1) * c.source.channel
     for x in range(pixels if c.index else 0):
@@ -144,7 +144,7 @@ cdef void find_places(Copier c, int32_t pixels, int32_t *places) noexcept:
 cdef int pack_shuffle(
     const int32_t *places, Span extent, int permute_width, int loads, int32_t *starts, char *indices
 ) noexcept:
-    """Writes `loads` loads for one vector, and returns how many it needs. With 0 it only counts."""
+    """Writes `loads` loads for one vector, and returns how many it needs. If `loads` is 0, nothing is written."""
     if MAX_PERMUTE_WIDTH and permute_width:
         return pack_shuffle_by(places, extent, permute_width, loads, starts, indices, 1)
     return pack_shuffle_by(places, extent, 0, loads, starts, indices, WINDOWS)
@@ -179,7 +179,7 @@ cdef inline int pack_shuffle_by(
 
 
 cdef void copy_row(const Copier *c, const char *source, char *target, Py_ssize_t pixels) noexcept nogil:
-    """One row. Without indices the pattern repeats, so a short table serves a row of any length."""
+    """Copies one row. Without indices the shuffles repeat, so a short table serves a row of any length."""
     if not c.loads or pixels < c.pixels:
         copy_items(c, source, target, pixels)
         return

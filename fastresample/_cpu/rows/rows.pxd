@@ -10,7 +10,7 @@ cdef enum:
     MAX_FACTORS = 4
     # Rows are converted this many elements at a time, so that each stage finds them in the cache.
     CHUNK = 1024
-    # Items that are looked up in one unrolled turn, and for one store.
+    # The number of lookup table items in one unrolled iteration, and in one store.
     LOOKED_UP = 16
     GROUP = 4
 
@@ -19,9 +19,9 @@ cdef struct Scatter:
     # For a target that is cut into patches: the offset of each row, and of each pixel in a row.
     const Py_ssize_t *rows
     const Py_ssize_t *columns
-    # Within a patch, this many pixels follow each other as in any row.
+    # A row of a patch has this many pixels, which are strided as in any row.
     Py_ssize_t run
-    # Each item is stored so often.
+    # Each item is stored `copies` times, `copy_stride` bytes apart.
     Py_ssize_t copies, copy_stride
 
 
@@ -29,15 +29,15 @@ cdef struct Rows:
     # One side of a job: the source or the target.
     DType stored, working
     Py_ssize_t channels, chunk_pixels, pixel_stride
-    # Moves items between the array and a row with no gaps. A dense array needs no such move.
+    # The copier moves items between the array and a contiguous row. A dense array needs no such copy.
     Copier copier
     bint is_dense
     # Whether the passes could use the array's rows as they are.
     bint is_plain
     Stages stages
-    # Two scratch rows of one piece each.
+    # The offsets of two scratch rows, of one chunk each.
     Py_ssize_t raw, spare
-    # For a target only.
+    # Only a target uses the fields below.
     Rounding rounding
     int factor_count
     double[MAX_FACTORS] factors

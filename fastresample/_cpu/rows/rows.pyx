@@ -56,12 +56,12 @@ cdef void describe_rows(
 
 
 cdef inline Py_ssize_t working_pixel(const Rows *rows) noexcept nogil:
-    """The bytes of a pixel in a working row, where no-data pairs each sample with its validity."""
+    """Returns the bytes of a pixel in a working row, where no-data pairs each sample with its validity."""
     return rows.channels * size_of(rows.working) * (2 if rows.stages.has_nodata else 1)
 
 
 cdef int loaded_as(const Rows *rows) noexcept:
-    """The format in which `convolve_rows` could load the array's own rows as floats, or else -1."""
+    """Returns the format in which `convolve_rows` could load the array's own rows as floats, or else -1."""
     cdef const Stages *stages = &rows.stages
     cdef int stored = rows.stored
     cdef bint is_usual = stored == U8 or stored == U16 or stored == I16 or stored == F32
@@ -77,7 +77,7 @@ cdef int loaded_as(const Rows *rows) noexcept:
 
 
 cdef inline bint is_rgba(const Rows *rows, Py_ssize_t pixels) noexcept nogil:
-    """Whether it is at least a vector of uint8 pixels, whose only stage is opacity in float32."""
+    """Whether the row is at least a vector of uint8 RGBA pixels, and its only stage is alpha in float32."""
     cdef bint only_alpha = rows.stages.has_alpha and not (rows.stages.has_light or rows.factor_count)
     return only_alpha and rows.stored == U8 and rows.working == F32 and rows.channels == 4 and 4 * pixels >= BYTES
 
@@ -87,7 +87,7 @@ cdef inline bint in_place(const Rows *rows, const char *row) noexcept nogil:
 
 
 cdef inline Py_ssize_t next_chunk(const Rows *rows, Py_ssize_t pixels) noexcept nogil:
-    """It leaves no last piece that is too short for a vector."""
+    """Returns the pixels in the next chunk, chosen so that the last chunk is not too short for a vector."""
     return min((pixels + 1) // 2 if 0 < pixels - rows.chunk_pixels < FLOATS else pixels, rows.chunk_pixels)
 
 
@@ -142,7 +142,7 @@ cdef void read_floats(const Rows *rows, char *source, real *target, Py_ssize_t p
 
 
 cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil:
-    """May change `source`."""
+    """Writes a working row to the array, and may overwrite `source`."""
     cdef Py_ssize_t count
     cdef char *dense
     cdef char *spare = scratch + rows.spare
@@ -164,9 +164,9 @@ cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pix
 cdef void write_scattered(
     const Rows *rows, char *source, char *target, Span x, Py_ssize_t lead, char *scratch
 ) noexcept nogil:
-    """As `write_row`, for the pixels `x` of a row of patches. They go through the lookup.
+    """Works like `write_row`, for the pixels `x` of a row of patches, which go through the lookup table.
 
-    The same pixels of a later row lie `lead` bytes on.
+    `lead` is the offset in bytes to the same pixels of a later row, which are prefetched.
     """
     cdef Py_ssize_t count, size = rows.copier.item_size, channels = rows.channels, copies = rows.scatter.copies
     cdef uint8_t *dense = <uint8_t *>scratch + rows.raw
@@ -238,7 +238,7 @@ cdef void write_bytes(const Rows *rows, char *source, char *target, Py_ssize_t p
 cdef inline void look_up_group(
     const char *table, const uint8_t *source, Py_ssize_t channels, char *target, Py_ssize_t copies, Py_ssize_t stride
 ) noexcept nogil:
-    """`GROUP` items of 4 bytes, which take one store for each copy."""
+    """Looks up GROUP items of 4 bytes, and writes each copy of them with one store."""
     cdef uint32_t[GROUP] items
     cdef Py_ssize_t k
     for k in range(GROUP):
@@ -251,7 +251,7 @@ cdef inline void look_up_items(
     const Rows *rows, const uint8_t *source, char *target, Py_ssize_t pixels, Py_ssize_t size, Py_ssize_t channels,
     Py_ssize_t copies, Py_ssize_t lead,
 ) noexcept nogil:
-    """It fetches the target `lead` bytes ahead."""
+    """Maps a row through each channel's lookup table, and prefetches the target `lead` bytes further on."""
     cdef const char *table = rows.lookup
     cdef Strides strides = rows.copier.target
     cdef Py_ssize_t _channel, _group, k, x, copy, stride = rows.scatter.copy_stride

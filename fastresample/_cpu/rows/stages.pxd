@@ -19,13 +19,13 @@ cdef struct Light:
 
 cdef struct NoData:
     double value, low, high, below, above, min_valid
-    # The bits of the plan's `integer`, or 0.
+    # The bits of the plan's `NoData.integer`, or 0 if it has none.
     uint64_t integer
 
 
 cdef struct AlphaShuffle:
-    # Puts each pixel's opacity under its colours, and 1 under the opacity itself.
-    # Whether a window holds whole pixels. If not, the rest is not set.
+    # Shuffling by `index` and ORing `ones` puts each pixel's alpha in its colour lanes, and 1 in its alpha lane. They
+    # are set only if `by_vector`, which means that a window holds whole pixels.
     bint by_vector
     uint8_t[BYTES] index, ones
 

@@ -16,7 +16,7 @@ from .convert cimport bits_of, float_from_bits, real, short_integers
 
 
 cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *:
-    """`stages` starts as zeros. A pixel has `channels` working items of `size` bytes."""
+    """Fills in `stages`, which must start as zeros. A pixel has `channels` working items of `size` bytes."""
     alpha, light, nodata = plan.alpha, plan.light, plan.nodata
     if alpha is not None:
         stages.has_alpha, stages.min_alpha, stages.by_reciprocal = True, alpha.least, alpha.by_reciprocal
@@ -49,12 +49,12 @@ cdef AlphaShuffle alpha_shuffle(Py_ssize_t channels, int size) noexcept:
     return alpha
 
 
-# For each float32 in a block, the shuffle that puts it under the three colours of that block.
+# For each float32 in a block, the shuffle that broadcasts it to the three colour lanes of that block.
 cdef uint8_t[4][BYTES] UNDER_COLOURS = [
     [NOTHING if byte % 16 >= 12 else (byte // 16 * 16 + 4 * lane + byte % 4) % WINDOW for byte in range(BYTES)]
     for lane in range(4)
 ]
-# The shuffle that puts a uint8 pixel's opacity in both of its halves, as uint16.
+# The shuffle that puts a uint8 pixel's alpha in both halves of the pixel, as uint16.
 cdef uint8_t[BYTES] ALPHA_AS_WORDS = [NOTHING if byte % 2 else (byte | 3) % WINDOW for byte in range(BYTES)]
 
 
@@ -81,7 +81,7 @@ cdef inline void premultiply_scalars(
 
 
 cdef inline void unpremultiply_rgba(vec *v, const float *pixels, float min_alpha, vec ones) noexcept nogil:
-    """Four vectors of pixels share one division."""
+    """Loads four vectors of pixels into `v` and unpremultiplies them, with one division for all four."""
     cdef float one = 1
     cdef int k
     for k in range(4):
@@ -93,7 +93,7 @@ cdef inline void unpremultiply_rgba(vec *v, const float *pixels, float min_alpha
 
 
 cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil:
-    """Divides by opacity and rounds to uint8, with no trip through memory. A row fills a vector."""
+    """Unpremultiplies and rounds to uint8 in registers. The row must fill at least a vector."""
     cdef Py_ssize_t x = 0, last = 4 * pixels - BYTES
     cdef float min_alpha = stages.min_alpha
     cdef vec ones = v_load(stages.alpha.ones)
@@ -107,7 +107,7 @@ cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const
 
 
 cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, AlphaShuffle alpha) noexcept nogil:
-    """Widens uint8 and weighs it by opacity. A row fills a vector."""
+    """Widens uint8 pixels to float32, and premultiplies them by alpha. The row must fill at least a vector."""
     cdef Py_ssize_t x = 0, last = 4 * pixels - FLOATS
     cdef vec v
     while True:
@@ -119,7 +119,7 @@ cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, AlphaS
 
 
 cdef inline vec premultiplied(vec pixels, const Stages *stages, vec min_alpha, int size, bint undo) noexcept nogil:
-    """For whole pixels in a vector."""
+    """Premultiplies a vector that holds whole pixels, or with `undo` unpremultiplies it."""
     cdef vec alpha = alphas(pixels, &stages.alpha)
     if undo:
         return v_where_greater(v_float_divide(pixels, alpha, size), alpha, min_alpha, size)
@@ -151,13 +151,13 @@ cdef inline uint32_t premultiplied_byte(uint32_t colour, uint32_t alpha, bint un
     cdef float half = 0.5, full = 255
     if not undo:
         return (t + (t >> 8)) >> 8
-    # The half keeps the quotient 0.002 from any integer, so a reciprocal in float32 truncates as a division would.
+    # Adding a half keeps the quotient 0.002 from any integer, so a float32 reciprocal truncates as a division would.
     cdef float reciprocal = <float>1 / <float><int32_t>(alpha if alpha else 255U)
     return min(<int32_t>((<float><int32_t>colour * full + half) * reciprocal), 255)
 
 
 cdef inline vec premultiplied_pixels(vec pixels) noexcept nogil:
-    """`premultiplied_byte` on uint8 pixels of four channels: the even ones, and then the odd."""
+    """Applies `premultiplied_byte` to a vector of uint8 RGBA pixels, with even and odd bytes apart as uint16."""
     cdef uint32_t low_bytes = 0x00FF00FF, halves = 0x00800080, opaque_last = 0x00FF0000
     cdef vec even = v_and(pixels, v_splat(&low_bytes, 4)), odd = v_high_bytes(pixels)
     cdef vec alpha = v_shuffle(pixels, v_load(ALPHA_AS_WORDS))
@@ -171,7 +171,7 @@ cdef inline vec premultiplied_pixels(vec pixels) noexcept nogil:
 cdef void premultiply_bytes(
     const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
 ) noexcept nogil:
-    """The two rows are the same one, or do not overlap."""
+    """Premultiplies or unpremultiplies uint8. `source` and `target` must be the same row, or not overlap."""
     cdef Py_ssize_t x, c, vectors = 0 if undo else pixels // FLOATS
     cdef uint32_t pixel, result
     if channels == 4:
@@ -200,7 +200,7 @@ cdef inline float horner(const float *coefficients, float x, int terms) noexcept
 
 
 cdef inline double inverse_root(double x, int degree) noexcept nogil:
-    """``x ** (-1 / degree)`` for a degree of 3 or 5, by Newton's method, which vectorises as `pow` does not."""
+    """Returns ``x ** (-1 / degree)`` for a degree of 3 or 5 by Newton's method, which vectorises, unlike `pow`."""
     cdef float single = x, share = 1.0 / degree, one = 1
     # A float's bits are nearly its logarithm, which gives a guess within 4%.
     cdef float logarithm = <float>(0x3F775000 * (1 + 1.0 / degree)) - <int32_t>bits_of(single) * share
@@ -233,7 +233,7 @@ cdef inline void decode_light(real *row, Py_ssize_t n, Light light) noexcept nog
 
 
 cdef void decode_bytes(const char *source, float *target, Py_ssize_t n, const Light *light) noexcept nogil:
-    """`decode_light` on uint8, with no trip through memory after widening. `n` is at least a vector."""
+    """Widens uint8 and applies `decode_light` in registers. `n` must be at least a vector."""
     cdef float knee = 0.04045 * light.full, slope = 1 / (12.92 * light.full)
     cdef vec[DECODE_TERMS] terms
     cdef vec v, curve, line
@@ -271,7 +271,7 @@ cdef inline void encode_light(real *row, Py_ssize_t n, Light light) noexcept nog
 cdef void convert_light(
     real *row, Py_ssize_t pixels, Py_ssize_t channels, const Light *light, real *spare, bint undo
 ) noexcept nogil:
-    """Converts every channel, which vectorises, and then puts opacity back."""
+    """Converts every channel, so that the loop vectorises, and then restores alpha."""
     cdef Py_ssize_t x, kept = pixels if light.skips_alpha else 0
     for x in range(kept):
         spare[x] = row[x * channels + channels - 1]
@@ -284,7 +284,7 @@ cdef void convert_light(
 
 
 cdef void separate_neighbours(const uint64_t *items, double *values, Py_ssize_t n, NoData nodata) noexcept nogil:
-    """Moves the valid 64-bit integers that became the missing value when they were converted."""
+    """Moves valid 64-bit integers that rounded to the no-data value to the next float64 towards zero."""
     cdef double neighbour = nextafter(nodata.value, 0)
     cdef Py_ssize_t i
     for i in range(n):

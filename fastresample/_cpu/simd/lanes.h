@@ -1,4 +1,4 @@
-/* What GCC's and clang's own vector arithmetic does well on every CPU. */
+/* The operations that GCC's and clang's vector extensions compile well on every CPU. */
 #define LANES(type, name) typedef type name __attribute__((vector_size(sizeof(vec))))
 LANES(int16_t, i16s); LANES(uint16_t, u16s); LANES(int32_t, i32s); LANES(uint32_t, u32s); LANES(uint64_t, u64s);
 LANES(float, f32s); LANES(double, f64s);
@@ -14,7 +14,7 @@ SIMD vec v_splat(const void *p, int size) {
     uint16_t h; memcpy(&h, p, 2); return (vec)((u16s){0} + h);
 }
 
-/* Plain loads: a gather instruction is no quicker on AMD's CPUs, and far slower on Intel's with mended microcode. */
+/* This uses scalar loads: vpgatherdd is no quicker on AMD's CPUs, and far slower on Intel's with patched microcode. */
 SIMD vec v_gather(const char *row, vec places) {
     uint32_t at[sizeof(vec) / 4], item;
     u32s items;

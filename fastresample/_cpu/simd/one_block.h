@@ -1,4 +1,4 @@
-/* What is the same wherever a vector is a single block. */
+/* The operations shared by instruction sets whose vector is a single 16-byte block. */
 #include "lanes.h"
 
 enum { BYTES = 16, WINDOWS = 1, WINDOW = 16 };

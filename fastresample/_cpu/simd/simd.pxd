@@ -1,7 +1,7 @@
 # The vector operations that each instruction set's header supplies.
 #
-# A vector is BYTES wide, and made of 16-byte blocks. `size` is a lane's width in bytes; it is
-# always a constant, so the choice that it makes is gone after inlining.
+# A vector is BYTES wide, and is made of 16-byte blocks. `size` is a lane's width in bytes. It is always a constant,
+# so any branch on it is gone after inlining. The instructions named here are x86's.
 
 from libc.stdint cimport int32_t
 
@@ -19,65 +19,65 @@ cdef extern from * nogil:
 
     enum:
         BYTES
-        # For `convolve_shuffle`, a vector has WINDOWS equal parts, and each sees WINDOW bytes of a row.
+        # For `v_shuffle`, a vector has WINDOWS equal parts, and each part selects from a window of WINDOW bytes.
         WINDOWS
         WINDOW
-        # How many vectors `v_permute` can pick from: 0 where it is no better than `v_shuffle`.
+        # The number of vectors that `v_permute` can select from, or 0 where it is no better than `v_shuffle`.
         MAX_PERMUTE_WIDTH
         REGISTERS
         # Whether unrolled copies of a kernel are worth their build time.
         UNROLLS
 
     bint unlikely(bint condition)
-    # Into the L1 cache, and only as far as the L2.
+    # These prefetch a line into the L1 cache, or only as far as the L2.
     void prefetch_l1 "__builtin_prefetch"(const void *p)
     void prefetch_l2(const void *p)
-    # The same pointer. The compiler cannot tell, so it keeps a short loop as it was written.
+    # Returns `p`, but hides that from the compiler, which then keeps a short loop as it was written.
     const void *opaque(const void *p)
 
     vec v_zero()
     vec v_load(const void *p)
     void v_store(void *p, vec v)
     void v_store_first_half(void *p, vec v)
-    # The first and the last block, in two places. Only where there are no more than two.
+    # These load or store the first and the last block at separate addresses. A vector must have at most two blocks.
     vec v_load_blocks(const void *first, const void *last)
     void v_store_blocks(void *first, void *last, vec v)
-    # Block b from `row + starts[4 * b]`.
+    # Loads block b from `row + starts[4 * b]`.
     vec v_load_spaced_blocks(const char *row, const int32_t *starts)
     # Block b has eight bytes from `row + starts[4 * b]`, and then eight from `row + starts[4 * b + 1]`.
     vec v_load_spaced_halves(const char *row, const int32_t *starts)
-    # The first `count` 4-byte lanes of each block, with no gaps.
+    # Stores the first `count` 4-byte lanes of each block contiguously.
     void v_store_block_starts(void *p, vec v, int count)
     vec v_splat(const void *p, int size)
-    # int32 lanes from unsigned items of `size` 1 or 2.
+    # Zero-extends items of `size` 1 or 2 to int32 lanes.
     vec v_load_unsigned(const void *p, int size)
-    # float32 lanes from and to float16 in memory.
+    # These convert between float32 lanes and float16 in memory.
     vec v_load_float16(const void *p)
     void v_store_float16(void *p, vec v)
 
-    # Each 4-byte lane from `row`, at the byte that its int32 names.
+    # Loads each 4-byte lane from `row`, at the byte offset in that lane of `places`.
     vec v_gather(const char *row, vec places)
 
-    # Part w sees the bytes from row + starts[w].
+    # Loads the window of part w from `row + starts[w]`.
     vec v_load_windows(const char *row, const int32_t *starts)
-    # Each byte is the one that `index` names in its part's window, or zero if its top bit is set.
+    # pshufb, or vpermb with VBMI: each index selects a byte of its part's window, or zero if its top bit is set.
     vec v_shuffle(vec windows, vec index)
-    # Each 4-byte lane is the one that `index` names in `low` and then `high`, or zero if it is negative.
+    # vpermd or vpermt2d: each index selects a 4-byte lane of `low` followed by `high`, or zero if it is negative.
     vec v_permute(vec low, vec high, vec index, int permute_width)
 
-    # Interleave the lanes of each block's low or high half.
+    # punpckl and punpckh: these interleave the lanes of each block's low or high half.
     vec v_zip_low(vec a, vec b, int size)
     vec v_zip_high(vec a, vec b, int size)
-    # Interleave whole blocks: the first and the second half of a0 b0 a1 b1 ...
+    # These interleave whole blocks, and return the first or the second half of a0 b0 a1 b1 ...
     vec v_zip_blocks_low(vec a, vec b)
     vec v_zip_blocks_high(vec a, vec b)
-    # Saturate int32 to int16, or int16 to uint8. Each block gets a's block, then b's.
+    # packssdw or packuswb: saturates int32 to int16, or int16 to uint8. Each block gets a's lanes, then b's.
     vec v_pack(vec a, vec b, int size)
-    # The same, to either the signed or the unsigned type of half the size.
+    # Packs like `v_pack`, to either the signed or the unsigned type of half the size.
     vec v_pack_either(vec a, vec b, int size, bint is_signed)
-    # The even or the odd 4-byte lanes, in the same order.
+    # shufps: takes the even or the odd 4-byte lanes, and leaves them in the order that `v_pack` does.
     vec v_deinterleave(vec a, vec b, bint odd)
-    # After v_pack, moves all of a's lanes before b's.
+    # Reorders a result of `v_pack`, so that all of a's lanes come before b's.
     vec v_in_order(vec v)
 
     vec v_or(vec a, vec b)
@@ -85,42 +85,42 @@ cdef extern from * nogil:
     vec v_xor(vec a, vec b)
     vec v_add(vec a, vec b, int size)
     vec v_subtract(vec a, vec b, int size)
-    # Of int32 lanes.
+    # These two compare int32 lanes.
     vec v_min(vec a, vec b)
     vec v_max(vec a, vec b)
-    # All ones where a's uint32 is greater than b's, and elsewhere zero.
+    # Sets all bits of a lane where a > b as uint32, and clears them elsewhere.
     vec v_above(vec a, vec b)
     # Whether any bit is set.
     bint v_any(vec v)
-    # Of unsigned lanes, rounded up.
+    # pavgb or pavgw: averages unsigned lanes, and rounds up.
     vec v_average(vec a, vec b, int size)
     vec v_shift_left_16(vec v)
-    # Of each uint16.
+    # Shifts each uint16 right by 8.
     vec v_high_bytes(vec v)
     vec v_shift_right(vec v, int count, int size)
-    # The high half of int16 products, or the low half of products of either `size`.
+    # pmulhw keeps the high half of int16 products. pmullw and pmulld keep the low half.
     vec v_multiply_high(vec a, vec b)
     vec v_multiply_low(vec a, vec b, int size)
-    # sums + a0 * b0 + a1 * b1, from pairs of int16 to int32.
+    # pmaddwd, or vpdpwssd with VNNI: returns sums + a0 * b0 + a1 * b1, from pairs of int16 to int32.
     vec v_dot_pairs(vec sums, vec a, vec b)
-    # The same from pairs of uint8 and of int8, to int16. The two products together must fit; the sums wrap.
+    # pmaddubsw: does the same from uint8 and int8 pairs to int16. The two products' sum must fit; `sums` may wrap.
     vec v_dot_bytes(vec sums, vec a, vec b)
 
     vec v_float_add(vec a, vec b, int size)
     vec v_float_multiply(vec a, vec b, int size)
     vec v_float_divide(vec a, vec b, int size)
     vec v_fused(vec sums, vec a, vec b, int size)
-    # v where the floats a and b compare so, and elsewhere zero.
+    # These return v in the lanes where the comparison of the floats a and b holds, and zero elsewhere.
     vec v_where_unequal(vec v, vec a, vec b, int size)
     vec v_where_equal(vec v, vec a, vec b, int size)
     vec v_where_greater(vec v, vec a, vec b, int size)
-    # From int32 to float32.
+    # Converts int32 to float32.
     vec v_to_floats(vec v)
-    # The low or the high half of float32 lanes, as float64.
+    # Converts the low or the high half of the float32 lanes to float64.
     vec v_to_doubles(vec v, bint high)
-    # Of float32 to int32: ties go to even, the ends saturate, and NaN gives zero or less.
+    # Rounds float32 to int32. Ties go to even, large values saturate, and NaN gives zero or less.
     vec v_to_integers(vec v)
-    # The same for values that are known to fit.
+    # Rounds like `v_to_integers`, for values that are known to fit.
     vec v_round(vec v)
 
 cdef enum:

@@ -1,4 +1,4 @@
-/* What AVX2 and AVX-512 spell alike. MM names an intrinsic at the full width; PS and PD are its float types. */
+/* The operations shared by AVX2 and AVX-512. MM names a full-width intrinsic; PS and PD are its float types. */
 #include "lanes.h"
 
 enum { UNROLLS = 1 };

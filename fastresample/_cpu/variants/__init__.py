@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 
 class Variant(NamedTuple):
-    #: None for any.
+    #: This is None if the variant runs on any architecture.
     architecture: str | None
     #: `FASTRESAMPLE_ISA` allows the variant that it names, and those of lower rank.
     rank: int
     header: str
-    #: What the CPU must have, by the names of GCC's ``-m`` options.
+    #: The features that the CPU must have, named as in GCC's ``-m`` options.
     features: tuple[str, ...] = ()
 
 
 _AVX2 = ("avx2", "fma", "f16c")
 _AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
 
-#: Slowest first.
+#: The variants are listed slowest first.
 VARIANTS = {
     "portable": Variant(None, 0, "portable.h"),
     "neon": Variant("arm64", 1, "neon.h"),
