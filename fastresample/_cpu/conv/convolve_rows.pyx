@@ -10,14 +10,13 @@ from libc.string cimport memcpy
 from ..._core.integers cimport round_up
 from ..job cimport CACHE_LINE
 from ..simd.simd cimport (
-    BYTES, FLOATS, REGISTERS, UNROLLS, WINDOW, opaque, prefetch_l1, unlikely, v_add, v_dot_bytes, v_float_add,
-    v_float_multiply, v_in_order, v_load, v_pack, v_shuffle, v_splat, v_store, v_store_first_half, v_to_doubles,
-    v_to_floats, v_where_equal, v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low,
-    vec,
+    FLOATS, WINDOW, opaque, prefetch_l1, unlikely, v_add, v_dot_bytes, v_float_add, v_float_multiply, v_in_order,
+    v_load, v_pack, v_shuffle, v_splat, v_store, v_store_first_half, v_to_doubles, v_to_floats, v_where_equal,
+    v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport (
-    BF16, BYTE_PAIRS, F16, F32, F64, FUSED, I16, I32, PAIRS, PLAIN, SPLIT_PAIRS, TRUNCATED, U8, U16, WRAPPING,
-    first_sum, is_float, load_floats, multiply_add, shifted, taps_per_step,
+    BF16, BYTE_PAIRS, F16, I16, I32, SPLIT_PAIRS, U16, WRAPPING, first_sum, is_float, load_floats, multiply_add,
+    shifted, taps_per_step,
 )
 from .prefetch cimport prefetch, prefetch_lines
 from .transpose cimport interleave, zip_four_by_blocks

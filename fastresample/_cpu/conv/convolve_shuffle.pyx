@@ -4,18 +4,14 @@ the indices and weights. A float pass can shuffle uint8 or uint16 samples before
 more of those.
 """
 
-from libc.stdint cimport int16_t, int32_t
+from libc.stdint cimport int16_t
 
 from ..simd.simd cimport (
-    BYTES, UNROLLS, WINDOWS, opaque, prefetch_l2, v_dot_pairs, v_float_add, v_float_multiply, v_in_order, v_load,
-    v_pack, v_splat, v_store, v_store_first_half, v_to_floats, v_zero, v_zip_blocks_high, v_zip_blocks_low, vec,
+    UNROLLS, opaque, prefetch_l2, v_dot_pairs, v_float_add, v_float_multiply, v_in_order, v_load, v_pack, v_splat,
+    v_store, v_store_first_half, v_to_floats, v_zero, v_zip_blocks_high, v_zip_blocks_low, vec,
 )
-from .arithmetic cimport (
-    F32, F64, FUSED, I16, I32, PAIRS, PLAIN, SPLIT_PAIRS, TRUNCATED, U8, U16, Arithmetic, DType, Product, first_sum,
-    is_float, lane_size, multiply_add, shifted, size_of,
-)
-from .convolve_rows cimport Entry
-from .prefetch cimport Prefetcher, prefetch
+from .arithmetic cimport F32, F64, FUSED, I16, I32, PLAIN, U8, U16, first_sum, multiply_add, shifted
+from .prefetch cimport prefetch
 from .windows cimport Windows, load_windows, shuffle_windows, window_count
 
 

@@ -8,19 +8,15 @@ from libc.stdint cimport INT32_MAX, int32_t, uint8_t
 from libc.string cimport memcpy
 
 from ..._core.integers cimport clamp, divide_up, length_of, quotient
-from ..._tables.taps cimport TapTable
-from ..job cimport Job
 from ..simd.simd cimport (
-    BYTES, FLOATS, WINDOW, WINDOWS, integers, v_add, v_and, v_any, v_float_add, v_float_multiply, v_load,
-    v_load_windows, v_min, v_multiply_low, v_or, v_shift_left_16, v_shift_right, v_shuffle, v_splat, v_store,
-    v_subtract, v_to_floats, v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_blocks_high, v_zip_blocks_low,
-    v_zip_high, v_zip_low, vec,
+    FLOATS, WINDOW, WINDOWS, integers, v_add, v_and, v_any, v_float_add, v_float_multiply, v_load, v_load_windows,
+    v_min, v_multiply_low, v_or, v_shift_left_16, v_shift_right, v_shuffle, v_splat, v_store, v_subtract, v_to_floats,
+    v_to_integers, v_where_unequal, v_xor, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport (
-    F32, F64, FUSED, I16, PAIRS, SPLIT_BITS, SPLIT_PAIRS, U8, U16, DType, Product, is_float, lane_size, size_of,
-    taps_per_step,
+    F32, F64, FUSED, I16, PAIRS, SPLIT_BITS, SPLIT_PAIRS, U8, U16, is_float, lane_size, size_of, taps_per_step,
 )
-from .convolve_shuffle cimport PackedShuffles, min_permute_width, shuffles_twice, step_size, stored_group
+from .convolve_shuffle cimport min_permute_width, stored_group
 from .windows cimport window_count, window_size
 
 cdef enum:

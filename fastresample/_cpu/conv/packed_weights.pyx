@@ -1,14 +1,11 @@
 """Packs a tap table for `convolve_rows`."""
 
 from ..._core.integers cimport Span, length_of
-from ..._tables.taps cimport TapTable
-from ..job cimport Job
 from ..simd.simd cimport REGISTERS
 from .arithmetic cimport (
-    BYTE_PAIRS, F32, FUSED, I16, PAIRS, SPLIT_PAIRS, TRUNCATED, U8, Arithmetic, DType, Product, lane_size,
-    taps_per_step,
+    BYTE_PAIRS, F32, FUSED, I16, PAIRS, SPLIT_PAIRS, TRUNCATED, U8, DType, Product, lane_size, taps_per_step,
 )
-from .convolve_rows cimport MAX_OUTPUTS, Entry, PackedWeights, choose_loop, weight_size
+from .convolve_rows cimport MAX_OUTPUTS, Entry, choose_loop, weight_size
 from .weights cimport is_zero, nonzero_span, put_weight, weight_at
 
 cdef enum:

@@ -7,7 +7,7 @@ the blocks, each by perfect shuffles. With up to two blocks in a vector, the loa
 from libc.string cimport memcpy
 
 from ..job cimport CACHE_LINE
-from ..simd.simd cimport BYTES, prefetch_l1, prefetch_l2, v_load, v_load_blocks, v_store, v_store_blocks, vec
+from ..simd.simd cimport prefetch_l1, prefetch_l2, v_load, v_load_blocks, v_store, v_store_blocks
 
 
 cdef inline void prefetch_along(const char *row) noexcept nogil:

@@ -8,14 +8,14 @@ in place, reading and writing cost nothing.
 
 from libc.string cimport memset
 
-from ..._core.integers cimport Span, length_of, quotient
+from ..._core.integers cimport length_of, quotient
 from ..conv.arithmetic cimport Arithmetic, size_of
-from ..conv.convolve_rows cimport Entry, PackedWeights, convolve_rows, prefetches_in
+from ..conv.convolve_rows cimport Entry, convolve_rows, prefetches_in
 from ..conv.convolve_shuffle cimport PackedShuffles, convolve_jointly
 from ..conv.horizontal cimport MAX_ROWS
-from ..conv.prefetch cimport LEAD_BYTES, Prefetcher, prefetch_past, start_prefetching, strided_prefetcher
+from ..conv.prefetch cimport LEAD_BYTES, prefetch_past, start_prefetching, strided_prefetcher
 from ..conv.vertical cimport Progress
-from ..job cimport Job, Plane
+from ..job cimport Plane
 from ..rows.rows cimport read_row, round_between_passes, write_row, write_scattered
 from ..simd.simd cimport prefetch_l1
 

@@ -2,15 +2,12 @@
 
 from libc.math cimport copysign, copysignf, floor, floorf, rint, rintf, trunc, truncf
 from libc.stdint cimport (
-    INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
-    uint64_t,
+    INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t,
 )
-from libc.string cimport memcpy
 
-from ...plan cimport Resample
-from ..conv.arithmetic cimport BF16, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, DType, load_floats, size_of
+from ..conv.arithmetic cimport BF16, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, load_floats, size_of
 from ..conv.prefetch cimport LEAD_BYTES
-from ..simd.simd cimport BYTES, FLOATS, prefetch_l2, v_load, v_load_float16, v_store, v_store_float16, vec
+from ..simd.simd cimport BYTES, FLOATS, prefetch_l2, v_load, v_load_float16, v_store, v_store_float16
 
 ctypedef fused integer:
     uint8_t

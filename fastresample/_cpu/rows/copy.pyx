@@ -2,15 +2,14 @@
 ones with gaps, reversed channels or swapped bytes.
 """
 
-from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t
+from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from ..._core.integers cimport Span, divide_up, length_of, quotient
-from ..conv.prefetch cimport LEAD_BYTES, Prefetcher
 from ..conv.windows cimport NOTHING, window_size
-from ..job cimport Job, checked_malloc
-from ..simd.simd cimport BYTES, MAX_PERMUTE_WIDTH, UNROLLS, WINDOWS, prefetch_l2, v_load, v_store
+from ..job cimport checked_malloc
+from ..simd.simd cimport UNROLLS
 
 cdef Prefetcher idle
 

@@ -4,18 +4,16 @@ from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from ..._core.integers cimport Span, divide_up, length_of, round_up
-from ...plan cimport Resample
-from ..conv.arithmetic cimport F32, F64, I8, I16, I32, U8, U16, Arithmetic, DType, loads_as_floats, size_of
+from ..._core.integers cimport divide_up, length_of, round_up
+from ..conv.arithmetic cimport F32, F64, I8, I16, I32, U8, U16, loads_as_floats
 from ..conv.convolve_rows cimport NODATA, NODATA_NAN, PREMULTIPLIED, TO_FLOAT64
 from ..conv.prefetch cimport LEAD_BYTES
-from ..job cimport Job
 from ..simd.simd cimport BYTES, FLOATS, prefetch_l2
-from .convert cimport Rounding, flip_signs, narrow, real, rounding_of, rounds_as_cpus_do, widen
-from .copy cimport Copier, Strides, add_shuffles, copy_items, copy_row, is_dense, plain_copier
+from .convert cimport flip_signs, narrow, real, rounding_of, rounds_as_cpus_do, widen
+from .copy cimport add_shuffles, copy_items, copy_row, is_dense, plain_copier
 from .stages cimport (
-    Stages, convert_light, decode_bytes, divide_by_validity, pair_with_validity, premultiply, premultiply_bytes,
-    read_rgba, read_stages, separate_neighbours, write_rgba,
+    convert_light, decode_bytes, divide_by_validity, pair_with_validity, premultiply, premultiply_bytes, read_rgba,
+    read_stages, separate_neighbours, write_rgba,
 )
 
 

@@ -1,18 +1,17 @@
 """Alpha, linear light and no-data: what is done to a row before the passes, and undone after them."""
 
 from libc.math cimport INFINITY, fma, fmaf, nextafter, sqrt, sqrtf
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
-from ...plan cimport Resample
 from ..conv.arithmetic cimport U8, load_floats
 from ..conv.prefetch cimport LEAD_BYTES
 from ..conv.windows cimport NOTHING
 from ..simd.simd cimport (
-    BYTES, FLOATS, WINDOW, prefetch_l2, v_add, v_and, v_float_divide, v_float_multiply, v_fused, v_high_bytes, v_load,
+    FLOATS, WINDOW, prefetch_l2, v_add, v_and, v_float_divide, v_float_multiply, v_fused, v_high_bytes, v_load,
     v_multiply_low, v_or, v_shuffle, v_splat, v_store, v_where_greater, v_where_unequal, v_xor, v_zero, v_zip_high, vec,
 )
-from .convert cimport bits_of, float_from_bits, real, short_integers
+from .convert cimport bits_of, float_from_bits, short_integers
 
 
 cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *:
