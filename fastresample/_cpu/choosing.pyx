@@ -69,8 +69,9 @@ cdef job_for(plan, cnp.ndarray source, cnp.ndarray target):
     geometry.set_passes(plan.axes if resample is None else axes_of(resample))
     prepare_sums = prepare_fir if resample is None else prepare_passes
     lanes = as_lanes(geometry, cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target), taps_2d, vector_bytes)
-    if lanes is not None and allows(BatchTransposed.__name__) and type(inner := prepare_sums(plan, lanes[0])) is not Chain:
-        return BatchTransposed(inner, *lanes[1:])
+    if lanes is not None and allows(BatchTransposed.__name__):
+        if type(inner := prepare_sums(plan, lanes[0])) is not Chain:
+            return BatchTransposed(inner, *lanes[1:])
     return prepare_sums(plan, geometry)
 
 
@@ -148,4 +149,5 @@ cdef prepare_fir(plan, Geometry geometry):
         geometry.set_passes(axes_of(sums))
         return prepare_passes(sums, geometry)
     geometry.arrange(geometry.axes[k].axis)
-    return Fir2D(fir_tables.as_resample(plan), geometry, *fir_tables.two_dimensional(plan, 1 - geometry.axes[k].pass_index))
+    tables = fir_tables.two_dimensional(plan, 1 - geometry.axes[k].pass_index)
+    return Fir2D(fir_tables.as_resample(plan), geometry, *tables)

@@ -94,12 +94,12 @@ cdef class Geometry:
         """Chooses the channels, columns and rows. The other axes go to `outer`, with the resized ones last."""
         cdef Dimension *outer = self.outer
         cdef int k, place, count = merge(self.axes, self.axis_count - self.has_channel_axis, outer)
-        cdef Py_ssize_t max_length
+        cdef Py_ssize_t limit
         self.rows = self.columns = ABSENT
         self.channels = self.axes[self.axis_count - 1] if self.has_channel_axis else ABSENT
         if not self.has_channel_axis and count > 1 and outer[count - 1].pass_index == COPIED:
-            max_length = MAX_CHANNELS if outer[count - 2].pass_index != COPIED and self.resized_count > 1 else MIN_COLUMNS
-            if outer[count - 1].length <= max_length or as_columns != COPIED:
+            limit = MAX_CHANNELS if outer[count - 2].pass_index != COPIED and self.resized_count > 1 else MIN_COLUMNS
+            if outer[count - 1].length <= limit or as_columns != COPIED:
                 self.channels, count = outer[count - 1], count - 1
         if count:
             place = count = count - 1

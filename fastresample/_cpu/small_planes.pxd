@@ -97,11 +97,11 @@ cdef inline Select flattened(Select plan, Geometry geometry, int vector_bytes):
     if rows.target_stride != columns.length * columns.target_stride:
         return plan
     index = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT32, 0)
-    cdef const int32_t *across = <int32_t *>cnp.PyArray_DATA(plan.indices[columns.axis])
-    cdef const int32_t *down = NULL if rows.pass_index == COPIED else <int32_t *>cnp.PyArray_DATA(plan.indices[rows.axis])
+    cdef const int32_t *xs = <int32_t *>cnp.PyArray_DATA(plan.indices[columns.axis])
+    cdef const int32_t *ys = NULL if rows.pass_index == COPIED else <int32_t *>cnp.PyArray_DATA(plan.indices[rows.axis])
     for y in range(rows.length):
         for x in range(columns.length):
-            (<int32_t *>cnp.PyArray_DATA(index))[y * columns.length + x] = (down[y] if down else y) * pitch + across[x]
+            (<int32_t *>cnp.PyArray_DATA(index))[y * columns.length + x] = (ys[y] if ys else y) * pitch + xs[x]
     geometry.rank -= 1
     geometry.rows, geometry.columns.length = geometry.outer[geometry.rank], length
     return Select(plan.source_shape, plan.shape, plan.item_size, plan.indices | {columns.axis: index})

@@ -6,8 +6,6 @@ from .prefetch cimport Prefetcher
 
 cdef enum:
     MAX_OUTPUTS = 4
-
-cdef enum:
     # A row's format is its element type plus one of these, which says how its items are converted as they are loaded.
     TO_FLOAT64 = 16
     # The colours of four-channel uint8 pixels are multiplied by alpha, the last channel.
@@ -116,7 +114,8 @@ cdef inline void convolve_rows(
     """Makes output rows `begin` to `end` from rows at offsets from `base`. The range must not split an entry."""
     cdef Call call = Call(
         packed.params, packed.entries + begin, packed.entries + end, packed.outputs, base, out, length, out_stride,
-        size_of(packed.params.result), prefetcher, prefetcher.past_store, packed.missing, packed.unfinished, packed.resumes, packed.finishes,
+        size_of(packed.params.result), prefetcher, prefetcher.past_store, packed.missing, packed.unfinished,
+        packed.resumes, packed.finishes,
     )
     packed.loop(&call)
 

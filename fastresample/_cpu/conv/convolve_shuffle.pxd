@@ -53,6 +53,9 @@ cdef inline Arithmetic as_packed(Arithmetic params) noexcept nogil:
 
 
 cdef void convolve_shuffle(
-    const PackedShuffles *packed, const Arithmetic *params, char **sources, char **targets, int count, Prefetcher *prefetcher
+    const PackedShuffles *packed, const Arithmetic *params, char **sources, char **targets, int count,
+    Prefetcher *prefetcher,
 ) noexcept nogil
-cdef void convolve_jointly(const PackedShuffles *packed, const Entry *vertical, const char *base, char *out, DType dtype) noexcept nogil
+cdef void convolve_jointly(
+    const PackedShuffles *packed, const Entry *vertical, const char *base, char *out, DType dtype
+) noexcept nogil

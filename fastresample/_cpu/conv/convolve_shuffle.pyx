@@ -16,8 +16,8 @@ from .windows cimport Windows, load_windows, shuffle_windows, window_count
 
 
 cdef inline void sum_vector(
-    vec *sums, const char **rows, PackedShuffles *at, Arithmetic params, DType source, Product product, int permute_width, int steps,
-    bint once,
+    vec *sums, const char **rows, PackedShuffles *at, Arithmetic params, DType source, Product product, int width,
+    int steps, bint once,
 ) noexcept nogil:
     """Computes one vector of finished sums for each row, and moves `at` to the next vector."""
     cdef Windows[SHUFFLED_ROWS] windows
@@ -30,20 +30,20 @@ cdef inline void sum_vector(
         sums[r], high[r] = v_zero() if product == TRUNCATED else first_sum(params.bias, product), v_zero()
     while True:
         for r in range(SHUFFLED_ROWS):
-            windows[r] = load_windows(rows[r], at.starts, permute_width)
-            if shuffles_twice(source, permute_width):
-                windows[r].low = shuffle_windows(windows[r], v_load(at.steps), permute_width)
-        at.steps += BYTES * shuffles_twice(source, permute_width)
+            windows[r] = load_windows(rows[r], at.starts, width)
+            if shuffles_twice(source, width):
+                windows[r].low = shuffle_windows(windows[r], v_load(at.steps), width)
+        at.steps += BYTES * shuffles_twice(source, width)
         for _ in range(steps):
             index, weights = v_load(at.steps), v_load(at.steps + BYTES)
             for r in range(SHUFFLED_ROWS):
-                samples = shuffle_windows(windows[r], index, 0 if shuffles_twice(source, permute_width) else permute_width)
+                samples = shuffle_windows(windows[r], index, 0 if shuffles_twice(source, width) else width)
                 samples = v_to_floats(samples) if converts_samples(source, product) else samples
                 sums[r] = multiply_add(sums[r], samples, weights, source, product)
                 if product == SPLIT_PAIRS:
                     high[r] = v_dot_pairs(high[r], samples, v_load(at.steps + 2 * BYTES))
             at.steps += step_size(product)
-        at.starts += window_count(permute_width)
+        at.starts += window_count(width)
         loads -= 1
         if loads == 0:
             break
@@ -81,7 +81,7 @@ cdef struct Call:
 
 
 cdef inline void convolve_strip(
-    const Call *call, int top, DType source, Product product, int permute_width, int steps, bint once
+    const Call *call, int top, DType source, Product product, int width, int steps, bint once
 ) noexcept nogil:
     cdef const char *rows[SHUFFLED_ROWS]
     cdef char *outs[SHUFFLED_ROWS]
@@ -95,7 +95,7 @@ cdef inline void convolve_strip(
     while True:
         for r in range(SHUFFLED_ROWS):
             prefetch_l2(rows[r] + at.starts[1] + past_load)
-        sum_vector(a, rows, &at, call.params, source, product, permute_width, steps, once)
+        sum_vector(a, rows, &at, call.params, source, product, width, steps, once)
         if is_float(product) or not once:
             prefetch(call.prefetcher)
         if is_float(product):
@@ -103,7 +103,7 @@ cdef inline void convolve_strip(
                 prefetch_l2(outs[r] + x * lane_size(source) + past_store)
                 v_store(outs[r] + x * lane_size(source), a[r])
         else:
-            sum_vector(b, rows, &at, call.params, source, product, permute_width, steps, once)
+            sum_vector(b, rows, &at, call.params, source, product, width, steps, once)
             if call.params.result == I16 and product != TRUNCATED:
                 for r in range(SHUFFLED_ROWS):
                     store_sums(outs[r], x, a[r], b[r], I16)
@@ -120,30 +120,30 @@ cdef inline void convolve_strip(
             x = last
 
 
-cdef inline void convolve_strips(const Call *call, DType source, Product product, int permute_width, int steps) noexcept nogil:
+cdef inline void convolve_strips(const Call *call, DType source, Product product, int width, int steps) noexcept nogil:
     cdef bint has_shortcut = UNROLLS and source != F64 and product != PLAIN and not converts_samples(source, product)
     cdef int top = 0
     # The integer shortcut relies on the hardware prefetcher, which keeps up as long as no row is skipped.
     cdef bint must_prefetch = not is_float(product) and call.prefetcher.lead and call.prefetcher.index
     while top < call.count:
         if has_shortcut and call.packed.loads_once and not must_prefetch:
-            convolve_strip(call, top, source, product, permute_width, steps, True)
+            convolve_strip(call, top, source, product, width, steps, True)
         else:
-            convolve_strip(call, top, source, product, permute_width, steps, False)
+            convolve_strip(call, top, source, product, width, steps, False)
         top += SHUFFLED_ROWS
 
 
-cdef inline void convolve_unrolled(const Call *call, DType source, Product product, int permute_width) noexcept nogil:
+cdef inline void convolve_unrolled(const Call *call, DType source, Product product, int width) noexcept nogil:
     if not UNROLLS or source == F64 or product == TRUNCATED or converts_samples(source, product):
-        convolve_strips(call, source, product, permute_width, call.packed.steps_per_load)
+        convolve_strips(call, source, product, width, call.packed.steps_per_load)
     elif call.packed.steps_per_load == 1:
-        convolve_strips(call, source, product, permute_width, 1)
+        convolve_strips(call, source, product, width, 1)
     elif call.packed.steps_per_load == 2:
-        convolve_strips(call, source, product, permute_width, 2)
+        convolve_strips(call, source, product, width, 2)
     elif call.packed.steps_per_load == 3:
-        convolve_strips(call, source, product, permute_width, 3)
+        convolve_strips(call, source, product, width, 3)
     else:
-        convolve_strips(call, source, product, permute_width, 4)
+        convolve_strips(call, source, product, width, 4)
 
 
 cdef inline void convolve_by_width(const Call *call, DType source, Product product) noexcept nogil:
@@ -156,7 +156,8 @@ cdef inline void convolve_by_width(const Call *call, DType source, Product produ
 
 
 cdef void convolve_shuffle(
-    const PackedShuffles *packed, const Arithmetic *params, char **sources, char **targets, int count, Prefetcher *prefetcher
+    const PackedShuffles *packed, const Arithmetic *params, char **sources, char **targets, int count,
+    Prefetcher *prefetcher,
 ) noexcept nogil:
     """Convolves `count` rows. 8- and 16-bit samples share their loops, since only the shuffle indices differ."""
     cdef Call call = Call(packed[0], params[0], sources, targets, count, prefetcher)

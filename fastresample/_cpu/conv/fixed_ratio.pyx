@@ -93,8 +93,8 @@ cdef inline void convolve_pattern(
     cdef vec[4] sums
     memcpy(own, pattern.weights, 4 * taps * phases)
     for r in range(rows):
-        row, out = sources[r] + 4 * pattern.first[0] * pattern.channels, targets[r] + 4 * pattern.x.start * pattern.channels
-        x = 0
+        row = sources[r] + 4 * pattern.first[0] * pattern.channels
+        out, x = targets[r] + 4 * pattern.x.start * pattern.channels, 0
         while True:
             at, weights = row + <size_t>x // phases * (pattern.advance if count == 4 else count), pattern.weights
             prefetch(prefetcher)
@@ -130,7 +130,9 @@ cdef inline void convolve_unrolled(
         convolve_pattern(pattern[0], sources, targets, rows, prefetcher, phases, count, 0)
 
 
-cdef inline void convolve_fixed_ratio(const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *prefetcher) noexcept nogil:
+cdef inline void convolve_fixed_ratio(
+    const Pattern *pattern, char **sources, char **targets, int rows, Prefetcher *prefetcher
+) noexcept nogil:
     if pattern.phases == 4:
         convolve_unrolled(pattern, sources, targets, rows, prefetcher, 4, 1)
     elif pattern.phases == 2:
@@ -191,9 +193,11 @@ cdef inline Pattern find_pattern(const TapTable *table, Py_ssize_t channels, Spa
 cdef class FixedRatio(Shuffle):
     cdef bint supports(self) noexcept:
         cdef const HorizontalPass *step = &self.step
-        if not UNROLLS or MAX_PERMUTE_WIDTH or step.params.source != F32 or step.params.product != FUSED or step.channels >= FLOATS:
+        if not UNROLLS or MAX_PERMUTE_WIDTH or step.params.source != F32 or step.params.product != FUSED:
             return False
-        if step.table.repeats_last or step.is_raw or step.joint or not Shuffle.supports(self):
+        if step.channels >= FLOATS or step.table.repeats_last or step.is_raw or step.joint:
+            return False
+        if not Shuffle.supports(self):
             return False
         cdef Pattern pattern = find_pattern(&step.table, step.channels, Span(0, step.table.outputs), step.table.reads)
         return 4 * length_of(pattern.x) >= 3 * step.table.outputs

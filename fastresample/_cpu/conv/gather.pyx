@@ -62,8 +62,8 @@ cdef char *kept(Job job, const void *items, Py_ssize_t count) except NULL:
 @cython.final
 cdef class Gather(Horizontal):
     cdef bint supports(self) noexcept:
-        cdef bint is_plain = self.step.params.source == F32 and self.step.params.product == FUSED and not self.step.params.block
-        is_plain &= not (self.step.table.repeats_last or self.step.is_raw or self.step.joint)
+        cdef bint is_plain = self.step.params.source == F32 and self.step.params.product == FUSED
+        is_plain &= not (self.step.params.block or self.step.table.repeats_last or self.step.is_raw or self.step.joint)
         return is_plain and 0 < length_of(self.step.table.reads) * self.step.channels < INT32_MAX // 8
 
     cdef double cost(self) noexcept:

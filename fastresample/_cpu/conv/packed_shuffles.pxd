@@ -24,5 +24,5 @@ cdef inline int load_size(int steps, int permute_width, DType source, Product pr
     return steps * step_size(product) + BYTES * shuffles_twice(source, permute_width)
 
 
-cdef double mean_loads(const ShuffledRow *row, int steps_per_load) noexcept
-cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps_per_load, double expected_loads) except *
+cdef double mean_loads(const ShuffledRow *row, int steps) noexcept
+cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps, double expected_loads) except *

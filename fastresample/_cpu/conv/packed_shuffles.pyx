@@ -183,9 +183,11 @@ cdef inline void pack_load(
     cdef Py_ssize_t items = (length_of(row.reads) - 1) * row.spacing + row.channels
     cdef vec last = integers(max(items * size_of(source) - window_size(row.permute_width), 0))
     cdef vec places = v_or(v_and(lanes.place, waits), v_and(integers(INT32_MAX), v_xor(waits, integers(-1))))
-    cdef vec base = v_min(reduce_min(places, windows == 1 or shuffles_twice(source, row.permute_width)), last), starts = base
+    cdef vec base = v_min(reduce_min(places, windows == 1 or shuffles_twice(source, row.permute_width)), last)
+    cdef vec starts = base
     if shuffles_twice(source, row.permute_width):
-        starts = v_min(v_subtract(reduce_min(places, False), base, 4), integers(window_size(row.permute_width) - WINDOW))
+        starts = v_subtract(reduce_min(places, False), base, 4)
+        starts = v_min(starts, integers(window_size(row.permute_width) - WINDOW))
         v_store(<char *>at.steps, v_add(v_shift_right(starts, 2, 4), v_and(v_load(LANE), integers(3)), 4))
         starts, at.steps = v_add(v_and(starts, integers(-4)), base, 4), at.steps + BYTES
     v_store(each, base)
@@ -242,12 +244,12 @@ cdef Py_ssize_t pack_groups(const ShuffledRow *row, Span groups, PackedShuffles 
     return pack_groups_of(row, groups, at, room, I16, SPLIT_PAIRS)
 
 
-cdef double mean_loads(const ShuffledRow *row, int steps_per_load) noexcept:
+cdef double mean_loads(const ShuffledRow *row, int steps) noexcept:
     """Estimates the mean number of loads per vector from a few vectors in the middle of the row."""
     cdef int32_t[WINDOWS] starts
-    cdef vec[MAX_STEPS_PER_LOAD * 3 + 1] steps
+    cdef vec[MAX_STEPS_PER_LOAD * 3 + 1] table
     cdef Py_ssize_t length = length_of(row.x) * row.channels
-    cdef PackedShuffles trial = PackedShuffles(length, 0, &starts[0], <char *>steps, steps_per_load, row.permute_width, False)
+    cdef PackedShuffles trial = PackedShuffles(length, 0, &starts[0], <char *>table, steps, row.permute_width, False)
     cdef Py_ssize_t vectors = vectors_per_group(row.params.product)
     cdef Py_ssize_t group = stored_group(row.params.source, row.params.product)
     cdef Py_ssize_t groups = divide_up(trial.length, group)
@@ -256,13 +258,14 @@ cdef double mean_loads(const ShuffledRow *row, int steps_per_load) noexcept:
     return <double>pack_groups(row, middle, trial, 0) / (samples * vectors)
 
 
-cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps_per_load, double expected_loads) except *:
-    cdef PackedShuffles packed = PackedShuffles(length_of(row.x) * row.channels, 0, NULL, NULL, steps_per_load, row.permute_width, False)
+cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps, double expected_loads) except *:
+    cdef Py_ssize_t length = length_of(row.x) * row.channels
+    cdef PackedShuffles packed = PackedShuffles(length, 0, NULL, NULL, steps, row.permute_width, False)
     cdef int group = stored_group(row.params.source, row.params.product)
     cdef Py_ssize_t used, groups = divide_up(packed.length, group)
     cdef Py_ssize_t vectors = groups * vectors_per_group(row.params.product)
     cdef Py_ssize_t room = <Py_ssize_t>(1.25 * expected_loads * vectors) + 4
-    cdef Py_ssize_t size = load_size(steps_per_load, row.permute_width, row.params.source, row.params.product)
+    cdef Py_ssize_t size = load_size(steps, row.permute_width, row.params.source, row.params.product)
     # If the estimate was too low, the first round ends with the true number of loads.
     while True:
         packed.starts = <int32_t *>job.allocate((vectors + (room + 1) * WINDOWS) * sizeof(int32_t))

@@ -12,4 +12,4 @@ cdef struct Places:
 
 
 cdef int outputs_to_share(const TapTable *table, Arithmetic params, int outputs) noexcept
-cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int max_shared) except *
+cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int shared) except *

@@ -42,10 +42,11 @@ cdef int outputs_to_share(const TapTable *table, Arithmetic params, int outputs)
     return outputs
 
 
-cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int max_shared) except *:
+cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic params, Places places, int shared) except *:
     if params.source == U8 and params.product == SPLIT_PAIRS:
         params.product = BYTE_PAIRS
-    cdef PackedWeights packed = PackedWeights(params, NULL, outputs_to_share(table, params, max_shared), NULL, 0, NULL, False, True)
+    shared = outputs_to_share(table, params, shared)
+    cdef PackedWeights packed = PackedWeights(params, NULL, shared, NULL, 0, NULL, False, True)
     choose_loop(&packed, params.source, 0)
     # Pairing may add two zero weights to an output, and a tap is written before it is known to be needed.
     cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MAX_OUTPUTS

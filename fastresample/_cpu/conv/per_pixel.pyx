@@ -3,7 +3,7 @@
 cimport cython
 from cpython.pyport cimport PY_SSIZE_T_MAX
 
-from ..._core.integers cimport round_up
+from ..._core.integers cimport Span, round_up
 from ..job cimport Job
 from .arithmetic cimport is_float, size_of
 from .convolve_rows cimport PackedWeights, convolve_cycles, convolve_rows, max_outputs, min_row, prefetches_in
@@ -42,5 +42,6 @@ cdef class PerPixel(Horizontal):
     ) noexcept nogil:
         cdef Py_ssize_t k, channels = self.step.channels, pitch = channels * size_of(self.step.params.result)
         cdef Py_ssize_t skipped = tile.reads.start * channels * size_of(self.step.params.source)
+        cdef Span x = tile.x
         for k in range(rows):
-            convolve_rows(&self.packed, tile.x.start, tile.x.stop, sources[k] - skipped, channels, targets[k], pitch, prefetcher)
+            convolve_rows(&self.packed, x.start, x.stop, sources[k] - skipped, channels, targets[k], pitch, prefetcher)

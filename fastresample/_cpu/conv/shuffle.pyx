@@ -16,13 +16,13 @@ from .prefetch cimport Prefetcher
 from .windows cimport window_size
 
 
-cdef double shuffle_cycles(Arithmetic params, int permute_width, int steps, double loads) noexcept:
+cdef double shuffle_cycles(Arithmetic params, int width, int steps, double loads) noexcept:
     """Returns the estimated cycles per vector of outputs."""
     cdef double per_step = 0.6 if params.product == FUSED else 0.75
     if params.product == SPLIT_PAIRS:
         per_step = 1.25 if REGISTERS > 16 else 1.5
     per_step += 0.25 * converts_samples(params.source, params.product)
-    cdef double per_load = 0.3 + 0.3 * permute_width if shuffles_twice(params.source, permute_width) else 0.5 * permute_width or 0.3 * WINDOWS
+    cdef double per_load = 0.3 + 0.3 * width if shuffles_twice(params.source, width) else 0.5 * width or 0.3 * WINDOWS
     return loads * (per_load + per_step * steps) + 0.8
 
 
@@ -40,36 +40,38 @@ cdef class Shuffle(Horizontal):
         cdef Arithmetic params = as_packed(step.params)
         cdef Span x = Span(0, step.table.outputs)
         cdef ShuffledRow row = ShuffledRow(&step.table, params, step.channels, step.spacing, x, step.table.reads, 0)
-        cdef double loads, cycles, min_cycles = 1e300, vectors = <double>step.channels * lane_size(params.source) / BYTES
-        cdef double waste = <double>round_up(step.rows, SHUFFLED_ROWS) / step.rows
-        cdef int steps, turn, taps = taps_per_step(params.product)
+        cdef double loads, cycles, vectors = <double>step.channels * lane_size(params.source) / BYTES
+        cdef double min_cycles = 1e300, waste = <double>round_up(step.rows, SHUFFLED_ROWS) / step.rows
+        cdef int steps, turn, width, taps = taps_per_step(params.product)
         cdef Py_ssize_t pixel = step.channels * size_of(params.source)
         cdef bint is_settled = False
         for turn in range(max_permute_width(params.source) + 1 - min_permute_width(params.source)):
             # The cheapest loads come first.
-            row.permute_width = (turn + 1) % (max_permute_width(params.source) + 1)
-            if shuffles_twice(params.source, row.permute_width) and length_of(row.reads) * pixel < window_size(row.permute_width):
+            row.permute_width = width = (turn + 1) % (max_permute_width(params.source) + 1)
+            if shuffles_twice(params.source, width) and length_of(row.reads) * pixel < window_size(width):
                 continue
             steps = clamp(<Py_ssize_t>(step.taps / taps + 0.999), 1, MAX_STEPS_PER_LOAD)
             while steps and not is_settled:
                 loads = mean_loads(&row, steps)
-                cycles = vectors * waste * shuffle_cycles(params, row.permute_width, steps, loads)
+                cycles = vectors * waste * shuffle_cycles(params, width, steps, loads)
                 # Packing a tap for a vector of shuffles takes five times as long as for one output of `convolve_rows`.
                 cycles += vectors * loads * 5 * PACKING_CYCLES * (steps * taps + 1) / step.all_rows
                 if cycles < min_cycles:
-                    min_cycles, self.steps_per_load, self.permute_width, self.loads = cycles, steps, row.permute_width, loads
+                    min_cycles, self.steps_per_load, self.permute_width, self.loads = cycles, steps, width, loads
                 # Fewer steps are quicker only if few outputs would then need a second load.
                 is_settled, steps = loads == 1 and (steps == 1 or step.taps > (steps - 0.9) * taps), steps - 1
-        self.footprint = vectors * self.loads * load_size(self.steps_per_load, self.permute_width, params.source, params.product)
+        steps, width = self.steps_per_load, self.permute_width
+        self.footprint = vectors * self.loads * load_size(steps, width, params.source, params.product)
         self.strip, self.prefetches_by_offsets = SHUFFLED_ROWS, True
-        self.min_read = divide_up(window_size(self.permute_width), pixel)
+        self.min_read = divide_up(window_size(width), pixel)
         self.min_written = divide_up(stored_group(params.source, params.product), step.channels)
         return min_cycles
 
     cdef PackedShuffles pack_outputs(self, Job job, const Tile *tile, Span x) except *:
         cdef const HorizontalPass *step = &self.step
-        cdef Arithmetic params = as_packed(step.params)
-        cdef ShuffledRow row = ShuffledRow(&step.table, params, step.channels, step.spacing, x, tile.reads, self.permute_width)
+        cdef ShuffledRow row = ShuffledRow(
+            &step.table, as_packed(step.params), step.channels, step.spacing, x, tile.reads, self.permute_width
+        )
         return pack_shuffles(job, &row, self.steps_per_load, self.loads)
 
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:

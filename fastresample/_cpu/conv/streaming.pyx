@@ -50,13 +50,15 @@ cdef inline int taps_in(const Entry *entry) noexcept nogil:
 
 cdef inline int taps_among(const PackedWeights *packed, const Entry *entry, Py_ssize_t rows) noexcept nogil:
     """Returns about how many of an entry's taps lie in its first `rows`, rounded down to a whole step or block."""
-    cdef int unit = packed.params.block if 0 < packed.params.block < taps_in(entry) else taps_per_step(packed.params.product)
+    cdef int block = packed.params.block
+    cdef int unit = block if 0 < block < taps_in(entry) else taps_per_step(packed.params.product)
     return taps_in(entry) if rows >= taps_in(entry) else quotient(max(rows, 0), unit) * unit
 
 
 cdef inline Entry part_of(const PackedWeights *packed, const Entry *whole, int start, int stop) noexcept nogil:
     cdef Entry part = whole[0]
-    cdef int run, passed, size = weight_size(packed.params.source, packed.params.product) // taps_per_step(packed.params.product)
+    cdef int run, passed
+    cdef int size = weight_size(packed.params.source, packed.params.product) // taps_per_step(packed.params.product)
     for run in range(2 * whole.outputs - 1):
         passed = min(whole.ends[run], start) - (min(whole.ends[run - 1], start) if run else 0)
         part.weights += <Py_ssize_t>passed * min(run + 1, 2 * whole.outputs - 1 - run) * size
@@ -98,8 +100,8 @@ cdef class Streaming(Vertical):
         self.start = job.reserve(self.in_flight * self.pitch)
 
     cdef void run(
-        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *prefetcher,
-        Progress *progress,
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch,
+        Prefetcher *prefetcher, Progress *progress,
     ) noexcept nogil:
         cdef Py_ssize_t i = y.start
         progress.row = self.first[i] if progress.row < 0 else progress.row
@@ -120,7 +122,7 @@ cdef class Streaming(Vertical):
         cdef const char *start
         cdef PackedWeights part = packed[0]
         cdef Entry entry
-        cdef Prefetcher prefetcher = idle_prefetcher()
+        cdef Prefetcher idle = idle_prefetcher()
         part.entries, part.finishes = &entry, False
         while not part.finishes:
             part.finishes = progress.row - self.first[y] >= taps_in(packed.entries + y)
@@ -135,10 +137,11 @@ cdef class Streaming(Vertical):
                     whole = packed.entries + i
                     done = taps_among(packed, whole, progress.row - self.first[i])
                     entry = part_of(packed, whole, done, taps_among(packed, whole, stop - self.first[i]))
-                    part.params.block, part.resumes = packed.params.block if packed.params.block < taps_in(whole) else 0, done > 0
+                    part.params.block = packed.params.block if packed.params.block < taps_in(whole) else 0
+                    part.resumes = done > 0
                     part.unfinished = scratch + self.start + <uint32_t>i % <uint32_t>self.in_flight * self.pitch
                     part.unfinished += k * segment * whole.outputs * sum_size(packed)
                     if part.finishes or taps_in(&entry):
-                        convolve_rows(&part, 0, 1, start, segment, out + x * size_of(packed.params.result), pitch, &prefetcher)
+                        convolve_rows(&part, 0, 1, start, segment, out + x * size_of(part.params.result), pitch, &idle)
                     i += whole.outputs
             progress.row = stop

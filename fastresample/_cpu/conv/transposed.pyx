@@ -49,7 +49,8 @@ cdef class Transposed(Horizontal):
 
     cdef double cost(self) noexcept:
         cdef Py_ssize_t channels = self.step.channels, rows = self.step.rows
-        cdef double cycles = convolve_cycles(self.step.params, self.step.taps) + transpose_cycles(self.step.params.result)
+        cdef double cycles = convolve_cycles(self.step.params, self.step.taps)
+        cycles += transpose_cycles(self.step.params.result)
         cycles += self.step.ratio * transpose_cycles(self.step.params.source)
         cycles = (channels * self.strip * cycles + 12) * divide_up(rows, self.strip) / rows
         self.min_read, self.prefetch_spacing = divide_up(BYTES, channels * self.read), 2
@@ -62,8 +63,8 @@ cdef class Transposed(Horizontal):
         cdef int shared = max_outputs(self.step.params.source, self.step.params.product, 4)
         self.packed = pack_weights(job, &self.step.table, self.step.params, Places(column * self.read, NULL, 0), shared)
         # A transpose touches a whole vector of each row, and that vector must lie within the tile.
-        cdef Py_ssize_t min_pixels = divide_up(BYTES, self.step.channels), max_read = min_pixels, max_written = min_pixels
-        cdef Py_ssize_t k, n, subtiles
+        cdef Py_ssize_t min_pixels = divide_up(BYTES, self.step.channels)
+        cdef Py_ssize_t k, n, subtiles, max_read = min_pixels, max_written = min_pixels
         cdef Tile *tile
         cdef Tile *subtile
         for k in range(count):
@@ -97,8 +98,8 @@ cdef class Transposed(Horizontal):
                 columns, self.together * self.read,
             )
             convolve_rows(
-                &self.packed, subtile.x.start, subtile.x.stop, columns - subtile.reads.start * column * self.read, column,
-                results, column * self.written, prefetcher,
+                &self.packed, subtile.x.start, subtile.x.stop, columns - subtile.reads.start * column * self.read,
+                column, results, column * self.written, prefetcher,
             )
             columns_to_rows(
                 targets, self.strip, (subtile.x.start - tile.x.start) * items, length_of(subtile.x) * items, results,

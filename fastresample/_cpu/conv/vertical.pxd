@@ -41,6 +41,6 @@ cdef class Vertical(Kernel):
     cdef void pack(self, Job job, Places places, Py_ssize_t length) except *
     cdef double prefetch_calls(self, Py_ssize_t length) noexcept
     cdef void run(
-        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *prefetcher,
-        Progress *progress,
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch,
+        Prefetcher *prefetcher, Progress *progress,
     ) noexcept nogil

@@ -26,8 +26,8 @@ cdef class Vertical(Kernel):
         return prefetches_in(&self.packed, self.step.table.outputs, length)
 
     cdef void run(
-        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch, Prefetcher *prefetcher,
-        Progress *progress,
+        self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch,
+        Prefetcher *prefetcher, Progress *progress,
     ) noexcept nogil:
         """Makes the output rows `y`. Within a band, each call goes on where the last one ended."""
         convolve_rows(&self.packed, y.start, y.stop, base, length, out, pitch, prefetcher)

@@ -170,7 +170,7 @@ cdef class Fir2D(Job):
         add_shuffles(self, &self.interleave, width)
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        cdef Py_ssize_t unit, block, top, kept
+        cdef Py_ssize_t unit, block, y, top, kept
         cdef Py_ssize_t row_size = self.kept_strands * self.inbox.pitch
         cdef char *inbox = scratch + self.inbox.start
         cdef Plane plane
@@ -180,7 +180,7 @@ cdef class Fir2D(Job):
         memset(inbox, 0, self.block_rows * row_size)
         for unit in range(begin, end):
             plane, block = self.plane(source, target, unit // self.blocks), unit % self.blocks
-            top, kept = self.top + block * self.advance, 0
+            y, top, kept = block * self.block, self.top + block * self.advance, 0
             if block and unit > begin:
                 kept = max(self.block_rows - self.advance, 0)
             elif shrinks:
@@ -189,8 +189,8 @@ cdef class Fir2D(Job):
                 start_prefetching(&prefetcher, plane.target, self.columns.target_stride)
             memmove(inbox, inbox + (self.block_rows - kept) * row_size, kept * row_size)
             self.read_strands(plane.source, Span(top + kept, top + self.block_rows), inbox + kept * row_size, scratch)
-            prefetch_past(&prefetcher, min(top + self.block_rows, self.source_height) if shrinks else block * self.block)
-            self.filter_block(plane.target, block * self.block, scratch, &prefetcher)
+            prefetch_past(&prefetcher, min(top + self.block_rows, self.source_height) if shrinks else y)
+            self.filter_block(plane.target, y, scratch, &prefetcher)
 
     cdef void read_strands(self, char *plane, Span rows, char *strands, char *scratch) noexcept nogil:
         cdef Py_ssize_t k, y, stride = self.rows.source_stride, pitch = self.kept_strands * self.inbox.pitch
@@ -214,10 +214,10 @@ cdef class Fir2D(Job):
 
     cdef void filter_block(self, char *plane, Py_ssize_t top, char *scratch, Prefetcher *prefetcher) noexcept nogil:
         cdef Py_ssize_t k, count = min(self.block, self.rows.length - top), pitch = self.phase_count * self.outbox.pitch
-        cdef Py_ssize_t length = self.phase_pixels * self.channels.length
-        cdef char *row = plane + top * self.rows.target_stride
+        cdef Py_ssize_t length = self.phase_pixels * self.channels.length, stride = self.rows.target_stride
+        cdef char *row = plane + top * stride
         if self.phase_count == 1 and self.target.is_plain and length >= BYTES and count == self.block:
-            convolve_rows(self.phases, 0, count, scratch + self.inbox.start, length, row, self.rows.target_stride, prefetcher)
+            convolve_rows(self.phases, 0, count, scratch + self.inbox.start, length, row, stride, prefetcher)
             return
         for k in range(self.phase_count):
             # The count is rounded up to whole entries, since a spare row costs little.

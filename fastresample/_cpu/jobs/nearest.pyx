@@ -63,15 +63,15 @@ cdef class Nearest(Job):
         """Sets up prefetching. Shuffles walk down a block's columns, which the hardware prefetcher cannot follow."""
         cdef Py_ssize_t height = samples_spanned(self.rows.index, self.rows.length)
         cdef Py_ssize_t width = samples_spanned(self.copier.index, self.columns.length)
-        cdef Py_ssize_t block = min(self.block, self.rows.length)
+        cdef Py_ssize_t block = min(self.block, self.rows.length), all_rows = self.planes * self.rows.length
         cdef double calls = divide_up(written, BYTES) / <double>block
-        self.target_prefetcher = row_prefetcher(self.rows.target_stride, written, block, self.planes * self.rows.length, calls)
+        self.target_prefetcher = row_prefetcher(self.rows.target_stride, written, block, all_rows, calls)
         # Where few rows are skipped, all are prefetched, which lets the prefetcher run on into the next plane.
         cdef bint skips = self.rows.index and 2 * height > 3 * self.rows.length
-        cdef Py_ssize_t prefetched = self.rows.length if skips else height
+        cdef Py_ssize_t count = self.rows.length if skips else height
         self.source_prefetcher = row_prefetcher(
             self.rows.source_stride, width * magnitude(self.columns.source_stride),
-            divide_up(block * prefetched, self.rows.length), self.planes * prefetched, calls * self.rows.length / prefetched,
+            divide_up(block * count, self.rows.length), self.planes * count, calls * self.rows.length / count,
         )
         if skips:
             self.source_prefetcher.index, self.source_prefetcher.indexed = self.rows.index, self.rows.length

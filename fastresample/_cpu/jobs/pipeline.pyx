@@ -244,7 +244,9 @@ cdef void convolve_source(
     round_rows(job, band, &packed.params, out, pitch, count, length)
 
 
-cdef void convolve_staged(Pipeline job, const Band *band, PackedWeights packed, Entry entry, char *source, char *out) noexcept nogil:
+cdef void convolve_staged(
+    Pipeline job, const Band *band, PackedWeights packed, Entry entry, char *source, char *out
+) noexcept nogil:
     cdef const Py_ssize_t *taps = entry.offsets
     cdef char *rows = band.scratch + job.staging.rows.start
     cdef Py_ssize_t k, count, left = length_of(band.tile.reads)

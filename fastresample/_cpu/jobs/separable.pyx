@@ -367,7 +367,8 @@ cdef class Separable(Pipeline):
             down = self.vertical.prefetch_calls((written if self.horizontal_first else read) * self.elements)
         if self.has_horizontal:
             across = self.horizontal.prefetch_calls(written) * self.rows_across()
-        self.vertical_prefetches_target = self.horizontal_first or (not self.has_horizontal and self.rows.length > self.used)
+        cdef bint grows = self.rows.length > self.used
+        self.vertical_prefetches_target = self.horizontal_first or (not self.has_horizontal and grows)
         if self.used and not self.has_depth and has_few_gaps(&self.source):
             self.source_prefetcher = row_prefetcher(
                 self.rows.source_stride, size, max(self.feed, divide_up(self.step * self.used, self.rows.length)),
@@ -396,6 +397,7 @@ cdef class Separable(Pipeline):
         """Switches to cheaper fixed-offset prefetches where a kernel touches every line. The row sizes are in bytes."""
         cdef bint by_offsets = self.has_horizontal and self.horizontal.prefetches_by_offsets
         cdef int strip = self.horizontal.strip if by_offsets else 1
+        cdef Py_ssize_t stride = self.rows.source_stride
         cdef bint is_large = <double>self.planes * self.tile_count * self.rows.length * written > CACHED_BYTES
         if is_large and self.writes_directly and (self.vertical_prefetches_target or by_offsets):
             self.target_prefetcher = idle_prefetcher()
@@ -405,7 +407,7 @@ cdef class Separable(Pipeline):
         by_offsets &= self.horizontal_first and self.reads_directly and not self.has_depth
         if is_large and by_offsets and self.ratio <= 1 and skips_no_row(self):
             self.source_prefetcher = idle_prefetcher()
-            self.source_prefetcher.past_load = rows_past(self.rows.source_stride, read, strip)
-        elif by_offsets and not self.source_prefetcher.lead and read < min(magnitude(self.rows.source_stride), LEAD_BYTES):
+            self.source_prefetcher.past_load = rows_past(stride, read, strip)
+        elif by_offsets and not self.source_prefetcher.lead and read < min(magnitude(stride), LEAD_BYTES):
             # The hardware prefetcher does not follow a crop from one row to the next.
-            self.source_prefetcher.past_load = strip * self.rows.source_stride
+            self.source_prefetcher.past_load = strip * stride

@@ -99,7 +99,9 @@ cdef class Argmax(Job):
             begin += count
 
 
-cdef void compare(Argmax job, const Band *band, char **scores, int32_t first, real *maxima, char *scratch) noexcept nogil:
+cdef void compare(
+    Argmax job, const Band *band, char **scores, int32_t first, real *maxima, char *scratch
+) noexcept nogil:
     """Merges a group of classes into the running argmax. After the last group, the indices go to the target."""
     cdef real *indices = <real *>(scratch + job.indices)
     cdef real *rows[GROUP]

@@ -54,7 +54,7 @@ cdef class Mode(Job):
     cdef Axis[MAX_AXES] outer
     cdef Axis across
     cdef float *single_weights
-    cdef int rank, size, histogram_bits
+    cdef int rank, size, slot_bits
     cdef bint is_signed, swaps_source, may_pair
     # `step` is the distance in items between neighbouring outputs' taps if it is constant, or else 0.
     cdef Py_ssize_t step, max_rows, row_count
@@ -82,11 +82,11 @@ cdef class Mode(Job):
         for k in range(self.across.taps * length + FLOATS if self.may_pair else 0):
             self.single_weights[k] = self.across.weights[k] if k < self.across.taps * length else 0
         self.step = even_step(&self.across, self.size)
-        self.histogram_bits = min(int(taps).bit_length(), 8 * self.size) + 1
+        self.slot_bits = min(int(taps).bit_length(), 8 * self.size) + 1
         self.source_rows = self.reserve(self.max_rows * sizeof(Row))
         self.keys = self.reserve(4 * PITCH * 2 * taps if self.may_pair else 0)
         self.modes, self.ids = self.reserve(4 * PITCH), self.reserve(8 * SEGMENT)
-        self.slots, self.used = self.reserve(sizeof(Bin) << self.histogram_bits), self.reserve(4LL << self.histogram_bits)
+        self.slots, self.used = self.reserve(sizeof(Bin) << self.slot_bits), self.reserve(4LL << self.slot_bits)
         cdef Strides dense = Strides(self.size, self.size), strides = Strides(self.across.target_stride, self.size)
         self.copier = plain_copier(1, self.size, dense, strides, not cnp.PyArray_ISNOTSWAPPED(target))
         self.units = divide_up(length, SEGMENT) * self.row_count
@@ -113,13 +113,13 @@ cdef class Mode(Job):
         return axis
 
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        cdef Histogram histogram = Histogram(<Bin *>(scratch + self.slots), <Bin **>(scratch + self.used), 0, self.histogram_bits)
+        cdef Histogram bins = Histogram(<Bin *>(scratch + self.slots), <Bin **>(scratch + self.used), 0, self.slot_bits)
         cdef Row *rows = <Row *>(scratch + self.source_rows)
         cdef const char *keyed[2 * MAX_PAIRED_TAPS]
         cdef Py_ssize_t unit, count
         cdef char *row
         cdef Span x
-        memset(histogram.slots, 0, sizeof(Bin) << histogram.bits)
+        memset(bins.slots, 0, sizeof(Bin) << bins.bits)
         memset(scratch + self.keys, 0, self.modes - self.keys)
         for unit in range(begin, end):
             if unit == begin or unit % self.row_count == 0:
@@ -129,7 +129,7 @@ cdef class Mode(Job):
             row = target + x.start * self.across.target_stride
             count = list_rows(self, unit % self.row_count, source, &row, rows)
             if not (self.may_pair and try_pairs(self, rows, count, x, keyed, scratch)):
-                mode_by_histogram(self, rows, count, x, &histogram, scratch + self.ids)
+                mode_by_histogram(self, rows, count, x, &bins, scratch + self.ids)
             copy_items(&self.copier, scratch + self.ids, row, length_of(x))
 
 
@@ -264,7 +264,9 @@ cdef inline int64_t id_at(const char *item, int size, bint is_signed, bint swaps
     return <int64_t>(id << 64 - 8 * size) >> 64 - 8 * size if is_signed else <int64_t>id
 
 
-cdef void mode_by_histogram(Mode job, const Row *rows, Py_ssize_t count, Span x, Histogram *histogram, char *ids) noexcept nogil:
+cdef void mode_by_histogram(
+    Mode job, const Row *rows, Py_ssize_t count, Span x, Histogram *histogram, char *ids
+) noexcept nogil:
     if job.size == 1:
         count_ids(job, rows, count, x, histogram, ids, 1, False)
     elif job.size == 2 and not job.swaps_source:

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t
 
 from ..conv.prefetch cimport LEAD_BYTES, Prefetcher, prefetch
-from ..conv.windows cimport load_windows, shuffle_windows, window_count
+from ..conv.windows cimport Windows, load_windows, shuffle_windows, window_count
 from ..job cimport Job
 from ..simd.simd cimport BYTES, MAX_PERMUTE_WIDTH, WINDOWS, prefetch_l2, v_load, v_or, v_store, v_zero, vec
 
@@ -38,13 +38,14 @@ cdef struct Shuffling:
     Prefetcher *target_prefetcher
 
 
-cdef inline void shuffle_rows_of(const Copier *c, Shuffling rows, bint indexed, int permute_width, int loads) noexcept nogil:
+cdef inline void shuffle_rows_of(const Copier *c, Shuffling rows, bint indexed, int width, int loads) noexcept nogil:
     cdef Py_ssize_t y, x = 0, last = c.pixels * c.channels * c.item_size - BYTES
     cdef const int32_t *all_starts = c.starts
     cdef const char *indices = c.indices
     cdef int32_t[3 * WINDOWS] starts
     cdef const char *row
     cdef vec[3] index
+    cdef Windows windows
     cdef vec shuffled
     cdef int k, w
     while True:
@@ -53,7 +54,7 @@ cdef inline void shuffle_rows_of(const Copier *c, Shuffling rows, bint indexed, 
         # Local copies stay in registers.
         for k in range(min(loads, 3)):
             index[k] = v_load(indices + k * BYTES)
-            for w in range(window_count(permute_width)):
+            for w in range(window_count(width)):
                 starts[k * WINDOWS + w] = all_starts[k * WINDOWS + w]
         for y in range(rows.count):
             row = rows.source + (rows.index[y] if indexed else y) * rows.source_stride
@@ -61,12 +62,11 @@ cdef inline void shuffle_rows_of(const Copier *c, Shuffling rows, bint indexed, 
             for k in range(min(loads, 3)):
                 if not indexed:
                     prefetch_l2(row + starts[k * WINDOWS] + LEAD_BYTES)
-                shuffled = v_or(shuffled, shuffle_windows(load_windows(row, starts + k * WINDOWS, permute_width), index[k], permute_width))
+                windows = load_windows(row, starts + k * WINDOWS, width)
+                shuffled = v_or(shuffled, shuffle_windows(windows, index[k], width))
             for k in range(3, loads):
-                shuffled = v_or(
-                    shuffled,
-                    shuffle_windows(load_windows(row, all_starts + k * WINDOWS, permute_width), v_load(indices + k * BYTES), permute_width),
-                )
+                windows = load_windows(row, all_starts + k * WINDOWS, width)
+                shuffled = v_or(shuffled, shuffle_windows(windows, v_load(indices + k * BYTES), width))
             v_store(rows.target + y * rows.target_stride + x, shuffled)
         if x == last:
             break
@@ -75,15 +75,15 @@ cdef inline void shuffle_rows_of(const Copier *c, Shuffling rows, bint indexed, 
         indices += loads * BYTES
 
 
-cdef inline void shuffle_rows_with(const Copier *c, Shuffling rows, bint indexed, int permute_width) noexcept nogil:
+cdef inline void shuffle_rows_with(const Copier *c, Shuffling rows, bint indexed, int width) noexcept nogil:
     if c.loads == 1:
-        shuffle_rows_of(c, rows, indexed, permute_width, 1)
+        shuffle_rows_of(c, rows, indexed, width, 1)
     elif c.loads == 2:
-        shuffle_rows_of(c, rows, indexed, permute_width, 2)
-    elif c.loads == 3 and not permute_width:
-        shuffle_rows_of(c, rows, indexed, permute_width, 3)
+        shuffle_rows_of(c, rows, indexed, width, 2)
+    elif c.loads == 3 and not width:
+        shuffle_rows_of(c, rows, indexed, width, 3)
     else:
-        shuffle_rows_of(c, rows, indexed, permute_width, c.loads)
+        shuffle_rows_of(c, rows, indexed, width, c.loads)
 
 
 cdef inline void shuffle_rows(const Copier *c, Shuffling rows, bint indexed) noexcept nogil:

@@ -95,24 +95,24 @@ cdef void add_shuffles(Job job, Copier *c, Py_ssize_t pixels) except *:
         return
     cdef Span extent = extent_of(c, pixels)
     cdef Py_ssize_t v, loads = 0
-    cdef int permute_width = 0
+    cdef int width = 0
     if not c.swaps_bytes and (c.item_size | c.source.pixel | (c.source.channel if c.channels > 1 else 0)) % 4 == 0:
-        permute_width = min(<Py_ssize_t>MAX_PERMUTE_WIDTH, 2 if length_of(extent) > size else 1, length_of(extent) // BYTES)
-    if length_of(extent) < window_size(permute_width) or extent.start < -INT32_MAX // 2 or extent.stop > INT32_MAX // 2:
+        width = min(<Py_ssize_t>MAX_PERMUTE_WIDTH, 2 if length_of(extent) > size else 1, length_of(extent) // BYTES)
+    if length_of(extent) < window_size(width) or extent.start < -INT32_MAX // 2 or extent.stop > INT32_MAX // 2:
         return
     cdef int32_t *places = <int32_t *>checked_malloc(size * sizeof(int32_t))
     try:
         find_places(c[0], pixels, places)
         for v in range(vectors):
-            loads = max(loads, pack_shuffle(places + min(v * BYTES, size - BYTES), extent, permute_width, 0, NULL, NULL))
+            loads = max(loads, pack_shuffle(places + min(v * BYTES, size - BYTES), extent, width, 0, NULL, NULL))
         if 3 * loads * c.item_size > 2 * BYTES:
             return
         c.starts = <int32_t *>job.allocate(vectors * loads * WINDOWS * sizeof(int32_t))
         c.indices = <char *>job.allocate(vectors * loads * BYTES)
-        c.pixels, c.loads, c.permute_width = pixels, loads, permute_width
+        c.pixels, c.loads, c.permute_width = pixels, loads, width
         for v in range(vectors):
             pack_shuffle(
-                places + min(v * BYTES, size - BYTES), extent, permute_width, loads,
+                places + min(v * BYTES, size - BYTES), extent, width, loads,
                 c.starts + v * loads * WINDOWS, c.indices + v * loads * BYTES,
             )
     finally:
@@ -141,18 +141,18 @@ cdef void find_places(Copier c, int32_t pixels, int32_t *places) noexcept:
 
 
 cdef int pack_shuffle(
-    const int32_t *places, Span extent, int permute_width, int loads, int32_t *starts, char *indices
+    const int32_t *places, Span extent, int width, int loads, int32_t *starts, char *indices
 ) noexcept:
     """Writes `loads` loads for one vector, and returns how many it needs. If `loads` is 0, nothing is written."""
-    if MAX_PERMUTE_WIDTH and permute_width:
-        return pack_shuffle_by(places, extent, permute_width, loads, starts, indices, 1)
+    if MAX_PERMUTE_WIDTH and width:
+        return pack_shuffle_by(places, extent, width, loads, starts, indices, 1)
     return pack_shuffle_by(places, extent, 0, loads, starts, indices, WINDOWS)
 
 
 cdef inline int pack_shuffle_by(
-    const int32_t *places, Span extent, int permute_width, int loads, int32_t *starts, char *indices, int windows
+    const int32_t *places, Span extent, int width, int loads, int32_t *starts, char *indices, int windows
 ) noexcept:
-    cdef int w, k, load, needed = 0, part = BYTES // windows, window = window_size(permute_width)
+    cdef int w, k, load, needed = 0, part = BYTES // windows, window = window_size(width)
     cdef int32_t start, covered, stop = extent.stop
     cdef uint32_t byte, nearest
     cdef uint8_t[BYTES] index
@@ -169,7 +169,7 @@ cdef inline int pack_shuffle_by(
             if loads:
                 for k in range(part):
                     byte = places[k] - start
-                    index[k] = byte >> (2 if permute_width else 0) if byte < <uint32_t>window else NOTHING
+                    index[k] = byte >> (2 if width else 0) if byte < <uint32_t>window else NOTHING
                 starts[load * WINDOWS + w] = start
                 memcpy(indices + load * BYTES + w * part, index, part)
             load, covered = load + 1, start + window

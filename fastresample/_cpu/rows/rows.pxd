@@ -55,7 +55,8 @@ cdef inline bint has_few_gaps(const Rows *rows) noexcept nogil:
 
 
 cdef void describe_rows(
-    Rows *rows, Job job, bint is_target, DType stored, DType working, Py_ssize_t channels, Strides strides, Resample plan
+    Rows *rows, Job job, bint is_target, DType stored, DType working, Py_ssize_t channels, Strides strides,
+    Resample plan,
 ) except *
 cdef int loaded_as(const Rows *rows) noexcept
 cdef void read_row(const Rows *rows, char *source, char *target, Py_ssize_t pixels, char *scratch) noexcept nogil

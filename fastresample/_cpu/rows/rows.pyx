@@ -18,7 +18,8 @@ from .stages cimport (
 
 
 cdef void describe_rows(
-    Rows *rows, Job job, bint is_target, DType stored, DType working, Py_ssize_t channels, Strides strides, Resample plan
+    Rows *rows, Job job, bint is_target, DType stored, DType working, Py_ssize_t channels, Strides strides,
+    Resample plan,
 ) except *:
     """With no `plan`, the rows are an intermediate array's, and have no stages."""
     cdef bint swaps = job.geometry.swaps_target if is_target else job.geometry.swaps_source
@@ -195,14 +196,14 @@ cdef inline void to_stored(const Rows *rows, char *source, char *dense, Py_ssize
         memcpy(dense, source, count * working_pixel(rows))
 
 
-cdef inline void scale_and_narrow(const Rows *rows, real *source, char *target, DType dtype, Py_ssize_t n) noexcept nogil:
+cdef inline void scale_and_narrow(const Rows *rows, real *row, char *target, DType dtype, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i, k
     cdef real factor
     for k in range(rows.factor_count):
         factor = rows.factors[k]
         for i in range(n):
-            source[i] *= factor
-    narrow(source, target, dtype, n, rows.rounding)
+            row[i] *= factor
+    narrow(row, target, dtype, n, rows.rounding)
 
 
 cdef void write_floats(const Rows *rows, real *source, char *target, Py_ssize_t pixels, real *spare) noexcept nogil:

@@ -41,9 +41,7 @@ cdef struct Stages:
 cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *
 cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil
 cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, AlphaShuffle alpha) noexcept nogil
-cdef void premultiply(
-    real *row, Py_ssize_t pixels, Py_ssize_t channels, const Stages *stages, bint undo
-) noexcept nogil
+cdef void premultiply(real *row, Py_ssize_t pixels, Py_ssize_t channels, const Stages *stages, bint undo) noexcept nogil
 cdef void premultiply_bytes(
     const uint8_t *source, uint8_t *target, Py_ssize_t pixels, Py_ssize_t channels, bint undo
 ) noexcept nogil

@@ -27,7 +27,8 @@ SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) {
     return join(row + starts[0], row + starts[4], row + starts[8], row + starts[12]);
 }
 SIMD vec v_load_spaced_halves(const char *row, const int32_t *starts) {
-    return _mm512_inserti64x4(_mm512_castsi256_si512(load_four_halves(row, starts)), load_four_halves(row, starts + 8), 1);
+    return _mm512_inserti64x4(_mm512_castsi256_si512(load_four_halves(row, starts)),
+                              load_four_halves(row, starts + 8), 1);
 }
 SIMD void v_store_block_starts(void *p, vec v, int count) {
     i32s starts = {EIGHT(BLOCK_START, 0), EIGHT(BLOCK_START, 8)};

@@ -22,7 +22,8 @@ SIMD __m256i load_four_halves(const char *row, const int32_t *starts) {
                              load_half_block(row + starts[1]), load_half_block(row + starts[0]));
 }
 #define BLOCK_START(i) ((i) / count * 4 + (i) % count)
-#define EIGHT(lane, i) lane(i), lane(i + 1), lane(i + 2), lane(i + 3), lane(i + 4), lane(i + 5), lane(i + 6), lane(i + 7)
+#define EIGHT(lane, i) lane(i), lane(i + 1), lane(i + 2), lane(i + 3), \
+                       lane(i + 4), lane(i + 5), lane(i + 6), lane(i + 7)
 
 #define BY_SIZE(op) (size == 1 ? MM(op##_epi8)(a, b) : size == 2 ? MM(op##_epi16)(a, b) \
                      : size == 4 ? MM(op##_epi32)(a, b) : MM(op##_epi64)(a, b))

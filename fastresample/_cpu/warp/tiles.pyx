@@ -149,8 +149,8 @@ cdef void locate(
     for k in range(rank):
         fraction = <real *>piece.fraction[k]
         if map.size or map.divides or not steps_along(
-            params, &params.lines[k], start_of(map, k, rank, at), map.matrix[k][rank - 1], piece.step_wholes[k] + skipped,
-            <real *>piece.step_parts[k] + skipped, piece.index[k], fraction, n,
+            params, &params.lines[k], start_of(map, k, rank, at), map.matrix[k][rank - 1],
+            piece.step_wholes[k] + skipped, <real *>piece.step_parts[k] + skipped, piece.index[k], fraction, n,
         ):
             positions_of(map, k, rank, at, skipped, piece.positions, n)
             if settle_inside(params, &params.lines[k], piece.positions, piece.index[k], fraction, n):

@@ -141,11 +141,11 @@ cdef class Warping(Job):
     cdef void allow_runs(self, Py_ssize_t size, int channels) noexcept:
         """Of `size` bytes, which are loaded in whole blocks."""
         cdef Setup *setup = &self.setup
-        cdef int k
+        cdef int k, taps = setup.params.taps
         setup.has_runs, setup.last_start = True, size - round_up(size, BLOCK)
         for k in range(setup.params.rank):
-            setup.last_start += max(setup.params.lines[k].source_stride, 0) * (setup.params.lines[k].held - setup.params.taps)
-        write_shuffles(&setup.shuffles, setup.params.taps, channels)
+            setup.last_start += max(setup.params.lines[k].source_stride, 0) * (setup.params.lines[k].held - taps)
+        write_shuffles(&setup.shuffles, taps, channels)
 
     cdef Job bind(self, tuple operands):
         cdef cnp.ndarray operand = <cnp.ndarray?>operands[0]
