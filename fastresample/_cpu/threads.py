@@ -1,4 +1,4 @@
-"""How many threads a call may use, and from which thread it may start them."""
+"""Decides how many threads a call may use, and from which thread it may start them."""
 
 from __future__ import annotations
 
@@ -75,10 +75,7 @@ def _quota() -> int:
 
 
 def on_new_thread(region: Callable[..., None], *arguments: Any) -> None:
-    """Runs a parallel region on a new thread. After a fork, libgomp would wait for ever on the parent's team.
-
-    A team belongs to the thread that started it, so a new thread gets a new team.
-    """
+    """Runs a region on a new thread, which gets a new OpenMP team. After a fork, libgomp hangs on the parent's team."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(1) as pool:

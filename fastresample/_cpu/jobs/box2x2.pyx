@@ -74,10 +74,7 @@ cdef inline void deinterleaved_means(
 
 @cython.final
 cdef class Box2x2(Job):
-    """A unit is one output row, which has at least BYTES pixels.
-
-    Pixels are contiguous, but the source's pixels and channels may have negative strides.
-    """
+    """A unit is one output row of at least BYTES pixels. Pixels are contiguous, but source strides may be negative."""
 
     cdef Copier every_other
     cdef int size

@@ -87,7 +87,6 @@ cdef inline void shuffle_rows_with(const Copier *c, Shuffling rows, bint indexed
 
 
 cdef inline void shuffle_rows(const Copier *c, Shuffling rows, bint indexed) noexcept nogil:
-    """Applies the copier's shuffle table to each of `rows`."""
     if not MAX_PERMUTE_WIDTH or not c.permute_width:
         shuffle_rows_with(c, rows, indexed, 0)
     elif c.permute_width == 1:

@@ -16,7 +16,7 @@ cdef enum:
 
 
 cdef struct Scatter:
-    # For a target that is cut into patches: the offset of each row, and of each pixel in a row.
+    # These hold the offset of each row, and of each pixel in a row, in a target that is cut into patches.
     const Py_ssize_t *rows
     const Py_ssize_t *columns
     # A row of a patch has this many pixels, which are strided as in any row.

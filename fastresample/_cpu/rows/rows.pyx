@@ -21,7 +21,7 @@ cdef void describe_rows(
     Rows *rows, Job job, bint is_target, DType stored, DType working, Py_ssize_t channels, Strides strides,
     Resample plan,
 ) except *:
-    """With no `plan`, the rows are an intermediate array's, and have no stages."""
+    """Fills in `rows`. With no `plan`, they belong to an intermediate array, and have no stages."""
     cdef bint swaps = job.geometry.swaps_target if is_target else job.geometry.swaps_source
     cdef int size = size_of(stored)
     cdef Strides dense = Strides(channels * size, size)
@@ -163,10 +163,7 @@ cdef void write_row(const Rows *rows, char *source, char *target, Py_ssize_t pix
 cdef void write_scattered(
     const Rows *rows, char *source, char *target, Span x, Py_ssize_t lead, char *scratch
 ) noexcept nogil:
-    """Works like `write_row`, for the pixels `x` of a row of patches, which go through the lookup table.
-
-    `lead` is the offset in bytes to the same pixels of a later row, which are prefetched.
-    """
+    """Writes the pixels `x` of a row of patches through the lookup table, and prefetches a row `lead` bytes on."""
     cdef Py_ssize_t count, size = rows.copier.item_size, channels = rows.channels, copies = rows.scatter.copies
     cdef uint8_t *dense = <uint8_t *>scratch + rows.raw
     while length_of(x):
