@@ -11,6 +11,8 @@ from .._quantized import Quantized
 from .base import Array
 from .ndarray import NumpyArray
 from .numpy import converted
+from .quantized import QuantizedArray
+from .stored import DaskArray, StoredArray
 
 __all__ = ["Array", "is_instance", "refuse_gradient", "wrap", "wrap_out"]
 
@@ -36,16 +38,10 @@ def wrap(x: Any) -> Array:
 
         return PillowImage(x)
     if isinstance(x, Quantized):
-        from .quantized import QuantizedArray
-
         return QuantizedArray(wrap(x.values), x)
     if is_instance(x, "dask.array", "Array"):
-        from .dask import DaskArray
-
         return DaskArray(x)
     if any(is_instance(x, *kind) for kind in _STORED):
-        from .stored import StoredArray
-
         return StoredArray(x)
     if is_instance(x, "cupy", "ndarray"):
         from .cupy import CupyArray

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +78,22 @@ class StoredArray(Array):
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NumpyArray:
         return self.sample.empty(shape, dtype, requested)
+
+
+class DaskArray(StoredArray):
+    """A dask array has no memory to view."""
+
+    lazy = True
+
+    def __init__(self, value: Any) -> None:
+        if any(map(math.isnan, value.shape)):
+            raise ValueError(f"x has shape {value.shape}, with unknown lengths: call x.compute_chunk_sizes() first")
+        if type(chunk := value._meta) not in (np.ndarray, np.memmap):
+            raise TypeError(f"x has chunks of type {type(chunk).__name__}: give plain NumPy chunks")
+        super().__init__(value)
+
+    def view(self, region: Region) -> NoReturn:
+        raise TypeError("a dask array has no values yet, and this call needs them: give its compute()")
 
 
 def with_one_fill(part: NDArray[Any], fills: list[Any], nodata: Any) -> NDArray[Any]:

@@ -66,7 +66,7 @@ class TorchTensor(Array):
         """On this tensor's device, and with its scale and zero point."""
         traits = self._traits
         steps = layouts.dense_strides(shape, result_order(self.shape, self._steps), 1)
-        traits = traits if dtype == self.dtype else _traits(torch_type(dtype), traits.device)
+        traits = traits if dtype == self.dtype else _traits(getattr(torch, dtype), traits.device)
         result = TorchTensor.__new__(TorchTensor)
         try:
             if self.quantization is None or dtype != self.dtype:
@@ -137,11 +137,6 @@ class _Traits:
 
 
 _traits = cache(_Traits)
-
-
-def torch_type(name: str) -> torch.dtype:
-    kind: torch.dtype = getattr(torch, name)
-    return kind
 
 
 def result_order(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:

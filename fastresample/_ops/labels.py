@@ -1,13 +1,20 @@
-"""The options of `resize_labels`, which is a resize under the convention that votes."""
+"""`resize_labels`: a resize on our own convention's geometry, in which each output is the id with the most weight."""
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
+from .._core.dtypes import INTEGERS
 from .._core.operation import Task, public_operation
 from .._core.source import Source
-from .resize.conventions import labels
+from ..plan import Plan, Vote
+from .resize.conventions import ours
 from .resize.options import Resize
+from .resize.request import Convention, Request
+
+# Sums of float32 are good to the first for a few taps. Where one tap weighs little more, sums must be float64.
+_TIE, _FINE_TIE, _MAX_COARSE_TAPS = 1e-6, 1e-12, 4096
 
 
 @public_operation("resize_labels")
@@ -28,4 +35,29 @@ class Labels(NamedTuple):
         return None
 
     def resolve(self, source: Source) -> Task:
-        return Resize(like=labels.CONVENTION, **self._asdict()).resolve(source)
+        return Resize(like=_CONVENTION, **self._asdict()).resolve(source)
+
+
+def _plan(request: Request) -> Plan:
+    axes = request.changed_axes()
+    if not axes or request.copies:
+        return ours.plan(request)
+    tables = [ours.weights_of(request, axis) for axis in axes]
+    tie = _TIE if math.prod(table.width for table in tables) <= _MAX_COARSE_TAPS else _FINE_TIE
+    passes = tuple(table.as_pass("float64", "float64") for table in tables)
+    return Vote(request.source.shape, request.shape, request.dtype.replace("bool", "uint8"), passes, tie)
+
+
+def _check(request: Request) -> None:
+    if request.source_dtype not in (*INTEGERS, "bool") or request.source.quantized:
+        raise TypeError(f"x has type {request.source_dtype}, but ids are integers or bools: convert it, or use resize")
+
+
+_CONVENTION = Convention(
+    _plan,
+    ("nearest", "nearest-exact", "linear", "area", "box"),
+    ours.CONVENTION.scaled_length,
+    frozenset(("antialias", "align_corners", "box", "border", "any type", "vote")),
+    antialias=True,
+    check=_check,
+)

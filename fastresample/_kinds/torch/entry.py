@@ -16,8 +16,7 @@ from ..._core.frozen import lengths
 from ..._core.operation import replaced
 from ..plain import compute, parsed, resolved
 from ..quantized import with_stored_fill
-from . import operators
-from .invocation import Invocation
+from .operators import Invocation, dispatch
 
 _SYMBOLIC_TYPES: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
@@ -105,7 +104,7 @@ def _compute(x: torch.Tensor, invocation: Invocation, operands: tuple[Any, ...])
     # Forward mode makes tensors of zeros that have no memory; the dispatcher gives them some.
     if is_plain(x) and not x._is_zerotensor() and not (operands and _has_wrapped(operands)):
         return invocation.run(x, operands)
-    return operators.dispatch(x, invocation, operands)
+    return dispatch(x, invocation, operands)
 
 
 class _Recorded(torch.autograd.Function):

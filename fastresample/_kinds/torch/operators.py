@@ -15,23 +15,49 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from ..._arrays.torch import TorchTensor, result_order
 from ..._core.dtypes import ITEM_SIZES, name_of
 from ..._core.frozen import Span, freeze
-from ..._core.operation import OPERATIONS, replaced
+from ..._core.operation import OPERATIONS, replaced, without_axes
 from ..._core.source import Source
 from ..._ops.axes import Default
 from ..._ops.resize.gradient import ResizeDerivative
 from ..._ops.resize.options import Resize
 from ..._ops.upfirdn import Filter, Upfirdn
 from ..._run.executor import check_threads
-from ..plain import parsed
-from .invocation import Invocation
+from ..plain import compute, parsed, resolved
 
 Operands = tuple[Any, ...]
 
 # An operand that is no tensor travels as an option, if it has at most so many numbers. A constant tensor on the CPU
 # would make torch skip its CUDA graphs.
 _MAX_NUMBERS = 1024
+
+
+class Invocation(NamedTuple):
+    """A parsed operation, and where to run it. While a call is traced, its lengths may be symbolic."""
+
+    operation: Any
+    threads: int | None
+    backend: str | None
+
+    def run(self, x: torch.Tensor, operands: Operands, out: Any = None) -> Any:
+        if out is None and not x.is_quantized and x.numel() == 0:
+            # The gradient of an empty window is zeros.
+            return self.empty_result(x).zero_()
+        return compute(self.operation, TorchTensor(x), operands, out, self.threads, self.backend)
+
+    def empty_result(self, x: torch.Tensor) -> Any:
+        """A tensor with the shape, type and strides that `run` would give. `x` needs no memory."""
+        array = TorchTensor(x)
+        task, order = resolved(self.operation, array), result_order(array.shape, array.strides)
+        result = torch.empty_permuted(task.shape, order, dtype=getattr(torch, task.dtype), device=x.device)
+        return without_axes(result, task.dropped)
+
+    def adjoint(self, x: torch.Tensor) -> Invocation | None:
+        """What takes a gradient of the result to one of `x`. It does not keep `x`."""
+        operation = resolved(self.operation, TorchTensor(x)).adjoint()
+        return None if operation is None else Invocation(operation, self.threads, self.backend)
 
 
 class _Schema(NamedTuple):

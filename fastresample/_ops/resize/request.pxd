@@ -29,7 +29,9 @@ cdef class Request:
     cdef readonly Py_ssize_t axis_count
     cdef readonly list axes
 
-    cpdef bint is_whole(self) except -1
+    cpdef require_axes(self, str like, tuple counts)
+    cpdef require_type(self, str like, tuple types, str option=*)
+    cdef bint is_whole(self) except -1
     cdef Request cropped(self, window)
     cdef tuple planned(self, window)
     cdef list long_axis_tiles(self)

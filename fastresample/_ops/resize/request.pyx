@@ -10,12 +10,11 @@ from ..._tables.filters cimport radius_of
 from ...plan cimport Resample, Select
 
 from copy import copy
-from math import prod
+from math import ceil, floor, prod
 
 from ..._core.dtypes import FLOATS
 from ..._core.operation import AxisMap, PaddedRegion, Step, region_of, whole_window
 from ..._tables import edits
-from . import seams
 
 cdef enum:
     # A part's table stays in the L2 cache, unless enough rows share it.
@@ -26,6 +25,8 @@ cdef enum:
     MIN_PART_OUTPUTS = 16
     # On a device or in storage each part costs a launch or a read, so parts are this large.
     REMOTE_PART_WEIGHTS = 1 << 22
+    # A box over more turns of a wrapped axis is gathered whole.
+    MAX_TURNS = 4
 
 
 @cython.final
@@ -81,7 +82,24 @@ cdef class Request:
     def channels(self):
         return 1 if self.channel_axis is None else self.shape[self.channel_axis]
 
-    cpdef bint is_whole(self) except -1:
+    cpdef require_axes(self, str like, tuple counts):
+        if self.axis_count not in counts:
+            widened = " with antialias=True" if self.antialias and not self.convention.antialias else ""
+            raise ValueError(
+                f"like={like!r} has method={self.method!r}{widened} on {' or '.join(map(str, counts))} axes, "
+                f"not on {self.axis_count}: change size= and axes=, or drop like="
+            )
+
+    cpdef require_type(self, str like, tuple types, str option="method={method!r}"):
+        """Nearest only copies, so it takes every type."""
+        if self.source_dtype not in types and not self.copies:
+            option = option.format(method=self.method, count=self.axis_count)
+            raise TypeError(
+                f"x has type {self.source_dtype}, for which like={like!r} has no "
+                f"{option}: convert x to {' or '.join(types)}, or drop like="
+            )
+
+    cdef bint is_whole(self) except -1:
         cdef Axis axis
         for axis in self.axes:
             if axis.box is not None or axis.stop - axis.start < axis.m:
@@ -94,8 +112,8 @@ cdef class Request:
         cdef Request request = self.cropped(window)
         tiles = request.long_axis_tiles()
         if request.reads_outside:
-            bordered = [(axis, *request.footprint(axis)) for axis in request.axes if axis.reads_outside]
-            tiles = seam_tiles if len(seam_tiles := list(seams.split(bordered))) > 1 else tiles
+            seam_tiles = list(request.seam_tiles([axis for axis in request.axes if axis.reads_outside]))
+            tiles = seam_tiles if len(seam_tiles) > 1 else tiles
         if tiles is None:
             return request.planned(window)
         steps, window = [], window or whole_window(self.shape)
@@ -149,6 +167,31 @@ cdef class Request:
                 length = max(<Py_ssize_t>(budget / taps), <Py_ssize_t>MIN_PART_OUTPUTS)
                 return [{axis.index: (k, min(k + length, axis.stop))} for k in range(axis.start, axis.stop, length)]
         return None
+
+    def seam_tiles(self, axes):
+        """Splits off the outputs that read past a wrapped or constant border, so that only those need a padded copy.
+
+        The seams of the first of `axes` span the other axes. What lies between those seams is split along the others.
+        """
+        if not axes:
+            yield {}
+            return
+        axis = axes[0]
+        centre, step, reach = self.footprint(axis)
+        done, low, high = axis.start, centre + axis.start * step - reach, centre + (axis.stop - 1) * step + reach
+        turns = range(floor(low / axis.n), ceil(high / axis.n)) if axis.border == "wrap" else range(1)
+        for turn in turns if step and len(turns) <= MAX_TURNS else ():
+            start = max(ceil((turn * axis.n + reach - centre) / step), done)
+            stop = min(floor(((turn + 1) * axis.n - reach - centre) / step) + 1, axis.stop)
+            if start >= stop:
+                continue
+            if done < start:
+                yield {axis.index: (done, start)}
+            for tile in self.seam_tiles(axes[1:]):
+                yield {axis.index: (start, stop)} | tile
+            done = stop
+        if done < axis.stop:
+            yield {axis.index: (done, axis.stop)}
 
     def grid(self):
         cdef Axis axis

@@ -10,12 +10,12 @@ from ...._tables.axis import Axis
 from ...._tables.table import Table
 from ....plan import Plan
 from ..request import Convention, Request
-from . import passes, refusals, torch
+from . import passes, torch
 
 
 def _check(request: Request) -> None:
-    refusals.require_axes(request, "executorch", (2,))
-    refusals.require_type(request, "executorch", ("uint8", "int8", "int16", "int32", "int64", *FLOATS))
+    request.require_axes("executorch", (2,))
+    request.require_type("executorch", ("uint8", "int8", "int16", "int32", "int64", *FLOATS))
 
 
 def _plan(request: Request) -> Plan:

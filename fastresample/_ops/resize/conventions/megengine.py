@@ -9,7 +9,7 @@ from ...._tables.axis import Axis, float32
 from ...._tables.table import Table
 from ....plan import Plan
 from ..request import Convention, Request
-from . import ours, passes, refusals
+from . import ours, passes
 from .torch import unfused_positions
 
 # When a cell's row takes up more bytes than this, another area kernel runs.
@@ -17,8 +17,8 @@ _MAX_NARROW_BYTES = 24
 
 
 def _check(request: Request) -> None:
-    refusals.require_axes(request, "megengine", (2,))
-    refusals.require_type(request, "megengine", ("uint8", "float32"))
+    request.require_axes("megengine", (2,))
+    request.require_type("megengine", ("uint8", "float32"))
 
 
 def _plan(request: Request) -> Plan:

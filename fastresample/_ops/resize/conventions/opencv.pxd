@@ -2,7 +2,7 @@ from ...._tables cimport library_builders
 from ...._tables.axis cimport Axis
 from ...._tables.table cimport Table
 from ..request cimport Request
-from . cimport passes, refusals
+from . cimport passes
 
 cdef bint _is_resampled(Axis axis) except -1
 cdef double _zoom(Axis axis) except -1

@@ -14,7 +14,7 @@ from ...._tables.axis import Axis, float32
 from ...._tables.table import Table
 from ....plan import Plan
 from ..request import Convention, Request
-from . import passes, refusals
+from . import passes
 
 _Axes = list[Axis]
 
@@ -24,8 +24,8 @@ _COMMON_CHANNELS = (1, 3, 4)
 
 
 def _check(request: Request) -> None:
-    refusals.require_axes(request, "opencv", (2,))
-    refusals.require_type(request, "opencv", (*_TYPES, "int8", "int32") if request.method == "linear-exact" else _TYPES)
+    request.require_axes("opencv", (2,))
+    request.require_type("opencv", (*_TYPES, "int8", "int32") if request.method == "linear-exact" else _TYPES)
 
 
 def _plan(request: Request) -> Plan:

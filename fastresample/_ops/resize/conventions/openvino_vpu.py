@@ -6,11 +6,11 @@ import numpy as np
 
 from ....plan import Plan
 from ..request import Convention, Request
-from . import refusals, torch
+from . import torch
 
 
 def _check(request: Request) -> None:
-    refusals.require_axes(request, "openvino-vpu", (2,))
+    request.require_axes("openvino-vpu", (2,))
     if not request.axes:
         return
     rows, columns = request.axes

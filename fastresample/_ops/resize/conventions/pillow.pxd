@@ -3,7 +3,6 @@ from ...._tables.axis cimport Axis
 from ...._tables.table cimport Table
 from ....plan cimport Resample
 from ..request cimport Request
-from . cimport refusals
 
 cdef bint _is_resampled(Axis axis) except -1
 cdef (double, double) _span(Axis axis) except *

@@ -12,16 +12,16 @@ from ...._tables.axis import Axis, float32
 from ...._tables.table import Table
 from ....plan import Alpha, Plan
 from ..request import Convention, Request
-from . import ours, refusals
+from . import ours
 
 _WEIGHT_BITS = 22
 
 
 def _check(request: Request) -> None:
-    refusals.require_axes(request, "pillow", (1, 2))
-    refusals.require_type(request, "pillow", ("uint8", "uint16", "int32", "float32"))
+    request.require_axes("pillow", (1, 2))
+    request.require_type("pillow", ("uint8", "uint16", "int32", "float32"))
     if request.alpha == "straight":
-        refusals.require_type(request, "pillow", ("uint8",), "alpha='straight'")
+        request.require_type("pillow", ("uint8",), "alpha='straight'")
 
 
 def _plan(may_start_down: bool, request: Request) -> Plan:

@@ -3,7 +3,7 @@ from ...._tables.axis cimport Axis
 from ...._tables.table cimport Table
 from ....plan cimport Pass
 from ..request cimport Request
-from . cimport passes, refusals
+from . cimport passes
 
 cdef bint _is_resampled(Request request, Axis axis) except -1
 cdef double _step(Axis axis, bint single, bint align_corners=*) except -1

@@ -15,7 +15,7 @@ from ...._tables.axis import Axis
 from ...._tables.table import Table
 from ....plan import Pass, Plan
 from ..request import Convention, Request
-from . import passes, refusals
+from . import passes
 
 # torch has a second kernel that goes pixel by pixel, for small results and for wide channels-last pixels.
 _MAX_SMALL_LENGTHS, _MAX_NARROW_CHANNELS = 128, 3
@@ -31,7 +31,7 @@ def _check(request: Request) -> None:
         raise ValueError(f"like='torch' has no antialias=True with method={method!r}: use linear, cubic or lanczos3")
     if method == "lanczos3" and (request.align_corners or not request.antialias):
         raise ValueError("like='torch' has method='lanczos3' only with antialias=True and align_corners=False")
-    refusals.require_axes(request, "torch", (2,) if request.antialias or method == "cubic" else _RANKS)
+    request.require_axes("torch", (2,) if request.antialias or method == "cubic" else _RANKS)
     if request.source.quantized:
         if request.antialias or method == "cubic" or (method == "linear" and request.axis_count != 2):
             raise TypeError(
@@ -39,12 +39,10 @@ def _check(request: Request) -> None:
                 f"without antialias: drop like= to use method={method!r} here"
             )
     elif request.antialias:
-        refusals.require_type(request, "torch", ("uint8", "float32", "float64"), "antialias=True")
+        request.require_type("torch", ("uint8", "float32", "float64"), "antialias=True")
     else:
         has_bytes = method != "area" and request.axis_count == 2
-        refusals.require_type(
-            request, "torch", _FLOATS_OR_BYTES if has_bytes else FLOATS, "method={method!r} on {count} axes"
-        )
+        request.require_type("torch", _FLOATS_OR_BYTES if has_bytes else FLOATS, "method={method!r} on {count} axes")
 
 
 def _plan(request: Request) -> Plan:
