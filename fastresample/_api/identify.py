@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays
-from .._ops.axes import is_ambiguous
+from .._ops.axes import MAX_CHANNELS, is_ambiguous
 from .._ops.resize import conventions
 from .._ops.resize.request import Convention
 from .resize import resize
 
-_MAX_CHANNELS = 4
 # The factors that people type: up to three decimals, or thirds.
 _SCALE_DENOMINATORS = (1, 2, 4, 10, 3, 20, 100, 1000)
 
@@ -60,7 +59,7 @@ def identify(source: Any, result: Any) -> list[Match]:
     if (
         axes != tuple(range(len(axes)))
         or given.ndim > len(axes) + 1
-        or given.shape[0] <= _MAX_CHANNELS
+        or given.shape[0] <= MAX_CHANNELS
         or is_ambiguous(given.shape, None)
     ):
         common["axes"] = axes
@@ -112,8 +111,8 @@ def _resized_axes(before: tuple[int, ...], after: tuple[int, ...]) -> tuple[tupl
     if rank <= 2:
         return tuple(range(rank)), 1
     planar, interleaved = (rank - 2, rank - 1), (rank - 3, rank - 2)
-    ends_in_channels = before[-1] <= _MAX_CHANNELS
-    if ends_in_channels and after[-1] <= _MAX_CHANNELS and rank - 1 in changed:
+    ends_in_channels = before[-1] <= MAX_CHANNELS
+    if ends_in_channels and after[-1] <= MAX_CHANNELS and rank - 1 in changed:
         raise ValueError(f"source has {before[-1]} channels and result has {after[-1]}: convert one to the other's")
     for axes in (interleaved, planar) if ends_in_channels else (planar, interleaved):
         if set(changed) <= set(axes):

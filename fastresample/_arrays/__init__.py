@@ -14,16 +14,11 @@ from .numpy import converted
 from .quantized import QuantizedArray
 from .stored import DaskArray, StoredArray
 
-__all__ = ["Array", "is_instance", "refuse_gradient", "wrap", "wrap_out"]
+__all__ = ["STORED", "Array", "is_instance", "refuse_gradient", "wrap", "wrap_out"]
 
 _DLPACK_HOST_MEMORY = (1, 3, 11)  # kDLCPU, kDLCUDAHost and kDLROCMHost
-_STORED = (
-    ("zarr", "Array"),
-    ("h5py", "Dataset"),
-    ("netCDF4", "Variable"),
-    ("xarray", "DataArray"),
-    ("xarray", "Variable"),
-)
+#: The module and the name of each class that is read a region at a time.
+STORED = (("zarr", "Array"), ("h5py", "Dataset"), ("netCDF4", "Variable"), ("xarray", "Variable"))
 
 
 def wrap(x: Any) -> Array:
@@ -41,7 +36,7 @@ def wrap(x: Any) -> Array:
         return QuantizedArray(wrap(x.values), x)
     if is_instance(x, "dask.array", "Array"):
         return DaskArray(x)
-    if any(is_instance(x, *kind) for kind in _STORED):
+    if any(is_instance(x, *kind) for kind in STORED) or is_instance(x, "xarray", "DataArray"):
         return StoredArray(x)
     if is_instance(x, "cupy", "ndarray"):
         from .cupy import CupyArray

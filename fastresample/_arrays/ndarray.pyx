@@ -10,11 +10,13 @@ from libc.string cimport memcpy
 from .._core.layout cimport MAX_AXES, order_axes, tuple_of
 from .base cimport Array, source_of
 
+import sys
+
 import numpy as np
 
 from .._core.dtypes import NAMES, name_of
 from .._core.layout import dense_strides
-from .numpy import numpy_type, refuse_mask, refuse_objects
+from .numpy import LOST_MASK, numpy_type
 
 cnp.import_array()
 
@@ -44,9 +46,11 @@ cdef class NumpyArray(Array):
     def __cinit__(self, cnp.ndarray value not None):
         self.value = self.array = value
         if PyDataType_REFCHK(value.descr):
-            refuse_objects(value)
+            held = type(value.flat[0]).__name__ if value.size else "object"
+            raise TypeError(f"x holds Python objects ({held}): give an array of numbers, a tensor or an image")
         if not cnp.PyArray_CheckExact(value):
-            refuse_mask(value)
+            if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+                raise TypeError(LOST_MASK)
             self.array = np.asarray(value)
 
     @property

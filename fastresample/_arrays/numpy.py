@@ -4,19 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_LOST_MASK = "a masked array would lose its mask here: replace the masked samples first, as its filled() does"
-
-
-def unmasked(value: Any) -> NDArray[Any]:
-    """Some libraries hand over a masked array in which nothing is masked."""
-    if _has_masked(value):
-        raise TypeError(_LOST_MASK)
-    return np.asarray(value)
+LOST_MASK = "a masked array would lose its mask here: replace the masked samples first, as its filled() does"
 
 
 def converted(x: Any) -> NDArray[Any]:
@@ -34,7 +27,10 @@ def converted(x: Any) -> NDArray[Any]:
         )
     if hasattr(x, "GetSpacing"):
         raise TypeError("x is an image of SimpleITK or ITK: give its voxels, from that library's GetArrayFromImage(x)")
-    return unmasked(np.asanyarray(x))
+    # Some libraries hand over a masked array in which nothing is masked.
+    if _has_masked(array := np.asanyarray(x)):
+        raise TypeError(LOST_MASK)
+    return np.asarray(array)
 
 
 def _has_masked(x: Any) -> bool:
@@ -43,16 +39,6 @@ def _has_masked(x: Any) -> bool:
     if isinstance(x, (list, tuple)):
         return not set(map(type, x)) <= {int, float} and any(map(_has_masked, x))
     return isinstance(x, np.ma.MaskedArray) and bool(np.ma.is_masked(x))
-
-
-def refuse_mask(value: NDArray[Any]) -> None:
-    if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-        raise TypeError(_LOST_MASK)
-
-
-def refuse_objects(value: NDArray[Any]) -> NoReturn:
-    held = type(value.flat[0]).__name__ if value.size else "object"
-    raise TypeError(f"x holds Python objects ({held}): give an array of numbers, a tensor or an image")
 
 
 def numpy_type(requested: Any, name: str) -> np.dtype[Any]:

@@ -11,7 +11,7 @@ from PIL import Image
 from .._core.dtypes import name_of
 from .._core.layout import overlap
 from .._core.operation import Region
-from . import pillow_memory
+from . import huge_pages, pillow_memory
 from .base import Array
 
 _PIXEL_BYTES = range(4)
@@ -84,10 +84,13 @@ class NewImage(PillowImage):
     """An image that is being filled."""
 
     def __init__(self, image: Image.Image, padded: bool) -> None:
-        self._describe(image, pillow_memory.shared_for_writing(image), padded)
+        # Arrow forbids writing for the sake of other holders, and a new image has none.
+        self._describe(image, pillow_memory.shared(image), padded)
         self.detached = self.stored is None
-        if self.detached:
+        if self.stored is None:
             self.stored = pillow_memory.allocate(image.mode, image.height, image.width)
+        elif self.stored.nbytes >= huge_pages.MIN_BYTES:
+            huge_pages.request(self.stored.ctypes.data, self.stored.nbytes)
 
     def result(self) -> Image.Image:
         if self.detached and self.stored is not None:

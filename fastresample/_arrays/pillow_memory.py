@@ -9,7 +9,7 @@ import PIL
 from numpy.typing import NDArray
 from PIL import Image, _imaging
 
-from . import _arrow, huge_pages
+from . import _arrow
 
 
 class Storage(NamedTuple):
@@ -73,14 +73,6 @@ def shared(image: Image.Image) -> NDArray[Any] | None:
         return None
     memory = _arrow.view_bytes(capsule, width * height, storage.pixel_size)
     return np.ndarray((height, width, *storage.pixel_shape), storage.dtype, memory)
-
-
-def shared_for_writing(image: Image.Image) -> NDArray[Any] | None:
-    """As `shared`, for a new image. Arrow forbids writing for the sake of other holders, and this has none."""
-    stored = shared(image)
-    if stored is not None and stored.nbytes >= huge_pages.MIN_BYTES:
-        huge_pages.request(stored.ctypes.data, stored.nbytes)
-    return stored
 
 
 def new_core(mode: str, width: int, height: int) -> Any:

@@ -43,7 +43,7 @@ class TorchTensor(Array):
         self.value, self._memory, self.shape, self.layout = value, memory, shape, (shape, steps, traits)
         self.dtype, self.item_size, self.device = traits.name, traits.size, traits.place
         self._steps, self._traits = steps, traits
-        self.ordinal, self.strides = traits.ordinal, layouts.scaled(steps, traits.size)
+        self.ordinal, self.strides = traits.ordinal, tuple([step * traits.size for step in steps])
 
     def view(self, region: Region) -> Data:
         memory = self._memory

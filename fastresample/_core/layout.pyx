@@ -72,11 +72,6 @@ cpdef tuple dense_strides(shape, order, item_size):
     return tuple(strides)
 
 
-cpdef tuple scaled(tuple steps, item_size):
-    """Strides in bytes, from strides in items."""
-    return tuple([step * item_size for step in steps])
-
-
 def subarray(data, region):
     """A region of memory, on the CPU or on a device. Axes that it leaves out are whole."""
     if region is None or cnp.PyArray_Check(data):

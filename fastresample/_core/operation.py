@@ -102,6 +102,8 @@ class Task:
     #: The result has as many axes as the source.
     shape: tuple[int, ...]
     dtype: str
+    #: The axes whose role is "dropped".
+    dropped: tuple[int, ...] = ()
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         """The region of the source that the outputs in `window` read, and the plan that turns that region into them.
@@ -129,10 +131,6 @@ class Task:
         """
         raise ValueError("x requires a gradient, but this function has none: pass x.detach()")
 
-    @property
-    def dropped(self) -> tuple[int, ...]:
-        return tuple(index for index, axis in enumerate(self.grid()) if axis.role == "dropped")
-
 
 @dataclass
 class WholeTask(Task):
@@ -144,10 +142,6 @@ class WholeTask(Task):
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         return self.plan()
-
-    @property
-    def dropped(self) -> tuple[int, ...]:
-        return ()
 
 
 def whole_window(shape: tuple[int, ...]) -> Window:

@@ -13,7 +13,7 @@ from typing import Any
 
 from numpy import ndarray
 
-from .._arrays import is_instance
+from .._arrays import STORED, is_instance
 from .._quantized import Quantized
 from .plain import apply as apply_plain
 
@@ -25,10 +25,7 @@ KINDS = (
     ("numpy.ma", "MaskedArray", "masked"),
     (Quantized.__module__, "Quantized", "quantized"),
     ("dask.array", "Array", "stored"),
-    ("zarr", "Array", "stored"),
-    ("h5py", "Dataset", "stored"),
-    ("netCDF4", "Variable", "stored"),
-    ("xarray", "Variable", "stored"),
+    *((module, name, "stored") for module, name in STORED),
 )
 
 

@@ -41,7 +41,7 @@ class ResizeArgmax(NamedTuple):
         scores = Resize(*self[:9])._replace(border=self.border).resolve(source)
         axis = self._class_axis(scores)
         shape = (*scores.shape[:axis], 1, *scores.shape[axis + 1 :])
-        return _Task(scores, axis, shape, _index_type(scores.shape[axis], self.dtype))
+        return _Task(scores, axis, shape, _index_type(scores.shape[axis], self.dtype), (axis,))
 
     def _class_axis(self, scores: Request) -> int:
         rank, given = len(scores.shape), self.class_axis
@@ -78,6 +78,7 @@ class _Task(Task):
     axis: int
     shape: tuple[int, ...]
     dtype: str
+    dropped: tuple[int, ...]
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         if window is not None:

@@ -13,7 +13,7 @@ _LAYOUTS: dict[str, tuple[tuple[int, ...], int]] = {}
 _AS_OURS = str.maketrans("ZYX", "DHW")
 _LEADING = [tuple(range(count)) for count in range(65)]
 # Past the first, a last axis is not clearly channels. Past the second, it is not even likely to be.
-_MAX_CHANNELS, _MAX_BANDS = 4, 32
+MAX_CHANNELS, _MAX_BANDS = 4, 32
 # Two lengths look like a recording if one is at most the first, and the other is the second times as long.
 _MAX_TRACKS, _MIN_SIGNAL_RATIO = 8, 64
 
@@ -64,9 +64,9 @@ def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = F
     """
     if count is None and len(shape) == 2:
         return min(shape) <= _MAX_TRACKS and max(shape) >= _MIN_SIGNAL_RATIO * min(shape)
-    if len(shape) != 3 or (count is not None and count != 2) or shape[2] <= _MAX_CHANNELS:
+    if len(shape) != 3 or (count is not None and count != 2) or shape[2] <= MAX_CHANNELS:
         return False
-    is_stack = shape[0] <= _MAX_CHANNELS or shape[0] < min(shape[1:])
+    is_stack = shape[0] <= MAX_CHANNELS or shape[0] < min(shape[1:])
     return count is None or is_stack or (keeps_size and shape[2] > _MAX_BANDS)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
@@ -111,7 +111,6 @@ class _Task(Task):
     widths: list[int]
     shape: tuple[int, ...]
     dtype: str
-    dropped: tuple[int, ...] = ()
 
     def _lines(self) -> Iterator[tuple[int, int, int, int, int]]:
         """Each filtered axis, its filter's width, `up`, `down` and the padding before it."""
@@ -193,13 +192,24 @@ def _filters(f: Any) -> tuple[tuple[Filter | OperandFilter, ...], tuple[Any, ...
 
 
 def _described(f: Any) -> Filter | OperandFilter:
-    if not (_arrays.is_instance(f, "torch", "Tensor") or _arrays.is_instance(f, "cupy", "ndarray")):
-        return read_filter(f)
+    """A tensor or a CuPy array stays an operand. Any other filter is read now."""
+    is_operand = _arrays.is_instance(f, "torch", "Tensor") or _arrays.is_instance(f, "cupy", "ndarray")
     _arrays.refuse_gradient("f", f)
-    if "complex" in str(f.dtype):
+    if is_operand and "complex" in str(f.dtype):
         raise TypeError(f"f has type {f.dtype}: give real numbers")
-    _check_filter_shape(f.shape)
-    return OperandFilter(tuple(f.shape))
+    try:
+        shape = tuple(f.shape if is_operand else np.shape(f))
+    except ValueError:
+        raise ValueError("f has rows of different lengths: for two 1-D filters, give a tuple, not a list") from None
+    if not 0 < math.prod(shape) <= MAX_FILTER_TAPS:
+        raise ValueError(f"f has shape {shape}: a filter needs 1 to {MAX_FILTER_TAPS} taps, and is never empty")
+    if is_operand:
+        return OperandFilter(shape)
+    # tolist serves every library, type and device.
+    taps = np.asarray(f if isinstance(f, np.ndarray) or not hasattr(f, "tolist") else f.tolist())
+    if not np.can_cast(taps.dtype, np.float64, "same_kind"):
+        raise TypeError(f"f has type {taps.dtype}: give real numbers")
+    return Filter(taps.shape, taps.astype(np.float64).tobytes())
 
 
 def _bound(f: Any, x: _arrays.Array, backend: str | None) -> tuple[Filter | OperandFilter, int]:
@@ -211,24 +221,6 @@ def _bound(f: Any, x: _arrays.Array, backend: str | None) -> tuple[Filter | Oper
         if (taps.device, taps.ordinal) == (x.device, x.ordinal) and taps.dtype in ITEM_SIZES:
             return OperandFilter(taps.shape, taps.strides, taps.dtype), cast(DeviceArray, taps.view(None)).address
     return Filter(tuple(f.shape), np.array(f.tolist(), np.float64).tobytes()), 0
-
-
-def _check_filter_shape(shape: Sequence[int]) -> None:
-    if not 0 < math.prod(shape) <= MAX_FILTER_TAPS:
-        raise ValueError(f"f has shape {tuple(shape)}: a filter needs 1 to {MAX_FILTER_TAPS} taps, and is never empty")
-
-
-def read_filter(f: Any) -> Filter:
-    try:
-        shape = np.shape(f)
-    except ValueError:
-        raise ValueError("f has rows of different lengths: for two 1-D filters, give a tuple, not a list") from None
-    _check_filter_shape(shape)
-    # tolist serves every library, type and device.
-    taps = np.asarray(f if isinstance(f, np.ndarray) or not hasattr(f, "tolist") else f.tolist())
-    if not np.can_cast(taps.dtype, np.float64, "same_kind"):
-        raise TypeError(f"f has type {taps.dtype}: give real numbers")
-    return Filter(taps.shape, taps.astype(np.float64).tobytes())
 
 
 def _is_pair(value: Any) -> bool:

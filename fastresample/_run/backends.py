@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, cast
 
 from .. import _cpu
 from ..plan import API_VERSION, Argmax, Backend, Plan, Resample, Vote, Warp
@@ -19,12 +19,6 @@ CPU = cast(Backend, _cpu)
 _HOW_TO_INSTALL = {"cuda": "install the CUDA plugin (`pip install ./plugins/cuda` in fastresample's repository)"}
 
 
-class _Plugin(NamedTuple):
-    #: None if it is broken.
-    backend: Backend | None
-    status: str
-
-
 def choose(name: str | None, device: str) -> Backend:
     """The backend called `name`, or else the one for arrays on `device`."""
     if device == "cpu" and name in (None, "cpu"):
@@ -37,15 +31,16 @@ def has_feature(name: str | None, device: str, feature: str) -> bool:
 
 
 def check_features(backend: Backend, plan: Plan) -> None:
+    features = getattr(backend, "features", ())
     for kind, feature, function in _OPTIONAL_PLANS:
-        if isinstance(plan, kind) and feature not in getattr(backend, "features", ()):
+        if isinstance(plan, kind) and feature not in features:
             raise ValueError(f"the backend lacks {feature}, which {function} needs: run it on the CPU's own backend")
     nodata = plan.nodata if isinstance(plan, Resample) else None
-    if nodata and nodata.exact is not None and "exact_nodata" not in getattr(backend, "features", ()):
+    if nodata and nodata.exact is not None and "exact_nodata" not in features:
         raise ValueError(
             f"the backend lacks exact_nodata, which nodata={nodata.exact} needs: give nodata={nodata.value}"
         )
-    if nodata and nodata.least != 0.5 - 1e-6 and "min_valid" not in getattr(backend, "features", ()):
+    if nodata and nodata.least != 0.5 - 1e-6 and "min_valid" not in features:
         raise ValueError("the backend lacks min_valid: leave that option out")
 
 
@@ -60,7 +55,7 @@ def backends() -> dict[str, str]:
     >>> fr.backends()["cpu"]
     'available'
     """
-    return {name: _load(name).status for name in _names()}
+    return {name: _load(name)[1] for name in _names()}
 
 
 def _named(name: str, device: str) -> Backend:
@@ -114,20 +109,21 @@ def _entry_points() -> dict[str, EntryPoint]:
 
 
 @cache
-def _load(name: str) -> _Plugin:
+def _load(name: str) -> tuple[Backend | None, str]:
+    """The backend, or None if it is broken, and its status."""
     if name == "cpu":
-        return _Plugin(CPU, _AVAILABLE)
+        return CPU, _AVAILABLE
     entry = _entry_points()[name]
     try:
         backend = entry.load()
         fault = _fault_of(backend)
         if fault is None:
             reason = backend.unavailable()
-            return _Plugin(backend, _AVAILABLE if reason is None else f"unavailable: {reason}")
+            return backend, _AVAILABLE if reason is None else f"unavailable: {reason}"
     except Exception as error:
         fault = f"{entry.value} failed to load ({type(error).__name__}: {error})"
     _warn(f"backend {name!r} is unavailable: {fault}")
-    return _Plugin(None, f"unavailable: {fault}")
+    return None, f"unavailable: {fault}"
 
 
 def _fault_of(backend: Backend) -> str | None:

@@ -26,8 +26,7 @@ cdef class Axis:
 
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop)
     cdef void extend(self, border, double blur, bint is_filtered) except *
-    cpdef positions(self, double step, double offset=*, double origin=*, bint single=*)
-    cpdef fused_positions(self, double step, bint single)
+    cpdef positions(self, double step, double offset=*, double origin=*, bint single=*, bint fused=*)
     cpdef running_centres(self, double origin, double step)
     cpdef centre_indices(self)
     cpdef inside(self, positions)

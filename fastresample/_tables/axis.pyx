@@ -68,16 +68,10 @@ cdef class Axis:
         """Whether its tables and indices name positions outside the source."""
         return self.past_ends >= WRAP
 
-    cpdef positions(self, double step, double offset=0, double origin=0, bint single=False):
-        """``(i + offset) * step + origin`` for each output ``i``."""
+    cpdef positions(self, double step, double offset=0, double origin=0, bint single=False, bint fused=False):
+        """``(i + offset) * step + origin`` for each output ``i``. A `fused` multiply-add rounds only once."""
         result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
-        fill(doubles_of(result), self.stop - self.start, self.start + offset, step, origin, single, False)
-        return result
-
-    cpdef fused_positions(self, double step, bint single):
-        """``(i + 0.5) * step - 0.5``, with one rounding."""
-        result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
-        fill(doubles_of(result), self.stop - self.start, self.start + 0.5, step, -0.5, single, True)
+        fill(doubles_of(result), self.stop - self.start, self.start + offset, step, origin, single, fused)
         return result
 
     cpdef running_centres(self, double origin, double step):

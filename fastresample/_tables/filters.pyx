@@ -49,12 +49,8 @@ cdef inline double hamming(double x) noexcept nogil:
     return sinc(x) * (0.54 + 0.46 * sin_pi(0.5 - x)) if fabs(x) < 1 else 0
 
 
-cdef inline double lanczos3(double x) noexcept nogil:
-    return sinc(x) * sinc(x / 3) if fabs(x) < 3 else 0
-
-
-cdef inline double lanczos4(double x) noexcept nogil:
-    return sinc(x) * sinc(x / 4) if fabs(x) < 4 else 0
+cdef inline double lanczos(double x, double lobes) noexcept nogil:
+    return sinc(x) * sinc(x / lobes) if fabs(x) < lobes else 0
 
 
 cdef inline double mks2013(double x) noexcept nogil:
@@ -181,10 +177,10 @@ cdef wide_void evaluate_lanes(Filter shape, double *x, Py_ssize_t length) noexce
             x[i] = cubic(x[i])
     elif shape == LANCZOS3:
         for i in range(length):
-            x[i] = lanczos3(x[i])
+            x[i] = lanczos(x[i], 3)
     elif shape == LANCZOS4:
         for i in range(length):
-            x[i] = lanczos4(x[i])
+            x[i] = lanczos(x[i], 4)
     elif shape == BOX:
         for i in range(length):
             x[i] = box(x[i])

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import numbers
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -175,11 +175,8 @@ _SCHEMAS = {
 @cache
 def _schema(name: str) -> _Schema:
     """Registers the operator."""
-    schema = _SCHEMAS.get(name) or _Schema(
-        "Tensor[] operands, SymInt[]? size",
-        _encode,
-        lambda *given, **options: _decode(OPERATIONS[name], *given, **options),
-    )
+    general = _Schema("Tensor[] operands, SymInt[]? size", _encode, partial(_decode, OPERATIONS[name]))
+    schema = _SCHEMAS.get(name, general)
 
     def decoded(*arguments: Any) -> tuple[Invocation, Operands]:
         options = dict(_load(arguments[-1]))

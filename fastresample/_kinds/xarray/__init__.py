@@ -12,7 +12,7 @@ import xarray
 from ..._arrays import wrap
 from ..._arrays.stored import FILL_NAMES, StoredArray
 from ..._core.operation import AxisMap, Task
-from ..._ops.axes import Default
+from ..._ops.axes import MAX_CHANNELS, Default
 from ..plain import parsed, resolved
 from ..stored import skipping_fills
 from . import coordinates, georeference
@@ -23,7 +23,7 @@ _OTHERWISE: dict[str, Callable[[int], Any]] = {
     "window": lambda n: slice(None),
     "border": lambda n: None,
 }
-_CHANNELS, _MAX_CHANNELS = re.compile("c|(band|channel|rgba?)s?", re.IGNORECASE), 4
+_CHANNELS = re.compile("c|(band|channel|rgba?)s?", re.IGNORECASE)
 # Attributes that tell of the old grid, or of the old values.
 _OUTDATED = re.compile(
     r"actual_(range|min|max)|statistics_.*|(geo_?)?transform|affine|res|bounds|shape|width|height|pixdim|step|d[xyz]"
@@ -48,7 +48,7 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: A
     array = cast(StoredArray, wrap(x.variable if x.chunks is None else x.data))
     array.take_fills(({FILL_NAMES[0]: np.nan} if _is_decoded(x) else {}) | dict(x.attrs))
     task = resolved(operation._replace(axes=Default.LEADING) if operation.axes is None else operation, array)
-    has_channels = x.shape[-1] <= _MAX_CHANNELS or _CHANNELS.fullmatch(str(x.dims[-1]))
+    has_channels = x.shape[-1] <= MAX_CHANNELS or _CHANNELS.fullmatch(str(x.dims[-1]))
     if operation.axes is None and task.grid()[-1].role not in ("resampled", "warped") and not has_channels:
         raise _unnamed(x)
     result = skipping_fills(operation, array, operands, target, *where)

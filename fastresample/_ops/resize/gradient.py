@@ -61,7 +61,6 @@ class _Transposed(Task):
     gradient_dtype: str
     shape: tuple[int, ...]
     dtype: str
-    dropped: tuple[int, ...] = ()
 
     def adjoint(self) -> ResizeDerivative:
         return self.operation._replace(transposed=False, dtype=self.request.dtype)

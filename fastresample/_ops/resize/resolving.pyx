@@ -51,7 +51,7 @@ def resolve(options, Source source not None):
         if "any type" not in convention.options:
             check_types(source, request.dtype)
 
-    count = count_of(size, scale)
+    count = len(size) if size is not None else len(scale) if isinstance(scale, tuple) else None
     given = "scale has {} factors" if size is None else "size has {} lengths"
     given = "scale is one factor" if count is None else given
     indices, request.channel_axis = resized_axes(named, source.shape, count, given)
@@ -69,11 +69,6 @@ def resolve(options, Source source not None):
     if convention.check is not None:
         convention.check(request)
     return request
-
-
-cdef count_of(size, scale):
-    """How many values the caller gave, or None for a lone factor."""
-    return len(size) if size is not None else len(scale) if isinstance(scale, tuple) else None
 
 
 cdef str checked_method(options, Convention convention, align_corners):

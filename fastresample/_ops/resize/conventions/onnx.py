@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._core import operation
 from ...._core.dtypes import ITEM_SIZES
 from ...._core.limits import MAX_LENGTH, MAX_WEIGHTS
+from ...._core.operation import Part, WholeTask
 from ...._core.source import Source
 from ...._tables import builders, edits
 from ...._tables.axis import Axis, axis_of
@@ -71,7 +70,7 @@ class Resize(NamedTuple):
     def crops(self) -> bool:
         return self.coordinate_transformation_mode == "tf_crop_and_resize"
 
-    def resolve(self, source: Source) -> Task:
+    def resolve(self, source: Source) -> WholeTask:
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name}={getattr(self, name)!r} is not known: use one of {choices}")
@@ -81,7 +80,18 @@ class Resize(NamedTuple):
             raise TypeError(f"X has type {source.dtype}: use mode='nearest', or one of {', '.join(ITEM_SIZES)}")
         axes = self.changed_axes(source.shape)
         lengths = {axis.index: axis.m for axis in axes}
-        return Task(self, source, axes, tuple([lengths.get(*item) for item in enumerate(source.shape)]), source.dtype)
+        shape = tuple([lengths.get(*item) for item in enumerate(source.shape)])
+        return WholeTask(shape, source.dtype, lambda: self._plan(source, axes, shape))
+
+    def _plan(self, source: Source, axes: list[Axis], shape: tuple[int, ...]) -> Part:
+        plan: Plan
+        if self.mode == "nearest" or not axes:
+            plan = Select(source.shape, shape, source.item_size, {axis.index: self.nearest(axis) for axis in axes})
+        else:
+            working = working_type(source.dtype, source.dtype)
+            steps = passes.float_passes([self.taps(axis) for axis in axes], working)
+            plan = Resample(source.shape, shape, source.dtype, source.dtype, working, tuple(steps))
+        return edits.crop(plan, {}) if self.crops else (None, plan)
 
     def changed_axes(self, shape: tuple[int, ...]) -> list[Axis]:
         """In ascending order. A `box` is a fraction of its axis, in the type of `roi`: that decides what is outside."""
@@ -171,28 +181,6 @@ class Resize(NamedTuple):
         totals = weights.sum(axis=1, keepdims=True)
         weights /= np.where(totals == 0, 1, totals)
         return builders.given(axis, samples[:, 0], weights).clamp()
-
-
-@dataclass
-class Task(operation.Task):
-    node: Resize
-    source: Source
-    axes: list[Axis]
-    shape: tuple[int, ...]
-    dtype: str
-
-    def part(self, window: operation.Window | None, *operands: Any) -> operation.Part:
-        plan = self._select() if self.node.mode == "nearest" or not self.axes else self._resample()
-        return edits.crop(plan, {}) if self.node.crops else (None, plan)
-
-    def _select(self) -> Plan:
-        indices = {axis.index: self.node.nearest(axis) for axis in self.axes}
-        return Select(self.source.shape, self.shape, self.source.item_size, indices)
-
-    def _resample(self) -> Plan:
-        working = working_type(self.dtype, self.dtype)
-        steps = passes.float_passes([self.node.taps(axis) for axis in self.axes], working)
-        return Resample(self.source.shape, self.shape, self.dtype, self.dtype, working, tuple(steps))
 
 
 def _cubic(x: Floats, a: float) -> Floats:

@@ -150,11 +150,9 @@ def _linear_exact(request: Request, axes: _Axes) -> Plan:
 
 def _fractional_area(request: Request, axes: _Axes) -> Plan:
     tables = [library_builders.opencv_overlaps(axis, _step(axis)) for axis in axes]
-    return (
-        passes.in_plain_float32(request, tables[::-1])
-        if request.dtype == "uint8"
-        else passes.in_floats(request, tables)
-    )
+    if request.dtype == "uint8":
+        return passes.in_plain_float32(request, tables[::-1])
+    return passes.in_floats(request, tables)
 
 
 def _whole_area(request: Request, height: int, width: int) -> Plan:

@@ -112,7 +112,7 @@ def _general_positions(request: Request, axis: Axis) -> NDArray[Any]:
     step = _step(axis, single)
     if request.method == "nearest":
         return axis.positions(step, 0, 0, True)
-    return (axis.fused_positions(step, single) + 0.5).astype(np.float32)
+    return (axis.positions(step, 0.5, -0.5, single, True) + 0.5).astype(np.float32)
 
 
 def _windows(axis: Axis) -> Table:
@@ -132,7 +132,7 @@ def _interpolating(request: Request, axis: Axis, single: bool) -> Table:
     elif request.source.quantized and not _is_channels_last(request):
         positions = unfused_positions(axis, step)
     else:
-        positions = axis.fused_positions(step, single)
+        positions = axis.positions(step, 0.5, -0.5, single, True)
     if not single:
         # torch takes the floor in float32, which can round a position up onto the next sample.
         positions = np.maximum(positions, np.floor(positions.astype(np.float32)))
