@@ -1,4 +1,4 @@
-# A new shape makes one of each, so they are compiled.
+# Every call with a new shape creates these objects, so they are compiled.
 
 cdef class Pass:
     cdef public Py_ssize_t axis

@@ -1,5 +1,5 @@
 # cython: annotation_typing=False, auto_pickle=True
-"""The backend contract: what a backend receives, and the arithmetic that it owes.
+"""The backend contract: what a backend receives, and the arithmetic that it must follow.
 
 A plan says everything about a result and nothing about memory layout. Two backends that follow
 the docstrings here give the same bytes. Element types are named by strings, as NumPy names them,
@@ -82,7 +82,7 @@ class Pass:
 
 @dataclass(slots=True, eq=False)
 class Alpha:
-    """The last entry of the channel axis is opacity ``a``, which weighs each colour ``c``.
+    """The last entry of the channel axis is alpha, ``a``, which weighs each colour ``c``.
 
     In floating point, ``c`` becomes ``c * a`` (0 where ``a == 0``) before the passes, and
     afterwards ``c / a`` where ``a > least``, else 0. With `by_reciprocal` it is ``c * r`` instead,
@@ -157,11 +157,11 @@ class Resample:
         int8 plus 128, which writing takes off again. Its last pass gives uint8, or int32 that is
         converted to float32 for `factors`.
     summation
-        Of floating-point passes. ``"fused"``: one fused multiply-add for each tap. ``"plain"``:
+        How float passes add. ``"fused"``: one fused multiply-add for each tap. ``"plain"``:
         the product and the sum round separately. ``"joint"``: two passes form one plain sum of
         ``(w0 * w1) * sample``, with the first pass's taps in the outer loop.
     rounding
-        To integer types: ``"even"``; ``"away"``, ``trunc(v + copysign(0.5, v))``; ``"up"``,
+        How floats become integers: ``"even"``; ``"away"``, ``trunc(v + copysign(0.5, v))``; ``"up"``,
         ``floor(v + 0.5)``; or ``"zero"``. NaN becomes 0. Float types round to nearest even,
         and the half types do so from float32.
     saturate
@@ -204,9 +204,9 @@ class Select:
 class Vote:
     """Each output is one of the integer ids under its taps. Only a backend with the feature ``"vote"`` gets one.
 
-    A tap weighs the product of its weights in the `passes`, which are float64 and not negative, and an id the sum of
-    its taps. Of the ids that weigh more than the largest sum less `tie`, the smallest wins. The order of the sums is
-    free, and so is float32 if `tie` is 1e-6 or more.
+    A tap's weight is the product of its weights in the `passes`, which are float64 and not negative. An id's weight is
+    the sum over its taps. Of the ids that weigh more than the largest sum minus `tie`, the smallest wins. The sums may
+    be in any order, and may be float32 if `tie` is 1e-6 or more.
     """
 
     source_shape: tuple[int, ...]
@@ -233,7 +233,7 @@ class Argmax:
 
 @dataclass(slots=True, eq=False)
 class WarpedAxis:
-    """The `border` lies around `n` samples, of which the first is at position `low`.
+    """One warped axis. Its `border` surrounds `n` samples, of which the first is at position `low`.
 
     The source array holds those from `first_held` on, which are all that a tap needs. The target holds the outputs
     from `start` on.
@@ -270,7 +270,8 @@ class Warp:
     fill
         A native item of the source's type for each channel.
     beyond
-        For a position past the outer samples by over 1e-9, ``"fill"``. ``"wrap"`` moves it by multiples of ``n - 1``.
+        What happens to a position that is over 1e-9 past the outer samples. ``"fill"`` gives it the fill, and
+        ``"wrap"`` moves it by multiples of ``n - 1``.
     rounding
         ``"even"`` or ``"away"``, as for `Resample`. Integers saturate.
     """
@@ -324,7 +325,7 @@ class Fir:
     shape: tuple[int, ...]
     dtype: str
     axes: tuple[int, int]
-    #: NumPy arrays, or `DeviceFilter`s for a backend that asks for them.
+    #: These are NumPy arrays, or `DeviceFilter`s for a backend that asks for them.
     filters: tuple[Any, ...]
     up: tuple[int, int]
     down: tuple[int, int]

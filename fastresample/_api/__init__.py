@@ -1,1 +1,1 @@
-"""The public functions: their signatures, and where each kind of array is sent."""
+"""The public functions, which collect their arguments and pass them to `apply`."""

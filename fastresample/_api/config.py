@@ -20,7 +20,7 @@ def set_num_threads(n: int | None) -> None:
 def get_num_threads() -> int:
     """The most threads that a call would use now. Small jobs use fewer.
 
-    This is what `set_num_threads` or ``FASTRESAMPLE_NUM_THREADS`` says, or else OpenMP's count
+    The limit comes from `set_num_threads` or ``FASTRESAMPLE_NUM_THREADS``, or else is OpenMP's count
     within the container's CPU quota. A forked child or a DataLoader worker starts with one.
     """
     return threads.limit()

@@ -1,4 +1,4 @@
-"""`identify`: which resize made this?"""
+"""`identify`, which finds the resize that made a given result."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .._ops.resize import conventions
 from .._ops.resize.request import Convention
 from .resize import resize
 
-# The factors that people type: up to three decimals, or thirds.
+# Typical scale factors have up to three decimals, or are thirds.
 _SCALE_DENOMINATORS = (1, 2, 4, 10, 3, 20, 100, 1000)
 
 
@@ -127,7 +127,7 @@ def _flags(convention: Convention, lengths: list[tuple[int, int]], channels: int
         flags["alpha"] = "straight"
     choices = [(name, value) for name, value in flags.items() if name in convention.options]
     if channels in (2, 4):
-        # A Pillow image is weighted by its opacity unless this says otherwise.
+        # A Pillow image is weighted by its alpha unless this option says otherwise.
         choices.append(("alpha", "premultiplied"))
     if "size and scale" in convention.options and (scale := _typed_scale(convention, lengths)):
         choices.append(("scale", scale))
@@ -138,7 +138,7 @@ def _flags(convention: Convention, lengths: list[tuple[int, int]], channels: int
 
 
 def _typed_scale(convention: Convention, lengths: list[tuple[int, int]]) -> float | None:
-    """The simplest factor that gives these lengths. A library that is given one samples by it, not by the lengths."""
+    """The simplest factor that gives these lengths. Some libraries take their coordinates from the factor."""
     n, m = max(lengths)
     for denominator in _SCALE_DENOMINATORS:
         below = m * denominator // n

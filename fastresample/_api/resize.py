@@ -37,8 +37,8 @@ def resize(
     Parameters
     ----------
     x
-        A NumPy, torch, CuPy, dask or zarr array, a Pillow image, a `Quantized`, or anything that
-        NumPy can view. It is never changed.
+        A NumPy, torch, CuPy, dask, zarr or xarray array, a Pillow image, a `Quantized`, or anything
+        that NumPy can view. It may be complex. It is never changed.
     size
         The new lengths, in axis order: ``(height, width)`` for an image.
     method
@@ -47,8 +47,8 @@ def resize(
     scale
         In place of `size`: one factor, or one for each axis.
     axes
-        The axes to resize, as integers or as a layout such as ``"NCHW"``. By default the leading
-        ones, with at most one more for channels.
+        The axes to resize, as integers or as a layout such as ``"NCHW"``. By default, two lengths
+        resize an ``(H, W)`` or ``(H, W, C)`` array.
     like
         Compute what another library would: ``pillow``, ``pillow-12.1``, ``opencv``, ``torch``,
         ``megengine``, ``executorch`` or ``openvino-vpu``.

@@ -32,7 +32,7 @@ def upfirdn2d(
     Parameters
     ----------
     x
-        float16, bfloat16, float32 or float64.
+        float16, bfloat16, float32, float64, complex64 or complex128.
     f
         A 2-D filter, a 1-D one for both axes, or a tuple ``(vertical, horizontal)`` of 1-D ones.
     up, down

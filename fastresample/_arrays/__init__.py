@@ -1,4 +1,4 @@
-"""An adapter for each kind of array. None imports its library before an array of it is seen."""
+"""An adapter for each kind of array. No adapter imports its library before an array of that library is seen."""
 
 from __future__ import annotations
 

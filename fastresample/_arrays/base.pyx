@@ -1,4 +1,4 @@
-"""What every kind of array offers to the executor."""
+"""The interface that every kind of array offers to the executor."""
 
 from .._core.layout cimport memory_order, overlap
 from .._core.source cimport Source
@@ -12,33 +12,33 @@ cdef source_of(tuple shape, str dtype, Py_ssize_t item_size, tuple order, bint q
 
 
 cdef class Array:
-    """A caller's array, `value`, of whatever library.
+    """An adapter for a caller's array, `value`, of any library.
 
     Each kind adds its `shape`, `dtype`, `item_size` and `strides` in bytes, and:
 
     - `layout`, which is equal for arrays on which one prepared job can run;
-    - ``view(region)``, that memory as a backend takes it;
+    - ``view(region)``, which gives a region's memory as a backend takes it;
     - ``empty(shape, dtype, requested)``, a new array of the kind with its axes in the same order. `requested` is
       the caller's `dtype=`.
     """
 
     device = "cpu"
-    # Which of the devices of that kind.
+    # The ordinal is the index of the device, as in "cuda:1".
     ordinal = 0
-    # The scale and zero point, if it has them.
+    # A quantized array has its scale and zero point here.
     quantization = None
     writable = True
-    # Whether `view` is free. If not, it reads from storage.
+    # If this is false, `view` reads from storage instead of returning the array's own memory.
     in_memory = True
-    # Whether work on it is only described, so that it has no view.
+    # A lazy array, such as dask's, has no values yet and so cannot be viewed.
     lazy = False
-    # Whether its jobs are cached. They are not if it is read in many windows, each of which comes only once.
+    # Jobs are not cached for an array that is read in many windows, each of which is used only once.
     keeps_jobs = True
-    # How an image that is only written is cut up in memory, if it is.
+    # A result that is stored as patches has their layout here.
     patches = None
 
     def result(self):
-        """What the caller gets, once the array has been filled."""
+        """The object to return to the caller once the array has been filled."""
         return self.value
 
     def describe(self):

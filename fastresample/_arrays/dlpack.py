@@ -1,4 +1,4 @@
-"""Arrays of any library that lie on an accelerator and speak DLPack. The structs are dlpack.h's."""
+"""Accelerator arrays of any library that supports DLPack. The structs follow dlpack.h."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class _VersionedTensor(ctypes.Structure):
     )
 
 
-# Prototypes of our own: those on ctypes.pythonapi are shared with every other library.
+# We declare our own prototypes, because those on ctypes.pythonapi are shared with every other library.
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -83,7 +83,7 @@ class DLPackArray(Array):
         return subarray(data, region)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> NoReturn:
-        # If there is no backend either, that is the first thing to mend.
+        # A missing backend is the more basic problem, so it is reported first.
         backends.choose(None, self.device)
         raise TypeError(
             f"x is a {type(self.value).__name__} on {self.device}, and DLPack cannot allocate another: "

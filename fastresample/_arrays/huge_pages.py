@@ -1,4 +1,4 @@
-"""Asks Linux for huge pages under a large result. NumPy does so for its own arrays; torch and Pillow do not."""
+"""Asks Linux for huge pages for a large result. NumPy does so for its own arrays, but torch and Pillow do not."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _ADVICE = getattr(mmap, "MADV_HUGEPAGE", None)
 
 
 def request(address: int, size: int) -> None:
-    """Only a hint, so a refusal is ignored. It covers the whole pages within the range."""
+    """Asks for huge pages for the whole pages within the range. This is only a hint, so a failure is ignored."""
     if _ADVICE is not None:
         start = address + -address % mmap.PAGESIZE
         length = (address + size - start) // mmap.PAGESIZE * mmap.PAGESIZE

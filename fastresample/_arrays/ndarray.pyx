@@ -27,7 +27,7 @@ cdef extern from "numpy/arrayobject.h":
 
 
 cdef new_array(cnp.dtype storage, int rank, cnp.npy_intp *shape, cnp.npy_intp *strides, void *memory):
-    # NumPy takes this reference over.
+    # NumPy steals this reference.
     Py_INCREF(storage)
     flags = cnp.NPY_ARRAY_WRITEABLE if memory else 0
     return PyArray_NewFromDescr(&PyArray_Type, storage, rank, shape, strides, memory, flags, NULL)
@@ -40,7 +40,7 @@ cdef str name_in(cnp.ndarray array):
 @cython.final
 @cython.no_gc
 cdef class NumpyArray(Array):
-    # `value`, less any subclass.
+    # This is `value` as a plain ndarray, without any subclass.
     cdef cnp.ndarray array
 
     def __cinit__(self, cnp.ndarray value not None):

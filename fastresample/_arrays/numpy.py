@@ -1,4 +1,4 @@
-"""What NumPy would convert, or hold, with a loss."""
+"""Conversions to NumPy arrays and types that refuse to lose information, such as a mask."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ LOST_MASK = "a masked array would lose its mask here: replace the masked samples
 
 
 def converted(x: Any) -> NDArray[Any]:
-    """Anything that NumPy can make an array of. It would drop the masks of a list's rows."""
+    """Converts `x` to an array. Paths, medical images and lists of masked rows are refused, with advice."""
     if isinstance(x, (str, bytes, os.PathLike)):
         opened = "io.BytesIO(x)" if isinstance(x, bytes) else "x"
         raise TypeError(
@@ -27,7 +27,7 @@ def converted(x: Any) -> NDArray[Any]:
         )
     if hasattr(x, "GetSpacing"):
         raise TypeError("x is an image of SimpleITK or ITK: give its voxels, from that library's GetArrayFromImage(x)")
-    # Some libraries hand over a masked array in which nothing is masked.
+    # Some libraries return a masked array in which nothing is masked, and that is accepted.
     if _has_masked(array := np.asanyarray(x)):
         raise TypeError(LOST_MASK)
     return np.asarray(array)

@@ -30,7 +30,7 @@ class PillowImage(Array):
     """An image as an array. When `padded`, the unused bytes of a pixel count as bands too."""
 
     value: Image.Image
-    # A view may be a copy, so it is no place to write a result.
+    # A view may be a copy, so a result cannot be written to it.
     in_memory = False
 
     def __init__(self, image: Image.Image, padded: bool = False) -> None:
@@ -84,7 +84,7 @@ class NewImage(PillowImage):
     """An image that is being filled."""
 
     def __init__(self, image: Image.Image, padded: bool) -> None:
-        # Arrow forbids writing for the sake of other holders, and a new image has none.
+        # Arrow forbids writing in order to protect other holders of the memory, but a new image has none.
         self._describe(image, pillow_memory.shared(image), padded)
         self.detached = self.stored is None
         if self.stored is None:
@@ -101,7 +101,7 @@ class NewImage(PillowImage):
 def blank_like(image: Image.Image, mode: str, size: tuple[int, int]) -> Image.Image:
     """A black image with the palette and `info` of `image`."""
     blank = image._new(pillow_memory.new_core(mode, *size))
-    # Older versions of Pillow share its lists.
+    # Older versions of Pillow share the lists in `info` between images.
     if image.info:
         blank.info = {key: copy.copy(value) for key, value in image.info.items()}
     copy_palette(image, blank)

@@ -1,4 +1,4 @@
-"""Gets pixels into and out of Pillow's memory: with no copy where it allows that, and else with one."""
+"""Reads and writes Pillow's pixel memory, without a copy where Pillow allows it, and otherwise with one copy."""
 
 from __future__ import annotations
 
@@ -44,9 +44,9 @@ _STORAGE = {
 _MAPPED_MODES = {1: "L", 2: "I;16", 4: "RGBA"}
 
 _VERSION = tuple(map(int, PIL.__version__.split(".")[:2]))
-# 11.2 has the export too, but never frees an image that it has exported.
+# Pillow 11.2 has the Arrow export too, but never frees an image that it has exported.
 _EXPORTS = _VERSION >= (11, 3)
-# Before 13, the export took for granted that rows lie back to back in memory of Pillow's own.
+# Before Pillow 13, the export assumed that the rows are contiguous and that Pillow owns their memory.
 _EXPORT_CHECKS_ROWS = _VERSION >= (13, 0)
 
 
@@ -59,7 +59,7 @@ def storage_of(mode: str) -> Storage:
 def shared(image: Image.Image) -> NDArray[Any] | None:
     """A loaded image's own memory, padding included, or None where Pillow does not export it.
 
-    It does not if the rows are apart, as they normally are in an image of over 16 MB.
+    Pillow does not export rows that are not contiguous, which is normal in an image of over 16 MB.
     """
     width, height = image.size
     if not width or not height or not _EXPORTS:
@@ -79,7 +79,7 @@ def new_core(mode: str, width: int, height: int) -> Any:
     """Zeroed memory for an image, in one block if Pillow can, so that `shared` gives it."""
     if _EXPORTS and width * height * storage_of(mode).pixel_size < 2**31:
         return _imaging.new_block(mode, (width, height))
-    # Pillow would take an absurd size a block at a time, and never refuse it. NumPy does at once.
+    # Pillow would allocate an absurd size block by block and never refuse it, whereas NumPy refuses at once.
     allocate(mode, height, width)
     return _imaging.new(mode, (width, height))
 

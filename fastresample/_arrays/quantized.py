@@ -1,4 +1,4 @@
-"""`Quantized`, around any other kind of array."""
+"""The adapter for `Quantized`, which wraps the adapter of its values."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Arrays of zarr, h5py, netCDF4 and xarray, which may have a fill value. Only the region that a call needs is read."""
+"""Arrays of zarr, h5py, netCDF4, xarray and dask, which may have a fill value. Only the region in use is read."""
 
 from __future__ import annotations
 
@@ -25,21 +25,21 @@ _MIXED_IN = (
 
 class StoredArray(Array):
     in_memory = False
-    #: What the call takes for missing, and whether it would mix in a fill value that differs from that.
+    #: `nodata` is the call's missing value. `mixes` says whether the call would average in any other fill value.
     nodata: Any = None
     mixes = True
     fills: list[Any]
 
     def __init__(self, value: Any) -> None:
         self.value, self.shape = value, tuple(value.shape)
-        # netCDF4 unpacks integers to floats as it reads, and has its attributes in place of a dict.
+        # netCDF4 unpacks integers to floats as it reads, and exposes its attributes through `vars`.
         is_netcdf = hasattr(type(value), "ncattrs")
         attributes = vars(value) if is_netcdf else getattr(value, "attrs", {})
         dtype = value[(slice(0),) * len(self.shape)].dtype if is_netcdf else value.dtype
         self.sample = NumpyArray(np.empty((0,) * len(self.shape), dtype))
         self.dtype, self.item_size = self.sample.dtype, self.sample.item_size
         self.strides = dense_strides(self.shape, tuple(range(len(self.shape))), self.item_size)
-        # A region arrives with no gaps, so a job made for a view of a NumPy array would not fit it.
+        # A region is read into contiguous memory, so a job made for a strided NumPy view would not fit it.
         self.layout = (self.shape, dtype, "stored")
         self.take_fills(attributes)
         if is_netcdf and value.scale and not value.mask:
@@ -54,7 +54,7 @@ class StoredArray(Array):
         return self.fills
 
     def can_give(self, fill: Any, dtype: Any) -> bool:
-        """Whether a result of `dtype` holds the very value."""
+        """Whether a result of `dtype` can hold `fill` exactly."""
         name = name_of(dtype)
         if name in FLOATS:
             return bool(fill != fill or stored(fill, name) == fill or name == self.dtype)
@@ -64,7 +64,7 @@ class StoredArray(Array):
         return [fill for fill in self.fills if self.mixes and fill != self.nodata and fill == fill]
 
     def overlaps(self, data: Any) -> bool:
-        # This is where a variable of xarray keeps samples that are already in memory.
+        # An xarray variable keeps samples that are already in memory in `_data`.
         return isinstance(held := getattr(self.value, "_data", None), np.ndarray) and overlap(held, data)
 
     def view(self, region: Region) -> NDArray[Any]:

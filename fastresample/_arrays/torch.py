@@ -47,7 +47,7 @@ class TorchTensor(Array):
 
     def view(self, region: Region) -> Data:
         memory = self._memory
-        # Asking a fake tensor for its address warns, and the other wrappers raise.
+        # A fake tensor warns when it is asked for its address. The other wrapper subclasses raise an error.
         address = memory.data_ptr() if type(memory) is torch.Tensor or not hasattr(memory, "fake_mode") else 0
         if not address and 0 not in self.shape:
             raise ValueError(
@@ -63,7 +63,7 @@ class TorchTensor(Array):
         return subarray(data, region)
 
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> TorchTensor:
-        """On this tensor's device, and with its scale and zero point."""
+        """A new tensor on this tensor's device, with the same scale and zero point."""
         traits = self._traits
         steps = layouts.dense_strides(shape, result_order(self.shape, self._steps), 1)
         traits = traits if dtype == self.dtype else _traits(getattr(torch, dtype), traits.device)
@@ -105,26 +105,26 @@ def check_dense(x: torch.Tensor) -> None:
 
 
 def is_plain(x: torch.Tensor) -> bool:
-    """Whether `x` is only memory, and no subclass, mode, transform or tracer wants to see the call."""
+    """Whether `x` is an ordinary tensor, and no subclass, mode, transform or tracer needs to see the call."""
     return type(x) in _PLAIN_TYPES and not (
         _dispatch_isTensorSubclassLike(x) or _is_tracing() or _are_functorch_transforms_active()
     )
 
 
 def needs_derivative(x: torch.Tensor) -> bool:
-    """Whether autograd is following `x`, in reverse mode or forward."""
+    """Whether autograd is tracking `x`, in reverse mode or forward mode."""
     return (x.requires_grad and torch.is_grad_enabled()) or has_tangent(x)
 
 
 def has_tangent(x: torch.Tensor) -> bool:
-    # vmap cannot say; the question comes again for the tensor that it wraps.
+    # A batched tensor cannot answer. The check runs again later, on the tensor that it wraps.
     if forward_ad._current_level < 0 or is_batchedtensor(x) or is_legacy_batchedtensor(x):
         return False
     return forward_ad.unpack_dual(x).tangent is not None  # type: ignore[no-untyped-call]
 
 
 class _Traits:
-    """What follows from a type and a device. There is one for each pair, so a key compares it by identity."""
+    """The properties of a dtype on a device. Each pair has one instance, so cache keys compare it by identity."""
 
     def __init__(self, kind: torch.dtype, device: torch.device) -> None:
         stored = _QUANTIZED.get(kind, kind)

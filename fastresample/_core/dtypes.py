@@ -15,7 +15,7 @@ FLOATS = ("float16", "bfloat16", "float32", "float64")
 COMPONENTS = {"complex64": "float32", "complex128": "float64"}
 ITEM_SIZES = {name: 2 if name == "bfloat16" else np.dtype(name).itemsize for name in (*INTEGERS, *FLOATS)}
 
-# np.dtype.name is computed in Python on every access, which a small resize would notice.
+# np.dtype.name is computed in Python on every access, which is slow enough to show in a small resize.
 NAMES = {np.dtype(name): name for name in ITEM_SIZES if name != "bfloat16"}
 
 
@@ -38,7 +38,7 @@ def round_to_bfloat16(values: Any) -> Any:
 
 
 def stored(value: float, dtype: str) -> float:
-    """`value` as the float type `dtype` holds it."""
+    """`value`, rounded to the float type `dtype`."""
     with np.errstate(over="ignore"):
         return float(round_to_bfloat16(value) if dtype == "bfloat16" else np.dtype(dtype).type(value))
 

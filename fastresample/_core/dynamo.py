@@ -1,4 +1,4 @@
-"""Dynamo traces every Python frame that starts under a compiled function, even a registered kernel's."""
+"""Keeps Dynamo out of our code. It traces every Python frame under a compiled function, even a registered kernel's."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
     torch = import_module("torch")
     frames = torch._C._dynamo.eval_frame
     if not hasattr(frames, "set_code_exec_strategy"):
-        # The oldest versions of torch that we support lack it.
+        # The oldest versions of torch that we support lack this function.
         return torch.compiler.disable(function)  # type: ignore[no-any-return]
     # Unlike `torch.compiler.disable`, this neither imports Dynamo, which takes seconds, nor adds to each call.
     skip = frames._FrameAction.SKIP
@@ -26,7 +26,7 @@ def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def outside_graphs(function: _Function) -> _Function:
-    """For work that no torch program can hold. `torch.compile` breaks its graph there, and `jit.trace` is refused."""
+    """Decorates work that no torch graph can hold. `torch.compile` breaks its graph there, and `jit.trace` raises."""
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:

@@ -17,7 +17,7 @@ Span.__doc__ = "A slice that can be hashed."
 
 
 cpdef freeze(value):
-    """`value` with its lists, arrays and slices replaced. Numbers that are equal come out alike."""
+    """A hashable form of `value`, with its lists, arrays and slices replaced. Equal numbers get the same form."""
     if value is None or isinstance(value, (str, int, type)):
         return value
     if isinstance(value, float):
@@ -35,7 +35,7 @@ cpdef freeze(value):
 
 
 cdef check_brief(str name, value):
-    """An image that was passed as an option would take seconds to freeze, and fill the screen with its error."""
+    """Refuses a huge option, such as an image, which would take seconds to freeze and flood the error message."""
     if isinstance(value, str) and len(value) > LONGEST_TEXT:
         raise ValueError(f"{name} is a text of {len(value)} characters: give a name")
     count = len(value) if isinstance(value, (tuple, list, range)) else getattr(value, "size", 0)
@@ -78,7 +78,7 @@ cpdef freeze_option(str name, value):
     # 1.0 equals 1, so it would be accepted wherever a call with 1 is cached.
     if name in ("axes", "window") and holds_float(result):
         raise TypeError(f"{name}={value!r} must be integers, not floats")
-    # Likewise a tuple equals a span.
+    # A plain tuple equals a Span, so it would be accepted in the same way.
     if name == "window" and type(result) is tuple and not all([isinstance(item, Span) for item in result]):
         raise TypeError(f"window={value!r} must have a slice for each axis, as np.s_[0:8, 16:32] does")
     try:
@@ -89,12 +89,12 @@ cpdef freeze_option(str name, value):
 
 
 cpdef frozen(operation):
-    """`operation`, a named tuple of arguments as the caller gave them, in a form that can be a cache key."""
+    """The named tuple `operation`, with the caller's arguments converted so that it can be a cache key."""
     cdef Py_ssize_t k
     cdef tuple given = <tuple>operation
     for k in range(len(given)):
         option = given[k]
-        # Only the first field may be a size, where a lone length becomes a tuple.
+        # Only the first field can be a size, and a lone length there must become a tuple.
         if option is None or are_integers(option) or (k and type(option) in (bool, int)):
             continue
         if k and type(option) is str and len(<str>option) <= LONGEST_TEXT:
@@ -104,6 +104,6 @@ cpdef frozen(operation):
             given = (*given[:k], lengths(option) if name == "size" else freeze_option(name, option), *given[k + 1 :])
     if given is <tuple>operation:
         return operation
-    # A named tuple's own constructor is written in Python.
+    # This bypasses the named tuple's own constructor, which is written in Python and so is slow.
     arguments = (given,)
     return (<PyTypeObject *>tuple).tp_new(type(operation), <PyObject *>arguments, NULL)

@@ -1,4 +1,4 @@
-# Arithmetic on lengths and places.
+# Integer arithmetic on lengths and indices.
 
 from libc.stdint cimport uint32_t
 
@@ -16,7 +16,7 @@ cdef inline Py_ssize_t divide_up(Py_ssize_t n, Py_ssize_t by) noexcept nogil:
 
 
 cdef inline Py_ssize_t quotient(uint32_t n, uint32_t by) noexcept nogil:
-    """For lengths, inside loops. Some CPUs take a hundred cycles to divide 64 bits."""
+    """Divides lengths inside loops. It uses 32 bits, since some CPUs take a hundred cycles to divide 64 bits."""
     return n // by
 
 

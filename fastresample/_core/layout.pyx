@@ -14,19 +14,19 @@ from ..plan import DeviceArray
 
 cnp.import_array()
 
-# np.shares_memory is exact but can take exponential time; past this it is taken to overlap.
+# np.shares_memory is exact but can take exponential time. Past this much work, the arrays are assumed to overlap.
 _OVERLAP_WORK = 1 << 20
 _TOO_MANY_BYTES = 0x2000000000000000
 
 
 cdef void order_axes(int rank, const cnp.npy_intp *shape, const cnp.npy_intp *strides, cnp.npy_intp *order) noexcept:
-    """The axes from outermost to innermost. One whose stride says nothing keeps its place."""
+    """Sorts the axes from outermost to innermost. An axis of length 1 or stride 0 keeps its place."""
     cdef int[MAX_AXES] places
     cdef int axis, k, telling = 0
     for axis in range(rank):
         order[axis] = axis
         if shape[axis] > 1 and strides[axis]:
-            # An insertion sort among the places of the axes that tell.
+            # This is an insertion sort over the axes whose strides are significant.
             places[telling], k = axis, telling
             while k and llabs(strides[order[places[k - 1]]]) < llabs(strides[axis]):
                 order[places[k]] = order[places[k - 1]]
@@ -54,7 +54,7 @@ cpdef tuple memory_order(shape, strides):
     for axis in range(rank):
         lengths[axis], steps[axis], stride = 2 if shape[axis] > 1 else 1, 0, strides[axis]
         if type(stride) is not int:
-            # Symbols are only compared, which leaves them free.
+            # Symbolic strides are only compared with each other, so that torch does not specialize them.
             return memory_order(shape, [sum([1 for other in (0, *strides) if other < stride]) for stride in strides])
         steps[axis] = stride
     order_axes(rank, lengths, steps, order)
@@ -73,7 +73,7 @@ cpdef tuple dense_strides(shape, order, item_size):
 
 
 def subarray(data, region):
-    """A region of memory, on the CPU or on a device. Axes that it leaves out are whole."""
+    """A view of a region of memory, on the CPU or on a device. Axes that the region leaves out are kept whole."""
     if region is None or cnp.PyArray_Check(data):
         return data if region is None else data[region]
     offset = sum([span.start * stride for span, stride in zip(region, data.strides)])
@@ -112,7 +112,7 @@ cdef (char *, char *) bounds_of(cnp.ndarray array) noexcept:
 cpdef bint overlap(first, second) except -1:
     cdef (char *, char *) one, other
     if cnp.PyArray_Check(first) and cnp.PyArray_Check(second):
-        # Most arrays lie apart, which NumPy takes ten times as long to see.
+        # Most arrays have disjoint address ranges, which NumPy takes ten times as long to find out.
         one, other = bounds_of(first), bounds_of(second)
         if one[1] <= other[0] or other[1] <= one[0]:
             return False

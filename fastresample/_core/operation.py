@@ -1,4 +1,4 @@
-"""What the API, the kinds of array and the executor agree on: operations, their tasks, and steps."""
+"""Operations, tasks and steps: the types that the API, the array handlers and the executor share."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ OPERATIONS: dict[str, Any] = {}
 class Operation(Protocol):
     """A call's arguments apart from its arrays, as a named tuple. Equal operations share a cached job.
 
-    The kinds of array adjust the fields that are named like the options of `resize`, where it has them. If it takes
-    operands, such as a matrix, it has two more methods, each of which returns an operation and its operands:
+    The array handlers adjust any of its fields that are named like the options of `resize`. An operation that takes
+    operands, such as a matrix, has two more methods, each of which returns an operation and its operands:
 
     - ``parse(*operands)`` freezes the fields, and checks the operands without reading a tensor's values;
     - ``bind(x, operands, threads, backend)`` puts the operands in the form that its task and its job take.
@@ -51,15 +51,16 @@ def public_operation(name: str) -> Callable[[_Class], _Class]:
 
 
 def replaced(operation: Any, **changes: Any) -> Any:
-    """`operation` with those of the changes that it has a field for."""
+    """A copy of `operation` with the changes applied. A change to a field that it lacks is ignored."""
     return operation._replace(**{name: value for name, value in changes.items() if name in operation._fields})
 
 
 class AxisMap(NamedTuple):
-    """What becomes of one axis. Output ``i`` covers ``origin + [i, i + 1] * step``, where sample k covers k to k + 1.
+    """What an operation does to one axis.
 
-    A "coupled" axis is kept but cannot be cut, as the channels of an image with alpha. A "warped" one has no origin
-    or step. A "dropped" one has a length of 1 in the task, and is left out of the caller's result.
+    Output ``i`` covers ``origin + [i, i + 1] * step``, where sample k covers k to k + 1. A "coupled" axis is kept but
+    cannot be split, like the channels of an image with alpha. A "warped" axis has no origin or step. A "dropped" axis
+    has a length of 1 in the task, and is left out of the caller's result.
     """
 
     role: Literal["kept", "coupled", "resampled", "warped", "dropped"] = "kept"
@@ -72,22 +73,22 @@ class PaddedRegion(NamedTuple):
 
     region: tuple[slice, ...]
     borders: dict[int, str]
-    #: One value, one for each entry of `channel_axis`, or none if no border is constant.
+    #: This is one value, one for each entry of `channel_axis`, or empty if no border is constant.
     fill: tuple[Any, ...]
     channel_axis: int | None
 
 
 class Step(NamedTuple):
-    """One of the calls that a compound plan is made of. It writes the outputs `window` of `operation` to `place`."""
+    """One call in a compound plan. It writes the outputs `window` of `operation` to `place` in the result."""
 
-    #: None stands for the operation whose plan this is.
+    #: None means the operation that the plan belongs to.
     operation: Operation | None
     window: Window | None
     place: Region = None
     operands: tuple[Any, ...] = ()
-    #: The part of the source that it takes for the whole.
+    #: The step treats this region as its whole source.
     region: Region = None
-    #: Operations that the source goes through first. Only the samples that the step reads are computed.
+    #: These operations are applied to the source first. Only the samples that the step reads are computed.
     stages: tuple[Operation, ...] = ()
     #: 0 for the real parts of a complex source and result, and 1 for the imaginary parts.
     component: int | None = None
@@ -117,15 +118,15 @@ class Task:
 
     @property
     def mixing(self) -> Literal["copy", "vote", "sum"]:
-        """How an output comes from its samples."""
+        """Whether an output is a copy of one sample, a vote among several, or their weighted sum."""
         return "sum"
 
     def with_nodata(self, value: Any) -> Operation:
-        """The operation that gives no weight to the samples that equal `value`, or else a ValueError."""
+        """The operation that gives no weight to samples that equal `value`. Raises ValueError if there is none."""
         raise ValueError("this function would mix in the masked samples: replace them first, as x.filled() does")
 
     def adjoint(self) -> Operation | None:
-        """The operation that takes a gradient of the result to one of the source, or else a ValueError.
+        """The operation that maps a gradient of the result to one of the source. Raises ValueError if there is none.
 
         It is None if the result holds indices, through which no gradient is expected.
         """
@@ -134,7 +135,7 @@ class Task:
 
 @dataclass
 class WholeTask(Task):
-    """The task of a private operation, which is only ever run whole."""
+    """The task of a private operation that is never run on a window."""
 
     shape: tuple[int, ...]
     dtype: str
@@ -153,5 +154,5 @@ def region_of(window: Window) -> tuple[slice, ...]:
 
 
 def without_axes(array: Any, axes: tuple[int, ...]) -> Any:
-    """An array of any library, less its `axes` of length 1."""
+    """A view of an array of any library without its `axes`, which have a length of 1."""
     return array[(*[0 if axis in axes else slice(None) for axis in range(array.ndim)], ...)] if axes else array

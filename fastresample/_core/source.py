@@ -19,7 +19,7 @@ class Source:
     #: The axes as they lie in memory, outermost first.
     order: tuple[int, ...]
     quantized: bool = False
-    #: "memory", "device", or "storage" if each region has to be read or computed.
+    #: This is "memory", "device", or "storage" if each region has to be read or computed.
     location: str = "memory"
 
     def with_shape(self, shape: tuple[int, ...]) -> Source:
@@ -30,5 +30,5 @@ class Source:
         return Source(self.shape, COMPONENTS[self.dtype], self.item_size // 2, self.order, False, self.location)
 
     def after(self, task: Any) -> Source:
-        """The result of `task` on this source, of which a region is computed when it is read."""
+        """Describes the result of `task` on this source. Each region of that result is computed when it is read."""
         return Source(task.shape, task.dtype, ITEM_SIZES[task.dtype], self.order, False, "storage")

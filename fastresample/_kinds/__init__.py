@@ -1,1 +1,1 @@
-"""One row for each kind of array. `apply.py` has the table."""
+"""A handler for each kind of array. `apply.py` has the table of them."""

@@ -1,7 +1,7 @@
-"""Sends an operation to the row for the caller's kind of array. No row knows any operation by name.
+"""Sends an operation to the handler for the caller's kind of array. No handler knows any operation by name.
 
-A row is a module with a function ``apply(operation, x, operands, out, threads, backend)``. It unwraps `x`, passes the
-call on, and wraps the result again.
+A handler is a module with a function ``apply(operation, x, operands, out, threads, backend)``. It unwraps `x`, passes
+the call on, and wraps the result again. Handlers collect `threads` and `backend` as `run_args`.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from .._arrays import STORED, is_instance
 from .._quantized import Quantized
 from .plain import apply as apply_plain
 
-#: The module and the name of a class, and the row for its instances. The first that fits is used.
+#: Each entry has the module and the name of a class, and the handler for its instances. The first match is used.
 KINDS = (
     ("PIL.Image", "Image", "pillow"),
     ("xarray", "DataArray", "xarray"),
@@ -30,9 +30,9 @@ KINDS = (
 
 
 def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, threads: int | None, backend: str | None) -> Any:
-    """`operation` and `operands` may be as the caller gave them."""
+    """Runs `operation` on `x`. The operation and its operands need not be parsed yet."""
     if type(x) is not ndarray:
-        # Dynamo traces this far, and could not follow the import of a row by its name.
+        # Dynamo traces this code and cannot follow `import_module`, so torch's handler is imported directly.
         if is_instance(x, "torch", "Tensor"):
             from . import torch
 
@@ -47,5 +47,5 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, threads: 
 
 @cache
 def _row(name: str) -> Callable[..., Any]:
-    """A row imports its library, so it is loaded only once an array of that library is seen."""
+    """A handler imports its library, so it is loaded only once an array of that library is seen."""
     return import_module(f".{name}", __package__).apply  # type: ignore[no-any-return]

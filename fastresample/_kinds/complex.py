@@ -20,7 +20,7 @@ def by_component(operation: Any) -> Operation:
 
 
 class _ByComponent(NamedTuple):
-    #: Operations of two classes may be equal as tuples.
+    #: The class is part of the cache key, since operations of two classes may be equal as tuples.
     kind: type
     operation: Any
     dtype: Any
@@ -30,7 +30,7 @@ class _ByComponent(NamedTuple):
         if name not in COMPONENTS:
             raise TypeError(f"x is complex, but the result would be {name}: give x.real or abs(x), or a complex type")
         nodata = getattr(operation, "nodata", None)
-        # A masked array's code is the one value that marks both parts of an item alike.
+        # Only a masked array's sentinel, which is complex, marks both parts of an item as missing.
         is_refused = {"nodata": nodata is not None and not isinstance(nodata, complex)}
         for option in ("nodata", "alpha", "linear_light"):
             if is_refused.get(option, getattr(operation, option, None)):
@@ -69,6 +69,6 @@ class _Task(Task):
         return replaced(self.operation, nodata=value)  # type: ignore[no-any-return]
 
     def adjoint(self) -> Operation | None:
-        """The weights are real, so it needs no conjugate."""
+        """The weights are real, so the adjoint needs no conjugate."""
         adjoint = self.real.adjoint()
         return adjoint and replaced(adjoint, dtype=_COMPLEX.get(adjoint.dtype))

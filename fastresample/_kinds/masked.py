@@ -1,4 +1,4 @@
-"""The row for masked arrays, and dask arrays of them. The executor sees a code in place of each masked sample."""
+"""The handler for masked arrays, and dask arrays of them. The executor sees a sentinel for each masked sample."""
 
 from __future__ import annotations
 
@@ -21,14 +21,13 @@ from .._run.steps import strips
 from .plain import compute, lifted, parsed, resolved
 from .stored import compute_or_defer
 
-# A float32 that no data holds. NaN would not do, since one that is not masked is to spread as in any array.
+# The sentinel is a float32 that no real data holds. It is not NaN, since an unmasked NaN must spread as usual.
 _MISSING = float(np.float32(-3.1415927e38))
-# Only so many samples are converted at a time.
+# This many samples are converted at a time.
 _STRIP_SAMPLES = 1 << 18
 
 
 def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
-    """`where` is the threads and the backend."""
     operation, operands = parsed(operation, operands)
     is_lazy = not isinstance(x, np.ndarray)
     if out is not None and (is_lazy or not isinstance(out, np.ma.MaskedArray)):
@@ -65,7 +64,7 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: A
 
 
 def _for_mask(operation: Any) -> Any:
-    """An operation that only copies, made to copy bools. No border is masked."""
+    """Adapts an operation that only copies samples so that it copies the mask. A constant border is not masked."""
     if not str(getattr(operation, "method", "")).lower().startswith("nearest"):
         operation = replaced(operation, method="nearest", like=None, antialias=None, align_corners=False)
     return replaced(operation, dtype=None, nodata=None, min_valid=0.5, fill=0, alpha=None, linear_light=False)
@@ -74,7 +73,7 @@ def _for_mask(operation: Any) -> Any:
 def _coded(operation: Any, x: Any, task: Task, dtype: np.dtype[Any], operands: tuple[Any, ...], *where: Any) -> Any:
     threads, backend = where
     if task.mixing == "vote":
-        # The code is the largest id, so that it loses every tie.
+        # The sentinel is the largest id, so that it loses every tie.
         working = np.dtype(f"i{2 * x.itemsize}") if x.itemsize < 8 else x.dtype.newbyteorder("=")
         coding = _Coding(working, np.iinfo(working).max, None, dtype)
     else:
@@ -106,7 +105,7 @@ def _coded(operation: Any, x: Any, task: Task, dtype: np.dtype[Any], operands: t
 class _Coding(NamedTuple):
     working: np.dtype[Any]
     missing: Any
-    #: A value that the caller says is missing too.
+    #: Samples that equal the caller's `nodata` are missing too.
     nodata: Any
     dtype: np.dtype[Any]
 
@@ -122,13 +121,13 @@ class _Coding(NamedTuple):
         mask = part == self.missing
         data = np.where(mask, part.dtype.type(self.nodata or 0), part)
         if part.dtype.kind == "f" and data.size:
-            # A resize to the same size converts as every result is converted: it rounds and saturates.
+            # A resize to the same size converts the type in the usual way, with rounding and saturation.
             data = compute(Resize(data.shape[:1], axes=0, dtype=self.dtype), NumpyArray(data), (), None, 1, None)
         return np.ma.masked_array(data.astype(self.dtype, copy=False), mask)
 
 
 class _Filled(NamedTuple):
-    """Only what a window reads is converted."""
+    """A masked array with the sentinel filled in. Only the region that a window reads is converted."""
 
     x: Any
     coding: _Coding

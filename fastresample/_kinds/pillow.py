@@ -1,4 +1,4 @@
-"""The row for Pillow images, whose modes say how they are to be resampled."""
+"""The handler for Pillow images, whose modes say how they are to be resampled."""
 
 from __future__ import annotations
 
@@ -26,7 +26,6 @@ _MIN_STRIP_ROWS = 32
 
 
 def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
-    """`where` is the threads and the backend."""
     operation, operands = parsed(operation, operands)
     if isinstance(out, Image.Image):
         return _into_image(operation, image, operands, out, *where)
@@ -46,7 +45,7 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
     if has_alpha and (like is None or like in _LIKE_PILLOW):
         if mode in _ALPHA and operation.alpha is None and getattr(operation, "nodata", None) is None:
             operation = operation._replace(alpha=_ALPHA[mode])
-        # Whole pixels are much faster, and these conventions give the same bytes for any band count.
+        # Four-byte pixels are much faster, and these conventions give the same bytes for any band count.
         if is_whole and not isinstance(operation.fill, tuple):
             x.choose_bands(padded=True)
     if is_whole and x.stored is None and not operands:
@@ -55,11 +54,11 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
 
 
 def _for_mode(operation: Any, x: PillowImage, task: Task, like: Any) -> tuple[Any, PillowImage]:
-    """Neither a palette's indices nor a transparent colour may be averaged."""
+    """Adjusts the call so that neither a palette's indices nor a transparent colour is averaged."""
     image, mode = x.value, x.value.mode
     if task.mixing == "vote" and len(x.shape) > 2:
         raise ValueError(f"the image has mode {mode}, but ids need one band: give a palette or grey image")
-    # Pillow averages the indices of PA, which is of no use to anyone who is not imitating it.
+    # Pillow averages the indices of mode PA. We do that only when asked to imitate it.
     if task.mixing == "sum" and (mode in ("1", "P") or (mode == "PA" and like not in _LIKE_PILLOW)):
         if getattr(operation, "align_corners", False):
             raise ValueError("align_corners=True cannot be used on a palette or 1-bit image: convert it first")
@@ -74,7 +73,7 @@ def _for_mode(operation: Any, x: PillowImage, task: Task, like: Any) -> tuple[An
 
 
 def _in_strips(operation: Any, x: PillowImage, threads: int | None, backend: str | None) -> Image.Image:
-    """For an image that has to be copied: each strip reuses the memory of the last, which is still in the cache."""
+    """Resizes an image that has to be copied. Each strip reuses the last one's memory, which is still in the cache."""
     task = resolved(operation, x)
     target = x.empty(task.shape, task.dtype, operation.dtype)
     count, result = min(x.shape[0] * x.strides[0] // _STRIP_BYTES, task.shape[0] // _MIN_STRIP_ROWS), target.view(None)

@@ -1,4 +1,4 @@
-"""The row for arrays that are only memory, such as NumPy's and CuPy's. Every other row ends in `compute`."""
+"""The handler for plain arrays in memory, such as NumPy's and CuPy's. Every other handler ends in `compute`."""
 
 cimport numpy as cnp
 
@@ -22,7 +22,7 @@ def apply(operation, x, tuple operands, out, threads, backend):
 
 
 cpdef tuple parsed(operation, tuple operands):
-    """The operation and its operands, checked and in a form that can be a cache key. Parsing twice changes nothing."""
+    """Checks the operation and its operands, and makes the operation hashable. Parsing twice changes nothing."""
     return operation.parse(*operands) if operands or hasattr(operation, "parse") else (frozen(operation), ())
 
 
@@ -39,5 +39,5 @@ cpdef compute(operation, x, tuple operands, out, threads, backend):
 
 
 cpdef lifted(operation, x):
-    """The operation that the executor gets for `x`, whose items may be complex."""
+    """The operation to give the executor. If `x` is complex, it runs on the real and imaginary parts in turn."""
     return by_component(operation) if x.dtype in COMPLEX_TYPES else operation

@@ -1,4 +1,4 @@
-"""The row for `Quantized`."""
+"""The handler for `Quantized`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def apply(operation: Any, x: Quantized, operands: tuple[Any, ...], *rest: Any) -
 
 
 def with_stored_fill(operation: Any, scale: float, zero_point: int) -> Any:
-    """`fill` is a real value, which a quantized array stores otherwise: its zero lies at the zero point."""
+    """Quantizes a constant border's `fill`, which the caller gives as a real value."""
     if "constant" not in np.ravel(getattr(operation, "border", ())).tolist():
         return operation
     return operation._replace(fill=freeze(np.round(np.divide(operation.fill, float(scale))) + int(zero_point)))

@@ -1,4 +1,4 @@
-"""The row for arrays that are read from storage or are lazy, whose attributes may name a fill value."""
+"""The handler for stored and lazy arrays, whose attributes may name a fill value."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], *rest: Any) -> Any:
 
 
 def skipping_fills(operation: Any, x: StoredArray, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
-    """Takes the fill value as `nodata` where the operation can. Otherwise a call that would mix one in is refused."""
+    """Uses the fill value as `nodata` if the operation can. Otherwise a call that would mix one in is refused."""
     task = resolved(operation, x)
     dtype = task.dtype if out is None or operation.dtype is not None else getattr(out, "dtype", task.dtype)
     # A copy mixes nothing, and in a vote the fill value is an id like any other.

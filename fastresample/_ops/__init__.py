@@ -1,1 +1,1 @@
-"""For each operation: its options, how they are checked, and the plan that they come to."""
+"""Each operation's options, the checks on them, and the plans that they lead to."""

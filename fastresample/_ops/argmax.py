@@ -1,4 +1,4 @@
-"""The best class of resized scores."""
+"""`resize_argmax`: the index of the largest resized score."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class ResizeArgmax(NamedTuple):
     window: Any = None
     class_axis: Any = None
     dtype: Any = None
-    #: Not public. It must be a border that a table can hold.
+    #: This field is private. The border must be one that folds into a table, so not "wrap" or "constant".
     border: Any = None
 
     def resolve(self, source: Source) -> Task:

@@ -1,5 +1,5 @@
 # cython: annotation_typing=False
-"""Which axes of an array a call means."""
+"""Decides which axes of an array a call resamples."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ import enum
 import operator
 from typing import Any
 
-# Those that have been asked for.
+# Layouts are cached here once they have been parsed.
 _LAYOUTS: dict[str, tuple[tuple[int, ...], int]] = {}
-# OME's letters for the resized axes.
+# This maps OME's letters for the resized axes to ours.
 _AS_OURS = str.maketrans("ZYX", "DHW")
 _LEADING = [tuple(range(count)) for count in range(65)]
-# Past the first, a last axis is not clearly channels. Past the second, it is not even likely to be.
+# A last axis of up to MAX_CHANNELS is clearly channels. One longer than _MAX_BANDS is unlikely to be.
 MAX_CHANNELS, _MAX_BANDS = 4, 32
-# Two lengths look like a recording if one is at most the first, and the other is the second times as long.
+# A 2-D array looks like a recording if it has at most _MAX_TRACKS tracks and is this many times as long.
 _MAX_TRACKS, _MIN_SIGNAL_RATIO = 8, 64
 
 
 class Default(enum.Enum):
-    #: As None, but never refused as ambiguous: a saved torch program was checked when it was traced.
+    #: This acts like None, but is never refused as ambiguous: a saved torch program was checked when it was traced.
     LEADING = enum.auto()
 
 
@@ -28,8 +28,8 @@ def resized_axes(
 ) -> tuple[tuple[int, ...], int | None]:
     """The axes to resize, in the caller's order, and the channel axis if there is one.
 
-    Of `shape`, only the rank decides. `count` is how many values the caller gave, or None for one
-    value that serves every axis. `given` starts a sentence about them, such as "size has {} lengths".
+    Only the rank of `shape` matters. `count` is how many values the caller gave, or None for one value that serves
+    every axis. `given` starts an error message about them, such as "size has {} lengths".
     """
     channel_axis = -1
     if isinstance(axes, str):
@@ -60,7 +60,7 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
 def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> bool:
     """Whether the leading axes may not be the ones meant, given `count` lengths, or None for a lone factor.
 
-    A call that `keeps_size` has no lengths of its own that would show what it takes for an image.
+    A call that `keeps_size` gives no lengths that hint at the intended axes, so it is judged more strictly.
     """
     if count is None and len(shape) == 2:
         return min(shape) <= _MAX_TRACKS and max(shape) >= _MIN_SIGNAL_RATIO * min(shape)
@@ -71,7 +71,7 @@ def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = F
 
 
 def refuse_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> None:
-    """For a call that names no axes."""
+    """Refuses a call that names no axes if its shape is ambiguous."""
     if not is_ambiguous(tuple(shape), count, keeps_size):
         return
     if len(shape) == 2:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-#: Our own other spellings of methods.
+#: These other spellings of methods are accepted.
 ALIASES = {"bilinear": "linear", "trilinear": "linear", "bicubic": "cubic", "lanczos": "lanczos3"}
 
 _METHODS = {"average": "area", "mean": "area", "bspline": "spline3", "spline": "spline3", "triangle": "linear"}
@@ -23,7 +23,7 @@ _BORDERS = {
 
 
 def unknown_method(given: Any, known: Collection[str], where: str = "") -> Exception:
-    """`where` says which call has only the `known` methods, as in " for a warp"."""
+    """The error for an unknown method. `where` names the call that has only `known`, as in " for a warp"."""
     # The enums of Pillow, torchvision and rasterio have names.
     name = str(getattr(given, "name", given)).lower().replace("_", "-")
     ours = _METHODS.get(name) or ALIASES.get(name, name)

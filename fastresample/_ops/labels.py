@@ -13,7 +13,7 @@ from .resize.conventions import ours
 from .resize.options import Resize
 from .resize.request import Convention, Request
 
-# Sums of float32 are good to the first for a few taps. Where one tap weighs little more, sums must be float64.
+# Weights within _TIE of each other tie. Past _MAX_COARSE_TAPS one tap weighs little more, so _FINE_TIE is used.
 _TIE, _FINE_TIE, _MAX_COARSE_TAPS = 1e-6, 1e-12, 4096
 
 

@@ -51,7 +51,7 @@ class Upfirdn(NamedTuple):
     flip: Any = False
     gain: Any = 1.0
     axes: Any = None
-    #: Once it is parsed: one 2-D filter, or a 1-D filter for each axis.
+    #: After parsing, this holds one 2-D filter, or a 1-D filter for each axis.
     filters: tuple[Filter | OperandFilter, ...] = ()
 
     @property
@@ -59,7 +59,7 @@ class Upfirdn(NamedTuple):
         return None
 
     def parse(self, *operands: Any) -> tuple[Upfirdn, tuple[Any, ...]]:
-        """The caller's one operand is `f`. Only tensors and CuPy arrays are still operands afterwards."""
+        """Checks the options and the one operand, `f`. Only tensors and CuPy arrays are still operands afterwards."""
         if self.filters:
             return self, operands
         if not isinstance(self.gain, (float, int, numbers.Real)):
@@ -72,7 +72,7 @@ class Upfirdn(NamedTuple):
     def bind(
         self, x: _arrays.Array, operands: tuple[Any, ...], threads: int | None, backend: str | None
     ) -> tuple[Upfirdn, tuple[Any, ...]]:
-        """The job gets an address for each filter, unless all have been read."""
+        """Gives the job an address for each filter, or none if every filter has been read to the host."""
         given = iter(operands)
         pairs = [(f, 0) if isinstance(f, Filter) else _bound(next(given), x, backend) for f in self.filters]
         filters, addresses = zip(*pairs, strict=True)
@@ -169,7 +169,7 @@ def _scaled(f: NDArray[Any] | DeviceFilter, gain: float, working: Any) -> NDArra
 
 
 def _factorize(f: NDArray[np.float64], epsilon: float) -> list[NDArray[np.float64]]:
-    """Two 1-D filters, if their outer product is `f` to the rounding of its taps; else `f`."""
+    """Splits `f` into two 1-D filters if it is their outer product to within rounding. Otherwise returns `f`."""
     row, column = np.unravel_index(np.argmax(np.abs(f)), f.shape)
     if not 0 < abs(f[row, column]) < math.inf:
         return [f]
@@ -205,7 +205,7 @@ def _described(f: Any) -> Filter | OperandFilter:
         raise ValueError(f"f has shape {shape}: a filter needs 1 to {MAX_FILTER_TAPS} taps, and is never empty")
     if is_operand:
         return OperandFilter(shape)
-    # tolist serves every library, type and device.
+    # tolist works for every library, type and device.
     taps = np.asarray(f if isinstance(f, np.ndarray) or not hasattr(f, "tolist") else f.tolist())
     if not np.can_cast(taps.dtype, np.float64, "same_kind"):
         raise TypeError(f"f has type {taps.dtype}: give real numbers")
@@ -213,8 +213,8 @@ def _described(f: Any) -> Filter | OperandFilter:
 
 
 def _bound(f: Any, x: _arrays.Array, backend: str | None) -> tuple[Filter | OperandFilter, int]:
-    """A filter stays on its device if it can. Fetching it would wait for the device, and fail in a CUDA graph."""
-    # The memory of these holds other numbers than their taps.
+    """Leaves a filter on its device if possible. Fetching it would wait for the device, and fail in a CUDA graph."""
+    # The memory of a negated or quantized tensor does not hold its taps as they are.
     is_encoded = hasattr(f, "is_neg") and (f.is_neg() or f.is_quantized)
     if x.device != "cpu" and not is_encoded and backends.has_feature(backend, x.device, "device_filters"):
         taps = _arrays.wrap(f)

@@ -97,8 +97,8 @@ def _names() -> list[str]:
 
 @cache
 def _entry_points() -> dict[str, EntryPoint]:
-    """Every backend but the CPU's, which must work with no package metadata."""
-    from importlib.metadata import entry_points  # Takes longer to import than this whole package.
+    """The entry point of every backend but the CPU's, which must work with no package metadata."""
+    from importlib.metadata import entry_points  # It takes longer to import than this whole package.
 
     found: dict[str, EntryPoint] = {}
     for entry in entry_points(group=_GROUP):

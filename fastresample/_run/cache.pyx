@@ -10,8 +10,8 @@ from libc.string cimport memset
 cdef enum:
     MAX_CALLS = 256
     MAX_BYTES = 32 << 20
-    # A full cache drops a call that is not repeated after so many others. With a new geometry each time,
-    # tables then reuse memory that is still in the CPU's cache, and push out no call that is in use.
+    # A full cache drops a new call unless it is repeated within this many others. When every call has a new shape,
+    # tables then reuse memory that is still in the CPU's cache, and no call that is in use is evicted.
     MAX_ON_TRIAL = 4
 
 
@@ -28,17 +28,17 @@ cdef class Call:
         return self.key == (<Call?>other).key
 
 
-# They need no lock, and so survive forks: the GIL is held from each change to that of the total.
+# These need no lock, and so survive forks: the GIL is held from each change until `total_bytes` is updated.
 cdef dict calls = {}
 cdef list on_trial = [], kept = []
 cdef Py_ssize_t total_bytes = 0
-# The hashes of the latest keys, and the place for the next.
+# This ring buffer holds the hashes of the latest keys.
 cdef uint32_t[MAX_CALLS] seen
 cdef int next_seen = 0
 
 
 cdef Call call_for(tuple key):
-    """The cached one, or else a new one that has no shape yet."""
+    """The cached call for `key`, or else a new call that has no shape yet."""
     cdef Call new = Call.__new__(Call)
     new.key, new.hash = key, hash_of(key, &new.nbytes) >> 1
     cdef Call call = calls.get(new, new)
@@ -47,7 +47,7 @@ cdef Call call_for(tuple key):
 
 
 cdef size_t hash_of(key, Py_ssize_t *nbytes) except? 0:
-    """Most options are None, which a tuple's own hash spends its time on. Also counts bytes, such as a filter's."""
+    """Hashes a key faster than `hash`, by skipping None. It also adds the size of any bytes, such as a filter's."""
     cdef size_t total = 1
     cdef PyObject *item
     cdef Py_ssize_t k
@@ -76,7 +76,7 @@ cdef void drop(Call call) except *:
 
 
 cdef remember(Call call, bint keep):
-    """Unless told to `keep` it, a full cache keeps a call only once it has come twice."""
+    """Caches a call. When the cache is full, a call is kept only on its second use, unless `keep` is set."""
     global total_bytes
     call.is_complete, call.nbytes = True, call.nbytes + getattr(call.job, "nbytes", 0)
     if call.nbytes > MAX_BYTES or calls.setdefault(call, call) is not call:

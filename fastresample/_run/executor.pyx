@@ -1,6 +1,6 @@
-"""Runs an operation on an array: resolves, plans, checks, prepares, and remembers the job for next time.
+"""Runs an operation on an array: resolves, plans, checks, prepares, and caches the job for next time.
 
-Every call comes this way. Arrays are the adapters of `_arrays`.
+Every call goes through here. Arrays are the adapters of `_arrays`.
 """
 
 cimport cython
@@ -23,14 +23,14 @@ cnp.import_array()
 cdef object Padded = PaddedRegion
 
 cdef enum:
-    # What a step takes in the cache, at a guess.
+    # This estimates the memory that a step takes in the cache.
     STEP_BYTES = 512
 
 
 cpdef run(operation, x, out, threads, backend, tuple operands=(), window=None):
-    """`operation` applied to `x`, in `out` or in a new array of the same kind. Returns the caller's kind of object.
+    """Applies `operation` to `x`, into `out` or a new array, and returns the caller's kind of object.
 
-    With a `window`, the result is only that part. The `operands` go to the job, and are not remembered.
+    With a `window`, the result is only that part. The `operands` go to the job, and are not cached.
     """
     if threads is not None:
         check_threads(threads)
@@ -42,7 +42,7 @@ cdef class Batch:
     """Calls of differing geometries, which the CPU runs as one job. Their results are ready after `run`."""
 
     cdef readonly object threads, backend
-    # The bytes of tables and copies that the waiting calls hold.
+    # This counts the bytes of tables and copies that the waiting calls hold.
     cdef readonly Py_ssize_t nbytes
     cdef object job
 
@@ -53,7 +53,7 @@ cdef class Batch:
         start(operation, x, out, self.threads, self.backend, (), None, self)
 
     def add_step(self, operation, x, target, window, tuple operands=()):
-        """As `add`, for a `target` that is memory as a backend takes it, and that is known to fit."""
+        """Like `add`, for a `target` that is already a backend's view of memory, and that is known to fit."""
         layout = target.strides, target.dtype if cnp.PyArray_Check(target) else target.itemsize
         cdef Call call = call_for((type(operation), operation, x.layout, self.backend, layout, window))
         if call.shape is None:
@@ -96,7 +96,7 @@ cdef start(operation, x, out, threads, backend, tuple operands, window, Batch ba
 
 
 cdef resolve(Call call, operation, x, out, backend, window):
-    """The result takes the type of `out`, unless another was asked for."""
+    """Fills in the call's task and shape. The result takes the type of `out`, unless another was asked for."""
     source = x.describe()
     task = operation.resolve(source)
     if out is not None and operation.dtype is None and out.dtype != task.dtype:
@@ -121,7 +121,7 @@ cdef perform(Call call, x, target, threads, backend, tuple operands, window, Bat
         steps.add(job, call.operation, x, target, waiting)
         return waiting.run() if batch is None else None
     if type(call.region) is Padded:
-        # A view of a device's memory does not keep it, so the copy is held until the job has been launched.
+        # A view of device memory does not keep it alive, so the copy is held until the job has been launched.
         copy = steps.padded(x, call.region, Batch(threads, backend))
         source = copy.data
     else:

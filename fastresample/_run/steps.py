@@ -36,7 +36,7 @@ def add(steps: Iterable[Step], operation: Operation, x: Any, target: Data, batch
 
 
 def reads_of(steps: Iterable[Step], operation: Operation, source: Source) -> Reads:
-    """All that `add` would read of `source`. No sample is touched."""
+    """The samples of `source` that `add` would read for these steps. No sample is touched."""
     reads: Reads = [[] for _ in source.shape]
     for step in steps:
         sources = [_part_of(source, step.region, step.component)]
@@ -75,7 +75,7 @@ def _part_of(source: Source, region: Region, component: int | None) -> Source:
 
 
 class _Derived:
-    """An array that is made from `x`, with as much of an adapter as the executor needs."""
+    """An array that is derived from `x`. It has only the parts of an adapter that the executor needs."""
 
     def __init__(self, x: Any, in_memory: bool, *layout: Any) -> None:
         self.x, self.root, self.device, self.keeps_jobs = x, getattr(x, "root", x), x.device, x.keeps_jobs
@@ -120,12 +120,12 @@ class _Staged(_Derived):
 
 class _Scratch(NamedTuple):
     data: Data
-    #: The same memory as an array of its library, which keeps it alive and can be assigned to.
+    #: This is the same memory as an array of its library, which keeps it alive and can be assigned to.
     owner: Any
 
 
 def _scratch(x: Any, shape: Sequence[int]) -> _Scratch:
-    """Memory for items like those of `x`, on its device."""
+    """Allocates memory for items like those of `x`, on its device."""
     source = x.describe()
     if x.device != "cpu":
         root = getattr(x, "root", x)
@@ -137,7 +137,7 @@ def _scratch(x: Any, shape: Sequence[int]) -> _Scratch:
 
 
 class _Segment(NamedTuple):
-    """On one axis, `length` samples from `first` on, round and round the `n` of the source, go to `place`."""
+    """On one axis, `length` samples from `first` on are copied to `place`. They wrap around the source's `n`."""
 
     first: int
     length: int
@@ -170,7 +170,7 @@ def _intervals(region: Region | PaddedRegion, shape: tuple[int, ...]) -> Reads:
 
 
 def padded(x: Any, padding: PaddedRegion, batch: Any) -> _Scratch:
-    """The samples that stand at a region's positions. They are copied unless one stretch of `x` holds them all."""
+    """The samples of a region that may leave the source. They are copied unless one view of `x` holds them all."""
     source, shape = x.describe(), [span.stop - span.start for span in padding.region]
     boxes = list(itertools.product(*_all_segments(padding, source.shape)))
     if len(boxes) == 1 and all(s.length == m <= s.n - s.first for s, m in zip(boxes[0], shape, strict=True)):

@@ -22,7 +22,7 @@ cdef dict _ITEM_SIZES = ITEM_SIZES
 cdef struct Shapes:
     Py_ssize_t rank
     Py_ssize_t[MAX_AXES] before, after
-    # A bit for each axis that the plan has named so far.
+    # This has a bit for each axis that the plan has named so far.
     uint64_t named
 
 
@@ -53,7 +53,7 @@ cpdef check_plan(plan, source, target):
 
 
 cdef _read_shape(data, tuple shape, Py_ssize_t *lengths):
-    """Returns the size of an item."""
+    """Checks the shape of `data`, copies it to `lengths`, and returns the size of an item."""
     cdef Py_ssize_t axis
     cdef bint is_array = cnp.PyArray_Check(data)
     cdef bint is_same = cnp.PyArray_NDIM(data) == len(shape) if is_array else data.shape == shape
@@ -154,7 +154,7 @@ cdef tuple _check_argmax(plan, Shapes *shapes):
 
 
 cdef tuple _check_warp(plan, Shapes *shapes, Py_ssize_t item_size):
-    """No position can be checked. Backends keep each tap within the samples that are held."""
+    """Positions cannot be checked here, so backends must keep each tap within the samples that are held."""
     _require(1 <= len(plan.axes) <= 6 and 1 <= plan.taps <= 8, "it has too many axes or taps")
     _require(plan.taps == 4 or plan.filter != "cubic", "a cubic has four taps")
     for line in plan.axes:

@@ -18,10 +18,10 @@ cdef class Axis:
     cdef readonly Py_ssize_t index, n, m, start, stop
     cdef readonly object scale, box
     cdef readonly bint unchanged
-    # Source samples for each output, by the lengths or the box.
+    # `step` is the source samples for each output, from the lengths or the box.
     cdef readonly double step
     cdef Border past_ends
-    # The standard deviation of a Gaussian that comes before the filter, or 0.
+    # `blur` is the standard deviation of a Gaussian that comes before the filter, or 0.
     cdef readonly double blur
 
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop)

@@ -10,7 +10,7 @@ from .wide cimport wide_void
 
 cnp.import_array()
 
-#: In the order of `Border`.
+#: These names are in the order of `Border`.
 BORDERS = (None, "edge", "symmetric", "reflect", "wrap", "constant")
 
 
@@ -44,10 +44,10 @@ cpdef Axis axis_of(Py_ssize_t index, Py_ssize_t n, Py_ssize_t m, Py_ssize_t star
 @cython.no_gc
 @cython.freelist(4)
 cdef class Axis:
-    """`n` samples become `m`, of which `start` to `stop` are wanted.
+    """An axis on which `n` samples become `m` outputs, of which those from `start` to `stop` are wanted.
 
-    Positions and tables cover the wanted outputs only, and index the whole source. Positions are float64;
-    where they are to be `single`, they hold float32 values.
+    Positions and tables cover only the wanted outputs, and index the whole source. Positions are float64. With
+    `single`, they are rounded to float32 values.
     """
 
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop):
@@ -75,7 +75,7 @@ cdef class Axis:
         return result
 
     cpdef running_centres(self, double origin, double step):
-        """Centres found by adding `step` again and again, with the rounding errors that this gathers."""
+        """Centres found by adding `step` repeatedly, with the rounding errors that this accumulates."""
         result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
         cdef double centre = added_up(origin + step / 2, step, self.start)
         cdef Py_ssize_t i
@@ -84,7 +84,7 @@ cdef class Axis:
         return result
 
     cpdef inside(self, positions):
-        """`positions`, held between the first sample and the last. They may be changed in place."""
+        """Clips `positions` to lie between the first sample and the last. They may be changed in place."""
         cdef cnp.ndarray result = as_doubles(positions)
         hold_inside(doubles_of(result), cnp.PyArray_DIM(result, 0), self.n - 1)
         return result
@@ -115,7 +115,7 @@ cdef class Axis:
 
 
 cdef double added_up(double total, double step, int64_t times) noexcept:
-    """Adds `step` so many times. Between two powers of two, each addition after the first moves by the same."""
+    """Adds `step` `times` times. It skips ahead, since between two powers of two each addition rounds alike."""
     cdef double earlier = 0, previous = 0, leap
     while times:
         earlier, previous, total, times = previous, total, total + step, times - 1

@@ -1,16 +1,16 @@
 # What lies past the ends of an axis.
 
 cdef enum Border:
-    # Taps there are dropped.
+    # Taps past the ends are dropped.
     DROPPED
-    # These fold into a table.
+    # These borders are folded into the table.
     EDGE, SYMMETRIC, REFLECT
-    # For these a table keeps its taps outside, and whoever reads the source supplies the samples.
+    # With these borders a table keeps its taps outside, and the executor pads the source.
     WRAP, CONSTANT
 
 
 cdef inline Py_ssize_t sample_at(Py_ssize_t position, Py_ssize_t n, Border border) noexcept nogil:
-    """The sample that stands at any position, unless the border is constant."""
+    """The sample that a position maps to under `border`, which must not be constant."""
     cdef Py_ssize_t period = n if border == WRAP else 2 * n if border == SYMMETRIC else 2 * n - 2
     if border == EDGE or n == 1:
         return min(max(position, 0), n - 1)

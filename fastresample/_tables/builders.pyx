@@ -16,7 +16,7 @@ cnp.import_array()
 
 
 cdef inline double snap(double x, double noise) noexcept nogil:
-    """The multiple of a half that `x` misses by rounding alone, or else `x`.
+    """Rounds `x` to a multiple of 0.5 if it is within `noise` of one.
 
     Filters have their zeros and edges there, and a zero must not come out as 1e-17.
     """
@@ -25,7 +25,7 @@ cdef inline double snap(double x, double noise) noexcept nogil:
 
 
 cdef struct Bounds:
-    # The positions that taps may have.
+    # Taps may lie only between these positions.
     double low, high
 
 
@@ -96,12 +96,12 @@ cdef wide_void place_overlaps(Table table, double start, Bounds bounds, double o
 
 
 cpdef Py_ssize_t blur_radius(Axis axis) noexcept:
-    """Where SciPy ends a Gaussian."""
+    """The radius at which SciPy truncates a Gaussian."""
     return <Py_ssize_t>(4 * axis.blur + 0.5)
 
 
 cpdef Table blurred(Table table):
-    """The same filter on a source that has been through its axis's Gaussian. The axis needs a border."""
+    """Convolves the table with its axis's Gaussian. The axis needs a border."""
     cdef Py_ssize_t i, j, k, outputs = table.outputs, radius = blur_radius(table.axis)
     cdef Table result = new_table(table.axis, table.width + 2 * radius)
     cdef double weight
@@ -117,7 +117,7 @@ cpdef Table blurred(Table table):
 
 
 cdef Table normalized(Table table):
-    """A lone tap takes all the weight, even if the filter gave it none."""
+    """Makes each output's weights sum to one. A lone tap takes all the weight, even if the filter gave it none."""
     cdef const int32_t *count = table.count
     cdef double *weights = table.weights
     cdef Py_ssize_t i

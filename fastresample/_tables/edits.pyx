@@ -27,7 +27,7 @@ def unit(indices, dtype):
 
 
 def as_passes(dict indices, str working):
-    """Float passes that copy the samples at each axis's `indices`. Any below zero wait for `crop`."""
+    """Float passes that copy the samples at each axis's `indices`. Negative indices are resolved by `crop`."""
     cdef CompiledTaps taps
     steps = []
     for axis, index in indices.items():
@@ -39,7 +39,7 @@ def as_passes(dict indices, str working):
 
 
 cpdef Pass in_blocks(Pass step, Py_ssize_t most_taps):
-    """For a float pass. `most_taps` is the whole axis's, so that a window sums as the whole result does."""
+    """Makes a long float32 pass sum in blocks. `max_taps` is for the whole axis, so a window sums the same way."""
     step.block = BLOCK if most_taps > MAX_UNBLOCKED_TAPS and step.result == "float32" else 0
     return step
 
@@ -50,9 +50,9 @@ def part(taps, start, stop):
 
 
 def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str working, bint wraps=False):
-    """The pass that gives each of `n` samples the outputs that weigh it. Float `taps` index those from `origin` on.
+    """The transpose of a float table, as a pass with `n` outputs. `taps` index the samples from `origin` on.
 
-    Taps outside the source count only if it `wraps`.
+    Taps outside the source count only if the axis `wraps`.
     """
     cdef CompiledTaps given = compiled(taps), readers = blank_taps(n, 0)
     cdef const TapTable *table = &given.table
@@ -74,7 +74,7 @@ def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str worki
     cdef CompiledTaps result = blank_taps(n, width)
     cdef double *weights = <double *>memset(result.table.weights, 0, n * width * sizeof(double))
     for j in range(n):
-        # A sample that nothing weighs stays beside the one before it, so that backends read in order.
+        # A sample with no weight reuses the previous sample's first index, so that backends read in order.
         result.table.first[j] = first[j] if count[j] else result.table.first[j - 1] if j else 0
         result.table.count[j] = count[j]
     for i in range(table.outputs):
@@ -96,7 +96,7 @@ cdef inline Py_ssize_t weighed(
 
 
 def with_arrays(plan):
-    """`plan`, with each table as the `Taps` that backends are promised."""
+    """Converts each table of `plan` to the `Taps` that the backend contract promises."""
     for step in getattr(getattr(plan, "scores", plan), "passes", ()):
         step.taps = Taps(step.taps.first, step.taps.count, step.taps.weights)
     return plan

@@ -1,12 +1,12 @@
 cdef enum Filter:
     LINEAR, CUBIC, LANCZOS3, LANCZOS4, BOX, HAMMING, MKS2013, MKS2021, SPLINE2, SPLINE3, SPLINE4, SPLINE5
-    # From samples to the coefficients of those four splines.
+    # These turn samples into the coefficients of those four splines.
     COEFFICIENTS2, COEFFICIENTS3, COEFFICIENTS4, COEFFICIENTS5
-    # Where a library's own last bits differ.
+    # These reproduce a library's own last bits.
     PILLOW_LANCZOS3, PILLOW_HAMMING, TORCH_CUBIC
 
 cdef enum:
-    # A distance at which every filter is zero.
+    # Every filter is zero at this distance.
     OUTSIDE = 100
 
 cdef extern from "math.h" nogil:

@@ -13,7 +13,7 @@ cdef enum:
     SPLINE_REACH = 50
 
 cdef double[SINE_TERMS] SINE_SERIES = [(-1 if k % 2 else 1) / float(factorial(2 * k + 1)) for k in range(SINE_TERMS)]
-# By order, the B-spline coefficients of a unit impulse, from its centre outwards.
+# For each order, this holds the B-spline coefficients of a unit impulse, from its centre outwards.
 cdef double[MAX_ORDER + 1][SPLINE_REACH + 1] IMPULSE_RESPONSE
 
 
@@ -77,7 +77,7 @@ cdef inline double mks2021(double x) noexcept nogil:
 
 
 cdef inline double pillow_sinc(double x) noexcept nogil:
-    """Unlike ours, this leaves about 1e-17 at whole numbers."""
+    """Pillow's sinc, which unlike ours leaves about 1e-17 at whole numbers."""
     return sin(x * M_PI) / (x * M_PI) if x != 0 else 1
 
 
@@ -92,7 +92,7 @@ cdef inline double pillow_hamming(double x) noexcept nogil:
 
 
 cdef tuple poles_of(int order):
-    """Of the filter that turns samples into coefficients."""
+    """The poles of the recursive filter that turns samples into B-spline coefficients."""
     if order < 4:
         return (sqrt(8) - 3 if order == 2 else sqrt(3) - 2,)
     # With s = z + 1 / z, the sampled B-spline is a quadratic in s.
@@ -145,10 +145,10 @@ cdef double cardinal(int order, double x) noexcept nogil:
 RADII = {
     "linear": 1.0, "cubic": 2.0, "lanczos3": 3.0, "lanczos4": 4.0,
     "box": 0.5, "hamming": 1.0, "mks2013": 2.5, "mks2021": 4.5,
-    # A spline has no end. What lies past these adds up to under 5e-7.
+    # A spline has infinite support. Its weights past these radii add up to under 5e-7.
     "spline2": 9.0, "spline3": 12.0, "spline4": 15.0, "spline5": 18.0,
 }
-#: The filters that reach further where the types are wider than float32: until what is left is under 1e-14.
+#: For types wider than float32, splines are longer, so that the weights left out add up to under 1e-14.
 IN_FLOAT64 = {name: f"{name} in float64" for name in RADII if name.startswith("spline")}
 cdef dict FILTERS = dict(zip(RADII, range(len(RADII)))), ALL_RADII = dict(RADII)
 for (name, longer), radius in zip(IN_FLOAT64.items(), (19.0, 25.0, 32.0, 39.0)):
@@ -163,7 +163,7 @@ cdef Filter filter_named(str method) except *:
 
 
 cpdef double radius_of(str method) except -1:
-    """A method that has no filter reaches no further than the linear one."""
+    """The filter's radius. A method that has no filter, such as nearest, counts as 1."""
     return ALL_RADII.get(method, 1.0)
 
 

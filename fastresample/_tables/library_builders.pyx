@@ -58,7 +58,7 @@ cdef wide_void place_widened(
             row[i] = (<double>first[i] + k - centre[i] + 0.5) * narrowing if k < count[i] else <double>filters.OUTSIDE
 
 
-# Interpolators: weights for the samples around a position, from its fraction t
+# Interpolating filters, whose weights follow from the fractional part t of a position
 
 
 cpdef Table interpolating(Axis axis, str method, positions, bint single):
@@ -79,7 +79,7 @@ cpdef Table interpolating(Axis axis, str method, positions, bint single):
 
 
 cdef wide_void place_fractions(Table table, const double *position) noexcept:
-    """Leaves each fraction in the place of its first weight."""
+    """Sets each output's first tap and count, and stores the fraction of its position in its first weight."""
     cdef int32_t *first = table.first
     cdef int32_t *count = table.count
     cdef double *fraction = table.weights
@@ -122,7 +122,7 @@ cdef double[8] TURN_SIN = [0, -M_SQRT1_2, 1, -M_SQRT1_2, 0, M_SQRT1_2, -1, M_SQR
 
 
 cdef inline void lanczos4(float t, double *weights, cython.floating pi, double on_sample) noexcept nogil:
-    """Angles have the type of `pi`. A position within `on_sample` of a sample takes that one alone."""
+    """OpenCV's Lanczos weights, with angles in the type of `pi`. Within `on_sample` of a sample, it is copied."""
     cdef float first = t + <float>3, total = 0, scale
     cdef float[8] values
     cdef cython.floating angle = -first * (pi / 4)
@@ -189,7 +189,7 @@ cdef inline void append(Table table, Py_ssize_t i, Py_ssize_t sample, float weig
 
 
 cpdef Table opencv_overlaps(Axis axis, double step):
-    """Cell overlaps, less any sliver of up to 0.001 of a sample, and not renormalised."""
+    """OpenCV's cell overlaps. Slivers of up to 0.001 of a sample are dropped, and the rest is not renormalised."""
     cdef Py_ssize_t start = axis.start, stop = axis.stop, n = axis.n
     cdef Table table = zeros(axis, <Py_ssize_t>min(ceil(step) + 1, <double>n))
     cdef double left, right, cell
@@ -210,7 +210,7 @@ cpdef Table opencv_overlaps(Axis axis, double step):
 
 
 def megengine_overlaps(Axis axis, float step, bint scattered):
-    """Cell overlaps in float32. If `scattered`, each sample works out for itself where it belongs."""
+    """MegEngine's cell overlaps, in float32. If `scattered`, each sample computes which output it belongs to."""
     cdef Py_ssize_t start = axis.start, stop = axis.stop, n = axis.n
     cdef Table table = zeros(axis, <Py_ssize_t>min(ceil(step) + 2, <double>n))
     cdef float one = 1, share = one / step, left, right, end, inside

@@ -16,7 +16,7 @@ cdef dict TYPE_NUMBERS = {"int32": cnp.NPY_INT32, "float32": cnp.NPY_FLOAT32, "f
 
 
 cdef Table new_table(Axis axis, Py_ssize_t width):
-    """For the wanted outputs of `axis`. Nothing in it is set."""
+    """An uninitialised table for the wanted outputs of `axis`."""
     cdef Py_ssize_t outputs = axis.stop - axis.start
     if <double>outputs * width > WEIGHT_LIMIT:
         raise ValueError(
@@ -34,7 +34,7 @@ cdef Table new_table(Axis axis, Py_ssize_t width):
 @cython.no_gc
 @cython.freelist(4)
 cdef class Table:
-    """Its weights are float64, and lie tap by tap. Making a pass of it is its last use."""
+    """The weights are float64, stored tap by tap. A table cannot be used after it has been made into a pass."""
 
     cdef void normalize(self) noexcept:
         cdef Py_ssize_t block, outputs = self.outputs
@@ -42,12 +42,12 @@ cdef class Table:
             divide_by_sums(self.weights + block * LANES, min(outputs - block * LANES, LANES), outputs, self.width)
 
     cpdef Table quantize(self, int bits, str rounding):
-        """Each weight times ``1 << bits``, rounded by itself: to "even", "away" or to "zero"."""
+        """Scales each weight by ``1 << bits`` and rounds it by itself. `rounding` is "even", "away" or "zero"."""
         round_each(self.weights, self.outputs * self.width, 1 << bits, rounding == "even", 0.5 * (rounding == "away"))
         return self
 
     cpdef Table quantize_to_unit_sum(self, int bits):
-        """Integers that sum to exactly ``1 << bits``, so that flat stays flat."""
+        """Rounds each output's weights to integers that sum to exactly ``1 << bits``, so a flat image stays flat."""
         cdef Py_ssize_t block, outputs = self.outputs
         cdef double *scratch = <double *>PyMem_Malloc(min(outputs, LANES) * self.width * sizeof(double))
         if scratch == NULL:
@@ -68,7 +68,7 @@ cdef class Table:
         return self
 
     cpdef double largest(self, Py_ssize_t tap=-1) noexcept:
-        """Of all weights, or of one tap's."""
+        """The largest of all weights, or of the weights of one `tap`."""
         cdef const double *weights = self.row(max(tap, 0))
         cdef double most = weights[0]
         cdef Py_ssize_t i
@@ -77,7 +77,7 @@ cdef class Table:
         return most
 
     cpdef Pass as_pass(self, str weights, str result):
-        """With `weights` of that type."""
+        """Finishes the table as a pass whose weights have the type `weights`."""
         if self.axis.past_ends != DROPPED:
             self.meet_border()
         self.taps.finish(TYPE_NUMBERS[weights])
@@ -86,7 +86,7 @@ cdef class Table:
         return step
 
     cdef void meet_border(self) except *:
-        """It comes after any rounding of the weights, so that integer sums are those over a padded source."""
+        """Applies the border. It runs after the weights are rounded, so that integer sums match a padded source's."""
         cdef Py_ssize_t i
         if self.axis.past_ends >= WRAP:
             self.taps.origin = self.first[0]
@@ -107,12 +107,12 @@ cdef class Table:
         return step
 
     cpdef Pass rounding_pass(self, int shift, str result="uint8"):
-        """It drops `shift` bits, rounding half up."""
+        """A fixed-point pass that drops `shift` bits, rounding half up."""
         return self.fixed_pass(result, shift, (1 << shift) >> 1)
 
 
 cdef bint clamp_output(Table table, Py_ssize_t i, bint folds) noexcept:
-    """Returns whether it had a tap outside."""
+    """Clamps the taps of output `i`, and returns whether any lay outside the source."""
     cdef Py_ssize_t k, first = table.first[i], last = table.axis.n - 1, low = min(max(first, 0), last), place = 0
     cdef double weight
     if first >= 0 and first + table.count[i] - 1 <= last:
@@ -127,7 +127,7 @@ cdef bint clamp_output(Table table, Py_ssize_t i, bint folds) noexcept:
 
 
 cdef void fold_output(Table table, Py_ssize_t i, double *weights) noexcept:
-    """Adds each tap to the sample that stands at its position. Those adjoin, and are no more than the taps."""
+    """Adds each tap's weight to the sample that the border maps it to. Those are contiguous, and fit the width."""
     cdef Py_ssize_t k, sample, n = table.axis.n, low = n, high = 0
     for k in range(table.count[i]):
         sample = sample_at(table.first[i] + k, n, table.axis.past_ends)

@@ -8,18 +8,18 @@ cdef struct TapTable:
     Py_ssize_t outputs, width
     int32_t *first
     int32_t *count
-    # Each output's taps from its first nonzero weight to its last. With `repeats_last` they may pass its count.
+    # Each output's nonzero weights lie from `skipped` to `used`. With `repeats_last`, `used` may pass its count.
     int32_t *skipped
     int32_t *used
-    # Output i's tap k is at ``k * outputs + i``, so that every loop has outputs as its lanes. A vector may overrun.
+    # Output i's tap k is at ``k * outputs + i``, so loops vectorise over outputs. A vector load may overrun the end.
     char *weights
-    # Of all outputs together: the samples that they may read, their counts' sum, and their extremes.
+    # These summarise all outputs: the samples that they may read, the sum of their counts, and their extremes.
     Span reads
     Py_ssize_t taps
     int32_t least_first, most_stop, least_count, most_count, most_skipped, most_used
-    # Whether a weight past a count is not zero, and whether the pass then weighs the last sample again.
+    # These say whether a weight past a count is not zero, and whether the pass then weighs the last sample again.
     bint passes_counts, repeats_last
-    # Of integers: the largest magnitude, and the extreme sums of one output's negative and positive weights.
+    # Integer weights record their largest magnitude, and the extreme sums of one output's negative and positive ones.
     int64_t largest, most_negative, most_positive
 
 
@@ -27,9 +27,9 @@ cdef struct TapTable:
 @cython.no_gc
 cdef class CompiledTaps:
     cdef TapTable table
-    # NumPy's number for the weights' type.
+    # This is NumPy's type number for the weights.
     cdef int number
-    # The position that index 0 stands for, until the plan is cropped. It is not 0 only where taps may lie outside.
+    # Index 0 stands for this position until the plan is cropped. It is 0 unless taps may lie outside the source.
     cdef Py_ssize_t origin
 
     cdef void finish(self, int number) noexcept

@@ -25,7 +25,7 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class CompiledTaps:
-    """It reads as a `Taps` does, though each array is a copy. Until `finish`, the weights are float64."""
+    """It has the attributes of a `Taps`, but each access makes a copy. Until `finish`, the weights are float64."""
 
     def __dealloc__(self):
         free(self.table.weights)
@@ -73,7 +73,7 @@ cdef CompiledTaps blank_taps(Py_ssize_t outputs, Py_ssize_t width):
 
 
 cdef CompiledTaps compiled(taps):
-    """From either kind of table."""
+    """Converts a `Taps` to a `CompiledTaps`. One that is already compiled is returned as it is."""
     if type(taps) is CompiledTaps:
         return taps
     first, count, weights = parts = taps.first, taps.count, taps.weights
@@ -101,7 +101,7 @@ cdef wide_void narrow_and_survey(TapTable *table, int number) noexcept:
 
 
 cdef inline void survey_places(TapTable *table) noexcept:
-    """A table that is not yet checked may hold anything, so its sums are unsigned."""
+    """Records the extremes of the taps' indices. An unchecked table may hold anything, so the sums are unsigned."""
     cdef const int32_t *first = table.first
     cdef const int32_t *count = table.count
     cdef int32_t least_first = INT32_MAX, least_count = INT32_MAX
@@ -130,7 +130,7 @@ cdef inline void survey_weights(TapTable *table, Weight *weights) noexcept:
     cdef int32_t *all_skipped = table.skipped
     cdef int32_t *all_used = table.used
     cdef int32_t k, least = 0, most = 0
-    # In place, so by way of a copy that the compiler knows to lie elsewhere.
+    # Weights are narrowed in place, through a local copy so that the compiler can rule out aliasing.
     while Weight is not double and start < length:
         lanes = min(length - start, LANES)
         for i in range(lanes):

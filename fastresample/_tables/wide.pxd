@@ -1,5 +1,5 @@
-# Tables are built with outputs as lanes. Where the loader can choose, those loops are also compiled for wider vectors.
-# Every copy gives the same bits, since none may fuse or reorder.
+# Tables are built with one output in each vector lane. Where the loader can choose between clones, those loops are also
+# compiled for wider vectors. Every clone gives the same bits, since none may fuse or reorder.
 
 cdef extern from *:
     """
@@ -14,5 +14,5 @@ cdef extern from *:
     ctypedef void wide_void "WIDE_VOID"
 
 cdef enum:
-    # Outputs at a time, where each needs something kept from one tap to the next.
+    # Loops that carry a value from one tap to the next work on this many outputs at a time.
     LANES = 128

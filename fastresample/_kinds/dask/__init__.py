@@ -18,7 +18,7 @@ from .tiles import Grid, Tiler
 
 
 def defer(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, threads: int | None, backend: str | None) -> Any:
-    """`x` is the adapter of a dask array, which may lie inside a `Quantized`."""
+    """Builds the lazy result. `x` is the adapter of a dask array, or of a `Quantized` that holds one."""
     if out is not None:
         raise TypeError("out= cannot be used with a dask array, whose result is lazy: call result.store(out)")
     check_threads(threads)

@@ -15,7 +15,7 @@ from .tiles import Grid, Tiler
 
 
 class TiledLayer(Layer):
-    """Keys are ``(name, *block)``, and ``(cut_name, *block, *source chunk)`` for what a block is made of."""
+    """A block's key is ``(name, *block)``. A source chunk's share of it is ``(cut_name, *block, *source chunk)``."""
 
     has_legacy_tasks = False
 
@@ -78,7 +78,7 @@ def as_array(x: Any, layer: TiledLayer, meta: Any) -> Any:
     if not hasattr(x, "expr"):
         graph = HighLevelGraph.from_collections(layer.name, layer, dependencies=[x])
         return da.Array(graph, layer.name, chunks, meta=meta)  # type: ignore[no-untyped-call,unused-ignore]
-    # With dask's query planning, an array is an expression. The one that takes a graph needs all of its tasks.
+    # With dask's query planning an array is an expression, and `from_graph` needs all of its tasks at once.
     from dask.array._array_expr._collection import from_graph
 
     layer.source_name = next(flatten(x.__dask_keys__()))[0]  # type: ignore[no-untyped-call]

@@ -26,7 +26,7 @@ from ..._run.executor import Batch
 
 # Finishing outputs early pays only if the halo of a chunk is a small part of it.
 _MIN_FILTERS_IN_A_CHUNK = 4
-# A warped block of tiny chunks would be nearly all overhead.
+# Without a minimum length, a warp of tiny chunks would be nearly all overhead.
 _MIN_WARPED_BLOCK = 64
 
 
@@ -39,19 +39,19 @@ class Segment(NamedTuple):
 
 
 class Block(NamedTuple):
-    """One chunk of the result. A tile of it is one segment on each axis."""
+    """One chunk of the result. It is divided into tiles, each of which has one segment on each axis."""
 
     segments: tuple[list[Segment], ...]
-    #: On each axis, the source chunks that it reads.
+    #: For each axis, this lists the source chunks that the block reads.
     chunks: list[list[int]]
-    #: For a block of one tile, its steps if they hold operands. Each holds only its own part of those.
+    #: A block of a non-separable operation has its own steps, which hold only its part of the operands.
     steps: list[Step] | None
 
 
-#: Samples of the source, by the position of the first.
+#: Subarrays of the source, keyed by the position of their first sample.
 Pieces = dict[tuple[int, ...], NDArray[Any]]
-#: What a source chunk gives to a block's tiles, by their place in it: a tile's outputs if it needs no other chunk,
-#: and otherwise samples. The keys are plain tuples, since no other kind survives a transfer.
+#: What a source chunk gives to each tile of a block: the tile's outputs if it needs no other chunk, and otherwise
+#: samples. The keys are the tiles' indices as plain tuples, since no other kind of tuple survives dask's serialization.
 Share = dict[tuple[int, ...], NDArray[Any] | Pieces]
 
 
@@ -60,7 +60,7 @@ class _Extent:
     """One axis while the length of its blocks is being chosen."""
 
     length: int
-    #: Source samples from one output to the next, and under one output.
+    #: `step` is the source samples from one output to the next, and `taps` is how many one output reads.
     step: float
     taps: int
     is_divisible: bool
@@ -103,7 +103,7 @@ class Grid:
             extent = max(divisible, key=lambda extent: extent.length * extent.step / extent.taps)
             extent.length = (extent.length + 1) // 2
         touched = [min(e.samples + 2 * chunk, n) for e, chunk, n in zip(extents, longest, source.shape, strict=True)]
-        #: Whether the chunks that a block touches are too much to hand to one task uncut.
+        #: Chunks are cut first if those that a block touches are too large to pass to one task whole.
         self.cuts = math.prod(touched) * read_size > limit / 8
         shrinks = math.prod(extent.step for extent in extents) * read_size > item_size
         self.finishes_early = (self.cuts and shrinks) and all(
@@ -122,7 +122,7 @@ class Grid:
         return steps.reads_of([Step(None, window, None, self.operands)], self.operation, self.source)
 
     def _extents(self, shape: tuple[int, ...], longest: list[int]) -> list[_Extent]:
-        """A block starts as the image of a source chunk, or longer if it would be mostly overlap."""
+        """The first guess of a block's size: the outputs of one source chunk, or more if it would be mostly halo."""
         taps = [max(sum(high - low for low, high in each), 1) for each in self._reads(self.middle)]
         warped = [index for index, axis in enumerate(self.maps) if axis.role == "warped"]
         step = side = 1.0
@@ -159,7 +159,7 @@ class Grid:
         return self._blocks[index]
 
     def _segments_of(self, axis: int, index: int) -> list[Segment]:
-        """A block's outputs on one axis. To finish early, they are split on both sides of each edge between chunks."""
+        """Splits a block's outputs on one axis. To finish early, they are split on both sides of each chunk edge."""
         if (axis, index) not in self._segments:
             (start, stop), (role, origin, step) = self.spans[axis][index], self.maps[axis]
             splits, halo = set(), self.extents[axis].taps / 2 + 1 if role == "resampled" else 0
@@ -191,7 +191,7 @@ class Tiler:
     source: Source
     source_type: np.dtype[Any]
     result_type: np.dtype[Any]
-    #: Fill values that are read as `nodata`.
+    #: These fill values are read as `nodata`.
     fills: list[Any]
     nodata: Any
     threads: int
@@ -248,7 +248,7 @@ class Tiler:
 
 
 class _Gathered(Array):
-    """The whole source, of which only some pieces are at hand. The rest has no weight, and reads as zeros."""
+    """Stands for the whole source when only some subarrays are loaded. The rest has no weight, and reads as zeros."""
 
     in_memory = keeps_jobs = False
     layout = ("gathered",)
@@ -285,5 +285,5 @@ def _clipped(intervals: list[tuple[int, int]], start: int, stop: int) -> list[tu
 
 
 def _within(box: Window, origin: Sequence[int]) -> tuple[slice, ...]:
-    """`box`, in an array that starts at `origin`."""
+    """The slices that select `box` from an array whose first sample is at `origin`."""
     return region_of(tuple((low - at, high - at) for (low, high), at in zip(box, origin, strict=True)))

@@ -1,7 +1,7 @@
-"""The row for torch tensors: gradients, compilation and tensor subclasses.
+"""The handler for torch tensors: gradients, compilation and tensor subclasses.
 
-Dynamo traces the function here, and is told to put what it calls into its graph as it is. Telling it so imports
-Dynamo, which takes seconds, so that waits until it is the one running.
+Dynamo traces `apply`, and `in_graph` tells it to put the rest of the call into its graph untraced. That module imports
+Dynamo, which takes seconds, so it is imported only while Dynamo is running.
 """
 
 from __future__ import annotations

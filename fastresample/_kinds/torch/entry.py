@@ -1,4 +1,4 @@
-"""Turns a caller's arguments into an invocation, and sends it the cheapest way that torch allows."""
+"""Turns a caller's arguments into an invocation, and runs it by the cheapest route that torch allows."""
 
 from __future__ import annotations
 
@@ -44,14 +44,14 @@ def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, 
 
 
 def _has_wrapped(operands: Any) -> bool:
-    """Whether a subclass, a transform or a tracer is following an operand."""
+    """Whether a subclass, a transform or a tracer needs to see any operand."""
     if isinstance(operands, tuple):
         return any(map(_has_wrapped, operands))
     return isinstance(operands, torch.Tensor) and not is_plain(operands)
 
 
 def _parsed_while_traced(operation: Any, x: torch.Tensor, operands: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
-    """Only a `size` stays symbolic. The call is checked now, so that a saved program never needs to be."""
+    """Parses a traced call. Only `size` stays symbolic. The call is checked now, so a saved program need not be."""
     check_dense(x)
     size = getattr(operation, "size", None)
     given = dict(enumerate(size if isinstance(size, (tuple, list)) else [size]))
@@ -69,7 +69,7 @@ def _parsed_while_traced(operation: Any, x: torch.Tensor, operands: tuple[Any, .
 
 @contextmanager
 def _jit_paused() -> Iterator[None]:
-    """Under `torch.jit.trace` a tensor's lengths are tensors, and reading one warns."""
+    """Pauses `torch.jit.trace`, under which a tensor's lengths are tensors and reading one warns."""
     state = torch._C._get_tracing_state()
     torch._C._set_tracing_state(None)  # type: ignore[attr-defined,unused-ignore]
     try:
@@ -101,14 +101,14 @@ def _apply(x: torch.Tensor, invocation: Invocation, operands: tuple[Any, ...]) -
 
 
 def _compute(x: torch.Tensor, invocation: Invocation, operands: tuple[Any, ...]) -> Any:
-    # Forward mode makes tensors of zeros that have no memory; the dispatcher gives them some.
+    # Forward mode makes zero tensors that have no memory. The dispatcher materializes them.
     if is_plain(x) and not x._is_zerotensor() and not (operands and _has_wrapped(operands)):
         return invocation.run(x, operands)
     return dispatch(x, invocation, operands)
 
 
 class _Recorded(torch.autograd.Function):
-    """Costs less than the dispatcher, and has forward mode, which `torch.library` lacks."""
+    """Records a call for autograd. It is faster than the dispatcher, and has forward mode, unlike `torch.library`."""
 
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, invocation: Invocation, adjoint: Invocation, *operands: Any) -> Any:
@@ -124,19 +124,19 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: torch.Tensor) -> Any:
-        # The adjoint of the adjoint is the operation less any constant, such as a border's fill.
+        # The adjoint of the adjoint is the operation without any constant term, such as a border's fill.
         shape, dtype = ctx.result
         return _apply(tangents[0], ctx.adjoint.adjoint(torch.empty(shape, dtype=dtype, device="meta")), ctx.operands)
 
 
 def _remember(ctx: Any, adjoint: Invocation, operands: tuple[Any, ...], result: torch.Tensor) -> None:
-    """The backward pass owes the values that the operands have now."""
+    """Copies the operands, since the backward pass must use the values that they have now."""
     ctx.adjoint, ctx.result = adjoint, (result.shape, result.dtype)
     ctx.operands = tuple([each.detach().clone() if isinstance(each, torch.Tensor) else each for each in operands])
 
 
 class _Transformed(_Recorded):
-    """The form that `torch.func` needs. It is slower: torch inspects its signature on every call."""
+    """The form of `_Recorded` that `torch.func` needs. It is slower, since torch inspects it on every call."""
 
     @staticmethod
     def forward(x: torch.Tensor, invocation: Invocation, adjoint: Any, *operands: Any) -> Any:  # type: ignore[override]
@@ -145,7 +145,7 @@ class _Transformed(_Recorded):
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
         x, invocation, adjoint, *operands = inputs
-        # A transform further out may follow x, though this one does not.
+        # An outer transform may be differentiating x, even though this one is not.
         is_followed = adjoint is None and output.dtype == x.dtype and any(ctx.needs_input_grad)
         _remember(ctx, invocation.adjoint(x) if is_followed else adjoint, tuple(operands), output)
 

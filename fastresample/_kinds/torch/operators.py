@@ -29,8 +29,8 @@ from ..plain import compute, parsed, resolved
 
 Operands = tuple[Any, ...]
 
-# An operand that is no tensor travels as an option, if it has at most so many numbers. A constant tensor on the CPU
-# would make torch skip its CUDA graphs.
+# An operand that is not a tensor is passed as an option if it has at most this many numbers. A constant tensor on the
+# CPU would make torch skip its CUDA graphs.
 _MAX_NUMBERS = 1024
 
 
@@ -55,13 +55,13 @@ class Invocation(NamedTuple):
         return without_axes(result, task.dropped)
 
     def adjoint(self, x: torch.Tensor) -> Invocation | None:
-        """What takes a gradient of the result to one of `x`. It does not keep `x`."""
+        """The invocation that maps a gradient of the result to one of `x`. It keeps no reference to `x`."""
         operation = resolved(self.operation, TorchTensor(x)).adjoint()
         return None if operation is None else Invocation(operation, self.threads, self.backend)
 
 
 class _Schema(NamedTuple):
-    """The arguments between `x` and the options, and how an operation becomes those and comes back from them."""
+    """An operator's arguments between `x` and the options, and the functions that encode and decode them."""
 
     arguments: str
     encode: Callable[[Any, torch.Tensor, Operands], tuple[list[Any], dict[str, Any]]]
@@ -128,7 +128,7 @@ def _as_tensor(operand: Any, x: torch.Tensor) -> torch.Tensor:
 def _decode(kind: Any, tensors: list[torch.Tensor], size: Any, constants: Operands = (), **options: Any) -> Any:
     given = iter(tensors)
     operands = tuple(next(given) if constant is None else constant for constant in constants)
-    # A symbolic size cannot be frozen, so it is put in afterwards. Where the operands give the size, that stands.
+    # A symbolic size cannot be frozen, so it is added after parsing. A size that the operands give is kept.
     operation, operands = parsed(kind(**options | ({"size": None} if "size" in kind._fields else {})), operands)
     is_sized = size is not None and operation.size is None
     return replaced(operation, size=tuple(size)) if is_sized else operation, operands
@@ -160,7 +160,7 @@ def _decode_upfirdn(f: Any, horizontal: Any, pads: Any, taps: Any = (None, None)
     return operation._replace(padding=(tuple(pads[:2]), tuple(pads[2:]))), operands
 
 
-# These three were released with schemas of their own.
+# These three operators were released with schemas of their own, which saved programs use.
 _SCHEMAS = {
     "resize": _Schema(
         "SymInt[]? size",
@@ -174,7 +174,7 @@ _SCHEMAS = {
 
 @cache
 def _schema(name: str) -> _Schema:
-    """Registers the operator."""
+    """The schema of the operator `name`. The first call also registers the operator."""
     general = _Schema("Tensor[] operands, SymInt[]? size", _encode, partial(_decode, OPERATIONS[name]))
     schema = _SCHEMAS.get(name, general)
 
@@ -185,7 +185,7 @@ def _schema(name: str) -> _Schema:
         return Invocation(operation, *where), operands
 
     def kernel(x: torch.Tensor, *arguments: Any) -> Any:
-        # Autograd is above this kernel, yet `x` may still say that it requires a gradient.
+        # Autograd has already been handled above this kernel, but `x` may still have `requires_grad` set.
         with torch.no_grad():
             invocation, operands = decoded(*arguments)
             return invocation.run(x, operands)
@@ -195,7 +195,7 @@ def _schema(name: str) -> _Schema:
             return decoded(*arguments)[0].empty_result(x)
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-        # This refuses an operand that requires a gradient.
+        # With gradients enabled, decoding refuses an operand that requires one.
         with torch.enable_grad():  # type: ignore[no-untyped-call,unused-ignore]
             invocation, ctx.operands = decoded(*inputs[1:])
         ctx.adjoint = invocation.adjoint(inputs[0])

@@ -1,4 +1,4 @@
-"""The row for xarray's `DataArray`: options by the names of dimensions, and a result's coordinates and attributes."""
+"""The handler for xarray's `DataArray`: it resolves dimension names, and updates coordinates and attributes."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from ..plain import parsed, resolved
 from ..stored import skipping_fills
 from . import coordinates, georeference
 
-# What a per-axis option means for a dimension that its dict leaves out.
+# A per-axis option has this default for a dimension that its dict leaves out.
 _OTHERWISE: dict[str, Callable[[int], Any]] = {
     "box": lambda n: (0, n),
     "window": lambda n: slice(None),
     "border": lambda n: None,
 }
 _CHANNELS = re.compile("c|(band|channel|rgba?)s?", re.IGNORECASE)
-# Attributes that tell of the old grid, or of the old values.
+# These attributes describe the old grid or the old values, so they are dropped.
 _OUTDATED = re.compile(
     r"actual_(range|min|max)|statistics_.*|(geo_?)?transform|affine|res|bounds|shape|width|height|pixdim|step|d[xyz]"
     r"|(.*_)?(resolution|spacing|spacings)|(pixel|voxel|cell)_?sizes?|geospatial_.*_(min|max)|physicalsize[xyz]"
@@ -60,7 +60,7 @@ def _unnamed(x: Any) -> ValueError:
 
 
 def _positional(x: Any, operation: Any) -> Any:
-    """The same options, with no names in them."""
+    """The same options, with axis numbers in place of dimension names."""
     options = operation._asdict()
     axes, by_name = operation.axes, {key: value for key, value in options.items() if isinstance(value, Mapping)}
     changes = {key: _number(x, value) for key, value in options.items() if key.endswith("_axis") and value is not None}
@@ -90,12 +90,12 @@ def _number(x: Any, axis: Any) -> Any:
 
 
 def _is_decoded(x: Any) -> bool:
-    """On opening a file, xarray puts NaN in the fill value's place, and moves its name to the encoding."""
+    """Whether xarray replaced the file's fill value by NaN. It then moves that attribute to the encoding."""
     return x.dtype.kind == "f" and any(x.encoding.get(name) is not None for name in FILL_NAMES)
 
 
 def _labelled(x: Any, data: Any, task: Task, nodata: Any) -> Any:
-    """`data`, which is the result of `task` on `x`, with the labels that still hold."""
+    """Wraps `data`, the result of `task` on `x`, with the coordinates and attributes that are still valid."""
     lengths, grid = dict(zip(x.dims, task.shape, strict=True)), dict(zip(x.dims, task.grid(), strict=True))
     changed = {
         dim: axis
@@ -108,13 +108,13 @@ def _labelled(x: Any, data: Any, task: Task, nodata: Any) -> Any:
         own = {dim: axis for dim, axis in changed.items() if dim in coordinate.dims}
         is_lost = not lost.isdisjoint(coordinate.dims) or (is_warped and georeference.is_grid_mapping(coordinate))
         if not is_lost and (new := coordinates.moved(name, coordinate.variable, own, lengths)) is not None:
-            # A lone value may describe the grid, as rioxarray's spatial_ref does.
+            # A scalar coordinate may describe the grid, as rioxarray's spatial_ref does.
             new.attrs = _kept(coordinate.attrs, x, changed if own or not coordinate.dims else {})
             moved[name] = new
     attributes = {
         name: nodata if name in FILL_NAMES and nodata is not None and np.any(value != nodata) else value
         for name, value in _kept(x.attrs, x, changed).items()
-        # Indices have none of the scores' attributes, and a warped raster has no place on the ground.
+        # Indices keep only the scores' georeferencing, and a warped raster loses its georeferencing.
         if (not is_warped if name in _GEOREFERENCING else not task.dropped)
     }
     result = xarray.DataArray(data, moved, [dim for dim in x.dims if grid[dim].role != "dropped"], x.name, attributes)

@@ -25,7 +25,7 @@ _MICROSECOND = datetime.timedelta(microseconds=1)
 
 
 def moved(name: Any, variable: Any, grid: Mapping[Any, AxisMap], lengths: Mapping[Any, int]) -> Any:
-    """The new coordinate, or None if it holds no numbers or times. `grid` has its dimensions that change."""
+    """The new coordinate, or None if it holds no numbers or times. `grid` has only the dimensions that change."""
     slices = {dim: slice(int(axis.origin), int(axis.origin) + lengths[dim]) for dim, axis in grid.items()}
     if all(
         grid[dim][1:] == (max(span.start, 0), 1) and span.stop <= variable.sizes[dim] for dim, span in slices.items()
@@ -70,7 +70,7 @@ def _longitudes(degrees: NDArray[np.float64], along: Positions) -> NDArray[np.fl
 
 
 def _times(values: NDArray[Any], along: Positions) -> NDArray[Any]:
-    """Counts are Python's integers, since a span of nanoseconds can pass int64."""
+    """Interpolates times. It counts in Python integers, since a span of nanoseconds can overflow int64."""
     unit = "ns" if np.datetime_data(values.dtype)[0] == "ns" else "us"
     is_known = ~np.isnat(values)
     counts = values.astype(f"{values.dtype.kind}8[{unit}]").astype(np.int64).astype(object)
@@ -79,13 +79,13 @@ def _times(values: NDArray[Any], along: Positions) -> NDArray[Any]:
     is_known = ~np.isnan(offsets)
     counts = first + np.frompyfunc(round, 1, 1)(np.where(is_known, offsets, 0))
     if np.abs(counts).max(initial=0) >= 2**63:
-        # The line has run on past the last date that nanoseconds can hold.
+        # Extrapolation has passed the last date that nanoseconds can hold.
         unit, counts = "us", counts // 1000
     return np.where(is_known, counts, -(2**63)).astype(np.int64).view(f"{values.dtype.kind}8[{unit}]")
 
 
 def _interpolated(values: NDArray[np.float64], along: Positions) -> NDArray[np.float64]:
-    """Linear between neighbours, and on in the same line past the ends."""
+    """Interpolates linearly between neighbours, and extrapolates linearly past the ends."""
     for axis, places in along.items():
         n = values.shape[axis]
         before = np.clip(np.floor(places), 0, max(n - 2, 0)).astype(np.intp)

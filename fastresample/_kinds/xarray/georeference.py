@@ -1,4 +1,4 @@
-"""Updates the attributes by which GDAL and rioxarray place a raster on the ground."""
+"""Updates the georeferencing attributes that GDAL and rioxarray read."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def raster_dims(x: Any) -> tuple[Any, Any] | None:
 
 
 def updated(attributes: Mapping[Any, Any], x: Any, grid: Mapping[Any, AxisMap]) -> dict[str, Any]:
-    """The new values of those of `attributes` that tie pixels to the ground. They belong to `x` or its grid mapping."""
+    """The new values of the georeferencing among `attributes`, which belong to `x` or to its grid mapping."""
     if not attributes.keys() & {"GeoTransform", "transform", "gcps"} or (dims := raster_dims(x)) is None:
         return {}
     (across, left, width), (down, top, height) = (grid.get(dim, AxisMap()) for dim in dims)
@@ -58,7 +58,7 @@ def _numbers(value: Any) -> NDArray[np.float64]:
 
 
 def _current(matrix: NDArray[np.float64], x: Any, dims: tuple[Any, Any]) -> NDArray[np.float64]:
-    """Slicing an array leaves its transform stale, so its coordinates come first, unless the raster is rotated."""
+    """Refreshes an unrotated transform from the coordinates, since slicing an array leaves its transform stale."""
     matrix = matrix.copy()
     for k, dim in enumerate(() if matrix[0, 1] or matrix[1, 0] else dims):
         if dim in x.coords and x[dim].dtype.kind in "iuf":

@@ -13,7 +13,7 @@ from ..._core.source import Source
 from ..._tables.axis import BORDERS
 from .. import hints
 
-# A few of float32's last places.
+# A box may pass the edge by this share of the axis, which is a few ulps of float32.
 _BOX_SLACK = 2.5e-7
 
 
@@ -36,7 +36,7 @@ def _per_axis(name: str, value: Any, count: int, is_lone: bool) -> tuple[Any, ..
 
 
 def scale_of(scales: Any, place: int, count: int, n: int) -> float:
-    """For the axis at `place` among the `count` that are resized."""
+    """The scale of the axis at `place` among the `count` that are resized."""
     scale = _per_axis("scale", scales, count, not isinstance(scales, tuple))[place]
     if not isinstance(scale, (float, int, numbers.Real)):
         raise TypeError(f"scale={scale!r} must be a number, or one for each axis")
@@ -78,7 +78,7 @@ def window_of(windows: Any, place: int, count: int, m: int) -> tuple[int, int]:
 
 
 def nodata_of(value: Any, source: str, result: str) -> float:
-    """`value`, once it is known to fit both types."""
+    """Checks that `value` fits both the source and the result type, and returns it."""
     if not isinstance(value, (int, float)):
         raise TypeError(f"nodata={value!r} must be a number, such as -9999 or float('nan')")
     for dtype in (source, result):
@@ -86,7 +86,7 @@ def nodata_of(value: Any, source: str, result: str) -> float:
             low, high = dtypes.INTEGERS[dtype]
             fits = low <= value <= high and value == int(value)
         elif dtype in dtypes.FLOATS and math.isfinite(value):
-            # A decimal such as -9999.9 may round as the data did, but not to another whole number.
+            # A decimal such as -9999.9 may round as the data did, but a whole number may not round to another one.
             rounded = dtypes.stored(value, dtype)
             fits = math.isclose(rounded, value, rel_tol=1e-7) and (
                 rounded == value or not abs(value) <= 2**31 or value % 1 != 0
@@ -113,7 +113,7 @@ def borders_of(border: Any, count: int) -> tuple[str | None, ...]:
 
 
 def fill_of(fill: Any, borders: Any, source: Source, channel_axis: int | None) -> tuple[Any, ...]:
-    """One value, one for each channel, or none if no border is constant."""
+    """The checked fill: one value, one for each channel, or nothing if no border is constant."""
     if "constant" not in (borders or ()):
         if fill != 0:
             raise ValueError(f"fill={fill!r} means nothing without border='constant': give both, or neither")
@@ -126,7 +126,7 @@ def fill_of(fill: Any, borders: Any, source: Source, channel_axis: int | None) -
         return tuple(dtypes.stored(level, source.dtype) for level in levels)
     low, high = dtypes.INTEGERS.get(source.dtype, (0, 1) if source.dtype == "bool" else (None, None))
     if low is None or high is None:
-        # 1.0 and 1 share a cached job, so they must fill a text alike.
+        # 1.0 and 1 share a cached job, so both must give the same fill in an array of strings.
         return tuple(int(level) if level % 1 == 0 else level for level in levels)
     if not all(low <= level <= high and level == int(level) for level in levels):
         raise ValueError(f"fill={fill!r} does not fit {source.dtype}, the type of x: give a value that x could hold")

@@ -39,14 +39,14 @@ class ResizeDerivative(NamedTuple):
     whatever the layout of the gradient that it is applied to.
     """
 
-    #: A `Resize`.
+    #: This is a `Resize`, which cannot be imported here without a cycle.
     options: Any
     source: Source
     transposed: bool
     dtype: str
 
     def resolve(self, source: Source) -> Task:
-        # A constant border adds the same whatever the input.
+        # A constant border's fill does not depend on the input, so it drops out of the derivative.
         request = self.options._replace(fill=0).resolve(self.source)
         check_linear(self.options, self.source.dtype, request.dtype)
         if self.transposed:

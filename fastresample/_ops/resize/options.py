@@ -31,13 +31,13 @@ class Resize(NamedTuple):
     border: Any = None
     fill: Any = 0
     min_valid: Any = 0.5
-    #: Not public: for each axis, the standard deviation of a Gaussian that comes first. It needs a border.
+    #: This private field has, for each axis, the standard deviation of a Gaussian prefilter. It needs a border.
     blur: Any = None
 
     def resolve(self, source: Source) -> Request:
         return resolving.resolve(self, source)
 
     def transposed(self, source: Source, dtype: str) -> ResizeDerivative:
-        """`dtype` is the type of this resize's result."""
+        """The adjoint of this resize on `source`. `dtype` is the type of the resize's result."""
         check_linear(self, source.dtype, dtype)
         return ResizeDerivative(self, source, True, source.dtype)

@@ -19,7 +19,7 @@ cdef class Request:
     cdef readonly Convention convention
     cdef readonly Source source
     cdef readonly object options, channel_axis, alpha, nodata
-    # One value, one for each channel, or none if no border is constant.
+    # `fill` has one value, one for each channel, or none if no border is constant.
     cdef readonly tuple fill
     cdef readonly double min_valid
     # `indices` are the resized axes, in the caller's order.

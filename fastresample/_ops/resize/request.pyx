@@ -17,15 +17,15 @@ from ..._core.operation import AxisMap, PaddedRegion, Step, region_of, whole_win
 from ..._tables import edits
 
 cdef enum:
-    # A part's table stays in the L2 cache, unless enough rows share it.
+    # A long axis is split into parts whose tables fit the L2 cache, or are larger if enough rows share them.
     MIN_PART_WEIGHTS = 1 << 15
     PART_WEIGHTS_PER_ROW = 1 << 12
     MAX_PART_WEIGHTS = 1 << 20
-    # Tables are built with outputs as lanes.
+    # Tables are built with one output in each vector lane, so a part needs at least this many.
     MIN_PART_OUTPUTS = 16
-    # On a device or in storage each part costs a launch or a read, so parts are this large.
+    # On a device or in storage each part costs a launch or a read, so parts are larger.
     REMOTE_PART_WEIGHTS = 1 << 22
-    # A box over more turns of a wrapped axis is gathered whole.
+    # A box that spans more periods of a wrapped axis than this is copied whole.
     MAX_TURNS = 4
 
 
@@ -33,12 +33,15 @@ cdef enum:
 cdef class Convention:
     """One library's way to resize.
 
-    `scaled_length` gives the output length for an input length and a scale. `options` says which of antialias,
-    align_corners, box, alpha, linear_light, nodata, border and dtype it takes; "size and scale" lets the two stand
-    together, and with "any type" its `check` judges the types. With "coefficients", a spline method gives
-    the B-spline's coefficients, on axes with a border that keep their spacing. With "vote", samples are ids.
-    With "exact scale", a `scale` sets the coordinates itself, and not through the length that it gives.
-    `check` refuses what the library lacks as soon as a request is made, since a lazy array is planned much later.
+    `scaled_length` gives the output length for an input length and a scale. `check` refuses what the library lacks as
+    soon as a request is made, since a lazy array is planned much later. `options` names those of antialias,
+    align_corners, box, alpha, linear_light, nodata, border and dtype that it takes, and any of these flags:
+
+    - "size and scale": both may be given together.
+    - "exact scale": a `scale` sets the coordinates directly, and not through the length that it gives.
+    - "any type": only `check` judges the types.
+    - "coefficients": a spline method gives the B-spline's coefficients, on bordered axes that keep their spacing.
+    - "vote": samples are class ids.
     """
 
     def __init__(self, plan, methods, scaled_length, options=frozenset(), antialias=False, check=None):
@@ -58,7 +61,7 @@ cdef class Request:
     dropped = ()
 
     cpdef double step_of(self, Axis axis) except? -1:
-        """Source samples from one output to the next. This and the next three are our own convention's."""
+        """The source samples from one output to the next. This and the next three follow our own convention."""
         if self.align_corners:
             return (axis.n - 1.0) / (axis.m - 1) if axis.m > 1 else <double>axis.n
         return axis.step
@@ -91,7 +94,7 @@ cdef class Request:
             )
 
     cpdef require_type(self, str like, tuple types, str option="method={method!r}"):
-        """Nearest only copies, so it takes every type."""
+        """Refuses a type that the library lacks. Nearest only copies, so it takes every type."""
         if self.source_dtype not in types and not self.copies:
             option = option.format(method=self.method, count=self.axis_count)
             raise TypeError(
@@ -126,7 +129,7 @@ cdef class Request:
         return None, steps
 
     def plan(self, window=None):
-        """As `part`, but it never cuts the work into steps."""
+        """Like `part`, but the work is never split into steps."""
         return self.cropped(window).planned(window)
 
     cdef Request cropped(self, window):
@@ -151,7 +154,7 @@ cdef class Request:
         return region, plan
 
     cdef list long_axis_tiles(self):
-        """If an axis's table would be too large beside the arrays, the outputs of each part of that axis."""
+        """Splits an axis whose table would be too large beside the arrays. Returns None if there is no such axis."""
         cdef Axis axis
         cdef double taps, budget
         cdef Py_ssize_t length

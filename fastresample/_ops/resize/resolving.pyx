@@ -109,7 +109,7 @@ cdef void check_types(Source source, str dtype) except *:
 
 
 cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes, borders, blurs) except *:
-    """Lengths stay Python objects until they are known not to be symbols, since reading one would fix it."""
+    """Adds the resized axes. Lengths stay Python objects, since converting a symbolic one would specialize it."""
     cdef list shape = list(request.source.shape), made = []
     cdef Py_ssize_t index, place, count = len(indices)
     for index in range(len(shape)):

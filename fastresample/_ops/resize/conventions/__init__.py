@@ -1,4 +1,4 @@
-"""A module for each library. A convention only chooses; it never touches a pixel."""
+"""A module for each library. A convention only builds a plan, and never touches a pixel."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ BY_NAME: dict[str | None, Convention] = {
 
 
 def find(like: Any) -> Convention:
-    """A drop-in may bring a convention of its own."""
+    """The convention that `like` names. A drop-in may pass a convention itself."""
     if isinstance(like, Convention):
         return like
     convention = BY_NAME.get(like.lower() if isinstance(like, str) else like)

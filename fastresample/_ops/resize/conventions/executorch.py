@@ -22,7 +22,7 @@ def _plan(request: Request) -> Plan:
     tables = [_weights(request, axis) for axis in request.changed_axes()]
     if request.dtype in ("float32", "float64"):
         return passes.in_floats(request, [table.clamp() for table in tables])
-    # Truncating, or rounding to a half type, shows the last bit of a sum: keep the kernel's order.
+    # Truncating, or rounding to a half type, exposes the last bit of a sum, so we sum in the kernel's order.
     steps = [passes.repeating_last(table.clamp(False).as_pass("float32", "float32")) for table in reversed(tables)]
     return request.resample("float32", steps, summation="plain", rounding="zero")
 

@@ -12,7 +12,7 @@ from ..request import Convention, Request
 from . import ours, passes
 from .torch import unfused_positions
 
-# When a cell's row takes up more bytes than this, another area kernel runs.
+# MegEngine runs another area kernel when a cell's row takes more bytes than this.
 _MAX_NARROW_BYTES = 24
 
 

@@ -94,7 +94,7 @@ class Resize(NamedTuple):
         return edits.crop(plan, {}) if self.crops else (None, plan)
 
     def changed_axes(self, shape: tuple[int, ...]) -> list[Axis]:
-        """In ascending order. A `box` is a fraction of its axis, in the type of `roi`: that decides what is outside."""
+        """The changed axes in ascending order. A `box` holds `roi`'s fractions, whose type decides what is outside."""
         rank = len(shape)
         given = range(rank) if self.axes is None else self.axes
         indices = [index % rank for index in given if -rank <= index < rank]

@@ -95,7 +95,7 @@ def _uses_ipp(request: Request, method: str) -> bool:
     if request.dtype not in _TYPES or request.channels not in _COMMON_CHANNELS:
         return False
     shortest = 2 if method == "linear" else 4
-    # Where the factor is not the ratio of the lengths, IPP warps, which needs less of a source.
+    # Where the factor is not the ratio of the lengths, IPP uses its warp, which accepts a smaller source.
     if any([abs(axis.m / axis.n - _zoom(axis)) > 1e-10 * _zoom(axis) for axis in request.axes]):
         shortest = 2
     return all([axis.n >= shortest for axis in request.axes])
@@ -131,7 +131,7 @@ def _linear(request: Request, axes: _Axes, method: str) -> Plan:
 
 
 def _linear_exact(request: Request, axes: _Axes) -> Plan:
-    """Positions are rounded to a few bits, and after that only the result is."""
+    """Plans INTER_LINEAR_EXACT, which rounds positions to a few bits and then rounds only the final result."""
     bits = {"uint8": 8, "int32": 32}.get(request.dtype, 16)
     tables = []
     for axis in axes:
@@ -143,7 +143,7 @@ def _linear_exact(request: Request, axes: _Axes) -> Plan:
     tables = [table.quantize(bits, "zero") for table in tables]
     if len(tables) == 1:
         return request.resample("uint8", [tables[0].rounding_pass(bits)])
-    # Rows reach 255 << 8, so they are lowered to fit an int16, and the second bias makes up for it.
+    # Rows reach 255 << 8, so an offset is subtracted to fit an int16. The second pass's bias adds it back.
     lowered = tables[0].fixed_pass("int16", 0, -(1 << 15))
     return request.resample("uint8", [lowered, tables[1].fixed_pass("uint8", 16, (1 << 23) + (1 << 15))])
 
@@ -156,7 +156,7 @@ def _fractional_area(request: Request, axes: _Axes) -> Plan:
 
 
 def _whole_area(request: Request, height: int, width: int) -> Plan:
-    """Block sums times a float32 reciprocal. Ties go to even, except that the code for halving rounds them up."""
+    """Multiplies block sums by a float32 reciprocal. Ties go to even, but OpenCV's halving code rounds them up."""
     rows, columns = request.axes
     count = height * width
     ties_up = height == width == 2 and request.channels in _COMMON_CHANNELS
@@ -183,10 +183,10 @@ def _block_means(axis: Axis, whole_gain: float = 1.0, cut_gain: float = 1.0) -> 
 
 
 def _cut_area(request: Request, count: int, ties_up: bool) -> Plan:
-    """With `scale`, the edge may cut the last blocks. Those are truly divided, so their ties fall differently.
+    """Plans `area` where `scale` leaves partial blocks at the edge. OpenCV divides those, so ties fall differently.
 
-    Each axis gives whole blocks a gain just off 1, and cut ones its inverse. Two such gains move a tie
-    as OpenCV's whole blocks do. Along a cut edge they cancel, to within a rounding that restores the tie.
+    Each axis gives whole blocks a gain just off 1, and partial blocks its inverse. Two such gains move a tie as
+    OpenCV's whole blocks do. Along the edge the gains cancel, to within a rounding that restores the tie.
     """
     if ties_up:
         working, nudge = ("float32", 2.0**-13) if request.dtype == "uint8" else ("float64", 2.0**-28)

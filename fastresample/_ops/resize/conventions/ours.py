@@ -23,26 +23,26 @@ _Widths = list[int]
 
 # 255 << 6 leaves a bit for Lanczos overshoot in an int16.
 _FRACTION_BITS = 6
-# A later pass sums such samples in an int32, which leaves 16 bits for its weights. Past this many
-# taps their rounding errors would add up to too much, and the pass pays for wide weights.
+# A later pass sums such samples in an int32, which leaves 16 bits for its weights. Past _NARROW_TAPS taps their
+# rounding errors would add up to too much, so the pass uses 22-bit weights.
 _NARROW_BITS, _NARROW_TAPS = 16, 48
-# So it does for filters of at least this radius, if all passes' taps, each times its weights' last place, add up to
-# more than this. tests/_api/test_promises.py bounds the errors that result.
+# Each pair is a filter radius and a rounding error, which is the sum over all passes of taps / 2**bits. A later pass
+# also uses 22-bit weights when both are reached. tests/_api/test_promises.py bounds the errors that result.
 _LIMITS, _ALIGNED_LIMITS = (4, 16 / 2**14), (3, 15 / 2**14)
 _WIDE_BITS = 22
 _MAX_SHORT_TAPS, _MAX_FIXED_RADIUS = 4, 4.5
 # Past this many taps on one axis, the low parts of wide weights could overflow a sum.
 _MAX_FIXED_TAPS = 640
-# Past this many on all axes together, float32 sums do not keep 16 bits within 0.1. 8 bits allow so many times more.
+# Past _MAX_SINGLE_TAPS on all axes, float32 sums miss 16-bit results by over 0.1. 8 bits allow 32 times as many.
 _MAX_SINGLE_TAPS, _SPARE_PRECISION = 640, 32
 
 
 def plan(request: Request) -> Plan:
-    """Every choice here follows from the whole axes' lengths, so a window changes no byte."""
+    """Plans a resize. Every choice follows from the lengths of the whole axes, so a window changes no byte."""
     axes = request.changed_axes()
     if not axes or request.copies:
         copy = request.select({axis.index: _nearest(axis) for axis in axes})
-        # A change of type could turn a valid sample into the missing value, or that into another.
+        # A change of type could turn a valid sample into the missing value, or change the missing value.
         return stages.with_nodata(copy, request) if isinstance(copy, Resample) else copy
     widths = [_tap_count(axis, request) for axis in axes]
     has_stages = request.alpha == "straight" or request.linear_light or request.nodata is not None
@@ -57,7 +57,7 @@ def plan(request: Request) -> Plan:
 
 
 def in_floats(request: Request, working: str, spare: _Count = 1) -> Resample:
-    """With so many times the precision to `spare`, longer sums go without blocks."""
+    """A plan of float passes. Sums may be `spare` times as long as usual before they are split into blocks."""
     axes = request.changed_axes()
     widths = [_tap_count(axis, request) for axis in axes]
     order = passes.cheapest_order(axes, widths, passes.FLOAT_COST, working != request.source_dtype)
@@ -123,19 +123,19 @@ def _suits_short_products(request: Request, rows: Axis, columns: Axis) -> bool:
     """
     if request.method == "cubic":
         return request.widening_of(rows) == request.widening_of(columns) == 1
-    # The means of 2 x 2 blocks are quicker still if they are exact.
+    # The mean of 2 x 2 blocks has a faster kernel, which needs exact products.
     return request.method == "linear" or (request.method == "area" and not rows.step == columns.step == 2)
 
 
 def _short_first_pass(axis: Axis, request: Request, later_taps: _Count) -> Pass:
-    """Rows hold ``(v - 128) << 7``, and a little more to make up for the floors of the next pass's products."""
+    """The first pass, whose rows hold ``(v - 128) << 7`` plus a bias that offsets the next pass's flooring."""
     bits = _weight_bits(request, axis)
     bias = (1 + 4 * (later_taps - 1) << bits - 8) - (128 << bits)
     return weights_of(request, axis).quantize_to_unit_sum(bits).fixed_pass("int16", bits - 7, bias)
 
 
 def _short_last_pass(axis: Axis, request: Request) -> Pass:
-    """Products keep 5 fraction bits."""
+    """The last pass, whose products keep 5 fraction bits."""
     return weights_of(request, axis).quantize_to_unit_sum(14).fixed_pass("uint8", 5, (128 << 5) + 16, 16)
 
 
@@ -151,7 +151,7 @@ def _weight_bits(request: Request, axis: Axis) -> int:
 
 
 def _scaled_length(n: Any, scale: Any) -> Any:
-    """Untyped, since under `torch.compile` the length is a symbol."""
+    """The length for a scale. It is untyped, since under `torch.compile` the length is a symbol."""
     return max(math.floor(n * scale + 0.5), 1)
 
 

@@ -14,18 +14,18 @@ _Tables = list[Table]
 _Axes = list[Axis]
 _Counts = list[int]
 
-# How much it saves to resample the columns first, by the arithmetic. Each puts the break-even where timings of
-# both orders put it: at shrinking by 1.4, 2 and over 3 with antialiasing.
+# These are the relative costs of resampling the columns first, for each kind of arithmetic. They put the break-even
+# where timings of both orders put it: at shrinking by 1.4, 2 and over 3 with antialiasing.
 FLOAT_COST, INTEGER_COST, SHORT_PRODUCTS_COST = 0.93, 0.88, 0.8
 # An outer axis that goes last may need an array between the passes.
 _UNFUSED_COST = 1.6
 
 
 def cheapest_order(axes: _Axes, taps: _Counts, cost: float, converts: bool) -> list[int]:
-    """The places of `axes`, of which the last two count as rows and columns.
+    """The indices into `axes` in the cheapest order of passes. The last two axes count as rows and columns.
 
-    It follows from the lengths and each axis's most `taps` alone. Where the source `converts` to floats, a first pass
-    along its columns costs more for each source sample.
+    The order depends only on the lengths and on each axis's largest number of `taps`. If the source `converts` to
+    floats, a first pass along its columns costs more for each source sample.
     """
     last = len(axes) - 1
     if last < 1:
@@ -39,7 +39,7 @@ def cheapest_order(axes: _Axes, taps: _Counts, cost: float, converts: bool) -> l
     columns_first = cost * (rows_read * (across + (columns.step if converts else 0.0)) + down)
     order, plane = [last - 1, last] if rows_first < columns_first else [last, last - 1], min(rows_first, columns_first)
     for k in range(last - 2, -1, -1):
-        # An outer axis works on whole source rows if it goes first, and otherwise has each plane that it reads resized.
+        # An outer axis that goes first works on whole source rows. If it goes last, each plane it reads is resized.
         before = (taps[k] + 1) * rows_read * columns.step + plane
         after = min(axes[k].step, taps[k]) * plane + taps[k] + 1
         order = [*order, k] if _UNFUSED_COST * after < before else [k, *order]
@@ -47,7 +47,7 @@ def cheapest_order(axes: _Axes, taps: _Counts, cost: float, converts: bool) -> l
 
 
 def in_order(tables: _Tables, cost: float, converts: bool = False) -> list[Table]:
-    """A table's width must not depend on the window."""
+    """The tables in the cheapest order of passes. A table's width must not depend on the window."""
     order = cheapest_order([table.axis for table in tables], [table.width for table in tables], cost, converts)
     return [tables[k] for k in order]
 
@@ -61,13 +61,13 @@ def float_passes(tables: _Tables, working: str, converts: bool = False) -> list[
 
 
 def repeating_last(step: Pass) -> Pass:
-    """For a linear pass whose two products round separately. Its table is clamped without folding."""
+    """Marks a linear pass whose two products round separately. Its table must be clamped without folding."""
     step.repeats_last = True
     return step
 
 
 def in_floats(request: Request, tables: _Tables, rounding: str = "even") -> Resample:
-    """The quickest float plan, for results that owe a tolerance and not the library's very bits."""
+    """The fastest float plan, for results that must be within a tolerance but need not be bit-identical."""
     working = requests.working_type(request.source_dtype, request.dtype)
     return request.resample(working, float_passes(tables, working, working != request.source_dtype), "fused", rounding)
 
@@ -78,19 +78,19 @@ def in_plain_float32(request: Request, tables: _Tables, rounding: str = "even") 
 
 
 def in_short_integers(request: Request, tables: _Tables) -> Resample:
-    """The quickest plan for up to four taps on 8 bits: within 0.75 of the real result, and flat stays flat."""
+    """The fastest plan for up to four taps on 8 bits. It is within 0.75 of the true result, and flat stays flat."""
     *earlier, last = in_order([table.quantize_to_unit_sum(14) for table in tables], SHORT_PRODUCTS_COST)
     # Rows keep 6 fraction bits.
     steps = [table.rounding_pass(8, "int16") for table in earlier]
     if last is tables[-1]:
         return request.resample("uint8", [*steps, last.rounding_pass(14 + 6 * len(steps))])
-    # Products keep 4. Each is floored, which costs half a unit on average.
+    # Products keep 4 fraction bits. Each is floored, which loses half a unit on average.
     return request.resample("uint8", [*steps, last.fixed_pass("uint8", 4, 8 + last.width // 2, 16)])
 
 
 def in_11_bits(request: Request, tables: _Tables, rounds: bool) -> Resample:
     """One exact sum over both axes with 11-bit weights. Nothing rounds in between, so any order will do."""
-    # Columns of int32 cannot be shuffled, so they had better come first.
+    # The shuffle kernel cannot read int32 rows, so the pass along the columns should come first.
     *earlier, last = in_order(tables, 0.75)
     steps, shift = [table.fixed_pass("int32", 0, 0) for table in earlier], 11 * len(tables)
     return request.resample("uint8", [*steps, last.fixed_pass("uint8", shift, rounds << shift - 1)])

@@ -64,7 +64,7 @@ def _is_crop(axis: Axis) -> bool:
 
 
 def _weights(method: str | None, axis: Axis) -> Table:
-    """With no method, they only crop."""
+    """The table for one axis. If `method` is None, it only crops."""
     start, extent = _span(axis)
     if method is None:
         return builders.given(axis, axis.indices(axis.positions(1, start)), np.ones((axis.stop - axis.start, 1)))

@@ -14,7 +14,7 @@ def zoom_step(grid_mode: bool, n: int, m: int) -> float:
 def _plan(request: Request) -> Plan:
     if not request.changed_axes() and request.dtype == request.source_dtype:
         return request.select({})
-    # Only bytes leave float32 so much to spare that they round as from SciPy's float64.
+    # Only 8-bit results leave float32 enough spare precision to round as SciPy's float64 does.
     is_exacting = request.dtype in ("uint16", "int16")
     plan = ours.in_floats(request, "float64" if is_exacting else working_type(request.source_dtype, request.dtype))
     plan.rounding = "away"
@@ -22,7 +22,7 @@ def _plan(request: Request) -> Plan:
 
 
 def _nearest(grid_mode: bool, request: Request) -> Plan:
-    """The order of the operations decides which way a tie falls."""
+    """Plans nearest in SciPy's order of operations, which decides which way a tie falls."""
     indices = {}
     for axis in request.changed_axes():
         step = zoom_step(grid_mode, axis.n, axis.m)

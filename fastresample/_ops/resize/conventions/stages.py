@@ -14,7 +14,7 @@ from ..request import Request
 _DECODE_8_BIT = (-2.1461527e-16, 2.2333654e-13, -1.0693125e-10, 4.387619e-08, 7.818126e-06, 1.3148505e-4, 9.000803e-4)
 _ENCODE_8_BIT = (-954.69226, 4392.717, -8546.724, 9194.18, -6031.0386, 2545.8442, -758.7327, 424.90408, -11.467346)
 _WEIGHT_NOISE, _MIN_WEIGHT = 1e-6, 1e-30
-# With their signs dropped, the weights on one axis add up to at most this. The longer filters reach 1.4 to 1.7.
+# The absolute weights of a cubic add up to at most this on one axis. The longer filters reach 1.4 to 1.7.
 _CUBIC_ABSOLUTE_SUM = 1.25
 
 
@@ -48,10 +48,10 @@ def _negative_weight(request: Request) -> float:
 
 def needs_float64(request: Request) -> bool:
     """Whether a stage would amplify float32's rounding errors past the promises."""
-    # Near black, the sRGB curve multiplies them by 13.
+    # Near black, the sRGB curve multiplies errors by 13.
     if request.linear_light:
         return not _is_8_bit(request)
-    # Negative weights can cancel nearly all opacity, and a flat colour is then divided by what is left.
+    # Negative weights can cancel nearly all of the alpha, and a flat colour is then divided by what is left.
     rings = radius_of(request.method) > 1
     return request.alpha == "straight" and rings and request.dtype in ("uint16", "int16")
 
@@ -61,7 +61,7 @@ def _is_8_bit(request: Request) -> bool:
 
 
 def least_opacity(dtype: str) -> float:
-    """The largest opacity that is stored as zero."""
+    """The largest alpha that is stored as zero."""
     if dtype in dtypes.INTEGERS:
         return 0.5
     return dtypes.next_after(0.0, 1.0, dtype) / 2
@@ -78,7 +78,7 @@ def _light(request: Request) -> Light:
 
 
 def _exact_nodata(given: float, source: str, dtype: str) -> NoData:
-    """The passes know the value as the source holds it, and as a float. The result gets the one that was given."""
+    """Passes compare with the value as the source stores it, but missing outputs get the exact value given."""
     value = float(given)
     if source in dtypes.FLOATS and math.isfinite(value):
         value = dtypes.stored(value, source)

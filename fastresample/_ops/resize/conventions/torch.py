@@ -95,7 +95,7 @@ def _uses_pixel_kernel(request: Request) -> bool:
 
 
 def _is_channels_last(request: Request) -> bool:
-    """As in torch, an array counts if nothing tells it from one that is."""
+    """Whether the source is channels-last. As in torch, a layout that could be either counts as channels-last."""
     is_one_pixel = all([axis.n == 1 for axis in request.axes])
     telling = [axis for axis in request.source.order if request.source.shape[axis] > 1]
     return is_one_pixel or request.channels == 1 or telling[-1] == request.channel_axis
@@ -124,7 +124,7 @@ def _windows(axis: Axis) -> Table:
 
 
 def _interpolating(request: Request, axis: Axis, single: bool) -> Table:
-    """With `single` it computes in float32."""
+    """The table of a filter that does not antialias. With `single`, it is computed in float32."""
     step = _step(axis, single, request.align_corners)
     positions: NDArray[Any]
     if request.align_corners:
@@ -151,7 +151,7 @@ def _widened(request: Request, axis: Axis, single: bool) -> Table:
 
 
 def _byte_pass(request: Request, axis: Axis) -> Pass:
-    """Weights get as many bits as keep the largest one on the whole axis within an int16."""
+    """A uint8 pass, whose weights get as many bits as keep the largest one on the whole axis within an int16."""
     table, largest = _byte_weights(request, axis)
     if axis.stop - axis.start < axis.m:
         largest = max([_byte_weights(request, part)[1] for part in _heaviest_parts(request, axis)])
@@ -172,7 +172,7 @@ def _byte_weights(request: Request, axis: Axis) -> tuple[Table, float]:
 
 
 def _heaviest_parts(request: Request, axis: Axis) -> list[Axis]:
-    """The largest weight is beside an edge, or else belongs to the output that lies nearest to a sample."""
+    """The parts of the axis that may hold the largest weight: its edges, and the outputs nearest to a sample."""
     step = _step(axis, False, request.align_corners)
     edge = int(4 / min(step, 1)) + 1 if step else axis.m
     if axis.m <= max(2 * edge, _MAX_SEARCHED_OUTPUTS):
