@@ -129,7 +129,7 @@ def _flags(convention: Convention, lengths: list[tuple[int, int]], channels: int
     if channels in (2, 4):
         # A Pillow image is weighted by its alpha unless this option says otherwise.
         choices.append(("alpha", "premultiplied"))
-    if "size and scale" in convention.options and (scale := _typed_scale(convention, lengths)):
+    if "size and scale" in convention.options and (scale := _simplest_scale(convention, lengths)):
         choices.append(("scale", scale))
     for count in range(len(choices) + 1):
         for chosen in itertools.combinations(choices, count):
@@ -137,7 +137,7 @@ def _flags(convention: Convention, lengths: list[tuple[int, int]], channels: int
                 yield dict(chosen)
 
 
-def _typed_scale(convention: Convention, lengths: list[tuple[int, int]]) -> float | None:
+def _simplest_scale(convention: Convention, lengths: list[tuple[int, int]]) -> float | None:
     """The simplest factor that gives these lengths. Some libraries take their coordinates from the factor."""
     n, m = max(lengths)
     for denominator in _SCALE_DENOMINATORS:

@@ -15,7 +15,7 @@ _VERSION = (1, 0)
 _READ_ONLY, _IS_COPIED = 1, 2
 # On other devices, such as OpenCL's, Vulkan's and Metal's, `data` may be a handle and not an address.
 _DEVICES = {2: "cuda", 10: "rocm", 13: "cuda", 14: "oneapi"}
-_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
+_TYPE_CODES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _BOOL = 6
 # DLPack's numbers for the default stream are also valid handles of it. Other devices take None.
 _DEFAULT_STREAMS = {"cuda": 1, "rocm": 0}
@@ -111,6 +111,6 @@ def _open(capsule: Any) -> tuple[_Tensor, int]:
 def _type_of(tensor: _Tensor) -> str:
     if tensor.lanes != 1 or tensor.bits % 8:
         raise TypeError(f"an array has items of {tensor.lanes} x {tensor.bits} bits: give scalars of whole bytes")
-    if tensor.code in _KINDS:
-        return f"{_KINDS[tensor.code]}{tensor.bits}"
+    if tensor.code in _TYPE_CODES:
+        return f"{_TYPE_CODES[tensor.code]}{tensor.bits}"
     return "bool" if tensor.code == _BOOL else f"DLPack type {tensor.code} of {tensor.bits} bits"

@@ -41,19 +41,19 @@ class StoredArray(Array):
         self.strides = dense_strides(self.shape, tuple(range(len(self.shape))), self.item_size)
         # A region is read into contiguous memory, so a job made for a strided NumPy view would not fit it.
         self.layout = (self.shape, dtype, "stored")
-        self.take_fills(attributes)
+        self.read_fills(attributes)
         if is_netcdf and value.scale and not value.mask:
             packed = np.array(self.fills).astype(value.dtype)
             self.fills = (packed * attributes.get("scale_factor", 1) + attributes.get("add_offset", 0)).tolist()
         #: Whether a valid sample may equal a fill value, which is in the units of the packed integers.
         self.is_unpacked = is_netcdf and value.mask and dtype != value.dtype and dtype.kind == "f"
 
-    def take_fills(self, attributes: Mapping[str, Any]) -> list[Any]:
+    def read_fills(self, attributes: Mapping[str, Any]) -> list[Any]:
         fills = [fill for name in FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
         self.fills = [fill for fill in fills if _can_hold(self.sample.value.dtype, fill)]
         return self.fills
 
-    def can_give(self, fill: Any, dtype: Any) -> bool:
+    def result_can_hold(self, fill: Any, dtype: Any) -> bool:
         """Whether a result of `dtype` can hold `fill` exactly."""
         name = name_of(dtype)
         if name in FLOATS:

@@ -3,7 +3,7 @@ from .base cimport Array
 
 
 cdef class _Traits:
-    cdef readonly object kind, name, size, storage, place, device, ordinal
+    cdef readonly object dtype, name, size, storage, place, device, ordinal
 
 
 cdef class TorchTensor(Array):

@@ -70,7 +70,7 @@ class TorchTensor(Array):
         result = TorchTensor.__new__(TorchTensor)
         try:
             if self.quantization is None or dtype != self.dtype:
-                value = torch.empty_strided(shape, steps, dtype=traits.kind, device=traits.device)
+                value = torch.empty_strided(shape, steps, dtype=traits.dtype, device=traits.device)
             else:
                 value = torch.empty_quantized(shape, self.value).as_strided(shape, steps)
                 result.quantization = self.quantization
@@ -126,9 +126,9 @@ def has_tangent(x: torch.Tensor) -> bool:
 class _Traits:
     """The properties of a dtype on a device. Each pair has one instance, so cache keys compare it by identity."""
 
-    def __init__(self, kind: torch.dtype, device: torch.device) -> None:
-        stored = _QUANTIZED.get(kind, kind)
-        self.kind, self.name, self.size = kind, str(stored).removeprefix("torch."), stored.itemsize
+    def __init__(self, dtype: torch.dtype, device: torch.device) -> None:
+        stored = _QUANTIZED.get(dtype, dtype)
+        self.dtype, self.name, self.size = dtype, str(stored).removeprefix("torch."), stored.itemsize
         #: The nearest NumPy type.
         self.storage = np.dtype(self.name if self.name in _NUMPY_TYPES else f"u{self.size}")
         # torch calls AMD's GPUs "cuda" too.

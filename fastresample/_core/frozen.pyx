@@ -10,7 +10,7 @@ from numbers import Number
 cdef enum:
     # No option but `fill` has more than a pair of values for each of NumPy's 64 axes.
     MAX_VALUES = 128
-    LONGEST_TEXT = 100
+    MAX_TEXT_LENGTH = 100
 
 Span = namedtuple("Span", "start stop step", module=__name__)
 Span.__doc__ = "A slice that can be hashed."
@@ -34,9 +34,9 @@ cpdef freeze(value):
     return int(value.real) if abs(value) < 2**64 and value == int(value.real) else freeze(float(value.real))
 
 
-cdef check_brief(str name, value):
+cdef check_option_size(str name, value):
     """Refuses a huge option, such as an image, which would take seconds to freeze and flood the error message."""
-    if isinstance(value, str) and len(value) > LONGEST_TEXT:
+    if isinstance(value, str) and len(value) > MAX_TEXT_LENGTH:
         raise ValueError(f"{name} is a text of {len(value)} characters: give a name")
     count = len(value) if isinstance(value, (tuple, list, range)) else getattr(value, "size", 0)
     count = value.numel() if hasattr(value, "numel") else count
@@ -57,7 +57,7 @@ cpdef lengths(size):
     """`size` as a tuple of Python integers."""
     if size is None or are_integers(size):
         return size
-    check_brief("size", size)
+    check_option_size("size", size)
     result = freeze(size)
     try:
         return tuple([PyNumber_Index(length) for length in (result if isinstance(result, tuple) else (result,))])
@@ -73,7 +73,7 @@ cdef bint holds_float(value):
 
 
 cpdef freeze_option(str name, value):
-    check_brief(name, value)
+    check_option_size(name, value)
     result = freeze(value)
     # 1.0 equals 1, so it would be accepted wherever a call with 1 is cached.
     if name in ("axes", "window") and holds_float(result):
@@ -97,7 +97,7 @@ cpdef frozen(operation):
         # Only the first field can be a size, and a lone length there must become a tuple.
         if option is None or are_integers(option) or (k and type(option) in (bool, int)):
             continue
-        if k and type(option) is str and len(<str>option) <= LONGEST_TEXT:
+        if k and type(option) is str and len(<str>option) <= MAX_TEXT_LENGTH:
             continue
         name = operation._fields[k]
         if not (k and type(option) is float and <double>option > 0 and name not in ("axes", "window")):

@@ -22,17 +22,17 @@ _TOO_MANY_BYTES = 0x2000000000000000
 cdef void order_axes(int rank, const cnp.npy_intp *shape, const cnp.npy_intp *strides, cnp.npy_intp *order) noexcept:
     """Sorts the axes from outermost to innermost. An axis of length 1 or stride 0 keeps its place."""
     cdef int[MAX_AXES] places
-    cdef int axis, k, telling = 0
+    cdef int axis, k, significant = 0
     for axis in range(rank):
         order[axis] = axis
         if shape[axis] > 1 and strides[axis]:
             # This is an insertion sort over the axes whose strides are significant.
-            places[telling], k = axis, telling
+            places[significant], k = axis, significant
             while k and llabs(strides[order[places[k - 1]]]) < llabs(strides[axis]):
                 order[places[k]] = order[places[k - 1]]
                 k -= 1
             order[places[k]] = axis
-            telling += 1
+            significant += 1
 
 
 cdef tuple tuple_of(const cnp.npy_intp *values, Py_ssize_t length):

@@ -39,13 +39,13 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, threads: 
             return torch.apply(operation, x, operands, out, threads, backend)
         # A dask array's meta says whether its chunks are masked.
         sample = x._meta if is_instance(getattr(x, "_meta", None), "numpy.ma", "MaskedArray") else x
-        for module, name, row in KINDS:
+        for module, name, handler in KINDS:
             if is_instance(sample, module, name):
-                return _row(row)(operation, x, operands, out, threads, backend)
+                return _handler(handler)(operation, x, operands, out, threads, backend)
     return apply_plain(operation, x, operands, out, threads, backend)
 
 
 @cache
-def _row(name: str) -> Callable[..., Any]:
+def _handler(name: str) -> Callable[..., Any]:
     """A handler imports its library, so it is loaded only once an array of that library is seen."""
     return import_module(f".{name}", __package__).apply  # type: ignore[no-any-return]

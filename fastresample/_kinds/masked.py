@@ -18,7 +18,7 @@ from .._ops.resize.options import Resize
 from .._ops.resize.request import working_type
 from .._run.executor import run
 from .._run.steps import strips
-from .plain import compute, lifted, parsed, resolved
+from .plain import compute, for_dtype, parsed, resolved
 from .stored import compute_or_defer
 
 # The sentinel is a float32 that no real data holds. It is not NaN, since an unmasked NaN must spread as usual.
@@ -27,7 +27,7 @@ _MISSING = float(np.float32(-3.1415927e38))
 _STRIP_SAMPLES = 1 << 18
 
 
-def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
+def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *run_args: Any) -> Any:
     operation, operands = parsed(operation, operands)
     is_lazy = not isinstance(x, np.ndarray)
     if out is not None and (is_lazy or not isinstance(out, np.ma.MaskedArray)):
@@ -48,12 +48,12 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: A
         NumpyArray(out.data).check_as_out(data, shape, task.dtype)
     has_mask, nodata = is_lazy or np.ma.is_masked(x), getattr(operation, "nodata", None)
     if task.mixing != "copy" and (has_mask or nodata is not None):
-        result = _coded(operation, x, task, dtype, operands, *where)
+        result = _with_sentinel(operation, x, task, dtype, operands, *run_args)
     else:
         plain = operation if nodata is not None else replaced(operation, min_valid=0.5)
-        values, mask = compute_or_defer(plain, data, operands, None, *where), False
+        values, mask = compute_or_defer(plain, data, operands, None, *run_args), False
         if has_mask:
-            mask = compute_or_defer(_for_mask(operation), wrap(ma.getmaskarray(x)), operands, None, *where)
+            mask = compute_or_defer(_for_mask(operation), wrap(ma.getmaskarray(x)), operands, None, *run_args)
         result = ma.masked_array(values, mask)
     if out is not None:
         out[...] = result
@@ -70,39 +70,41 @@ def _for_mask(operation: Any) -> Any:
     return replaced(operation, dtype=None, nodata=None, min_valid=0.5, fill=0, alpha=None, linear_light=False)
 
 
-def _coded(operation: Any, x: Any, task: Task, dtype: np.dtype[Any], operands: tuple[Any, ...], *where: Any) -> Any:
-    threads, backend = where
+def _with_sentinel(
+    operation: Any, x: Any, task: Task, dtype: np.dtype[Any], operands: tuple[Any, ...], *run_args: Any
+) -> Any:
+    threads, backend = run_args
     if task.mixing == "vote":
         # The sentinel is the largest id, so that it loses every tie.
         working = np.dtype(f"i{2 * x.itemsize}") if x.itemsize < 8 else x.dtype.newbyteorder("=")
-        coding = _Coding(working, np.iinfo(working).max, None, dtype)
+        sentinel = _Sentinel(working, np.iinfo(working).max, None, dtype)
     else:
         names = name_of(x.dtype), task.dtype
         working = np.result_type(*names) if names[0] in COMPONENTS else np.dtype(working_type(*names))
         missing = complex(_MISSING, _MISSING) if working.kind == "c" else _MISSING
-        coding = _Coding(working, missing, getattr(operation, "nodata", None), dtype)
+        sentinel = _Sentinel(working, missing, getattr(operation, "nodata", None), dtype)
         operation = replaced(task.with_nodata(missing), dtype=None)
     if not isinstance(x, np.ndarray):
-        filled = wrap(x.map_blocks(coding.filled, meta=np.empty((0,) * x.ndim, coding.working)))
-        lazy = compute_or_defer(operation, filled, operands, None, *where)
-        return lazy.map_blocks(coding.masked, meta=np.ma.empty((0,) * x.ndim, dtype))
-    filled = StoredArray(_Filled(x, coding, x.shape, coding.working))
+        filled = wrap(x.map_blocks(sentinel.filled, meta=np.empty((0,) * x.ndim, sentinel.working)))
+        lazy = compute_or_defer(operation, filled, operands, None, *run_args)
+        return lazy.map_blocks(sentinel.masked, meta=np.ma.empty((0,) * x.ndim, dtype))
+    filled = StoredArray(_Filled(x, sentinel, x.shape, sentinel.working))
     filled.keeps_jobs = x.size <= _STRIP_SAMPLES
     if operands:
-        operation, operands = operation.bind(filled, operands, *where)
+        operation, operands = operation.bind(filled, operands, *run_args)
     result = np.ma.masked_array(np.empty(task.shape, dtype), np.empty(task.shape, bool))
     divisible = [index for index, axis in enumerate(task.grid()) if axis.role != "coupled"]
     count = max(x.size, math.prod(task.shape)) // _STRIP_SAMPLES
     # Strips along an outer axis are the quickest to convert, if it is long enough.
     axis = max(divisible, key=lambda index: min(task.shape[index], count))
     for window in strips(task.shape, axis, count):
-        result[region_of(window)] = coding.masked(
-            run(lifted(operation, filled), filled, None, threads, backend, operands, window)
+        result[region_of(window)] = sentinel.masked(
+            run(for_dtype(operation, filled), filled, None, threads, backend, operands, window)
         )
     return result
 
 
-class _Coding(NamedTuple):
+class _Sentinel(NamedTuple):
     working: np.dtype[Any]
     missing: Any
     #: Samples that equal the caller's `nodata` are missing too.
@@ -130,9 +132,9 @@ class _Filled(NamedTuple):
     """A masked array with the sentinel filled in. Only the region that a window reads is converted."""
 
     x: Any
-    coding: _Coding
+    sentinel: _Sentinel
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
     def __getitem__(self, region: Any) -> Any:
-        return self.coding.filled(self.x[region])
+        return self.sentinel.filled(self.x[region])

@@ -25,10 +25,10 @@ _STRIP_BYTES = 6 << 20
 _MIN_STRIP_ROWS = 32
 
 
-def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
+def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: Any, *run_args: Any) -> Any:
     operation, operands = parsed(operation, operands)
     if isinstance(out, Image.Image):
-        return _into_image(operation, image, operands, out, *where)
+        return _into_image(operation, image, operands, out, *run_args)
     x, is_whole = PillowImage(image), out is None and operation.axes is None
     operation = operation._replace(axes="HWC"[: len(x.shape)]) if operation.axes is None else operation
     like, has_alpha = getattr(operation, "like", None), "alpha" in operation._fields
@@ -37,7 +37,7 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
     if not has_alpha or image.mode in ("1", "P", "PA") or "transparency" in image.info:
         task = resolved(operation, x)
         if task.dropped:
-            return compute(operation, NumpyArray(np.asarray(image)), operands, out, *where)
+            return compute(operation, NumpyArray(np.asarray(image)), operands, out, *run_args)
         operation, x = _for_mode(operation, x, task, like)
     mode = x.value.mode
     if has_alpha and operation.alpha == "straight" and mode not in (*_ALPHA, "1", "P", "PA"):
@@ -49,8 +49,8 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
         if is_whole and not isinstance(operation.fill, tuple):
             x.choose_bands(padded=True)
     if is_whole and x.stored is None and not operands:
-        return _in_strips(operation, x, *where)
-    return compute(operation, x, operands, out, *where)
+        return _in_strips(operation, x, *run_args)
+    return compute(operation, x, operands, out, *run_args)
 
 
 def _for_mode(operation: Any, x: PillowImage, task: Task, like: Any) -> tuple[Any, PillowImage]:
@@ -82,12 +82,12 @@ def _in_strips(operation: Any, x: PillowImage, threads: int | None, backend: str
     return target.result()
 
 
-def _into_image(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: Image.Image, *where: Any) -> Any:
+def _into_image(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: Image.Image, *run_args: Any) -> Any:
     if out is image:
         raise ValueError("out is x: give an out with memory of its own, or none")
     if operation.dtype is None:
         operation = replaced(operation, dtype=name_of(pillow_memory.storage_of(out.mode).dtype))
-    result = apply(operation, image, operands, None, *where)
+    result = apply(operation, image, operands, None, *run_args)
     if not isinstance(result, Image.Image):
         raise TypeError("out is an image, but the result is an array of indices: give a NumPy array")
     if out.size != result.size:

@@ -28,16 +28,16 @@ cpdef tuple parsed(operation, tuple operands):
 
 def resolved(operation, x):
     """The task of a parsed operation on an adapter of `_arrays`."""
-    return lifted(operation, x).resolve(x.describe())
+    return for_dtype(operation, x).resolve(x.describe())
 
 
 cpdef compute(operation, x, tuple operands, out, threads, backend):
     """Runs a parsed operation on an adapter of `_arrays`."""
     if operands:
         operation, operands = operation.bind(x, operands, threads, backend)
-    return run(lifted(operation, x), x, None if out is None else wrap_out(out), threads, backend, operands)
+    return run(for_dtype(operation, x), x, None if out is None else wrap_out(out), threads, backend, operands)
 
 
-cpdef lifted(operation, x):
+cpdef for_dtype(operation, x):
     """The operation to give the executor. If `x` is complex, it runs on the real and imaginary parts in turn."""
     return by_component(operation) if x.dtype in COMPLEX_TYPES else operation

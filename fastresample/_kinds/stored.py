@@ -16,7 +16,7 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], *rest: Any) -> Any:
     return skipping_fills(operation, cast(StoredArray, wrap(x)), operands, *rest)
 
 
-def skipping_fills(operation: Any, x: StoredArray, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
+def skipping_fills(operation: Any, x: StoredArray, operands: tuple[Any, ...], out: Any, *run_args: Any) -> Any:
     """Uses the fill value as `nodata` if the operation can. Otherwise a call that would mix one in is refused."""
     task = resolved(operation, x)
     dtype = task.dtype if out is None or operation.dtype is not None else getattr(out, "dtype", task.dtype)
@@ -25,9 +25,9 @@ def skipping_fills(operation: Any, x: StoredArray, operands: tuple[Any, ...], ou
     if x.fills and x.nodata is None:
         x.nodata = None if x.mixes else x.fills[0]
         with suppress(ValueError):
-            if x.can_give(x.fills[0], dtype):
+            if x.result_can_hold(x.fills[0], dtype):
                 operation, x.nodata = task.with_nodata(freeze(x.fills[0])), x.fills[0]
-    return compute_or_defer(operation, x, operands, out, *where)
+    return compute_or_defer(operation, x, operands, out, *run_args)
 
 
 def compute_or_defer(operation: Any, x: Any, operands: tuple[Any, ...], *rest: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 # Layouts are cached here once they have been parsed.
 _LAYOUTS: dict[str, tuple[tuple[int, ...], int]] = {}
 # This maps OME's letters for the resized axes to ours.
-_AS_OURS = str.maketrans("ZYX", "DHW")
+_FROM_OME = str.maketrans("ZYX", "DHW")
 _LEADING = [tuple(range(count)) for count in range(65)]
 # A last axis of up to MAX_CHANNELS is clearly channels. One longer than _MAX_BANDS is unlikely to be.
 MAX_CHANNELS, _MAX_BANDS = 4, 32
@@ -89,7 +89,7 @@ def refuse_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool
 def _from_layout(layout: str, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
     """The resized axes, and the channel axis or -1."""
     if layout not in _LAYOUTS:
-        letters = layout.upper().translate(_AS_OURS)
+        letters = layout.upper().translate(_FROM_OME)
         if len(set(letters).intersection("NTCDHW")) != len(layout) or not letters.strip("NTC"):
             raise ValueError(
                 f"axes={layout!r} is not a layout: use N, T, C, D or Z, H or Y, and W or X once at most, "

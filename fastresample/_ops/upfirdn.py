@@ -112,20 +112,20 @@ class _Task(Task):
     shape: tuple[int, ...]
     dtype: str
 
-    def _lines(self) -> Iterator[tuple[int, int, int, int, int]]:
+    def _axis_params(self) -> Iterator[tuple[int, int, int, int, int]]:
         """Each filtered axis, its filter's width, `up`, `down` and the padding before it."""
         options = self.options
         return zip(self.axes, self.widths, options.up, options.down, [pads[0] for pads in options.padding], strict=True)
 
     def grid(self) -> list[AxisMap]:
         maps = super().grid()
-        for axis, width, up, down, before in self._lines():
+        for axis, width, up, down, before in self._axis_params():
             maps[axis] = AxisMap("resampled", ((width - 1 - down) / 2 - before) / up + 0.5, down / up)
         return maps
 
     def adjoint(self) -> Upfirdn:
         options, padding = self.options, []
-        for axis, width, up, down, before in self._lines():
+        for axis, width, up, down, before in self._axis_params():
             padding.append(
                 (width - 1 - before, (self.source.shape[axis] - 1) * up - self.shape[axis] * down + 1 + before)
             )
@@ -145,7 +145,7 @@ class _Task(Task):
         if window is None:
             return None, plan
         spans, befores = list(window), []
-        for axis, width, up, down, pad in self._lines():
+        for axis, width, up, down, pad in self._axis_params():
             (start, stop), n = window[axis], self.source.shape[axis]
             low = min(max(-((pad - start * down) // up), 0), n - 1)
             spans[axis] = low, max(min(((stop - 1) * down + width - 1 - pad) // up + 1, n), low + 1)
@@ -155,10 +155,10 @@ class _Task(Task):
         return region_of(tuple(spans)), plan
 
 
-def _as_correlation(f: Filter | OperandFilter, is_one: bool) -> NDArray[Any] | DeviceFilter:
+def _as_correlation(f: Filter | OperandFilter, is_correlation: bool) -> NDArray[Any] | DeviceFilter:
     if isinstance(f, Filter):
-        return f.taps if is_one else np.flip(f.taps)
-    if is_one:
+        return f.taps if is_correlation else np.flip(f.taps)
+    if is_correlation:
         return DeviceFilter(f.shape, f.strides, 0, f.dtype, 1.0)
     last = sum([(length - 1) * stride for length, stride in zip(f.shape, f.strides, strict=True)])
     return DeviceFilter(f.shape, tuple([-stride for stride in f.strides]), last, f.dtype, 1.0)

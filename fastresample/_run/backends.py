@@ -116,7 +116,7 @@ def _load(name: str) -> tuple[Backend | None, str]:
     entry = _entry_points()[name]
     try:
         backend = entry.load()
-        fault = _fault_of(backend)
+        fault = _incompatibility(backend)
         if fault is None:
             reason = backend.unavailable()
             return backend, _AVAILABLE if reason is None else f"unavailable: {reason}"
@@ -126,7 +126,7 @@ def _load(name: str) -> tuple[Backend | None, str]:
     return None, f"unavailable: {fault}"
 
 
-def _fault_of(backend: Backend) -> str | None:
+def _incompatibility(backend: Backend) -> str | None:
     if backend.api_version != API_VERSION:
         outdated = "fastresample" if backend.api_version > API_VERSION else "the plugin"
         return f"it was written for version {backend.api_version} of plans, not {API_VERSION}: upgrade {outdated}"

@@ -12,7 +12,7 @@ cdef enum:
     MAX_BYTES = 32 << 20
     # A full cache drops a new call unless it is repeated within this many others. When every call has a new shape,
     # tables then reuse memory that is still in the CPU's cache, and no call that is in use is evicted.
-    MAX_ON_TRIAL = 4
+    MAX_PROBATION = 4
 
 
 @cython.final
@@ -30,7 +30,7 @@ cdef class Call:
 
 # These need no lock, and so survive forks: the GIL is held from each change until `total_bytes` is updated.
 cdef dict calls = {}
-cdef list on_trial = [], kept = []
+cdef list probation = [], kept = []
 cdef Py_ssize_t total_bytes = 0
 # This ring buffer holds the hashes of the latest keys.
 cdef uint32_t[MAX_CALLS] seen
@@ -61,7 +61,7 @@ cdef size_t hash_of(key, Py_ssize_t *nbytes) except? 0:
     return total
 
 
-cdef bint seen_lately(uint32_t hash) noexcept:
+cdef bint seen_recently(uint32_t hash) noexcept:
     global next_seen
     cdef int k, matches = 0
     for k in range(MAX_CALLS):
@@ -82,21 +82,21 @@ cdef remember(Call call, bint keep):
     if call.nbytes > MAX_BYTES or calls.setdefault(call, call) is not call:
         return
     total_bytes += call.nbytes
-    call.was_repeated = seen_lately(<uint32_t>call.hash) or keep or len(calls) <= MAX_CALLS
-    on_trial.append(call)
-    if len(on_trial) > MAX_ON_TRIAL:
-        call = on_trial.pop(0)
+    call.was_repeated = seen_recently(<uint32_t>call.hash) or keep or len(calls) <= MAX_CALLS
+    probation.append(call)
+    if len(probation) > MAX_PROBATION:
+        call = probation.pop(0)
         if call.was_repeated:
             kept.append(call)
         else:
             drop(call)
-    while len(kept) > MAX_CALLS or (total_bytes > MAX_BYTES and (kept or on_trial)):
-        drop((kept or on_trial).pop(0))
+    while len(kept) > MAX_CALLS or (total_bytes > MAX_BYTES and (kept or probation)):
+        drop((kept or probation).pop(0))
 
 
 def forget_calls():
     global total_bytes
-    on_trial.clear()
+    probation.clear()
     kept.clear()
     calls.clear()
     memset(seen, 0, sizeof(seen))

@@ -81,16 +81,16 @@ cdef Py_ssize_t _name_axis(Shapes *shapes, Py_ssize_t axis) except -1:
 cdef tuple _check_select(Select plan, Shapes *shapes):
     cdef Py_ssize_t axis, i
     cdef cnp.ndarray index
-    cdef uint32_t most, signs = 0
+    cdef uint32_t last, signs = 0
     cdef const uint32_t *places
     for axis, index in plan.indices.items():
         _name_axis(shapes, axis)
         is_row = index is not None and index.ndim == 1 and index.shape[0] == shapes.after[axis]
         is_plain = is_row and cnp.PyArray_ISCARRAY_RO(index) and cnp.PyArray_TYPE(index) == cnp.NPY_INT32
         _require(is_plain, "indices must be contiguous int32, one for each output")
-        places, most = <uint32_t *>cnp.PyArray_DATA(index), shapes.before[axis] - 1
+        places, last = <uint32_t *>cnp.PyArray_DATA(index), shapes.before[axis] - 1
         for i in range(shapes.after[axis]):
-            signs |= places[i] | (most - places[i])
+            signs |= places[i] | (last - places[i])
     _require(not signs >> 31, "an index lies outside the source")
     return plan.item_size, plan.item_size
 
@@ -129,7 +129,7 @@ cdef int _check_taps(Pass step, Shapes *shapes, int weight_type, bint is_joint) 
     _require(table.outputs == shapes.after[axis], "a table needs a row for each output")
     _require(taps.number == weight_type, "weights are not of the working type")
     _require(0 <= table.least_count and table.most_count <= table.width, "a count lies outside its weights")
-    _require(0 <= table.least_first and 0 <= table.most_stop <= shapes.before[axis], "a tap lies outside the source")
+    _require(0 <= table.min_first and 0 <= table.max_stop <= shapes.before[axis], "a tap lies outside the source")
     _require(not step.repeats_last or (table.least_count > 0 and not is_joint), "no last sample to repeat")
     _require(step.repeats_last or not table.passes_counts, "a weight past its count is not zero")
     return 0

@@ -77,7 +77,7 @@ cdef class Axis:
     cpdef running_centres(self, double origin, double step):
         """Centres found by adding `step` repeatedly, with the rounding errors that this accumulates."""
         result = empty(self.stop - self.start, cnp.NPY_FLOAT64)
-        cdef double centre = added_up(origin + step / 2, step, self.start)
+        cdef double centre = running_sum(origin + step / 2, step, self.start)
         cdef Py_ssize_t i
         for i in range(self.stop - self.start):
             doubles_of(result)[i], centre = centre, centre + step
@@ -86,7 +86,7 @@ cdef class Axis:
     cpdef inside(self, positions):
         """Clips `positions` to lie between the first sample and the last. They may be changed in place."""
         cdef cnp.ndarray result = as_doubles(positions)
-        hold_inside(doubles_of(result), cnp.PyArray_DIM(result, 0), self.n - 1)
+        clip(doubles_of(result), cnp.PyArray_DIM(result, 0), self.n - 1)
         return result
 
     cpdef indices(self, positions):
@@ -114,7 +114,7 @@ cdef class Axis:
         return result
 
 
-cdef double added_up(double total, double step, int64_t times) noexcept:
+cdef double running_sum(double total, double step, int64_t times) noexcept:
     """Adds `step` `times` times. It skips ahead, since between two powers of two each addition rounds alike."""
     cdef double earlier = 0, previous = 0, leap
     while times:
@@ -133,7 +133,7 @@ cdef wide_void fill(
         positions[i] = stored(fma(first + i, step, origin) if fused else (first + i) * step + origin, single)
 
 
-cdef wide_void hold_inside(double *positions, Py_ssize_t length, double last) noexcept:
+cdef wide_void clip(double *positions, Py_ssize_t length, double last) noexcept:
     cdef Py_ssize_t i
     for i in range(length):
         positions[i] = min(max(positions[i], 0.0), last)

@@ -1,4 +1,4 @@
 from ..plan cimport Pass
 
-cpdef Pass in_blocks(Pass step, Py_ssize_t most_taps)
+cpdef Pass in_blocks(Pass step, Py_ssize_t max_taps)
 cpdef tuple crop(plan, dict window)

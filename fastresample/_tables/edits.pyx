@@ -38,9 +38,9 @@ def as_passes(dict indices, str working):
     return steps
 
 
-cpdef Pass in_blocks(Pass step, Py_ssize_t most_taps):
+cpdef Pass in_blocks(Pass step, Py_ssize_t max_taps):
     """Makes a long float32 pass sum in blocks. `max_taps` is for the whole axis, so a window sums the same way."""
-    step.block = BLOCK if most_taps > MAX_UNBLOCKED_TAPS and step.result == "float32" else 0
+    step.block = BLOCK if max_taps > MAX_UNBLOCKED_TAPS and step.result == "float32" else 0
     return step
 
 
@@ -61,7 +61,7 @@ def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str worki
     cdef Py_ssize_t i, j, k, place, width = 1
     for i in range(table.outputs):
         for k in range(table.skipped[i], table.used[i]):
-            j = weighed(table, i, k, origin, n, wraps)
+            j = sample_of_tap(table, i, k, origin, n, wraps)
             if 0 <= j < n:
                 first[j] = first[j] if count[j] else i
                 count[j] = i + 1 - first[j]
@@ -79,7 +79,7 @@ def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str worki
         result.table.count[j] = count[j]
     for i in range(table.outputs):
         for k in range(table.skipped[i], table.used[i]):
-            j, place = weighed(table, i, k, origin, n, wraps), k * table.outputs + i
+            j, place = sample_of_tap(table, i, k, origin, n, wraps), k * table.outputs + i
             if 0 <= j < n and given.number == cnp.NPY_FLOAT64:
                 weights[(i - first[j]) * n + j] += (<double *>table.weights)[place]
             elif 0 <= j < n:
@@ -88,7 +88,7 @@ def transposed(Py_ssize_t axis, taps, Py_ssize_t origin, Py_ssize_t n, str worki
     return in_blocks(Pass(axis, result, working), width)
 
 
-cdef inline Py_ssize_t weighed(
+cdef inline Py_ssize_t sample_of_tap(
     const TapTable *table, Py_ssize_t i, Py_ssize_t k, Py_ssize_t origin, Py_ssize_t n, bint wraps
 ) noexcept:
     cdef Py_ssize_t position = origin + table.first[i] + min(k, table.count[i] - 1)
@@ -118,8 +118,8 @@ cpdef tuple crop(plan, dict window):
         plan.indices = {axis: index - spans[axis][0] for axis, index in plan.indices.items()}
     for step in () if type(plan) is Select else plan.passes:
         step.taps = taps = compiled(step.taps)
-        low = min(taps.table.least_first, <Py_ssize_t>plan.source_shape[step.axis] - 1)
-        spans[step.axis] = taps.origin + low, taps.origin + max(taps.table.most_stop, low + 1)
+        low = min(taps.table.min_first, <Py_ssize_t>plan.source_shape[step.axis] - 1)
+        spans[step.axis] = taps.origin + low, taps.origin + max(taps.table.max_stop, low + 1)
         taps.move(-low)
         taps.origin = 0
     plan.source_shape = tuple([stop - start for start, stop in spans])

@@ -117,8 +117,8 @@ cdef wide_void cubic(double *weights, Py_ssize_t outputs, bint single) noexcept:
 
 
 # The cosine and sine of 5 * pi * k / 4, which turn one sine and cosine into all eight numerators.
-cdef double[8] TURN_COS = [1, -M_SQRT1_2, 0, M_SQRT1_2, -1, M_SQRT1_2, 0, -M_SQRT1_2]
-cdef double[8] TURN_SIN = [0, -M_SQRT1_2, 1, -M_SQRT1_2, 0, M_SQRT1_2, -1, M_SQRT1_2]
+cdef double[8] PHASE_COS = [1, -M_SQRT1_2, 0, M_SQRT1_2, -1, M_SQRT1_2, 0, -M_SQRT1_2]
+cdef double[8] PHASE_SIN = [0, -M_SQRT1_2, 1, -M_SQRT1_2, 0, M_SQRT1_2, -1, M_SQRT1_2]
 
 
 cdef inline void lanczos4(float t, double *weights, cython.floating pi, double on_sample) noexcept nogil:
@@ -136,7 +136,7 @@ cdef inline void lanczos4(float t, double *weights, cython.floating pi, double o
             return
     for k in range(8):
         angle = (<float>k - first) * (pi / 4)
-        values[k] = (<cython.floating>TURN_COS[k] * sine + <cython.floating>TURN_SIN[k] * cosine) / (angle * angle)
+        values[k] = (<cython.floating>PHASE_COS[k] * sine + <cython.floating>PHASE_SIN[k] * cosine) / (angle * angle)
         total += values[k]
     scale = <float>1 / total
     for k in range(8):
@@ -164,7 +164,7 @@ cdef Table zeros(Axis axis, Py_ssize_t width):
     return table
 
 
-def runs(Axis axis, starts, stops, Py_ssize_t width, weights):
+def intervals(Axis axis, starts, stops, Py_ssize_t width, weights):
     """Output i gives ``weights[i]`` to each sample from ``starts[i]`` to before ``stops[i]``."""
     cdef cnp.ndarray lows = as_doubles(starts), highs = as_doubles(stops), values = as_doubles(weights)
     cdef const double *low = <double *>cnp.PyArray_DATA(lows)

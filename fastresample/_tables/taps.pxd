@@ -16,7 +16,7 @@ cdef struct TapTable:
     # These summarise all outputs: the samples that they may read, the sum of their counts, and their extremes.
     Span reads
     Py_ssize_t taps
-    int32_t least_first, most_stop, least_count, most_count, most_skipped, most_used
+    int32_t min_first, max_stop, least_count, most_count, most_skipped, most_used
     # These say whether a weight past a count is not zero, and whether the pass then weighs the last sample again.
     bint passes_counts, repeats_last
     # Integer weights record their largest magnitude, and the extreme sums of one output's negative and positive ones.

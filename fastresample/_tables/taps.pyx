@@ -32,13 +32,13 @@ cdef class CompiledTaps:
 
     cdef void finish(self, int number) noexcept:
         self.number = number
-        narrow_and_survey(&self.table, number)
+        narrow_and_summarise(&self.table, number)
 
     cdef void move(self, int32_t distance) noexcept:
         cdef Py_ssize_t i
         for i in range(self.table.outputs):
             self.table.first[i] += distance
-        survey_places(&self.table)
+        summarise_indices(&self.table)
 
     cdef copy_of(self, const int32_t *values):
         cdef cnp.npy_intp length = self.table.outputs
@@ -77,9 +77,9 @@ cdef CompiledTaps compiled(taps):
     if type(taps) is CompiledTaps:
         return taps
     first, count, weights = parts = taps.first, taps.count, taps.weights
-    cdef bint is_sound = all([isinstance(part, np.ndarray) and part.flags.c_contiguous for part in parts])
-    is_sound = is_sound and weights.ndim == 2 and first.shape == count.shape == weights.shape[:1]
-    if not (is_sound and first.dtype == count.dtype == np.int32 and weights.dtype in (np.int32, np.float32, float)):
+    cdef bint is_valid = all([isinstance(part, np.ndarray) and part.flags.c_contiguous for part in parts])
+    is_valid = is_valid and weights.ndim == 2 and first.shape == count.shape == weights.shape[:1]
+    if not (is_valid and first.dtype == count.dtype == np.int32 and weights.dtype in (np.int32, np.float32, float)):
         raise ValueError("the plan is not valid: a table needs contiguous int32 and weights for each output")
     cdef cnp.npy_intp[2] shape = [weights.shape[1], len(weights)]
     cdef CompiledTaps result = blank_taps(shape[1], shape[0])
@@ -90,37 +90,37 @@ cdef CompiledTaps compiled(taps):
     return result
 
 
-cdef wide_void narrow_and_survey(TapTable *table, int number) noexcept:
+cdef wide_void narrow_and_summarise(TapTable *table, int number) noexcept:
     if number == cnp.NPY_INT32:
-        survey_weights(table, <int32_t *>table.weights)
+        summarise_weights(table, <int32_t *>table.weights)
     elif number == cnp.NPY_FLOAT32:
-        survey_weights(table, <float *>table.weights)
+        summarise_weights(table, <float *>table.weights)
     else:
-        survey_weights(table, <double *>table.weights)
-    survey_places(table)
+        summarise_weights(table, <double *>table.weights)
+    summarise_indices(table)
 
 
-cdef inline void survey_places(TapTable *table) noexcept:
+cdef inline void summarise_indices(TapTable *table) noexcept:
     """Records the extremes of the taps' indices. An unchecked table may hold anything, so the sums are unsigned."""
     cdef const int32_t *first = table.first
     cdef const int32_t *count = table.count
-    cdef int32_t least_first = INT32_MAX, least_count = INT32_MAX
+    cdef int32_t min_first = INT32_MAX, least_count = INT32_MAX
     cdef int32_t most_count = 0, most_skipped = 0, most_used = 0, spare = 0
     cdef uint32_t stop = 0, taps = 0
     cdef Py_ssize_t i
     for i in range(table.outputs):
-        least_first, stop = min(least_first, first[i]), max(stop, <uint32_t>first[i] + <uint32_t>count[i])
+        min_first, stop = min(min_first, first[i]), max(stop, <uint32_t>first[i] + <uint32_t>count[i])
         least_count, most_count, taps = min(least_count, count[i]), max(most_count, count[i]), taps + count[i]
         most_skipped, most_used = max(most_skipped, table.skipped[i]), max(most_used, table.used[i])
         spare |= count[i] < table.used[i]
-    table.least_first, table.most_stop, table.taps, table.reads = least_first, stop, taps, Span(least_first, stop)
+    table.min_first, table.max_stop, table.taps, table.reads = min_first, stop, taps, Span(min_first, stop)
     table.least_count, table.most_count, table.most_skipped = least_count, most_count, most_skipped
     table.most_used, table.passes_counts = most_used, spare
-    if least_count == 0 and table.most_stop >= 0 and least_first >= 0:
+    if least_count == 0 and table.max_stop >= 0 and min_first >= 0:
         table.reads = source_span(table, Span(0, table.outputs))
 
 
-cdef inline void survey_weights(TapTable *table, Weight *weights) noexcept:
+cdef inline void summarise_weights(TapTable *table, Weight *weights) noexcept:
     cdef Py_ssize_t i, start = 0, lanes, outputs = table.outputs, length = outputs * table.width
     cdef Weight[LANES] narrowed
     cdef int32_t[LANES] skipped, used
@@ -129,7 +129,7 @@ cdef inline void survey_weights(TapTable *table, Weight *weights) noexcept:
     cdef const Weight *row
     cdef int32_t *all_skipped = table.skipped
     cdef int32_t *all_used = table.used
-    cdef int32_t k, least = 0, most = 0
+    cdef int32_t k, minimum = 0, maximum = 0
     # Weights are narrowed in place, through a local copy so that the compiler can rule out aliasing.
     while Weight is not double and start < length:
         lanes = min(length - start, LANES)
@@ -138,7 +138,7 @@ cdef inline void survey_weights(TapTable *table, Weight *weights) noexcept:
         for i in range(lanes):
             weights[start + i] = narrowed[i]
             if Weight is int32_t:
-                least, most = min(least, narrowed[i]), max(most, narrowed[i])
+                minimum, maximum = min(minimum, narrowed[i]), max(maximum, narrowed[i])
         start += lanes
     start = 0
     while start < outputs:
@@ -161,5 +161,5 @@ cdef inline void survey_weights(TapTable *table, Weight *weights) noexcept:
                 most_negative = min(most_negative, negative[i])
                 most_positive = max(most_positive, total[i] - negative[i])
         start += lanes
-    table.largest = max(-<int64_t>least, <int64_t>most)
+    table.largest = max(-<int64_t>minimum, <int64_t>maximum)
     table.most_negative, table.most_positive = most_negative, most_positive

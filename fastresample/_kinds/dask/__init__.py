@@ -12,7 +12,7 @@ from dask.utils import parse_bytes
 from ..._core.operation import without_axes
 from ..._run import backends
 from ..._run.executor import check_threads
-from ..plain import lifted
+from ..plain import for_dtype
 from .graph import TiledLayer, as_array
 from .tiles import Grid, Tiler
 
@@ -26,7 +26,7 @@ def defer(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, threads: 
     source, stored, name = x.describe(), getattr(x, "values", x), operation.operator_name
     if operands:
         operation, operands = operation.bind(x, operands, threads, backend)
-    operation = lifted(operation, x)
+    operation = for_dtype(operation, x)
     task = operation.resolve(source)
     meta = stored.empty((0,) * len(x.shape), task.dtype, operation.dtype).value
     if 0 in task.shape:

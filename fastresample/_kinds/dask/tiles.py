@@ -49,10 +49,10 @@ class Block(NamedTuple):
 
 
 #: Subarrays of the source, keyed by the position of their first sample.
-Pieces = dict[tuple[int, ...], NDArray[Any]]
+Subarrays = dict[tuple[int, ...], NDArray[Any]]
 #: What a source chunk gives to each tile of a block: the tile's outputs if it needs no other chunk, and otherwise
 #: samples. The keys are the tiles' indices as plain tuples, since no other kind of tuple survives dask's serialization.
-Share = dict[tuple[int, ...], NDArray[Any] | Pieces]
+Share = dict[tuple[int, ...], NDArray[Any] | Subarrays]
 
 
 @dataclass(slots=True)
@@ -198,8 +198,8 @@ class Tiler:
     backend: str | None
 
     def from_chunks(self, block: Block, origins: Sequence[tuple[int, ...]], *chunks: Any) -> NDArray[Any]:
-        pieces = dict(zip(origins, map(self._samples, chunks), strict=True))
-        return self._compute(block, (0,) * len(block.segments), pieces)
+        subarrays = dict(zip(origins, map(self._samples, chunks), strict=True))
+        return self._compute(block, (0,) * len(block.segments), subarrays)
 
     def cut(self, block: Block, origin: tuple[int, ...], chunk: Any) -> Share:
         """What `block` needs of `chunk`."""
@@ -213,10 +213,13 @@ class Tiler:
             if intervals == [segments[k].reads for segments, k in zip(block.segments, place, strict=True)]:
                 share[place] = self._compute(block, place, {origin: chunk})
             else:
-                pieces = {
+                subarrays = {
                     tuple(low for low, _ in box): chunk[_within(box, origin)] for box in itertools.product(*intervals)
                 }
-                share[place] = {at: piece.copy() if piece.size < chunk.size else piece for at, piece in pieces.items()}
+                share[place] = {
+                    at: subarray.copy() if subarray.size < chunk.size else subarray
+                    for at, subarray in subarrays.items()
+                }
         return share
 
     def join(self, block: Block, *shares: Share) -> NDArray[Any]:
@@ -228,7 +231,9 @@ class Tiler:
             if found and isinstance(found[0], np.ndarray):
                 tile = found[0]
             else:
-                tile = self._compute(block, place, dict(item for pieces in found for item in dict(pieces).items()))
+                tile = self._compute(
+                    block, place, dict(item for subarrays in found for item in dict(subarrays).items())
+                )
             if len(places) == 1:
                 return tile
             result[_within(_window(block, place), corner)] = tile
@@ -239,10 +244,10 @@ class Tiler:
             raise TypeError("x has masked chunks, but does not say so: give dask.array.ma.masked_array(x)")
         return np.asarray(chunk, self.source_type)
 
-    def _compute(self, block: Block, place: tuple[int, ...], pieces: Pieces) -> NDArray[Any]:
+    def _compute(self, block: Block, place: tuple[int, ...], subarrays: Subarrays) -> NDArray[Any]:
         window, batch = _window(block, place), Batch(self.threads, self.backend)
         result = np.empty([stop - start for start, stop in window], self.result_type)
-        steps.add(block.steps or [Step(None, window)], self.operation, _Gathered(self, pieces), result, batch)
+        steps.add(block.steps or [Step(None, window)], self.operation, _Gathered(self, subarrays), result, batch)
         batch.run()
         return result
 
@@ -253,8 +258,8 @@ class _Gathered(Array):
     in_memory = keeps_jobs = False
     layout = ("gathered",)
 
-    def __init__(self, tiler: Tiler, pieces: Pieces) -> None:
-        self.tiler, self.pieces = tiler, pieces
+    def __init__(self, tiler: Tiler, subarrays: Subarrays) -> None:
+        self.tiler, self.subarrays = tiler, subarrays
 
     def describe(self) -> Source:
         return self.tiler.source
@@ -263,16 +268,16 @@ class _Gathered(Array):
         tiler = self.tiler
         box = tuple((span.start, span.stop) for span in region or [slice(0, n) for n in tiler.source.shape])
         samples = None
-        for at, piece in self.pieces.items():
+        for at, subarray in self.subarrays.items():
             common = tuple(
-                (max(low, k), min(high, k + n)) for (low, high), k, n in zip(box, at, piece.shape, strict=True)
+                (max(low, k), min(high, k + n)) for (low, high), k, n in zip(box, at, subarray.shape, strict=True)
             )
             if common == box and not tiler.fills:
-                return piece[_within(box, at)]
+                return subarray[_within(box, at)]
             if all(low < high for low, high in common):
                 samples = np.zeros([b - a for a, b in box], tiler.source_type) if samples is None else samples
                 place = _within(common, [low for low, _ in box])
-                samples[place] = with_one_fill(piece[_within(common, at)], tiler.fills, tiler.nodata)
+                samples[place] = with_one_fill(subarray[_within(common, at)], tiler.fills, tiler.nodata)
         return np.zeros([b - a for a, b in box], tiler.source_type) if samples is None else samples
 
 

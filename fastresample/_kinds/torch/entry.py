@@ -26,15 +26,15 @@ def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, 
     operation, operands = parsed(operation, operands) if is_eager else _parsed_while_traced(operation, x, operands)
     if x.is_quantized:
         operation = with_stored_fill(operation, *TorchTensor(x).quantization)  # type: ignore[misc]
-    is_followed = needs_derivative(x)
-    if is_eager and not is_followed and not x._is_zerotensor():
+    needs_grad = needs_derivative(x)
+    if is_eager and not needs_grad and not x._is_zerotensor():
         return compute(operation, TorchTensor(x), operands, out, threads, backend)
     if out is None:
         return _apply(x, Invocation(operation, threads, backend), operands)
     if operation.dtype is None:
         operation = replaced(operation, dtype=_arrays.wrap(out).dtype)
     invocation = Invocation(operation, threads, backend)
-    if is_followed and invocation.adjoint(x) is not None:
+    if needs_grad and invocation.adjoint(x) is not None:
         raise ValueError("x requires a gradient, but out= has none: drop out=, or pass x.detach()")
     if not isinstance(out, torch.Tensor) or (is_eager and is_plain(out)):
         return invocation.run(x, operands, out)
@@ -88,14 +88,14 @@ def _specialized(value: Any) -> Any:
 
 
 def _apply(x: torch.Tensor, invocation: Invocation, operands: tuple[Any, ...]) -> Any:
-    is_followed = needs_derivative(x)
+    needs_grad = needs_derivative(x)
     with _jit_paused():
-        adjoint = invocation.adjoint(x) if is_followed else None
-    if is_followed and adjoint is None:
-        x, is_followed = x.detach(), False
+        adjoint = invocation.adjoint(x) if needs_grad else None
+    if needs_grad and adjoint is None:
+        x, needs_grad = x.detach(), False
     if _are_functorch_transforms_active():
         return _Transformed.apply(x, invocation, adjoint, *operands)  # type: ignore[no-untyped-call,unused-ignore]
-    if is_followed and (is_plain(x) or has_tangent(x)):
+    if needs_grad and (is_plain(x) or has_tangent(x)):
         return _Recorded.apply(x, invocation, adjoint, *operands)  # type: ignore[no-untyped-call,unused-ignore]
     return _compute(x, invocation, operands)
 
@@ -113,7 +113,7 @@ class _Recorded(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, invocation: Invocation, adjoint: Invocation, *operands: Any) -> Any:
         result = _compute(x, invocation, operands)
-        _remember(ctx, adjoint, operands, result)
+        _save_for_backward(ctx, adjoint, operands, result)
         return result
 
     @staticmethod
@@ -129,7 +129,7 @@ class _Recorded(torch.autograd.Function):
         return _apply(tangents[0], ctx.adjoint.adjoint(torch.empty(shape, dtype=dtype, device="meta")), ctx.operands)
 
 
-def _remember(ctx: Any, adjoint: Invocation, operands: tuple[Any, ...], result: torch.Tensor) -> None:
+def _save_for_backward(ctx: Any, adjoint: Invocation, operands: tuple[Any, ...], result: torch.Tensor) -> None:
     """Copies the operands, since the backward pass must use the values that they have now."""
     ctx.adjoint, ctx.result = adjoint, (result.shape, result.dtype)
     ctx.operands = tuple([each.detach().clone() if isinstance(each, torch.Tensor) else each for each in operands])
@@ -146,8 +146,8 @@ class _Transformed(_Recorded):
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
         x, invocation, adjoint, *operands = inputs
         # An outer transform may be differentiating x, even though this one is not.
-        is_followed = adjoint is None and output.dtype == x.dtype and any(ctx.needs_input_grad)
-        _remember(ctx, invocation.adjoint(x) if is_followed else adjoint, tuple(operands), output)
+        needs_grad = adjoint is None and output.dtype == x.dtype and any(ctx.needs_input_grad)
+        _save_for_backward(ctx, invocation.adjoint(x) if needs_grad else adjoint, tuple(operands), output)
 
     @staticmethod
     def vmap(info: Any, in_dims: Any, x: torch.Tensor, invocation: Invocation, _: Any, *operands: Any) -> Any:

@@ -78,7 +78,7 @@ def dispatch(x: torch.Tensor, invocation: Invocation, operands: Operands) -> Any
     return getattr(torch.ops.fastresample, operation.operator_name).default(x, *arguments, text)
 
 
-def _chosen(operation: Any) -> dict[str, Any]:
+def _given_options(operation: Any) -> dict[str, Any]:
     """The options, apart from the size, that are not at their defaults."""
     if operation.dtype is not None:
         operation = operation._replace(dtype=name_of(operation.dtype))
@@ -118,7 +118,7 @@ def _encode(operation: Any, x: torch.Tensor, operands: Operands) -> tuple[list[A
 
     constants = tuple(freeze(operand) if is_option(operand) else None for operand in operands)
     tensors = [_as_tensor(operand, x) for operand in operands if not is_option(operand)]
-    return [tensors, getattr(operation, "size", None)], _chosen(operation) | {"constants": constants or None}
+    return [tensors, getattr(operation, "size", None)], _given_options(operation) | {"constants": constants or None}
 
 
 def _as_tensor(operand: Any, x: torch.Tensor) -> torch.Tensor:
@@ -137,7 +137,7 @@ def _decode(kind: Any, tensors: list[torch.Tensor], size: Any, constants: Operan
 def _encode_derivative(operation: ResizeDerivative, x: torch.Tensor, _: Operands) -> tuple[list[Any], dict[str, Any]]:
     options, source, transposed, dtype = operation
     derivative = source.dtype, source.order, transposed, dtype
-    return [options.size, source.shape], _chosen(options) | {"derivative": derivative}
+    return [options.size, source.shape], _given_options(options) | {"derivative": derivative}
 
 
 def _decode_derivative(size: Any, shape: Any, derivative: Any, **options: Any) -> tuple[Any, Operands]:
@@ -164,7 +164,7 @@ def _decode_upfirdn(f: Any, horizontal: Any, pads: Any, taps: Any = (None, None)
 _SCHEMAS = {
     "resize": _Schema(
         "SymInt[]? size",
-        lambda operation, x, operands: ([operation.size], _chosen(operation)),
+        lambda operation, x, operands: ([operation.size], _given_options(operation)),
         lambda size, **options: (Resize(size and tuple(size), **options), ()),
     ),
     "resize_derivative": _Schema("SymInt[]? size, SymInt[] source_shape", _encode_derivative, _decode_derivative),
@@ -180,9 +180,9 @@ def _schema(name: str) -> _Schema:
 
     def decoded(*arguments: Any) -> tuple[Invocation, Operands]:
         options = dict(_load(arguments[-1]))
-        where = options.pop("threads", None), options.pop("backend", None)
+        run_args = options.pop("threads", None), options.pop("backend", None)
         operation, operands = schema.decode(*arguments[:-1], **options)
-        return Invocation(operation, *where), operands
+        return Invocation(operation, *run_args), operands
 
     def kernel(x: torch.Tensor, *arguments: Any) -> Any:
         # Autograd has already been handled above this kernel, but `x` may still have `requires_grad` set.

@@ -18,7 +18,7 @@ from ..stored import skipping_fills
 from . import coordinates, georeference
 
 # A per-axis option has this default for a dimension that its dict leaves out.
-_OTHERWISE: dict[str, Callable[[int], Any]] = {
+_AXIS_DEFAULTS: dict[str, Callable[[int], Any]] = {
     "box": lambda n: (0, n),
     "window": lambda n: slice(None),
     "border": lambda n: None,
@@ -34,7 +34,7 @@ _OUTDATED = re.compile(
 _GEOREFERENCING = ("grid_mapping", "crs", "transform")
 
 
-def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: Any) -> Any:
+def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *run_args: Any) -> Any:
     if isinstance(x, xarray.Dataset):
         raise TypeError(
             "x is a Dataset: give one variable, x[name], or for several that have the dimensions to resize, "
@@ -46,16 +46,16 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *where: A
         raise TypeError(f"out is a {type(target).__name__}: give a NumPy array, or a DataArray that holds one")
     # A variable reads from its file only what is asked for.
     array = cast(StoredArray, wrap(x.variable if x.chunks is None else x.data))
-    array.take_fills(({FILL_NAMES[0]: np.nan} if _is_decoded(x) else {}) | dict(x.attrs))
+    array.read_fills(({FILL_NAMES[0]: np.nan} if _is_decoded(x) else {}) | dict(x.attrs))
     task = resolved(operation._replace(axes=Default.LEADING) if operation.axes is None else operation, array)
     has_channels = x.shape[-1] <= MAX_CHANNELS or _CHANNELS.fullmatch(str(x.dims[-1]))
     if operation.axes is None and task.grid()[-1].role not in ("resampled", "warped") and not has_channels:
-        raise _unnamed(x)
-    result = skipping_fills(operation, array, operands, target, *where)
-    return _labelled(x, result, task, array.nodata if array.mixes else None) if out is None else out
+        raise _unnamed_dims_error(x)
+    result = skipping_fills(operation, array, operands, target, *run_args)
+    return _as_data_array(x, result, task, array.nodata if array.mixes else None) if out is None else out
 
 
-def _unnamed(x: Any) -> ValueError:
+def _unnamed_dims_error(x: Any) -> ValueError:
     return ValueError(f"x has the dimensions {x.dims}: name those to resample, as in axes={x.dims[-2:]}")
 
 
@@ -63,25 +63,27 @@ def _positional(x: Any, operation: Any) -> Any:
     """The same options, with axis numbers in place of dimension names."""
     options = operation._asdict()
     axes, by_name = operation.axes, {key: value for key, value in options.items() if isinstance(value, Mapping)}
-    changes = {key: _number(x, value) for key, value in options.items() if key.endswith("_axis") and value is not None}
+    changes = {
+        key: _axis_number(x, value) for key, value in options.items() if key.endswith("_axis") and value is not None
+    }
     if axes is None and by_name.keys() & {"size", "scale"}:
         axes = list(by_name.get("size") or by_name["scale"])
     elif isinstance(axes, str) and axes in x.dims:
         axes = [axes]
     if axes is None or isinstance(axes, str):
         if by_name:
-            raise _unnamed(x)
+            raise _unnamed_dims_error(x)
         return operation._replace(**changes)
-    numbers = [_number(x, axis) for axis in (axes if isinstance(axes, (list, tuple)) else [axes])]
+    numbers = [_axis_number(x, axis) for axis in (axes if isinstance(axes, (list, tuple)) else [axes])]
     for key, values in by_name.items():
-        numbered = {_number(x, name): value for name, value in values.items()}
-        if numbered.keys() - set(numbers) or (key not in _OTHERWISE and len(numbered) < len(numbers)):
+        numbered = {_axis_number(x, name): value for name, value in values.items()}
+        if numbered.keys() - set(numbers) or (key not in _AXIS_DEFAULTS and len(numbered) < len(numbers)):
             raise ValueError(f"{key}={values} must name the resized dimensions, {[x.dims[k] for k in numbers]}")
-        changes[key] = [numbered[k] if k in numbered else _OTHERWISE[key](x.shape[k]) for k in numbers]
+        changes[key] = [numbered[k] if k in numbered else _AXIS_DEFAULTS[key](x.shape[k]) for k in numbers]
     return operation._replace(axes=numbers, **changes)
 
 
-def _number(x: Any, axis: Any) -> Any:
+def _axis_number(x: Any, axis: Any) -> Any:
     if axis in x.dims:
         return x.dims.index(axis)
     if isinstance(axis, str):
@@ -94,7 +96,7 @@ def _is_decoded(x: Any) -> bool:
     return x.dtype.kind == "f" and any(x.encoding.get(name) is not None for name in FILL_NAMES)
 
 
-def _labelled(x: Any, data: Any, task: Task, nodata: Any) -> Any:
+def _as_data_array(x: Any, data: Any, task: Task, nodata: Any) -> Any:
     """Wraps `data`, the result of `task` on `x`, with the coordinates and attributes that are still valid."""
     lengths, grid = dict(zip(x.dims, task.shape, strict=True)), dict(zip(x.dims, task.grid(), strict=True))
     changed = {
@@ -109,11 +111,11 @@ def _labelled(x: Any, data: Any, task: Task, nodata: Any) -> Any:
         is_lost = not lost.isdisjoint(coordinate.dims) or (is_warped and georeference.is_grid_mapping(coordinate))
         if not is_lost and (new := coordinates.moved(name, coordinate.variable, own, lengths)) is not None:
             # A scalar coordinate may describe the grid, as rioxarray's spatial_ref does.
-            new.attrs = _kept(coordinate.attrs, x, changed if own or not coordinate.dims else {})
+            new.attrs = _updated_attributes(coordinate.attrs, x, changed if own or not coordinate.dims else {})
             moved[name] = new
     attributes = {
         name: nodata if name in FILL_NAMES and nodata is not None and np.any(value != nodata) else value
-        for name, value in _kept(x.attrs, x, changed).items()
+        for name, value in _updated_attributes(x.attrs, x, changed).items()
         # Indices keep only the scores' georeferencing, and a warped raster loses its georeferencing.
         if (not is_warped if name in _GEOREFERENCING else not task.dropped)
     }
@@ -125,6 +127,6 @@ def _labelled(x: Any, data: Any, task: Task, nodata: Any) -> Any:
     return result
 
 
-def _kept(attributes: Mapping[Any, Any], x: Any, changed: Mapping[Any, AxisMap]) -> dict[Any, Any]:
+def _updated_attributes(attributes: Mapping[Any, Any], x: Any, changed: Mapping[Any, AxisMap]) -> dict[Any, Any]:
     lasting = {name: value for name, value in attributes.items() if not (changed and _OUTDATED.fullmatch(str(name)))}
     return lasting | (georeference.updated(attributes, x, changed) if changed else {})

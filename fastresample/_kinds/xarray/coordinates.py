@@ -63,10 +63,10 @@ def is_longitude(name: Any, variable: Any) -> bool:
 def _longitudes(degrees: NDArray[np.float64], along: Positions) -> NDArray[np.float64]:
     if not any((np.abs(np.diff(degrees, axis=axis)) > 180).any() for axis in along):
         return _interpolated(degrees, along)
-    least = -180 if np.nanmin(degrees) < 0 else 0
+    minimum = -180 if np.nanmin(degrees) < 0 else 0
     for axis, places in along.items():
         degrees = _interpolated(np.unwrap(degrees, period=360, axis=axis), {axis: places})
-    return (degrees - least) % 360 + least
+    return (degrees - minimum) % 360 + minimum
 
 
 def _times(values: NDArray[Any], along: Positions) -> NDArray[Any]:

@@ -26,7 +26,7 @@ cdef enum:
     # On a device or in storage each part costs a launch or a read, so parts are larger.
     REMOTE_PART_WEIGHTS = 1 << 22
     # A box that spans more periods of a wrapped axis than this is copied whole.
-    MAX_TURNS = 4
+    MAX_PERIODS = 4
 
 
 @cython.final
@@ -182,10 +182,10 @@ cdef class Request:
         axis = axes[0]
         centre, step, reach = self.footprint(axis)
         done, low, high = axis.start, centre + axis.start * step - reach, centre + (axis.stop - 1) * step + reach
-        turns = range(floor(low / axis.n), ceil(high / axis.n)) if axis.border == "wrap" else range(1)
-        for turn in turns if step and len(turns) <= MAX_TURNS else ():
-            start = max(ceil((turn * axis.n + reach - centre) / step), done)
-            stop = min(floor(((turn + 1) * axis.n - reach - centre) / step) + 1, axis.stop)
+        periods = range(floor(low / axis.n), ceil(high / axis.n)) if axis.border == "wrap" else range(1)
+        for period in periods if step and len(periods) <= MAX_PERIODS else ():
+            start = max(ceil((period * axis.n + reach - centre) / step), done)
+            stop = min(floor(((period + 1) * axis.n - reach - centre) / step) + 1, axis.stop)
             if start >= stop:
                 continue
             if done < start:

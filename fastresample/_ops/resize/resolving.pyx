@@ -16,7 +16,7 @@ from . import checks, conventions
 
 cdef dict ALIASES = hints.ALIASES
 cdef dict CONVENTIONS = conventions.BY_NAME, KNOWN_TYPES = ITEM_SIZES, LONGER_FILTERS = IN_FLOAT64
-cdef object LONGEST = MAX_LENGTH
+cdef object MAX_SAMPLES = MAX_LENGTH
 
 
 def resolve(options, Source source not None):
@@ -119,13 +119,13 @@ cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes,
         if place == count:
             continue
         n = shape[index]
-        if not 1 <= n <= LONGEST:
-            raise ValueError(f"axis {index} of x has length {n}: a resized axis needs 1 to {LONGEST} samples")
+        if not 1 <= n <= MAX_SAMPLES:
+            raise ValueError(f"axis {index} of x has length {n}: a resized axis needs 1 to {MAX_SAMPLES} samples")
         scale = None if scales is None else checks.scale_of(scales, place, count, n)
         m = request.convention.scaled_length(n, scale) if size is None else size[place]
-        if not 1 <= m <= LONGEST:
+        if not 1 <= m <= MAX_SAMPLES:
             cause = f"size={size}" if size else f"scale={scales!r}"
-            raise ValueError(f"{cause} makes axis {index} {m} long: lengths are from 1 to {LONGEST}")
+            raise ValueError(f"{cause} makes axis {index} {m} long: lengths are from 1 to {MAX_SAMPLES}")
         start, stop = 0, m
         if windows is not None:
             start, stop = checks.window_of(windows, place, count, m)
@@ -145,5 +145,5 @@ cdef void extend(Request request, Axis axis, border, double blur) except *:
     axis.extend(border, blur, prefilters or blur != 0)
     request.reads_outside |= <bint>axis.reads_outside
     centre, step, reach = request.footprint(axis)
-    if border is not None and max(centre + (axis.m - 1) * step, axis.n) - min(centre, 0) + 2 * reach > LONGEST:
-        raise ValueError(f"with its border, axis {axis.index} would span over {LONGEST} samples: use a smaller box")
+    if border is not None and max(centre + (axis.m - 1) * step, axis.n) - min(centre, 0) + 2 * reach > MAX_SAMPLES:
+        raise ValueError(f"with its border, axis {axis.index} would span over {MAX_SAMPLES} samples: use a smaller box")

@@ -179,7 +179,7 @@ def _block_means(axis: Axis, whole_gain: float = 1.0, cut_gain: float = 1.0) -> 
     starts = axis.positions(length)
     counts = np.minimum(axis.n - starts, length)
     gains = np.where(counts == length, whole_gain, cut_gain)
-    return library_builders.runs(axis, starts, starts + counts, min(length, axis.n), gains / counts)
+    return library_builders.intervals(axis, starts, starts + counts, min(length, axis.n), gains / counts)
 
 
 def _cut_area(request: Request, count: int, ties_up: bool) -> Plan:

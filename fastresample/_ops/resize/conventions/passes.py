@@ -99,7 +99,7 @@ def in_11_bits(request: Request, tables: _Tables, rounds: bool) -> Resample:
 def blocks(axis: Axis, length: int, weight: float) -> Table:
     """Output i gives `weight` to each sample of the i-th block of `length`, all of which are whole."""
     starts, stops = axis.positions(length), axis.positions(length, 1)
-    return library_builders.runs(axis, starts, stops, length, axis.positions(0, 0, weight))
+    return library_builders.intervals(axis, starts, stops, length, axis.positions(0, 0, weight))
 
 
 def block_sums(request: Request, height: int, width: int, result: str, weight: int = 1, shift: int = 0) -> Resample:

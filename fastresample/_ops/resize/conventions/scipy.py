@@ -15,8 +15,8 @@ def _plan(request: Request) -> Plan:
     if not request.changed_axes() and request.dtype == request.source_dtype:
         return request.select({})
     # Only 8-bit results leave float32 enough spare precision to round as SciPy's float64 does.
-    is_exacting = request.dtype in ("uint16", "int16")
-    plan = ours.in_floats(request, "float64" if is_exacting else working_type(request.source_dtype, request.dtype))
+    needs_float64 = request.dtype in ("uint16", "int16")
+    plan = ours.in_floats(request, "float64" if needs_float64 else working_type(request.source_dtype, request.dtype))
     plan.rounding = "away"
     return plan
 

@@ -92,12 +92,12 @@ def _nodata(value: float, dtype: str) -> NoData:
     if not math.isfinite(value):
         return NoData(value, math.nan, math.nan, value, value)
     if dtype in dtypes.INTEGERS:
-        least, most = map(float, dtypes.INTEGERS[dtype])
+        minimum, maximum = map(float, dtypes.INTEGERS[dtype])
         step = max(1.0, math.ulp(value))
         below, above = value - step, value + step
-        low = -math.inf if value == least else value - 0.5
-        high = math.inf if value == most else value + 0.5
-        return NoData(value, low, high, above if value == least else below, below if value == most else above)
+        low = -math.inf if value == minimum else value - 0.5
+        high = math.inf if value == maximum else value + 0.5
+        return NoData(value, low, high, above if value == minimum else below, below if value == maximum else above)
     held = dtypes.stored(value, dtype)
     below, above = (dtypes.next_after(held, direction, dtype) for direction in (-math.inf, math.inf))
     below, above = below if math.isfinite(below) else above, above if math.isfinite(above) else below

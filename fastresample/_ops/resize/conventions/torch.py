@@ -97,8 +97,8 @@ def _uses_pixel_kernel(request: Request) -> bool:
 def _is_channels_last(request: Request) -> bool:
     """Whether the source is channels-last. As in torch, a layout that could be either counts as channels-last."""
     is_one_pixel = all([axis.n == 1 for axis in request.axes])
-    telling = [axis for axis in request.source.order if request.source.shape[axis] > 1]
-    return is_one_pixel or request.channels == 1 or telling[-1] == request.channel_axis
+    significant = [axis for axis in request.source.order if request.source.shape[axis] > 1]
+    return is_one_pixel or request.channels == 1 or significant[-1] == request.channel_axis
 
 
 def _pixel_kernel_positions(request: Request, axis: Axis) -> NDArray[Any]:
@@ -120,7 +120,7 @@ def _windows(axis: Axis) -> Table:
     edges = np.arange(axis.start, axis.stop + 1, dtype=np.int64) * axis.n
     starts, stops = edges[:-1] // axis.m, -(-edges[1:] // axis.m)
     width = axis.n // axis.m + (2 if axis.n % axis.m else 0)
-    return library_builders.runs(axis, starts, stops, min(width, axis.n), 1 / (stops - starts))
+    return library_builders.intervals(axis, starts, stops, min(width, axis.n), 1 / (stops - starts))
 
 
 def _interpolating(request: Request, axis: Axis, single: bool) -> Table:
@@ -154,7 +154,7 @@ def _byte_pass(request: Request, axis: Axis) -> Pass:
     """A uint8 pass, whose weights get as many bits as keep the largest one on the whole axis within an int16."""
     table, largest = _byte_weights(request, axis)
     if axis.stop - axis.start < axis.m:
-        largest = max([_byte_weights(request, part)[1] for part in _heaviest_parts(request, axis)])
+        largest = max([_byte_weights(request, part)[1] for part in _largest_weight_parts(request, axis)])
     bits, doubled = 0, 2.0 * largest
     while bits < _MAX_WEIGHT_BITS and 0.5 + doubled < 32768:
         bits, doubled = bits + 1, 2 * doubled
@@ -171,7 +171,7 @@ def _byte_weights(request: Request, axis: Axis) -> tuple[Table, float]:
     return table, max(third, table.clamp().largest())
 
 
-def _heaviest_parts(request: Request, axis: Axis) -> list[Axis]:
+def _largest_weight_parts(request: Request, axis: Axis) -> list[Axis]:
     """The parts of the axis that may hold the largest weight: its edges, and the outputs nearest to a sample."""
     step = _step(axis, False, request.align_corners)
     edge = int(4 / min(step, 1)) + 1 if step else axis.m
