@@ -41,7 +41,7 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
         operation, x = _for_mode(operation, x, task, like)
     mode = x.value.mode
     if has_alpha and operation.alpha == "straight" and mode not in (*_ALPHA, "1", "P", "PA"):
-        raise ValueError(f"alpha='straight' needs opacity, but the image has mode {mode}: drop it")
+        raise ValueError(f"alpha='straight' needs an alpha band, but the image has mode {mode}: drop it")
     if has_alpha and (like is None or like in _LIKE_PILLOW):
         if mode in _ALPHA and operation.alpha is None and getattr(operation, "nodata", None) is None:
             operation = operation._replace(alpha=_ALPHA[mode])

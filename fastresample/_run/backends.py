@@ -86,7 +86,7 @@ def _for_device(device: str) -> Backend:
         if serves:
             reasons.append(f"backend {name!r} is {status}")
     if reasons:
-        raise ValueError(f"x is on {device}, but {'; '.join(reasons)}. Mend that, or move x to the CPU")
+        raise ValueError(f"x is on {device}, but {'; '.join(reasons)}. Fix that, or move x to the CPU")
     remedy = _HOW_TO_INSTALL.get(device, "install a plugin for it")
     raise ValueError(f"x is on {device}, which no installed backend serves: {remedy}, or move x to the CPU")
 

@@ -23,7 +23,7 @@ def check_alpha(alpha: Any, shape: tuple[int, ...], channel_axis: int | None, no
     if nodata is not None:
         raise ValueError(f"alpha={alpha!r} cannot be used with nodata={nodata!r}: drop one of them")
     if channel_axis is None and alpha == "straight":
-        raise ValueError(f"alpha='straight' needs a channel axis that ends in opacity, but x has shape {shape}")
+        raise ValueError(f"alpha='straight' needs a channel axis that ends in alpha, but x has shape {shape}")
 
 
 def _per_axis(name: str, value: Any, count: int, is_lone: bool) -> tuple[Any, ...]:
