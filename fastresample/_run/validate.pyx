@@ -128,9 +128,9 @@ cdef int _check_taps(Pass step, Shapes *shapes, int weight_type, bint is_joint) 
     cdef const TapTable *table = &taps.table
     _require(table.outputs == shapes.after[axis], "a table needs a row for each output")
     _require(taps.number == weight_type, "weights are not of the working type")
-    _require(0 <= table.least_count and table.most_count <= table.width, "a count lies outside its weights")
+    _require(0 <= table.min_count and table.max_count <= table.width, "a count lies outside its weights")
     _require(0 <= table.min_first and 0 <= table.max_stop <= shapes.before[axis], "a tap lies outside the source")
-    _require(not step.repeats_last or (table.least_count > 0 and not is_joint), "no last sample to repeat")
+    _require(not step.repeats_last or (table.min_count > 0 and not is_joint), "no last sample to repeat")
     _require(step.repeats_last or not table.passes_counts, "a weight past its count is not zero")
     return 0
 

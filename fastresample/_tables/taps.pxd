@@ -16,11 +16,11 @@ cdef struct TapTable:
     # These summarise all outputs: the samples that they may read, the sum of their counts, and their extremes.
     Span reads
     Py_ssize_t taps
-    int32_t min_first, max_stop, least_count, most_count, most_skipped, most_used
+    int32_t min_first, max_stop, min_count, max_count, max_skipped, max_used
     # These say whether a weight past a count is not zero, and whether the pass then weighs the last sample again.
     bint passes_counts, repeats_last
     # Integer weights record their largest magnitude, and the extreme sums of one output's negative and positive ones.
-    int64_t largest, most_negative, most_positive
+    int64_t largest, max_negative, max_positive
 
 
 @cython.final

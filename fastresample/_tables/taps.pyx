@@ -104,19 +104,19 @@ cdef inline void summarise_indices(TapTable *table) noexcept:
     """Records the extremes of the taps' indices. An unchecked table may hold anything, so the sums are unsigned."""
     cdef const int32_t *first = table.first
     cdef const int32_t *count = table.count
-    cdef int32_t min_first = INT32_MAX, least_count = INT32_MAX
-    cdef int32_t most_count = 0, most_skipped = 0, most_used = 0, spare = 0
+    cdef int32_t min_first = INT32_MAX, min_count = INT32_MAX
+    cdef int32_t max_count = 0, max_skipped = 0, max_used = 0, spare = 0
     cdef uint32_t stop = 0, taps = 0
     cdef Py_ssize_t i
     for i in range(table.outputs):
         min_first, stop = min(min_first, first[i]), max(stop, <uint32_t>first[i] + <uint32_t>count[i])
-        least_count, most_count, taps = min(least_count, count[i]), max(most_count, count[i]), taps + count[i]
-        most_skipped, most_used = max(most_skipped, table.skipped[i]), max(most_used, table.used[i])
+        min_count, max_count, taps = min(min_count, count[i]), max(max_count, count[i]), taps + count[i]
+        max_skipped, max_used = max(max_skipped, table.skipped[i]), max(max_used, table.used[i])
         spare |= count[i] < table.used[i]
     table.min_first, table.max_stop, table.taps, table.reads = min_first, stop, taps, Span(min_first, stop)
-    table.least_count, table.most_count, table.most_skipped = least_count, most_count, most_skipped
-    table.most_used, table.passes_counts = most_used, spare
-    if least_count == 0 and table.max_stop >= 0 and min_first >= 0:
+    table.min_count, table.max_count, table.max_skipped = min_count, max_count, max_skipped
+    table.max_used, table.passes_counts = max_used, spare
+    if min_count == 0 and table.max_stop >= 0 and min_first >= 0:
         table.reads = source_span(table, Span(0, table.outputs))
 
 
@@ -125,7 +125,7 @@ cdef inline void summarise_weights(TapTable *table, Weight *weights) noexcept:
     cdef Weight[LANES] narrowed
     cdef int32_t[LANES] skipped, used
     cdef int64_t[LANES] negative, total
-    cdef int64_t most_negative = 0, most_positive = 0
+    cdef int64_t max_negative = 0, max_positive = 0
     cdef const Weight *row
     cdef int32_t *all_skipped = table.skipped
     cdef int32_t *all_used = table.used
@@ -158,8 +158,8 @@ cdef inline void summarise_weights(TapTable *table, Weight *weights) noexcept:
         for i in range(lanes):
             all_skipped[start + i], all_used[start + i] = min(skipped[i], used[i]), used[i]
             if Weight is int32_t:
-                most_negative = min(most_negative, negative[i])
-                most_positive = max(most_positive, total[i] - negative[i])
+                max_negative = min(max_negative, negative[i])
+                max_positive = max(max_positive, total[i] - negative[i])
         start += lanes
     table.largest = max(-<int64_t>minimum, <int64_t>maximum)
-    table.most_negative, table.most_positive = most_negative, most_positive
+    table.max_negative, table.max_positive = max_negative, max_positive

@@ -26,7 +26,7 @@ cdef inline vec gathered_sums(
     cdef vec weights, samples, sums = v_zero(), last = integers((length_of(reads) - 1) * pixel)
     cdef vec places = v_multiply_low(v_add(v_load(table.first + i), integers(-reads.start), 4), integers(pixel), 4)
     cdef int k
-    for k in range(table.most_used):
+    for k in range(table.max_used):
         weights = v_load(table.weights + 4 * (k * table.outputs + i))
         # A zero weight's sample could be NaN. Zero times -0.0 changes no sum, not even one that is -0.0.
         samples = v_where_unequal(v_gather(row, v_min(v_max(places, v_zero()), last)), weights, v_zero(), 4)
@@ -74,7 +74,7 @@ cdef class Gather(Horizontal):
     cdef void pack(self, Job job, Tile *tiles, Py_ssize_t count) except *:
         cdef TapTable *table = &self.step.table
         table.first = <int32_t *>kept(job, table.first, table.outputs)
-        table.weights = kept(job, table.weights, table.outputs * table.most_used)
+        table.weights = kept(job, table.weights, table.outputs * table.max_used)
 
     cdef void run(
         self, const Tile *tile, char **sources, char **targets, int rows, char *scratch, Prefetcher *prefetcher

@@ -96,7 +96,7 @@ cdef inline void start_lanes(
     cdef vec last = v_add(v_add(first, own_items(lanes, table.count), 4), integers(-1), 4)
     channel = v_add(times(channel, size), times(half, 4), 4)
     lanes.place = v_add(times(v_min(v_add(first, lanes.tap, 4), last), row.spacing * size), channel, 4)
-    lanes.last_place, lanes.latest = v_add(times(last, row.spacing * size), channel, 4), table.most_skipped
+    lanes.last_place, lanes.latest = v_add(times(last, row.spacing * size), channel, 4), table.max_skipped
     if source == F64:
         lanes.index = v_add(lanes.index, times(v_add(output, half, 4), 0x04040404), 4)
         for w in range(WINDOWS):

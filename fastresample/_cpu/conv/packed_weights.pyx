@@ -82,7 +82,7 @@ cdef inline void pack_entries(Packer *packer, PackedWeights packed, DType source
     cdef Py_ssize_t i = 0
     cdef int outputs
     at.table = &table
-    if packed.outputs == 1 and table.most_used == 2:
+    if packed.outputs == 1 and table.max_used == 2:
         # Linear interpolation is the commonest filter, and has the least arithmetic to hide the cost of packing.
         for i in range(table.outputs):
             pack_lone(&at, i, packed.entries + i, source, product, 2)
@@ -92,7 +92,7 @@ cdef inline void pack_entries(Packer *packer, PackedWeights packed, DType source
         while outputs > 1 and not pack_shared(&at, i, outputs, packed.entries + i, source, product):
             outputs //= 2
         if outputs == 1:
-            pack_lone(&at, i, packed.entries + i, source, product, table.most_used)
+            pack_lone(&at, i, packed.entries + i, source, product, table.max_used)
         i += outputs
     packer.offsets = at.offsets
 

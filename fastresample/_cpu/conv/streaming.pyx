@@ -76,7 +76,7 @@ cdef class Streaming(Vertical):
 
     cdef bint supports(self) noexcept:
         cdef const TapTable *table = &self.step.table
-        if not self.step.is_direct or table.repeats_last or table.most_count < STREAMED_ROWS:
+        if not self.step.is_direct or table.repeats_last or table.max_count < STREAMED_ROWS:
             return False
         self.in_flight = outputs_in_flight(table)
         return self.in_flight and self.step.params.source != I16 and self.step.params.source != I32
@@ -84,7 +84,7 @@ cdef class Streaming(Vertical):
     cdef double cost(self) noexcept:
         cdef const TapTable *table = &self.step.table
         cdef double cycles = Vertical.cost(self), ratio = <double>length_of(table.reads) / table.outputs
-        cdef double rows = table.most_count + ratio * (self.outputs - 1)
+        cdef double rows = table.max_count + ratio * (self.outputs - 1)
         self.footprint = self.in_flight * lane_size(self.step.params.source) / 2
         self.min_length = UNIT_BYTES // item_size(self.step.stored)
         cdef bint leaves_cache = rows * self.step.length * item_size(self.step.stored) >= TILE_BYTES

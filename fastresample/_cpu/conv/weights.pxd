@@ -76,7 +76,7 @@ cdef inline Arithmetic arithmetic_of(
         return params
     params.result, params.shift, params.bias, params.block = params.rounded_to, step.shift, step.bias, 0
     cdef double low = min(samples.low, 0), high = max(samples.high, 0)
-    cdef double gain = table.most_positive, loss = table.most_negative
+    cdef double gain = table.max_positive, loss = table.max_negative
     cdef Range sums = Range(gain * low + loss * high, gain * high + loss * low)
     cdef double largest_sum = max(-sums.low, sums.high)
     cdef double largest_sample = max(-samples.low, samples.high)

@@ -147,6 +147,6 @@ def supports(Resample plan, Geometry geometry):
     if <double>rows.length * columns.length > <double>max_growth * rows.source_length * columns.source_length:
         return False
     for step in plan.passes:
-        if table_of(step).most_count > 2 or step.repeats_last or step.block or step.result != "float32":
+        if table_of(step).max_count > 2 or step.repeats_last or step.block or step.result != "float32":
             return False
     return plan.summation == "fused" and plan.dtype == plan.working == "float32" and is_plain(plan, geometry)

@@ -164,7 +164,7 @@ cdef inline double weight_of_pairs(Pass step, working) except? -1:
     """Returns the weight that every output i gives to both samples 2i and 2i + 1, or 0 if the pass is not like that."""
     cdef TapTable table = table_of(step)
     cdef Py_ssize_t i, size = 8 if working == "float64" else 4
-    if not table.least_count == table.most_count == 2 or step.product_shift or step.repeats_last:
+    if not table.min_count == table.max_count == 2 or step.product_shift or step.repeats_last:
         return 0
     for i in range(table.outputs):
         if table.first[i] != 2 * i:

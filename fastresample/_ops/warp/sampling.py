@@ -14,7 +14,7 @@ from ...plan import Alpha, Warp, WarpedAxis
 from .. import hints
 from ..axes import refuse_ambiguous, resized_axes
 from ..resize import checks
-from ..resize.conventions.stages import least_opacity
+from ..resize.conventions.stages import min_alpha
 from ..resize.request import working_type
 
 MAX_RANK = 6
@@ -164,7 +164,7 @@ class SamplingTask(Task):
             taps,
             task._fill_bytes(),
             self.channel_axis,
-            Alpha(least_opacity(self.dtype)) if options.alpha == "straight" and taps > 1 else None,
+            Alpha(min_alpha(self.dtype)) if options.alpha == "straight" and taps > 1 else None,
             sharpness,
             options.beyond,
             options.has_horizon,

@@ -22,7 +22,7 @@ def with_all(plan: Resample, request: Request) -> Resample:
     """`plan`, with the stages that the request asks for."""
     if request.alpha == "straight":
         # A reciprocal is quicker, and its second rounding is far too small to show in 8 bits.
-        plan.alpha = Alpha(least_opacity(request.dtype), by_reciprocal=_is_8_bit(request))
+        plan.alpha = Alpha(min_alpha(request.dtype), by_reciprocal=_is_8_bit(request))
         plan.channel_axis = request.channel_axis
     if request.linear_light:
         plan.light = _light(request)
@@ -60,7 +60,7 @@ def _is_8_bit(request: Request) -> bool:
     return request.source_dtype == request.dtype == "uint8"
 
 
-def least_opacity(dtype: str) -> float:
+def min_alpha(dtype: str) -> float:
     """The largest alpha that is stored as zero."""
     if dtype in dtypes.INTEGERS:
         return 0.5
