@@ -13,11 +13,12 @@ from PIL import Image, ImageOps
 
 from .._api.identify import Match, identify
 from .._api.resize import resize
+from .._preprocess.decode.raster import high_bytes
 from . import sources as files
 from .files.atomic import check_free, publish
 from .files.fitting import continuous, with_colours
 from .files.formats import format_of
-from .files.picture import Frame, Metadata, Picture
+from .files.picture import Frame, Picture
 from .files.reading import upright
 from .files.writing import encode
 from .printing import say
@@ -76,7 +77,7 @@ def _alike(source: Frame, result: Frame) -> tuple[Frame, Frame]:
     """Programs often convert an image as they load it, so the source is given the result's mode."""
     if source.bits == 16 and result.bits == 8 and source.pixels.shape[2] > 1:
         # Pillow and OpenCV both keep the high byte of deep colour.
-        source = replace(source, pixels=(source.pixels >> 8).astype(np.uint8))
+        source = replace(source, pixels=high_bytes(source.pixels))
     if (source.bits > 8) != (result.bits > 8):
         raise ValueError(f"the source has {source.bits} bits and the result {result.bits}: give both one bit depth")
     if source.mode != result.mode and result.colours not in ("L", "RGB"):
@@ -101,4 +102,4 @@ def _differences(source: Frame, result: Frame, best: Match) -> Frame:
     errors = np.abs(np.atleast_3d(made) - result.pixels).max(axis=2)
     levels = np.ceil(np.nan_to_num(errors / (best.max_error or 1)) * 255).astype(np.uint8)
     heat = np.asarray(ImageOps.colorize(Image.fromarray(levels), **_HEAT))  # type: ignore[arg-type]
-    return Frame(heat * (levels > 0)[..., None], "RGB", Metadata())
+    return Frame(heat * (levels > 0)[..., None], "RGB")

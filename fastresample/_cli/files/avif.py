@@ -38,7 +38,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
     picture = pillow.read(image, metadata)
     if deep := decoders.avif(image, content, None):
         picture.frames = [
-            replace(Frame.of(pixels, metadata, deep.most), milliseconds=old.milliseconds)
+            Frame.of(pixels, deep.most, metadata=metadata, milliseconds=old.milliseconds)
             for pixels, old in zip(np.split(deep.pixels, len(picture.frames)), picture.frames, strict=True)
         ]
     kept = decoders.avif_crop(image, content)

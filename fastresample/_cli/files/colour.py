@@ -67,7 +67,7 @@ def has_srgb_curve(frame: Frame) -> bool:
     """Whether its middle grey is near sRGB's, as that of a gamma of 2.2 is."""
     if not (profile := profile_of(frame.metadata, frame.colours == "L")):
         return True
-    grey = Frame(np.full((2, 2, COLOUR_BANDS[frame.colours]), 128, np.uint8), frame.colours, frame.metadata)
+    grey = Frame(np.full((2, 2, COLOUR_BANDS[frame.colours]), 128, np.uint8), frame.colours)
     try:
         return abs(int(in_srgb(grey, profile).pixels.max()) - 128) <= 4
     except ValueError:
@@ -91,7 +91,7 @@ def in_srgb(frame: Frame, profile: bytes) -> Frame:
     """Grey stays grey. The samples are unsigned, and span their type. Raises ValueError for a profile of no use."""
     metadata = replace(frame.metadata, profile=b"", colour_chunks={})
     if frame.palette is not None:
-        entries = in_srgb(Frame(frame.palette[None], "RGB", metadata), profile)
+        entries = in_srgb(Frame(frame.palette[None], "RGB"), profile)
         return replace(frame, palette=entries.pixels[0], metadata=metadata)
     count = COLOUR_BANDS[frame.colours]
     colours, others = np.split(frame.pixels, [count], axis=2)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._preprocess.decode.raster import COLOUR_BANDS
+from ..._preprocess.decode.raster import COLOUR_BANDS, high_bytes
 from . import colour
 from .formats import Format
 from .picture import Frame, Picture
@@ -20,8 +20,7 @@ _LUMA = (19595, 38470, 7471)
 def continuous(frame: Frame) -> Frame:
     """With values that can be averaged: no palette, and opacity as a band."""
     if frame.palette is not None:
-        palette = frame.palette if frame.palette.dtype == np.uint8 else (frame.palette >> 8).astype(np.uint8)
-        pixels = palette[:, : 3 + frame.has_transparency].take(frame.pixels[..., 0], 0, mode="clip")
+        pixels = high_bytes(frame.palette)[:, : 3 + frame.has_transparency].take(frame.pixels[..., 0], 0, mode="clip")
         if frame.opacity_band is not None:
             pixels[..., 3] = _scaled(frame.pixels[..., frame.opacity_band], frame.full, 255)
         band = 3 if frame.has_transparency else None
@@ -140,7 +139,7 @@ def _plain(frame: Frame, notes: list[str], target: object) -> Frame:
 def _in_type(frame: Frame, target: Format, notes: list[str]) -> Frame:
     pixels = frame.pixels
     if frame.palette is not None:
-        return replace(frame, palette=(frame.palette >> 8 * (frame.palette.itemsize - 1)).astype(np.uint8))
+        return replace(frame, palette=high_bytes(frame.palette))
     if pixels.dtype.name in target.types:
         return frame
     if target.types == ("float32",):

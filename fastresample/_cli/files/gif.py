@@ -89,7 +89,7 @@ def _composed(patches: list[_Patch], first: Frame) -> Iterator[Frame]:
             canvas = shown.copy()
         if patch.disposal == _RESTORE_BACKGROUND:
             canvas[patch.place] = 0
-        frame = Frame.of(shown[..., : 3 if shown[..., 3].all() else 4], first.metadata)
+        frame = Frame.of(shown[..., : 3 if shown[..., 3].all() else 4], metadata=first.metadata)
         if first.palette is None:
             frame = with_colours(frame, "L" + frame.mode[3:]) if (shown[..., :2] == shown[..., 1:3]).all() else frame
         elif patch is patches[0] and colours.shape[:2] == first.size == frame.size:

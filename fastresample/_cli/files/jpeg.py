@@ -53,9 +53,9 @@ def read(image: Any, content: bytes, defers: bool) -> Picture:
 def _frame(content: bytes, metadata: Metadata, defers: bool) -> Frame:
     stored = Jpeg.of(content)
     if not (defers and stored.is_reducible and stored.mode != "CMYK"):
-        return Frame(stored.decode(1)[0], stored.mode, metadata)
+        return Frame(stored.decode(1)[0], stored.mode, metadata=metadata)
     blank = np.broadcast_to(np.uint8(0), (*stored.size, len(stored.mode)))
-    return Frame(blank, stored.mode, metadata, undecoded=stored)
+    return Frame(blank, stored.mode, metadata=metadata, undecoded=stored)
 
 
 def _metadata(image: Any) -> Metadata:

@@ -95,6 +95,8 @@ def _metadata_boxes(metadata: Metadata) -> list[boxes.Box]:
         from . import tiff_writing  # Importing tifffile takes longer than resizing a photo.
 
         # The tags travel in a TIFF of one pixel.
-        blocks[_GEOTIFF] = tiff_writing.encode([Frame(np.zeros((1, 1, 1), np.uint8), "L", Metadata(tags=ground))])
+        blocks[_GEOTIFF] = tiff_writing.encode(
+            [Frame(np.zeros((1, 1, 1), np.uint8), "L", metadata=Metadata(tags=ground))]
+        )
     named = [(b"uuid", name + block) for name, block in blocks.items() if block]
     return named + [box for box in ((b"asoc", metadata.gml), (b"jp2i", metadata.licence)) if box[1]]

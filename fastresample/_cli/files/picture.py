@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._preprocess.decode.jpeg import Jpeg
-from ..._preprocess.decode.raster import COLOUR_BANDS
+from ..._preprocess.decode.raster import COLOUR_BANDS, Raster
 
 METRES_IN_INCH = 0.0254
 
@@ -61,26 +60,12 @@ class Metadata:
     faults: list[str] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Frame:
-    #: Height x width x bands: the colours first, then any others.
-    pixels: NDArray[Any]
-    #: A key of `COLOUR_BANDS`. "P" is indices into `palette`. LAB has its a and b about the middle of the range.
-    colours: str
-    metadata: Metadata
-    #: The largest sample, where that is less than the type's.
-    most: int | None = None
-    opacity_band: int | None = None
-    is_premultiplied: bool = False
-    #: RGBA rows of uint8, or of uint16 from a TIFF.
-    palette: NDArray[Any] | None = None
-    #: The one colour that is transparent.
-    key: tuple[int, ...] | None = None
+@dataclass(kw_only=True)
+class Frame(Raster):
+    metadata: Metadata = field(default_factory=Metadata)
     nodata: float | None = None
     #: Whether the file has one bit for a pixel. Its samples here are 0 and 255.
     is_bilevel: bool = False
-    #: Whether zero is white.
-    is_inverted: bool = False
     #: As EXIF numbers them.
     orientation: int = 1
     milliseconds: float | None = None
@@ -88,12 +73,6 @@ class Frame:
     coding: dict[str, Any] = field(default_factory=dict)
     #: The file that holds the pixels, while `pixels` has only their shape.
     undecoded: Jpeg | None = None
-
-    @classmethod
-    def of(cls, pixels: NDArray[Any], metadata: Metadata, most: int | None = None) -> Frame:
-        """Grey or RGB, with opacity if there is one more band."""
-        bands = pixels.shape[2]
-        return cls(pixels, "L" if bands < 3 else "RGB", metadata, most, None if bands % 2 else bands - 1)
 
     @property
     def size(self) -> tuple[int, int]:

@@ -61,13 +61,13 @@ def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -
 
 def frame_of(image: Image.Image | Raster, metadata: Metadata) -> Frame:
     if isinstance(image, Raster):
-        return Frame(metadata=metadata, **image._asdict())
+        return Frame(**vars(image), metadata=metadata)
     key = image.info.get("transparency")
     if image.mode in _CONVERTED:
         image = image.convert(_CONVERTED[image.mode])
     samples = np.atleast_3d(pixels(image))
     colours = image.mode.removesuffix("A")
-    frame = Frame(samples.astype(samples.dtype.newbyteorder("="), copy=False), "L", metadata)
+    frame = Frame(samples.astype(samples.dtype.newbyteorder("="), copy=False), "L", metadata=metadata)
     frame.colours, frame.is_bilevel = colours if colours in COLOUR_BANDS else "L", image.mode == "1"
     if colours != image.mode:
         frame.opacity_band = samples.shape[2] - 1

@@ -50,7 +50,7 @@ def read(content: bytes) -> Picture:
         return Picture("PNG", [pillow.frame_of(raster, metadata)])
     times = [1000 * numerator / (denominator or 100) for numerator, denominator in delays]
     planes = imagecodecs.apng_decode(content).reshape(len(times), image.height, image.width, -1)
-    frames = [Frame.of(pixels, metadata) for pixels in planes]
+    frames = [Frame.of(pixels, metadata=metadata) for pixels in planes]
     if len(frames) > 1:
         frames = [replace(frame, milliseconds=time) for frame, time in zip(frames, times, strict=True)]
     return Picture("PNG", frames, image.info.get("loop", 0), [pillow.STILL_LEFT_OUT] * start)

@@ -10,6 +10,7 @@ import io
 import re
 import struct
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def png(image: Image.Image, content: bytes) -> Raster | None:
     if image.mode.startswith("I") or (image.mode == "L" and bits < 8):
         most = 2**bits - 1
         samples = np.asarray(image) // (255 // most) if bits < 8 else np.asarray(image, np.uint16)
-        return Raster.of(samples, most)._replace(key=None if key is None else (min(key, most),))
+        return Raster.of(samples, most, key=None if key is None else (min(key, most),))
     if bits < 16:
         return None
     import imagecodecs
@@ -114,7 +115,7 @@ def jpeg2000(image: Image.Image, content: bytes) -> Raster | None:
 
     samples = imagecodecs.jpeg2k_decode(content, planar=False)
     raster = Raster.of(samples, None if samples.dtype.kind == "i" else 2 ** (depth + 1) - 1)
-    return raster._replace(colours="CMYK", opacity_band=None) if image.mode == "CMYK" else raster
+    return replace(raster, colours="CMYK", opacity_band=None) if image.mode == "CMYK" else raster
 
 
 def avif_properties(content: bytes) -> list[boxes.Box]:
@@ -159,8 +160,7 @@ def open_heic(content: bytes) -> Any:
 
 def heic(file: Any) -> Raster:
     """The primary image."""
-    raster = Raster.of(np.array(file), 2 ** file.info["bit_depth"] - 1)
-    return raster._replace(is_premultiplied=file.premultiplied_alpha)
+    return Raster.of(np.array(file), 2 ** file.info["bit_depth"] - 1, is_premultiplied=file.premultiplied_alpha)
 
 
 #: By Pillow's names for the formats.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +14,17 @@ MAX_PIXELS, MAX_BYTES = 500_000_000, 8 << 30
 COLOUR_BANDS = {"L": 1, "P": 1, "RGB": 3, "LAB": 3, "CMYK": 4}
 
 
-class Raster(NamedTuple):
+@dataclass
+class Raster:
     #: Height x width x bands: the colours first, then any others.
     pixels: NDArray[Any]
-    #: A key of `COLOUR_BANDS`.
+    #: A key of `COLOUR_BANDS`. "P" is indices into `palette`. LAB has its a and b about the middle of the range.
     colours: str
     #: The largest sample, where that is less than the type's.
     most: int | None = None
     opacity_band: int | None = None
     is_premultiplied: bool = False
-    #: RGBA rows of uint16.
+    #: RGBA rows of uint8, or of uint16 from a TIFF.
     palette: NDArray[Any] | None = None
     #: The one colour that is transparent.
     key: tuple[int, ...] | None = None
@@ -30,11 +32,11 @@ class Raster(NamedTuple):
     is_inverted: bool = False
 
     @classmethod
-    def of(cls, pixels: NDArray[Any], most: int | None = None) -> Raster:
+    def of(cls, pixels: NDArray[Any], most: int | None = None, **fields: Any) -> Self:
         """Grey or RGB, with alpha if there is one more band."""
         pixels = np.atleast_3d(pixels)
         bands, most = pixels.shape[2], None if most == 256**pixels.itemsize - 1 else most
-        return cls(pixels, "L" if bands < 3 else "RGB", most, None if bands % 2 else bands - 1)
+        return cls(pixels, "L" if bands < 3 else "RGB", most, None if bands % 2 else bands - 1, **fields)
 
     def in_8_bits(self) -> NDArray[np.uint8]:
         """Grey or RGB, and then any straight alpha. Samples of 8 bits give what Pillow makes of them."""
@@ -44,7 +46,7 @@ class Raster(NamedTuple):
         if self.colours == "L" and pixels.shape[2] > 1 + (self.opacity_band is not None):
             raise ValueError(f"its {pixels.shape[2]} bands are not marked as colours: give an array of 1 or 3 of them")
         if self.palette is not None:
-            colours = (self.palette[:, :3] >> 8).astype(np.uint8).take(pixels[..., 0], 0, mode="clip")
+            colours = high_bytes(self.palette[:, :3]).take(pixels[..., 0], 0, mode="clip")
         else:
             colours = self._scaled(pixels[..., :count])
         alpha = None if self.opacity_band is None else self._scaled(pixels[..., self.opacity_band, None])
@@ -67,10 +69,14 @@ class Raster(NamedTuple):
             return samples
         if not self.most and self.colours != "L":
             # Pillow and OpenCV both keep the high byte of 16-bit colour.
-            return np.asarray(samples >> 8, np.uint8)
+            return high_bytes(samples)
         most = self.most or 65535
         levels = np.rint(np.arange(most + 1) * (255 / most)).astype(np.uint8)
         return np.asarray(levels[samples])
+
+
+def high_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.asarray(samples >> 8 * (samples.itemsize - 1), np.uint8)
 
 
 def check_size(pixels: int, nbytes: int = 0, subject: str = "it") -> None:

@@ -6,6 +6,7 @@ import contextlib
 import io
 import os
 import zlib
+from dataclasses import replace
 from functools import cache
 from typing import IO, Any, NamedTuple
 
@@ -112,7 +113,7 @@ class Still(NamedTuple):
         if image.format != "AVIF":
             return raster or image
         raster = raster or Raster.of(np.asarray(image))
-        return raster._replace(pixels=raster.pixels[decoders.avif_crop(image, content)])
+        return replace(raster, pixels=raster.pixels[decoders.avif_crop(image, content)])
 
     @staticmethod
     def _check(found: tuple[int, ...], expected: tuple[int, ...]) -> None:

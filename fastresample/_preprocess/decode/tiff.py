@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO, Any
 from weakref import WeakKeyDictionary
 
@@ -118,7 +119,7 @@ def _raster(page: Any, pixels: NDArray[Any]) -> Raster:
     is_rgba = colours == "RGB" and pixels.shape[2] == 4
     for band, kind in enumerate(page.extrasamples or [EXTRASAMPLE.UNASSALPHA] * is_rgba, COLOUR_BANDS[colours]):
         if kind != EXTRASAMPLE.UNSPECIFIED and band < pixels.shape[2]:
-            return raster._replace(opacity_band=band, is_premultiplied=kind == EXTRASAMPLE.ASSOCALPHA)
+            return replace(raster, opacity_band=band, is_premultiplied=kind == EXTRASAMPLE.ASSOCALPHA)
     return raster
 
 
