@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
+from PIL.ExifTags import Base
 
 from ..._preprocess.decode import boxes, decoders
 from ..._preprocess.decode import jpeg as jpeg_pixels
@@ -32,9 +33,7 @@ _JPEG_PHOTOSHOP = b"Photoshop 3.0\0"
 _PNG_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"tIME", b"hIST", b"iDOT")
 # The gamma is sRGB's, which ImageMagick states in every GIF.
 _GIF_OF_PIXELS = (b",", b"!\xf9\x04", b"!\xff\x0bNETSCAPE2.0\x03\x01", b"!\xff\x0bImageMagick\x0egamma=0.454545")
-_TIFF_XMP, _TIFF_IPTC, _TIFF_PHOTOSHOP, _TIFF_PROFILE, _TIFF_NODATA = 700, 33723, 34377, 34675, 42113
-_TIFF_COMPRESSION, _TIFF_DEPTH = 259, 32997
-_IMAGEJ_LENGTHS, _IMAGEJ, _IMAGEJ_KEPT = 50838, 50839, (b"info", b"labl", b"rang", b"luts")
+_TIFF_DEPTH, _IMAGEJ_KEPT = 32997, (b"info", b"labl", b"rang", b"luts")
 _JP2_XMP, _JP2_EXIF = bytes.fromhex("be7acfcb97a942e89c71999491e3afac"), b"JpgTiffExif->JP2"
 _JP2_KNOWN = {
     *(b"jP  ", b"res ", *b"ftyp rreq jp2h ihdr bpcc colr pclr cmap cdef resc".split()),
@@ -106,9 +105,7 @@ class _Audit:
             yield "a colour profile that is not read"
 
     def _exif(self, block: bytes) -> Iterator[str]:
-        while block.startswith(exif.PREFIX):
-            block = block.removeprefix(exif.PREFIX)
-        if self.keeps_metadata and block:
+        if self.keeps_metadata and (block := exif.without_prefix(block)):
             # Of an AVIF, the reader takes the rest of the file with the block.
             yield from self._unless(self.metadata.exif.startswith(block), "a second block of EXIF data")
             # The second directory is the thumbnail's.
@@ -248,7 +245,7 @@ class _Audit:
             # One directory may stand for a whole stack that follows it.
             start = pages[0].pixel_spans[0][0]
             spans += [(start, start + sum(frame.pixels.nbytes for frame in frames))] * (
-                pages[0].number(_TIFF_COMPRESSION, 1) == 1
+                pages[0].number(Base.Compression, 1) == 1
             )
         masks = [page for page in pages if page.is_mask and not page.is_reduced]
         if len(masks) > sum(bool(frame.coding.get("has_mask")) for frame in frames):
@@ -267,12 +264,11 @@ class _Audit:
         yield from _gaps(content, spans, spare=re.escape(resolution) + b"|" + re.escape(content[:4]) + b".{4}")
 
     def _page(self, page: Directory) -> Iterator[str]:
-        blocks = (_TIFF_XMP, _TIFF_IPTC, _TIFF_PHOTOSHOP, _TIFF_PROFILE, _IMAGEJ_LENGTHS, _IMAGEJ)
-        read = {*exif.STORAGE, *blocks, *[_TIFF_NODATA] * (self.frame.nodata is not None)}
+        read = {*exif.STORAGE, *exif.BLOCKS, *[exif.GDAL_NODATA] * (self.frame.nodata is not None)}
         yield from self._tags(page, self.metadata.tags, frozenset(read))
-        yield from self._resources(page.values.get(_TIFF_PHOTOSHOP, b""))
+        yield from self._resources(page.values.get(Base.ImageResources, b""))
         # ImageJ's header has a type and a count for each kind of thing that follows.
-        header = page.values.get(_IMAGEJ, b"")[4 : page.number(_IMAGEJ_LENGTHS, 0)]
+        header = page.values.get(exif.IMAGEJ, b"")[4 : page.number(exif.IMAGEJ_LENGTHS, 0)]
         for (kind,) in struct.iter_unpack("4s4x", header):
             is_kept = "imagej" in self.frame.coding and (kind in _IMAGEJ_KEPT or kind[::-1] in _IMAGEJ_KEPT)
             yield from self._unless(is_kept, "some of ImageJ's metadata")

@@ -60,21 +60,21 @@ def describes_layout(tags: Tags) -> bool:
 def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
     if change.adds_bands and describes_layout(tags):
         notes += ["its description gives the old bands, so that is left out"] * bool(xml_description(tags))
-        tags = {code: tag for code, tag in tags.items() if code != Base.ImageDescription}
+        tags = exif.without(tags, [Base.ImageDescription])
     if change.old_size == change.size and not change.is_cropped:
         return tags
     try:
         tags = tags | _ground(tags, change)
     except (ValueError, TypeError, IndexError):
         notes.append("its place on the ground cannot be parsed, so that is left out")
-        tags = {code: tag for code, tag in tags.items() if code not in GEO_TAGS}
+        tags = exif.without(tags, GEO_TAGS)
     tags = with_items(tags, lambda name: not name.startswith("STATISTICS_")) if _items(tags) is not None else tags
     description = description_of(tags)
     if xml_description(tags) or re.match(rb"ImageJ=.*\nunit=", description, re.DOTALL):
         # These count pixels in a length of the specimen, and not in an inch of paper.
         for code, step in zip((Base.YResolution, Base.XResolution), change.step, strict=True):
-            if code in tags and tags[code].type == TiffTags.RATIONAL and exif.first(tags[code].value) > 0:
-                tags[code] = Tag(TiffTags.RATIONAL, exif.rational(float(exif.first(tags[code].value)) / step))
+            if exif.is_positive_ratio(tags, code):
+                tags[code] = Tag(TiffTags.RATIONAL, exif.rational(float(exif.value_of(tags, code)) / step))
     if any(name == ":ROI" for name, _ in xmp.properties(xml_description(tags))):
         notes.append("its OME regions are left out")
     if (new := _revised_description(tags, change)) is None:
@@ -88,7 +88,7 @@ def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
 def with_items(tags: Tags, is_kept: Callable[[str], bool]) -> Tags:
     """GDAL lists its metadata in one tag, with a copy of any EXIF data. A list that cannot be parsed is left out."""
     if (items := _items(tags)) is None:
-        return {code: tag for code, tag in tags.items() if code != GDAL_METADATA}
+        return exif.without(tags, [GDAL_METADATA])
     items[:] = [item for item in items if is_kept(item.get("name", ""))]
     return tags | {GDAL_METADATA: Tag(TiffTags.ASCII, ElementTree.tostring(items, "utf-8").replace(b"\r", b"&#13;"))}
 
@@ -104,7 +104,7 @@ def outside_tiff(tags: Tags, target: Format, notes: list[str]) -> Tags:
         notes.append(f"{target} holds no scale and offset for its values, so those are left out")
     dropped = {GDAL_METADATA, Base.PageName, Base.PageNumber, *exif.RESOLUTION}
     dropped |= {Base.ImageDescription} if describes_layout(tags) else set()
-    return {code: tag for code, tag in tags.items() if code not in dropped}
+    return exif.without(tags, dropped)
 
 
 def description_of(tags: Tags) -> bytes:

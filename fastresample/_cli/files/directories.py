@@ -5,12 +5,13 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
+from PIL.ExifTags import Base
+
 from .exif import NESTED
 
 _TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}
 # The offsets and the lengths of strips, of tiles, and of an embedded JPEG.
 _PIXELS = ((273, 279), (324, 325), (513, 514))
-_SUBFILE_TYPE, _WIDTH, _HEIGHT, _SUBPAGES = 254, 256, 257, 330
 
 
 def directories(content: bytes) -> Iterator[Directory]:
@@ -29,9 +30,8 @@ def _chain(content: bytes, order: str, is_big: bool, offset: int, seen: set[int]
 class Directory:
     def __init__(self, content: bytes, order: str, is_big: bool, offset: int, seen: set[int]) -> None:
         seen.add(offset)
-        count, entry, link = (
-            struct.Struct(order + one) for one in (("Q", "HHQQ", "Q") if is_big else ("H", "HHII", "I"))
-        )
+        layouts = ("Q", "HHQQ", "Q") if is_big else ("H", "HHII", "I")
+        count, entry, link = (struct.Struct(order + layout) for layout in layouts)
         end = offset + count.size + count.unpack_from(content, offset)[0] * entry.size
         self.order, self.next = order, link.unpack(content[end : end + link.size].ljust(link.size, b"\0"))[0]
         #: The bytes of each tag, and how many values they are.
@@ -53,7 +53,7 @@ class Directory:
         def under(code: int) -> Iterator[Directory]:
             return (one for start in self.numbers(code) for one in _chain(content, order, is_big, start, seen))
 
-        self.subpages = list(under(_SUBPAGES))
+        self.subpages = list(under(Base.SubIFDs))
         # Some writers leave rubbish where a nested directory would link to the next.
         self.nested = {int(code): one for code in NESTED if (one := next(under(code), None))}
         self.pixel_spans = [
@@ -62,8 +62,8 @@ class Directory:
             for start, length in zip(self.numbers(starts), self.numbers(lengths), strict=False)
         ]
         self.spans += self.pixel_spans + [span for one in (*self.subpages, *self.nested.values()) for span in one.spans]
-        self.size = self.number(_HEIGHT, 0), self.number(_WIDTH, 0)
-        self.is_reduced, self.is_mask = (bool(self.number(_SUBFILE_TYPE, 0) & bit) for bit in (1, 4))
+        self.size = self.number(Base.ImageLength, 0), self.number(Base.ImageWidth, 0)
+        self.is_reduced, self.is_mask = (bool(self.number(Base.NewSubfileType, 0) & bit) for bit in (1, 4))
 
     def numbers(self, code: int) -> tuple[int, ...]:
         if not (count := self.counts.get(code)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import struct
+from collections.abc import Container
 from fractions import Fraction
 from typing import IO, Any
 
@@ -23,13 +24,20 @@ STORAGE = {
     *(*range(254, 269), 273, *range(277, 282), 284, 288, 289, 292, 293, 317, *range(320, 333), 338, 339, 340, 341),
     *(347, 400, *range(512, 533), 32995, 32996, 32997, 32998, 50674),
 }
+GDAL_NODATA, IMAGEJ_LENGTHS, IMAGEJ = 42113, 50838, 50839
+#: In a TIFF, these are read into fields of their own.
+BLOCKS = (Base.XMLPacket, Base.IPTCNAA, Base.ImageResources, Base.InterColorProfile, IMAGEJ_LENGTHS, IMAGEJ)
 _HEADER = b"MM\0*\0\0\0\x08"
 
 
-def add_block(metadata: Metadata, block: bytes) -> None:
+def without_prefix(block: bytes) -> bytes:
     while block.startswith(PREFIX):
         block = block.removeprefix(PREFIX)
-    if block:
+    return block
+
+
+def add_block(metadata: Metadata, block: bytes) -> None:
+    if block := without_prefix(block):
         metadata.exif = block
         add_directory(metadata, io.BytesIO(block), block[:8])
 
@@ -68,20 +76,32 @@ def _read(file: IO[bytes], header: bytes, offset: int | None, group: int | None,
                 # What cannot be written again shows now.
                 serialised({code: tags[code]}, _HEADER, len(_HEADER), group)
             elif group == (IFD.Exif if code == IFD.Interop else None):
-                tags[code] = Tag(TiffTags.LONG, _read(file, header, first(value), code, unread))
+                tags[code] = Tag(TiffTags.LONG, _read(file, header, _first(value), code, unread))
         except Exception:
             tags.pop(code, None)
             unread.append(code)
     return tags
 
 
-def first(value: Any) -> Any:
+def _first(value: Any) -> Any:
     """Pillow gives a lone value in a tuple if it does not know the tag."""
     return value[0] if isinstance(value, tuple) and value else value
 
 
+def value_of(tags: Tags, code: int, default: Any = None) -> Any:
+    return _first(tags[code].value) if code in tags else default
+
+
+def is_positive_ratio(tags: Tags, code: int) -> bool:
+    return code in tags and tags[code].type == TiffTags.RATIONAL and bool(value_of(tags, code) > 0)
+
+
+def without(tags: Tags, codes: Container[int]) -> Tags:
+    return {code: tag for code, tag in tags.items() if code not in codes}
+
+
 def _density(tags: Tags) -> Density | None:
-    across, down, unit = (first(tags[code].value) if code in tags else None for code in RESOLUTION)
+    across, down, unit = (value_of(tags, code) for code in RESOLUTION)
     try:
         inches = _INCHES_IN_UNIT.get(unit or 2)
         density = Density(float(across or 0) / (inches or 1), float(down or across or 0) / (inches or 1), bool(inches))

@@ -89,9 +89,9 @@ def encode(frame: Frame, is_bare: bool) -> bytes:
 
 
 def _metadata_boxes(metadata: Metadata) -> list[boxes.Box]:
-    tags = {code: tag for code, tag in metadata.tags.items() if code not in GEO_TAGS}
+    tags = exif.without(metadata.tags, GEO_TAGS)
     blocks = {_XMP: metadata.xmp, _EXIF: exif.block_of(replace(metadata, tags=tags))}
-    if ground := {code: tag for code, tag in metadata.tags.items() if code in GEO_TAGS}:
+    if ground := exif.without(metadata.tags, tags):
         from . import tiff_writing  # Importing tifffile takes longer than resizing a photo.
 
         # The tags travel in a TIFF of one pixel.

@@ -106,7 +106,7 @@ def held(metadata: Metadata, source: str, target: Format, notes: list[str]) -> M
         metadata = metadata if "gml" in holds else replace(metadata, gml=b"")
         if "ground" not in holds:
             notes.append(f"{target} holds no place on the ground, so that is left out")
-            tags = {code: tag for code, tag in tags.items() if code not in calibration.GEO_TAGS}
+            tags = exif.without(tags, calibration.GEO_TAGS)
     if source == "TIFF" != target.name:
         tags = calibration.outside_tiff(tags, target, notes)
     if "tags" in holds:
@@ -148,4 +148,4 @@ def _without_named(metadata: Metadata, pattern: re.Pattern[str]) -> Metadata:
 
 def _without_stale(tags: Tags) -> Tags:
     nested = {IFD.Exif: Tag(TiffTags.LONG, _without_stale(tags[IFD.Exif].value))} if IFD.Exif in tags else {}
-    return {code: tag for code, tag in (tags | nested).items() if code not in _STALE_TAGS}
+    return exif.without(tags | nested, _STALE_TAGS)

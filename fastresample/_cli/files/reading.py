@@ -63,8 +63,7 @@ def _orientation(metadata: Metadata) -> int:
     # Maps are read as they are stored, since their position counts in those pixels.
     if metadata.tags.keys() & calibration.GEO_TAGS or metadata.gml:
         return 1
-    tag = metadata.tags.get(Base.Orientation)
-    return orientation_of(exif.first(tag.value) if tag else None, metadata.xmp)
+    return orientation_of(exif.value_of(metadata.tags, Base.Orientation), metadata.xmp)
 
 
 def upright(frame: Frame) -> Frame:

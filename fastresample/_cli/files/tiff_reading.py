@@ -10,14 +10,14 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
+from PIL.ExifTags import Base
 
 from ..._preprocess.decode import tiff as tiff_pixels
 from ..._preprocess.decode.raster import Raster, check_size
 from . import exif, iptc, pillow
 from .picture import Frame, Metadata, Picture
 
-XMP, IPTC, PHOTOSHOP, PROFILE, NODATA = 700, 33723, 34377, 34675, 42113
-_LAYERS, _IMAGEJ = 37724, (50838, 50839)
+_LAYERS = 37724
 
 
 def read(file: IO[bytes]) -> Picture:
@@ -77,9 +77,9 @@ def _frame(page: Any, raster: Raster, metadata: Metadata) -> Frame:
 
 
 def _nodata(page: Any, frame: Frame) -> float | None:
-    if NODATA not in page.tags:
+    if exif.GDAL_NODATA not in page.tags:
         return None
-    text, dtype = str(page.tags[NODATA].value).strip().replace(",", "."), frame.pixels.dtype
+    text, dtype = str(page.tags[exif.GDAL_NODATA].value).strip().replace(",", "."), frame.pixels.dtype
     try:
         value = int(text) if text.lstrip("-").isdecimal() else float(text)
     except ValueError:
@@ -109,14 +109,13 @@ def _metadata(page: Any, file: IO[bytes]) -> Metadata:
         file.seek(page.tags[code].valueoffset)
         return file.read(page.tags[code].valuebytecount)
 
-    metadata = Metadata(profile=block(PROFILE))
-    iptc.add_resources(metadata, iptc.resources_in(block(PHOTOSHOP)))
-    metadata.iptc = block(IPTC) or metadata.iptc
-    pillow.add_xmp(metadata, block(XMP))
+    metadata = Metadata(profile=block(Base.InterColorProfile))
+    iptc.add_resources(metadata, iptc.resources_in(block(Base.ImageResources)))
+    metadata.iptc = block(Base.IPTCNAA) or metadata.iptc
+    pillow.add_xmp(metadata, block(Base.XMLPacket))
     file.seek(0)
     exif.add_directory(metadata, file, file.read(16 if page.parent.is_bigtiff else 8), page.offset)
-    for code in (XMP, IPTC, PROFILE, NODATA, PHOTOSHOP, _LAYERS, *_IMAGEJ):
-        metadata.tags.pop(code, None)
+    metadata.tags = exif.without(metadata.tags, (*exif.BLOCKS, exif.GDAL_NODATA, _LAYERS))
     return metadata
 
 

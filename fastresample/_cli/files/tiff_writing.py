@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import tifffile
 from PIL import TiffTags
-from PIL.ExifTags import IFD
+from PIL.ExifTags import IFD, Base
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, PREDICTOR
 
 from ..._preprocess.decode.raster import COLOUR_BANDS
 from ..._preprocess.decode.tiff import with_signs_swapped
 from . import calibration, exif, iptc
 from .picture import Frame, Tags
-from .tiff_reading import IPTC, NODATA, PHOTOSHOP, XMP
 
 _PHOTOMETRIC = {"L": "minisblack", "P": "palette", "RGB": "rgb", "CMYK": "separated", "LAB": "cielab"}
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
@@ -89,23 +88,23 @@ def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
 
 def _tag_options(frame: Frame) -> dict[str, Any]:
     metadata, options = frame.metadata, dict[str, Any]()
-    tags: Tags = metadata.tags
-    if metadata.density and not (
-        frame.coding.get("compression") and all(_is_ratio(tags, code) for code in exif.RESOLUTION[:2])
-    ):
+    tags = metadata.tags
+    if metadata.density and not (frame.coding.get("compression") and _has_resolution(tags)):
         tags = tags | exif.resolution_tags(metadata.density)
-    if all(_is_ratio(tags, code) for code in exif.RESOLUTION[:2]):
-        across, down, unit = (exif.first(tags[code].value) if code in tags else 2 for code in exif.RESOLUTION)
+    if _has_resolution(tags):
+        across, down, unit = (exif.value_of(tags, code, 2) for code in exif.RESOLUTION)
         options["resolution"] = tuple((ratio.numerator, ratio.denominator) for ratio in (across, down))
         options["resolutionunit"] = unit if unit in (1, 2, 3) else 1
     entries: list[Any] = [_entry(code, *tag) for code, tag in tags.items() if code not in exif.RESOLUTION]
+    if metadata.xmp:
+        entries.append(_entry(Base.XMLPacket, TiffTags.BYTE, metadata.xmp))
     # IPTC is by custom a list of 4-byte numbers.
-    records = np.frombuffer(metadata.iptc + bytes(-len(metadata.iptc) % 4), "<u4").tolist()
-    nodata = b"" if frame.nodata is None else repr(frame.nodata).encode()
-    blocks = (XMP, TiffTags.BYTE, metadata.xmp), (IPTC, TiffTags.LONG, tuple(records)), (NODATA, TiffTags.ASCII, nodata)
-    entries += [_entry(*block) for block in blocks if block[2]]
+    if records := np.frombuffer(metadata.iptc + bytes(-len(metadata.iptc) % 4), "<u4").tolist():
+        entries.append(_entry(Base.IPTCNAA, TiffTags.LONG, tuple(records)))
+    if frame.nodata is not None:
+        entries.append(_entry(exif.GDAL_NODATA, TiffTags.ASCII, repr(frame.nodata).encode()))
     if metadata.rights:
-        entries.append(_entry(PHOTOSHOP, TiffTags.BYTE, iptc.as_resources(metadata)))
+        entries.append(_entry(Base.ImageResources, TiffTags.BYTE, iptc.as_resources(metadata)))
     imagej = frame.coding.get("imagej", {}) | ({"Info": metadata.settings} if metadata.settings else {})
     if imagej and calibration.describes_layout(tags):
         entries += tifffile.imagej_metadata_tag(imagej, "<")
@@ -113,8 +112,8 @@ def _tag_options(frame: Frame) -> dict[str, Any]:
     return options | {"extratags": list({entry[0]: entry for entry in entries}.values())}
 
 
-def _is_ratio(tags: Tags, code: int) -> bool:
-    return code in tags and tags[code].type == TiffTags.RATIONAL and bool(exif.first(tags[code].value) > 0)
+def _has_resolution(tags: Tags) -> bool:
+    return all(exif.is_positive_ratio(tags, code) for code in exif.RESOLUTION[:2])
 
 
 def _entry(code: int, kind: int, value: Any) -> tuple[int, int, int, Any, bool]:
