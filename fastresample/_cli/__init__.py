@@ -24,13 +24,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     try:
         from . import identify, info, resize
-        from . import sources as files
+        from .files.reading import configure_codecs
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in ("PIL", "imagecodecs", "simplejpeg", "tqdm"):
             raise
         print('fastresample: this command needs its codecs: pip install "fastresample[cli]"', file=sys.stderr)
         return 1
-    files.quieten_codecs()
+    configure_codecs()
     # Asked to end, it finishes the files in hand, as it does for Ctrl-C.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler) if current_thread() is main_thread() else None
     try:

@@ -18,17 +18,17 @@ from .._core.source import Source
 from .._ops.resize.options import Resize
 from .._preprocess.decode.jpeg import reduction_for
 from .._preprocess.decode.raster import check_size
-from . import sources as files
 from .arguments import in_command_terms, resize_options
 from .files.accounting import unaccounted
 from .files.allowed import safe_coding
 from .files.atomic import check_free, publish
+from .files.calibration import Change
 from .files.colour import has_srgb_curve
 from .files.fitting import continuous
 from .files.formats import Format, format_of
-from .files.metadata import Change, revised, selected
+from .files.metadata import revised, selected
 from .files.picture import Frame, Picture
-from .files.reading import upright
+from .files.reading import read, upright
 from .files.writing import encode
 
 
@@ -38,7 +38,7 @@ def convert(source: Path, target: Path, arguments: Namespace, threads: int | Non
         advice = "use one such as .png" if Path(arguments.output) == target else "add --format png"
         raise ValueError(f"{target} has no suffix of a format that can be written: {advice}")
     check_free(target, arguments.overwrite)
-    picture = files.read(source, _may_reduce(arguments))
+    picture = read(source, _may_reduce(arguments))
     is_in_place = target.exists() and os.path.samefile(source, target)
     wanted = arguments.metadata or ("all" if is_in_place else "safe")
     frames = [upright(frame) for frame in picture.frames]

@@ -14,14 +14,13 @@ from PIL import Image, ImageOps
 from .._api.identify import Match, identify
 from .._api.resize import resize
 from .._preprocess.decode.raster import high_bytes
-from . import sources as files
 from .files.atomic import check_free, publish
 from .files.fitting import continuous, with_colours
 from .files.formats import format_of
 from .files.picture import Frame, Picture
-from .files.reading import upright
+from .files.reading import read, upright
 from .files.writing import encode
-from .printing import say
+from .printing import reason, say
 
 # The least difference is a clear blue, and the largest is yellow. Equal pixels are black.
 _HEAT = {"black": (40, 70, 255), "mid": (255, 40, 40), "white": (255, 255, 120), "blackpoint": 1}
@@ -63,9 +62,9 @@ def run(arguments: Namespace) -> int:
 
 def _read(path: Path) -> Frame:
     try:
-        picture = files.read(path)
+        picture = read(path)
     except OSError as error:
-        raise OSError(f"{path}: {files.reason(error)}") from None
+        raise OSError(f"{path}: {reason(error)}") from None
     others = [f"only the first of its {len(picture.frames)} frames is used"] * (len(picture.frames) > 1)
     for note in picture.losses + others:
         say(f"{path}: note: {note}", sys.stderr)

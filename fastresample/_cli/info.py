@@ -5,22 +5,22 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
-from . import sources as files
 from .files.picture import Picture
-from .files.reading import upright
-from .printing import say
+from .files.reading import read, upright
+from .printing import reason, say
 
 
 def run(arguments: Namespace) -> int:
     status = 0
     for path in arguments.files:
         try:
-            picture = files.read(path)
+            picture = read(path)
         except OSError as error:
-            say(f"{path}: error: {files.reason(error)}", sys.stderr)
+            say(f"{path}: error: {reason(error)}", sys.stderr)
             status = 1
             continue
-        say("; ".join([f"{path}: {', '.join(_facts(picture))}", *files.notes_on(picture)]), sys.stdout)
+        notes = picture.losses + [note for frame in picture.frames for note in frame.metadata.faults]
+        say("; ".join([f"{path}: {', '.join(_facts(picture))}", *dict.fromkeys(notes)]), sys.stdout)
     return status
 
 

@@ -17,3 +17,8 @@ def escaped(line: str, stream: TextIO) -> str:
 
 def say(line: str, stream: TextIO) -> None:
     print(escaped(line, stream), file=stream)
+
+
+def reason(error: BaseException) -> str:
+    """What went wrong, for a line that already names the file."""
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__

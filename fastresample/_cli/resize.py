@@ -11,10 +11,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from .._api.config import get_num_threads
-from . import sources as files
 from . import targets
 from .converting import convert
-from .printing import escaped
+from .printing import escaped, reason
 
 
 def run(arguments: Namespace) -> int:
@@ -59,4 +58,4 @@ def _say(line: str) -> None:
 
 def _reason(error: Exception, source: Path) -> str:
     other = getattr(error, "filename2", None) or getattr(error, "filename", None)
-    return files.reason(error) + (f": {other}" if other and Path(other) != source else "")
+    return reason(error) + (f": {other}" if other and Path(other) != source else "")

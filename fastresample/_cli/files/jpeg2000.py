@@ -92,11 +92,9 @@ def _metadata_boxes(metadata: Metadata) -> list[boxes.Box]:
     tags = exif.without(metadata.tags, GEO_TAGS)
     blocks = {_XMP: metadata.xmp, _EXIF: exif.block_of(replace(metadata, tags=tags))}
     if ground := exif.without(metadata.tags, tags):
-        from . import tiff_writing  # Importing tifffile takes longer than resizing a photo.
+        from . import tiff  # Importing tifffile takes longer than resizing a photo.
 
         # The tags travel in a TIFF of one pixel.
-        blocks[_GEOTIFF] = tiff_writing.encode(
-            [Frame(np.zeros((1, 1, 1), np.uint8), "L", metadata=Metadata(tags=ground))]
-        )
+        blocks[_GEOTIFF] = tiff.encode([Frame(np.zeros((1, 1, 1), np.uint8), "L", metadata=Metadata(tags=ground))])
     named = [(b"uuid", name + block) for name, block in blocks.items() if block]
     return named + [box for box in ((b"asoc", metadata.gml), (b"jp2i", metadata.licence)) if box[1]]

@@ -8,12 +8,10 @@ from dataclasses import replace
 from PIL import TiffTags
 from PIL.ExifTags import IFD, Base
 
-from . import allowed, calibration, exif, gml, iptc, xmp
+from . import allowed, calibration, exif, iptc, xmp
 from .calibration import Change
 from .formats import Format
 from .picture import Density, Metadata, Tag, Tags
-
-__all__ = ["Change", "held", "revised", "selected", "turned"]
 
 # Pillow gives these two one name.
 _SUBJECT_AREA, _SUBJECT_LOCATION = 0x9214, 0xA214
@@ -94,7 +92,7 @@ def revised(metadata: Metadata, change: Change, notes: list[str]) -> Metadata:
         tags[IFD.Exif] = Tag(TiffTags.LONG, tags[IFD.Exif].value | {code: Tag(TiffTags.LONG, n) for code, n in sides})
     is_calibrated = any(tags.get(code) != metadata.tags.get(code) for code in exif.RESOLUTION)
     density = None if is_calibrated else metadata.density
-    place = gml.revised(metadata.gml, change, notes)
+    place = calibration.revised_gml(metadata.gml, change, notes)
     return replace(metadata, tags=tags, density=density, gml=place, xmp=xmp.edited(metadata.xmp, scaled))
 
 

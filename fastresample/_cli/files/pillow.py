@@ -1,26 +1,22 @@
-"""Between frames and Pillow's images, and the formats that Pillow serves alone."""
+"""Between frames and Pillow's images."""
 
 from __future__ import annotations
 
 import io
-import struct
 from dataclasses import replace
 from typing import IO, Any
 
-import imagecodecs
 import numpy as np
 from PIL import Image
 
 from ..._arrays.pillow import pixels
 from ..._preprocess.decode.raster import COLOUR_BANDS, Raster, check_size
 from . import exif, iptc, xmp
-from .picture import METRES_IN_INCH, Density, Frame, Metadata, Picture
+from .picture import Density, Frame, Metadata, Picture
 
 # Other formats' further "frames" are layers or smaller copies.
 _WITH_FRAMES = ("AVIF", "DCX", "FLI", "GIF", "IM", "PNG", "SPIDER", "WEBP")
 _CONVERTED = {"YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "La": "LA", "RGBa": "RGBA"}
-_LONGEST_ICON = 256
-_LONGEST_TGA_COMMENT = 255
 #: For a frame that has no time of its own.
 DEFAULT_MILLISECONDS = 100
 STILL_LEFT_OUT = "its still picture, for programs that show no animation, is left out"
@@ -144,32 +140,3 @@ def saved(images: list[Image.Image], name: str, **options: Any) -> bytes:
         options |= {"save_all": True, "append_images": images[1:]}
     images[0].save(encoded, name, **options)
     return encoded.getvalue()
-
-
-def encode(frames: list[Frame], name: str, notes: list[str]) -> bytes:
-    """For the formats that need nothing else."""
-    frame, options = frames[0], dict[str, Any]()
-    density = frame.metadata.density
-    dpi = density[:2] if density and density.is_per_inch else (0, 0)
-    if name == "BMP" and frame.mode == "RGBA":
-        # Pillow writes the opacity, but not the header that tells readers of it.
-        return bytes(imagecodecs.bmp_encode(np.ascontiguousarray(frame.pixels), ppm=round(dpi[0] / METRES_IN_INCH)))
-    if name == "PCX":
-        # Pillow always says 100.
-        content = saved([image_of(frame)], name)
-        return content[:12] + struct.pack("<2H", *[min(round(value), 65535) for value in dpi]) + content[16:]
-    if name in ("BMP", "DIB"):
-        # Left alone, Pillow says 96.
-        options["dpi"] = dpi
-    elif name == "ICO":
-        if max(frame.size) > _LONGEST_ICON:
-            raise ValueError(f"ICO holds sides of up to {_LONGEST_ICON} pixels: choose a smaller size, or --format png")
-        # Left alone, Pillow stores its own choice of smaller sizes.
-        options["sizes"] = [frame.size[::-1]]
-    elif name == "TGA":
-        options["id_section"] = comment_of(frame.metadata)[:_LONGEST_TGA_COMMENT]
-        if options["id_section"] != comment_of(frame.metadata):
-            notes.append("its comment is too long for TGA, so the end is left out")
-    elif name == "ICNS":
-        notes.append("ICNS holds squares of its own sizes, so the image is stretched to those")
-    return saved(list(map(image_of, frames)), name, **options)

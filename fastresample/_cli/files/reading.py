@@ -2,30 +2,49 @@
 
 from __future__ import annotations
 
+import logging
+import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
+from PIL import Image
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import PREFIXES
 
 from ..._preprocess.decode import decoders
-from ..._preprocess.decode.faults import reported
 from ..._preprocess.decode.orientation import orientation_of, swaps_axes, upright_view
-from . import avif, calibration, exif, gif, heic, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
+from ..._preprocess.decode.raster import MAX_PIXELS
+from . import bitmaps, calibration, exif, gif, heif, jpeg, jpeg2000, pillow, png, webp
 from .metadata import turned
 from .picture import Frame, Metadata, Picture
 
 _START_BYTES = 256
-_READERS = dict(AVIF=avif, GIF=gif, JPEG2000=jpeg2000, PPM=netpbm, SGI=sgi, WEBP=webp)
+_READERS = {
+    "AVIF": heif.read_avif,
+    "GIF": gif.read,
+    "JPEG2000": jpeg2000.read,
+    "PPM": bitmaps.read_netpbm,
+    "SGI": bitmaps.read_sgi,
+    "WEBP": webp.read,
+}
 
 
-def read(file: IO[bytes], defers: bool = False) -> Picture:
+def configure_codecs() -> None:
+    # The limit is our own, on all frames together. Pillow's would refuse a phone's 200-megapixel photo.
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
+    # They warn of faults without naming the file. Those that matter come back as notes.
+    warnings.filterwarnings("ignore", module=r"PIL\.|tifffile")
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+
+
+def read(source: Path | IO[bytes], defers: bool = False) -> Picture:
     """The frames as they are stored. Any fault in the file is an OSError or a ValueError.
 
     With `defers`, a JPEG that could be decoded at a reduced scale is left in its frame's `undecoded`.
     """
     try:
-        with reported():
+        with source.open("rb") if isinstance(source, Path) else source as file, decoders.reported():
             picture = _decoded(file, defers)
     except ModuleNotFoundError as error:
         raise OSError(str(error)) from None
@@ -41,21 +60,20 @@ def _decoded(file: IO[bytes], defers: bool) -> Picture:
     start = file.read(_START_BYTES)
     file.seek(0)
     if start.startswith(tuple(PREFIXES)):
-        from . import tiff_reading  # Importing tifffile takes longer than resizing a photo.
+        from . import tiff  # Importing tifffile takes longer than resizing a photo.
 
-        return tiff_reading.read(file)
+        return tiff.read(file)
     if start.startswith(decoders.PNG_SIGNATURE):
         return png.read(file.read())
     if decoders.is_heic(start):
-        return heic.read(file.read())
+        return heif.read_heic(file.read())
     image = pillow.opened(file)
     if image.format in ("JPEG", "MPO"):
         file.seek(0)
         return jpeg.read(image, file.read(), defers)
     if image.format in _READERS:
         file.seek(0)
-        picture: Picture = _READERS[image.format].read(image, file.read())
-        return picture
+        return _READERS[image.format](image, file.read())
     return pillow.read(image)
 
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from . import avif, gif, jpeg, jpeg2000, netpbm, pillow, png, sgi, webp
+from . import bitmaps, gif, heif, jpeg, jpeg2000, png, webp
 from .fitting import fitted
 from .formats import Format
 from .metadata import held
 from .picture import Frame, Picture
 
 DEFAULT_QUALITY = 95
-_MAX_SIDE = {"JPEG": 65500, "MPO": 65500, "WEBP": 16383, **dict.fromkeys(("AVIF", "GIF", "MSP", "PCX", "TGA"), 65535)}
+_MAX_SIDE = dict.fromkeys(("AVIF", "GIF", "MSP", "PCX", "SGI", "TGA"), 65535)
+_MAX_SIDE |= {"ICO": 256, "JPEG": 65500, "MPO": 65500, "WEBP": 16383}
 
 
 def encode(picture: Picture, target: Format, quality: int | None, notes: list[str]) -> bytes:
@@ -32,7 +33,7 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
         frames[index] = replace(frames[index], metadata=held(frames[index].metadata, picture.format, target, notes))
     match target.name:
         case "AVIF":
-            return avif.encode(frames, picture.plays, quality)
+            return heif.encode_avif(frames, picture.plays, quality)
         case "GIF":
             return gif.encode(frames, picture.plays)
         case "JPEG" | "MPO":
@@ -41,17 +42,13 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
             return jpeg2000.encode(frames[0], is_bare=target.variant == "J2K")
         case "PNG":
             return png.encode(frames, picture.plays)
-        case "PPM":
-            return netpbm.encode(frames[0])
-        case "SGI":
-            return sgi.encode(frames[0])
         case "TIFF":
-            from . import tiff_writing  # Importing tifffile takes longer than resizing a photo.
+            from . import tiff  # Importing tifffile takes longer than resizing a photo.
 
-            return tiff_writing.encode(frames)
+            return tiff.encode(frames)
         case "WEBP":
             return webp.encode(frames, picture.plays, quality)
-    return pillow.encode(frames, target.name, notes)
+    return bitmaps.encode(frames, target.name, notes)
 
 
 def _loses_pixel_shape(frame: Frame, target: Format) -> bool:

@@ -9,12 +9,13 @@ from __future__ import annotations
 import io
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from . import boxes
 from .raster import Raster, check_size
@@ -27,6 +28,22 @@ PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"acTL", b"fcTL
 PNG_RAW, PNG_XMP = "Raw profile type ", "XML:com.adobe.xmp"
 _SGI_LOW_BYTES = {"L": "L;16", "RGB": "RGB;16L", "RGBA": "RGBA;16L"}
 _AVIF_HIGH_DEPTH, _AVIF_TWELVE_BITS = 0x40, 0x20
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """One kind of error for whatever a decoder finds wrong."""
+    try:
+        yield
+    except UnidentifiedImageError:
+        raise OSError("not an image, or not in a format that can be read") from None
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f'reading it needs {error.name}: pip install "fastresample[files]"') from error
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:
+        # Decoders report damage by many types: SyntaxError, EOFError, struct.error, ...
+        raise OSError(f"cannot be decoded: {error}") from error
 
 
 def png_chunks(content: bytes) -> list[tuple[bytes, bytes, bytes]]:

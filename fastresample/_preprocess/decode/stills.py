@@ -18,7 +18,6 @@ from PIL.TiffImagePlugin import PREFIXES
 
 from . import decoders
 from . import jpeg as jpeg_pixels
-from .faults import reported
 from .jpeg import Jpeg
 from .orientation import orientation_of, swaps_axes, upright_view
 from .raster import Raster, check_size
@@ -56,7 +55,7 @@ class Still(NamedTuple):
 
     def pixels(self, reduction: int = 1) -> tuple[NDArray[np.uint8] | Image.Image, tuple[float, float]]:
         """Upright, and where the picture starts in them. An array is grey or RGB, and then any alpha."""
-        with _opened(self.source) as file, reported():
+        with _opened(self.source) as file, decoders.reported():
             if self.format == "JPEG":
                 pixels, ((top, _), (left, _)) = self._jpeg(file).decode(self.orientation, reduction)
                 return Raster(pixels, "CMYK").in_8_bits() if pixels.shape[2] == 4 else pixels, (top, left)
@@ -79,7 +78,7 @@ class Still(NamedTuple):
 
     def samples(self) -> NDArray[Any]:
         """Upright, height x width x bands, with no scaling and no palette applied."""
-        with _opened(self.source) as file, reported():
+        with _opened(self.source) as file, decoders.reported():
             if self.format == "JPEG":
                 return self._jpeg(file).decode(self.orientation)[0]
             decoded = self._decoded(file, is_exact=True)
@@ -123,7 +122,7 @@ class Still(NamedTuple):
 
 def inspect(source: Source, upright: bool) -> Still:
     """A TIFF or HEIC is upright regardless, as it is in Pillow."""
-    with _opened(source) as file, reported():
+    with _opened(source) as file, decoders.reported():
         start = source if isinstance(source, bytes) else file.read(_START_BYTES)
         if start.startswith(jpeg_pixels.SIGNATURE):
             try:

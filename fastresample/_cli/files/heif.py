@@ -1,4 +1,7 @@
-"""AVIF. Pillow reads it, but for samples of over 8 bits. imagecodecs reads those, and writes every depth."""
+"""AVIF, and HEIC, which is read but not written.
+
+Pillow reads AVIF, but for samples of over 8 bits. imagecodecs reads those, and writes every depth.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ _SRGB, _UNSPECIFIED, _IDENTITY, _BT601 = (1, 13), 2, 0, 6
 _SPEED = 6
 
 
-def read(image: Image.Image, content: bytes) -> Picture:
+def read_avif(image: Image.Image, content: bytes) -> Picture:
     meta = boxes.find(content, b"meta")[4:]
     properties = decoders.avif_properties(content)
     described = next((data for kind, data in properties if kind == b"colr" and data.startswith(b"nclx")), None)
@@ -34,7 +37,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
         turn = metadata.tags.get(Base.Orientation, Tag(TiffTags.SHORT, 1))
         exif.add_block(metadata, content[found.end() :])
         metadata.tags[Base.Orientation] = turn
-    add_cicp(metadata, primaries, transfer)
+    _add_cicp(metadata, primaries, transfer)
     picture = pillow.read(image, metadata)
     if deep := decoders.avif(image, content, None):
         picture.frames = [
@@ -53,7 +56,21 @@ def read(image: Image.Image, content: bytes) -> Picture:
     return picture
 
 
-def add_cicp(metadata: Metadata, primaries: int, transfer: int) -> None:
+def read_heic(content: bytes) -> Picture:
+    """The pixels are upright, whatever the metadata says."""
+    file = decoders.open_heic(content)
+    metadata = pillow.metadata_of(file)
+    if described := file.info.get("nclx_profile"):
+        _add_cicp(metadata, described["color_primaries"], described["transfer_characteristics"])
+    picture = Picture("HEIC", [pillow.frame_of(decoders.heic(file), metadata)])
+    if len(file) > 1:
+        picture.losses.append(f"only the primary one of its {len(file)} pictures is used")
+    if file.info.get("depth_images") or file.info.get("aux"):
+        picture.losses.append("its gain map or depth map is left out")
+    return picture
+
+
+def _add_cicp(metadata: Metadata, primaries: int, transfer: int) -> None:
     if (primaries, transfer) not in (_SRGB, (_UNSPECIFIED, _UNSPECIFIED)):
         metadata.colour_chunks[b"cICP"] = bytes([primaries % 256, transfer % 256, _IDENTITY, True])
 
@@ -67,7 +84,7 @@ def _plays(track: bytes) -> int:
     return 0 if min(whole) == 0xFF else round(int.from_bytes(whole, "big") / max(int.from_bytes(once, "big"), 1))
 
 
-def encode(frames: list[Frame], plays: int, quality: int) -> bytes:
+def encode_avif(frames: list[Frame], plays: int, quality: int) -> bytes:
     first, metadata = frames[0], frames[0].metadata
     unsaid = (_UNSPECIFIED, _UNSPECIFIED) if metadata.profile else _SRGB
     primaries, transfer = metadata.colour_chunks.get(b"cICP", unsaid)[:2]

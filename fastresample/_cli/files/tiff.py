@@ -1,22 +1,26 @@
-"""Writes frames as a TIFF's pages."""
+"""A TIFF's pages, of any sample type and any bands."""
 
 from __future__ import annotations
 
 import io
+import math
 import struct
-from typing import Any
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 import tifffile
+from numpy.typing import NDArray
 from PIL import TiffTags
 from PIL.ExifTags import IFD, Base
-from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, PREDICTOR
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PREDICTOR
 
-from ..._preprocess.decode.raster import COLOUR_BANDS
-from ..._preprocess.decode.tiff import with_signs_swapped
-from . import calibration, exif, iptc
-from .picture import Frame, Tags
+from ..._preprocess.decode import tiff as tiff_pixels
+from ..._preprocess.decode.raster import COLOUR_BANDS, Raster, check_size
+from . import calibration, exif, iptc, pillow
+from .picture import Frame, Metadata, Picture, Tags
 
+_LAYERS = 37724
 _PHOTOMETRIC = {"L": "minisblack", "P": "palette", "RGB": "rgb", "CMYK": "separated", "LAB": "cielab"}
 _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ZSTD, COMPRESSION.LZMA)
 _PREDICTORS = {"u": PREDICTOR.HORIZONTAL, "i": PREDICTOR.HORIZONTAL, "f": PREDICTOR.FLOATINGPOINT}
@@ -24,6 +28,113 @@ _PREDICTORS = {"u": PREDICTOR.HORIZONTAL, "i": PREDICTOR.HORIZONTAL, "f": PREDIC
 _MAX_CLASSIC_BYTES = 2_500_000_000
 # tifffile writes no nested directories, so unused codes hold their places in the sorted tags.
 _STAND_INS = {IFD.Exif: IFD.Exif + 1, IFD.GPSInfo: IFD.GPSInfo + 1}
+
+
+def read(file: IO[bytes]) -> Picture:
+    with tiff_pixels.opened(file) as tiff:
+        pictures, pages = list(tiff_pixels.pictures(tiff)), list(tiff_pixels.pages(tiff))
+        masks = {page.shaped[2:4]: page for page in pages if page.is_mask and not page.is_reduced}
+        *earlier, last = (page for page in pages if len(page.treeindex) == 1)
+        # The pages stop at a link that leads to no page, or to an earlier one.
+        is_cut = _has_link(tiff, last)
+        stack = None if earlier or is_cut else _stack(tiff)
+        picture = Picture("TIFF", [])
+        for page in pictures:
+            mask = masks.get(page.shaped[2:4]) if len(pictures) == 1 else None
+            metadata = _metadata(page, file)
+            if _LAYERS in page.tags:
+                picture.losses.append("its Photoshop layers are left out")
+            for index, raster in enumerate(tiff_pixels.rasters(page, stack)):
+                frame = _frame(page, raster, metadata if index == 0 else Metadata(metadata.profile))
+                picture.frames.append(frame if mask is None else _masked(frame, mask.asarray()))
+        if tiff.is_imagej:
+            _add_imagej(picture.frames[0], tiff)
+        if is_cut or (tiff.imagej_metadata or {}).get("images", 0) > len(picture.frames) * pages[0].samplesperpixel:
+            picture.losses.append(f"it is damaged or cut short, so what follows page {len(picture.frames)} is left out")
+        return picture
+
+
+def _has_link(tiff: tifffile.TiffFile, page: Any) -> bool:
+    file, layout = tiff.filehandle, tiff.tiff
+    file.seek(page.offset)
+    (count,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
+    file.seek(page.offset + layout.tagnosize + count * layout.tagsize)
+    return any(file.read(layout.offsetsize))
+
+
+def _stack(tiff: tifffile.TiffFile) -> Any:
+    """The planes that a file's only page stands for, if it is the first of several."""
+    if not ((tiff.is_imagej or tiff.is_shaped or tiff.is_stk) and tiff.series[0].is_truncated):
+        return None
+    check_size(tiff.series[0].size // tiff.pages.first.samplesperpixel, tiff.series[0].nbytes)
+    return tiff.series[0]
+
+
+def _frame(page: Any, raster: Raster, metadata: Metadata) -> Frame:
+    frame, pixels = pillow.frame_of(raster, metadata), raster.pixels
+    frame.coding = {name: getattr(page, name) for name in ("compression", "predictor", "planarconfig", "tile")}
+    if frame.colours == "P" and page.parent.is_imagej:
+        # These are measurements, which ImageJ only shows in colour.
+        frame.colours, frame.palette, frame.coding["colormap"] = "L", None, page.colormap
+    elif pixels.dtype == bool:
+        frame.pixels, frame.is_bilevel = pixels * np.uint8(255), True
+    frame.nodata = _nodata(page, frame)
+    if frame.is_bilevel and frame.nodata is not None:
+        frame.pixels, frame.is_bilevel, frame.most = pixels.astype(np.uint8), False, 1
+    if frame.palette is not None and frame.nodata is not None and frame.nodata < len(frame.palette):
+        frame.palette[int(frame.nodata), 3] = 0
+    return frame
+
+
+def _nodata(page: Any, frame: Frame) -> float | None:
+    if exif.GDAL_NODATA not in page.tags:
+        return None
+    text, dtype = str(page.tags[exif.GDAL_NODATA].value).strip().replace(",", "."), frame.pixels.dtype
+    try:
+        value = int(text) if text.lstrip("-").isdecimal() else float(text)
+    except ValueError:
+        frame.metadata.faults.append("its missing value cannot be parsed, so that is left out")
+        return None
+    if dtype.kind != "f":
+        return int(value) if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max and value == int(value) else None
+    # The type's extremes are often written with too few digits.
+    largest = float(np.finfo(dtype).max)
+    if math.isclose(abs(value), largest, rel_tol=1e-5):
+        return math.copysign(largest, value)
+    return None if largest < abs(value) < math.inf else float(dtype.type(value))
+
+
+def _masked(frame: Frame, mask: NDArray[Any]) -> Frame:
+    """GDAL's mask says which pixels have values, as opacity does."""
+    if frame.opacity_band is not None:
+        return frame
+    pixels = np.dstack([frame.pixels, (mask.reshape(frame.size) > 0) * frame.pixels.dtype.type(frame.full)])
+    return replace(frame, pixels=pixels, opacity_band=pixels.shape[2] - 1, coding=frame.coding | {"has_mask": True})
+
+
+def _metadata(page: Any, file: IO[bytes]) -> Metadata:
+    def block(code: int) -> bytes:
+        if code not in page.tags:
+            return b""
+        file.seek(page.tags[code].valueoffset)
+        return file.read(page.tags[code].valuebytecount)
+
+    metadata = Metadata(profile=block(Base.InterColorProfile))
+    iptc.add_resources(metadata, iptc.resources_in(block(Base.ImageResources)))
+    metadata.iptc = block(Base.IPTCNAA) or metadata.iptc
+    pillow.add_xmp(metadata, block(Base.XMLPacket))
+    file.seek(0)
+    exif.add_directory(metadata, file, file.read(16 if page.parent.is_bigtiff else 8), page.offset)
+    metadata.tags = exif.without(metadata.tags, (*exif.BLOCKS, exif.GDAL_NODATA, _LAYERS))
+    return metadata
+
+
+def _add_imagej(frame: Frame, tiff: tifffile.TiffFile) -> None:
+    described = tiff.imagej_metadata or {}
+    frame.coding["imagej"] = {name: described[name] for name in ("Labels", "Ranges", "LUTs") if name in described}
+    frame.metadata.settings = described.get("Info", "")
+    if described.keys() & {"ROI", "Overlays"}:
+        frame.metadata.faults.append("its ImageJ selections are left out")
 
 
 def encode(frames: list[Frame]) -> bytes:
@@ -43,7 +154,7 @@ def encode(frames: list[Frame]) -> bytes:
 def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
     pixels, coding, has_mask = frame.pixels, frame.coding, frame.coding.get("has_mask", False)
     if frame.colours == "LAB":
-        pixels = with_signs_swapped(pixels)
+        pixels = tiff_pixels.with_signs_swapped(pixels)
     if has_mask:
         pixels, mask = pixels[..., :-1], pixels[..., -1] >= frame.full / 2
     if frame.is_bilevel or frame.most == 1:
@@ -53,9 +164,7 @@ def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
     compression = coding["compression"] if coding.get("compression") in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
     has_predictor = coding.get("predictor", 1) != 1 and compression != COMPRESSION.NONE
     options: dict[str, Any] = {
-        "photometric": PHOTOMETRIC.MINISWHITE
-        if frame.is_inverted and frame.colours == "L"
-        else _PHOTOMETRIC[frame.colours],
+        "photometric": "miniswhite" if frame.is_inverted and frame.colours == "L" else _PHOTOMETRIC[frame.colours],
         "extrasamples": [opacity if band == frame.opacity_band else EXTRASAMPLE.UNSPECIFIED for band in others] or None,
         "compression": compression,
         "predictor": _PREDICTORS.get(pixels.dtype.kind) if has_predictor else None,
