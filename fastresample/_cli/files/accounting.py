@@ -9,7 +9,7 @@ from __future__ import annotations
 import io
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -19,25 +19,25 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from ..._preprocess.decode import boxes, decoders
-from ..._preprocess.decode import jpeg as jpeg_pixels
-from . import avif_container, exif, gif, iptc, webp
+from ..._preprocess.decode.jpeg import XMP
+from . import avif_container, exif, gif, iptc, jpeg, jpeg2000, webp
 from .directories import Directory, directories
-from .picture import Picture, Tags
+from .picture import Frame, Picture, Tags
 
 Span = tuple[int, int]
 
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _JPEG_OF_PIXELS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)}
-_JPEG_PHOTOSHOP = b"Photoshop 3.0\0"
 # The last three tell only of the old pixels: their date, their histogram, and where a decoder can split them.
 _PNG_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"tIME", b"hIST", b"iDOT")
 # The gamma is sRGB's, which ImageMagick states in every GIF.
 _GIF_OF_PIXELS = (b",", b"!\xf9\x04", b"!\xff\x0bNETSCAPE2.0\x03\x01", b"!\xff\x0bImageMagick\x0egamma=0.454545")
 _TIFF_DEPTH, _IMAGEJ_KEPT = 32997, (b"info", b"labl", b"rang", b"luts")
-_JP2_XMP, _JP2_EXIF = bytes.fromhex("be7acfcb97a942e89c71999491e3afac"), b"JpgTiffExif->JP2"
 _JP2_KNOWN = {
-    *(b"jP  ", b"res ", *b"ftyp rreq jp2h ihdr bpcc colr pclr cmap cdef resc".split()),
-    b"uuid" + bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03"),  # GeoTIFF
+    b"jP  ",
+    b"res ",
+    b"uuid" + jpeg2000.GEOTIFF,
+    *b"ftyp rreq jp2h ihdr bpcc colr pclr cmap cdef resc".split(),
 }
 _AVIF_KNOWN = {
     *avif_container.NESTED,
@@ -48,10 +48,14 @@ _AVIF_ALPHA = b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha"
 _TGA_FOOTER, _QOI_END = bytes(8) + b"TRUEVISION-XFILE.\0", bytes(7) + b"\1"
 
 
+class _Lost(Exception):
+    """Names a part that would be lost."""
+
+
 def unaccounted(path: Path, picture: Picture, keeps_metadata: bool) -> str | None:
     """Names the first part of the file that a result would lack, if there is one."""
-    audit = _Audit(picture, keeps_metadata)
-    walks: dict[str, Callable[[bytes], Iterator[str]]] = {
+    audit = _Audit(picture.frames, keeps_metadata)
+    walks: dict[str, Callable[[bytes], None]] = {
         **dict.fromkeys(("JPEG", "MPO"), audit.jpeg),
         **{"PNG": audit.png, "GIF": audit.gif, "WEBP": audit.webp, "TIFF": audit.tiff, "AVIF": audit.avif},
         **{"JPEG2000": audit.jpeg2000, "BMP": audit.bmp, "PPM": audit.netpbm, "TGA": _tga, "QOI": _qoi},
@@ -60,22 +64,25 @@ def unaccounted(path: Path, picture: Picture, keeps_metadata: bool) -> str | Non
     if picture.format not in walks:
         return f"whatever a {picture.format} file holds beside its pixels"
     try:
-        return next(walks[picture.format](path.read_bytes()), None)
+        walks[picture.format](path.read_bytes())
+    except _Lost as part:
+        return str(part)
     except (struct.error, LookupError, ValueError, OverflowError):
         return "a part that cannot be parsed"
+    return None
 
 
-def _trailing(rest: bytes) -> Iterator[str]:
+def _trailing(rest: bytes) -> None:
     if rest.strip(b"\0"):
-        yield f"the {len(rest)} bytes after its picture"
+        raise _Lost(f"the {len(rest)} bytes after its picture")
 
 
-def _gaps(content: bytes, spans: list[Span], where: str = "", spare: bytes = b"") -> Iterator[str]:
+def _gaps(content: bytes, spans: list[Span], where: str = "", spare: bytes = b"") -> None:
     """Whatever lies outside `spans`, but for zeros, a byte that aligns the next part, and the pattern `spare`."""
     reached, padding = 0, re.compile(rb"\0*+|\0{0,16}(?:%s)\0*+" % spare, re.DOTALL)
     for start, end in [*sorted(spans), (len(content) + 2, 0)]:
         if start > reached + reached % 2 and not padding.fullmatch(gap := content[reached:start]):
-            yield f"{len(gap)} bytes{where} that nothing refers to"
+            raise _Lost(f"{len(gap)} bytes{where} that nothing refers to")
         reached = max(reached, end)
 
 
@@ -84,97 +91,94 @@ def _named(kind: bytes, noun: str) -> str:
 
 
 class _Audit:
-    """Each walk yields a name for each part that would be lost."""
+    """Each walk raises `_Lost` at the first part that would be lost."""
 
-    def __init__(self, picture: Picture, keeps_metadata: bool) -> None:
-        self.picture, self.frame, self.metadata = picture, picture.frames[0], picture.frames[0].metadata
+    def __init__(self, frames: list[Frame], keeps_metadata: bool) -> None:
+        self.frames, self.frame, self.metadata = frames, frames[0], frames[0].metadata
         self.keeps_metadata = keeps_metadata
-        self.comment = self.metadata.text.get("Comment", "").encode(errors="surrogateescape")
+        self.comment = self.metadata.comment
         self.opaque = set(self.metadata.opaque)
 
-    def _unless(self, was_read: object, name: str) -> Iterator[str]:
+    def _unless(self, was_read: object, name: str) -> None:
         """For metadata, which may be lost if the user asked for that."""
         if self.keeps_metadata and not was_read:
-            yield name
+            raise _Lost(name)
 
-    def _xmp(self, packet: bytes) -> Iterator[str]:
-        return self._unless(packet.strip(b"\0 \t\r\n") in (b"", self.metadata.xmp), "a second XMP packet")
+    def _xmp(self, packet: bytes) -> None:
+        self._unless(packet.strip(b"\0 \t\r\n") in (b"", self.metadata.xmp), "a second XMP packet")
 
-    def _profile(self, part: bytes) -> Iterator[str]:
+    def _profile(self, part: bytes) -> None:
         if part not in self.metadata.profile:
-            yield "a colour profile that is not read"
+            raise _Lost("a colour profile that is not read")
 
-    def _exif(self, block: bytes) -> Iterator[str]:
+    def _exif(self, block: bytes) -> None:
         if self.keeps_metadata and (block := exif.without_prefix(block)):
             # Of an AVIF, the reader takes the rest of the file with the block.
-            yield from self._unless(self.metadata.exif.startswith(block), "a second block of EXIF data")
+            self._unless(self.metadata.exif.startswith(block), "a second block of EXIF data")
             # The second directory is the thumbnail's.
             found = list(islice(directories(block), 2))
-            yield from self._tags(found[0], self.metadata.tags)
+            self._tags(found[0], self.metadata.tags, exif.STORAGE)
             # Editors leave a few bytes of slack, or a signature such as ExifTool's.
             spans = [span for one in found for span in one.spans]
-            yield from _gaps(block, spans, " in its EXIF data", spare=b".{1,8}")
+            _gaps(block, spans, " in its EXIF data", spare=b".{1,8}")
 
-    def _tags(
-        self, directory: Directory, read: Tags, others: frozenset[int] = frozenset(exif.STORAGE)
-    ) -> Iterator[str]:
+    def _tags(self, directory: Directory, read: Tags, others: Container[int]) -> None:
         for code in directory.repeated:
-            yield from self._unless(False, f"a second value of tag {code}")
+            self._unless(False, f"a second value of tag {code}")
         for code, value in directory.values.items():
             if code in directory.nested and code in read:
-                yield from self._tags(directory.nested[code], read[code].value, frozenset())
+                self._tags(directory.nested[code], read[code].value, ())
             elif code not in others and value:
                 # Pillow keeps only the first of several values where it expects one.
                 kept = read[code].value if code in read else ()
                 kept = kept if isinstance(kept, tuple) else (kept,)
                 is_whole = len(kept) >= directory.counts[code] or (kept and isinstance(kept[0], (bytes, str)))
-                yield from self._unless(is_whole, f"its tag {code}")
+                self._unless(is_whole, f"its tag {code}")
 
-    def _resources(self, block: bytes) -> Iterator[str]:
+    def _resources(self, block: bytes) -> None:
         end, read = 0, self.metadata.rights | {iptc.RECORDS: self.metadata.iptc}
         for code, data, end in iptc.resources(block):  # noqa: B007
             is_read = code in iptc.REDUNDANT or data.rstrip(b"\0") == read.get(code, b"").rstrip(b"\0")
-            yield from self._unless(is_read, f"its Photoshop resource {code}")
-        yield from self._unless(not block[end:].strip(b"\0"), "some of its Photoshop resources")
+            self._unless(is_read, f"its Photoshop resource {code}")
+        self._unless(not block[end:].strip(b"\0"), "some of its Photoshop resources")
 
-    def jpeg(self, content: bytes) -> Iterator[str]:
-        image: Any = Image.open(io.BytesIO(content))
+    def jpeg(self, content: bytes) -> None:
         starts, spans = [0], list[Span]()
-        for entry in image.mpinfo[0xB002][1:] if image.format == "MPO" else ():
+        for entry in jpeg.further_entries(Image.open(io.BytesIO(content))):
             start = entry["DataOffset"] + _index_offset(content)
             if "Thumbnail" in entry["Attribute"]["MPType"]:
                 spans += [(start, start + entry["Size"])] * content.startswith(b"\xff\xd8", start)
             else:
                 starts.append(start)
-        for start in starts[: len(self.picture.frames)]:
+        for start in starts[: len(self.frames)]:
             for marker, data, end in _jpeg_segments(content, start):  # noqa: B007
-                yield from self._jpeg_segment(marker, data)
+                self._jpeg_segment(marker, data)
             spans.append((start, end))
-        yield from _trailing(content[max(end for _, end in spans) :])
-        yield from _gaps(content, spans)
+        _trailing(content[max(end for _, end in spans) :])
+        _gaps(content, spans)
 
-    def _jpeg_segment(self, marker: int, data: bytes) -> Iterator[str]:
+    def _jpeg_segment(self, marker: int, data: bytes) -> None:
         if marker in _JPEG_OF_PIXELS or marker == 0xD9 or (bytes([marker]), data) in self.opaque:
             return
         if marker == 0xE0 and data.startswith(b"JFIF\0"):
             # A thumbnail of that many pixels follows, and Apple adds a word.
-            yield from self._unless(data[14 + 3 * data[12] * data[13] :] in (b"", b"AMPF"), "part of its JFIF segment")
+            self._unless(data[14 + 3 * data[12] * data[13] :] in (b"", b"AMPF"), "part of its JFIF segment")
         elif marker == 0xE1 and data.startswith(exif.PREFIX):
-            yield from self._exif(data)
-        elif marker == 0xE1 and data.startswith(jpeg_pixels.XMP):
-            yield from self._xmp(data.removeprefix(jpeg_pixels.XMP))
+            self._exif(data)
+        elif marker == 0xE1 and data.startswith(XMP):
+            self._xmp(data.removeprefix(XMP))
         elif marker == 0xE2 and data.startswith(b"ICC_PROFILE\0"):
-            yield from self._profile(data[14:])
-        elif marker == 0xED and data.startswith(_JPEG_PHOTOSHOP):
-            yield from self._resources(data.removeprefix(_JPEG_PHOTOSHOP))
+            self._profile(data[14:])
+        elif marker == 0xED and data.startswith(jpeg.PHOTOSHOP):
+            self._resources(data.removeprefix(jpeg.PHOTOSHOP))
         elif marker == 0xFE:
-            yield from self._unless(data in self.comment, "a second comment")
+            self._unless(data in self.comment, "a second comment")
         elif not 0xE0 <= marker <= 0xEF:
-            yield "stray bytes between its segments"
+            raise _Lost("stray bytes between its segments")
         elif (marker, data[:4]) not in ((0xE0, b"JFXX"), (0xE2, b"MPF\0")) and (data[:5], len(data)) != (b"Adobe", 12):
-            yield from self._unless(False, f"its APP{marker - 0xE0} segment")
+            self._unless(False, f"its APP{marker - 0xE0} segment")
 
-    def png(self, content: bytes) -> Iterator[str]:
+    def png(self, content: bytes) -> None:
         chunks, seen, palette = decoders.png_chunks(content), set[bytes](), b""
         for kind, data, _ in chunks:
             palette = data if kind == b"PLTE" else palette
@@ -182,9 +186,9 @@ class _Audit:
                 continue
             depth = 8 if content[25] == 3 else content[24]
             if kind == b"eXIf":
-                yield from self._exif(data)
+                self._exif(data)
             elif kind in (b"tEXt", b"zTXt", b"iTXt"):
-                yield from self._png_text(kind, data)
+                self._png_text(kind, data)
             elif kind in (b"iCCP", b"pHYs", *self.metadata.colour_chunks) and kind not in seen:
                 seen.add(kind)
             elif kind == b"sBIT" and set(data) == {depth}:
@@ -192,136 +196,135 @@ class _Audit:
             elif kind == b"bKGD" and _is_white(palette[3 * data[0] :][:3] if len(data) == 1 else data, depth):
                 continue  # Editors write this when nobody has chosen a background.
             else:
-                yield _named(kind, "chunk")
-        yield from _trailing(content[len(decoders.PNG_SIGNATURE) + sum(len(whole) for _, _, whole in chunks) :])
+                raise _Lost(_named(kind, "chunk"))
+        _trailing(content[len(decoders.PNG_SIGNATURE) + sum(len(whole) for _, _, whole in chunks) :])
 
-    def _png_text(self, kind: bytes, data: bytes) -> Iterator[str]:
+    def _png_text(self, kind: bytes, data: bytes) -> None:
         if not self.keeps_metadata:
             return
         keyword, text = decoders.png_text(kind, data)
         name, block = decoders.png_block(keyword, text)
         if not name:
-            yield from self._unless(keyword in self.metadata.text, _named(kind, "chunk"))
+            self._unless(keyword in self.metadata.text, _named(kind, "chunk"))
         elif name == "xmp":
-            yield from self._xmp(block)
+            self._xmp(block)
         elif name == "exif":
-            yield from self._exif(block)
+            self._exif(block)
         elif name in ("icc", "icm"):
-            yield from self._profile(block)
+            self._profile(block)
         elif name in ("iptc", "8bim") and block != self.metadata.iptc:
-            yield from self._resources(block.removeprefix(_JPEG_PHOTOSHOP))
+            self._resources(block.removeprefix(jpeg.PHOTOSHOP))
 
-    def gif(self, content: bytes) -> Iterator[str]:
+    def gif(self, content: bytes) -> None:
         header, *blocks, end = gif.blocks(content)
         if header[12] not in (0, 49):
-            yield "the shape of its pixels"
+            raise _Lost("the shape of its pixels")
         for block in blocks:
             if block.startswith(gif.XMP):
-                yield from self._xmp(block.removeprefix(gif.XMP).partition(gif.XMP_END)[0])
+                self._xmp(block.removeprefix(gif.XMP).partition(gif.XMP_END)[0])
             elif block.startswith(b"!\xfe"):
                 at, pieces = 2, []
                 while block[at]:
                     pieces.append(block[at + 1 : (at := at + 1 + block[at])])
-                yield from self._unless(b"".join(pieces) in self.comment, "a comment after its first frame")
+                self._unless(b"".join(pieces) in self.comment, "a comment after its first frame")
             elif not block.startswith(_GIF_OF_PIXELS) and block != b"\0":
-                yield "an extension of unknown meaning"
-        yield from _trailing(end[1:])
+                raise _Lost("an extension of unknown meaning")
+        _trailing(end[1:])
 
-    def webp(self, content: bytes) -> Iterator[str]:
+    def webp(self, content: bytes) -> None:
         end = 8 + int.from_bytes(content[4:8], "little")
         of_metadata = {b"EXIF": self._exif, b"XMP ": self._xmp, b"ICCP": self._profile, b"": _trailing}
         for kind, data in webp.chunks(content[12:end]):
             if kind in of_metadata:
-                yield from of_metadata[kind](data)
+                of_metadata[kind](data)
             elif kind not in (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM"):
-                yield _named(kind, "chunk")
-        yield from _trailing(content[end:])
+                raise _Lost(_named(kind, "chunk"))
+        _trailing(content[end:])
 
-    def tiff(self, content: bytes) -> Iterator[str]:
+    def tiff(self, content: bytes) -> None:
         pages = [page for top in directories(content) for page in (top, *top.subpages)]
-        frames, spans = self.picture.frames, [span for page in pages for span in page.spans]
+        frames, spans = self.frames, [span for page in pages for span in page.spans]
         pictures = [page for page in pages if not page.is_reduced and not page.is_mask] or pages[:1]
         if len(pages) == 1 and len(frames) > 1 and pages[0].pixel_spans:
             # One directory may stand for a whole stack that follows it.
             start = pages[0].pixel_spans[0][0]
-            spans += [(start, start + sum(frame.pixels.nbytes for frame in frames))] * (
-                pages[0].number(Base.Compression, 1) == 1
-            )
+            if pages[0].number(Base.Compression, 1) == 1:
+                spans.append((start, start + sum(frame.pixels.nbytes for frame in frames)))
         masks = [page for page in pages if page.is_mask and not page.is_reduced]
         if len(masks) > sum(bool(frame.coding.get("has_mask")) for frame in frames):
-            yield "a mask"
+            raise _Lost("a mask")
         shapes = {page.size for page in pictures}
         for height, width in {page.size for page in pages if page.is_reduced}:
             # A slide's label is marked as a smaller copy too, but has other proportions.
             if not any(abs(height * across - width * down) <= across + down for down, across in shapes):
-                yield "a small picture that is no copy of a page, such as a slide's label"
+                raise _Lost("a small picture that is no copy of a page, such as a slide's label")
         index = 0
         for page in pictures:
-            yield from _Audit(Picture("TIFF", [frames[index]]), self.keeps_metadata)._page(page)
+            _Audit([frames[index]], self.keeps_metadata)._page(page)
             index += page.number(_TIFF_DEPTH, 1)
         # Beside each later directory, tifffile leaves an unused copy of the resolution, and Pillow one of the header.
         resolution = b"".join(pages[0].values.get(code, b"") for code in exif.RESOLUTION[:2])
-        yield from _gaps(content, spans, spare=re.escape(resolution) + b"|" + re.escape(content[:4]) + b".{4}")
+        _gaps(content, spans, spare=re.escape(resolution) + b"|" + re.escape(content[:4]) + b".{4}")
 
-    def _page(self, page: Directory) -> Iterator[str]:
+    def _page(self, page: Directory) -> None:
         read = {*exif.STORAGE, *exif.BLOCKS, *[exif.GDAL_NODATA] * (self.frame.nodata is not None)}
-        yield from self._tags(page, self.metadata.tags, frozenset(read))
-        yield from self._resources(page.values.get(Base.ImageResources, b""))
+        self._tags(page, self.metadata.tags, read)
+        self._resources(page.values.get(Base.ImageResources, b""))
         # ImageJ's header has a type and a count for each kind of thing that follows.
         header = page.values.get(exif.IMAGEJ, b"")[4 : page.number(exif.IMAGEJ_LENGTHS, 0)]
         for (kind,) in struct.iter_unpack("4s4x", header):
             is_kept = "imagej" in self.frame.coding and (kind in _IMAGEJ_KEPT or kind[::-1] in _IMAGEJ_KEPT)
-            yield from self._unless(is_kept, "some of ImageJ's metadata")
+            self._unless(is_kept, "some of ImageJ's metadata")
 
-    def avif(self, content: bytes) -> Iterator[str]:
+    def avif(self, content: bytes) -> None:
         top = list(boxes.spans(content))
-        yield from _trailing(content[top[-1][2] :])
+        _trailing(content[top[-1][2] :])
         file = boxes.Tree(b"file", content, avif_container.NESTED)
         pending = list(file.boxes)
         for box in pending:
             pending += box.boxes
             if box.kind in (b"auxC", b"auxi") and _AVIF_ALPHA not in box.head:
-                yield "its depth map or gain map"
+                raise _Lost("its depth map or gain map")
             elif box.kind not in _AVIF_KNOWN and any(box.head):
-                yield _named(box.kind, "box")
+                raise _Lost(_named(box.kind, "box"))
         spans = []
         for meta in file.all(b"meta"):
             for kind, places, data in avif_container.items(meta, content):
                 spans += places
                 if kind == b"Exif":
-                    yield from self._exif(data[4 + int.from_bytes(data[:4], "big") :])
+                    self._exif(data[4 + int.from_bytes(data[:4], "big") :])
                 elif kind == b"mime":
-                    yield from self._xmp(data)
+                    self._xmp(data)
                 elif kind != b"part":
-                    yield "another picture or item"
+                    raise _Lost("another picture or item")
         handlers = [bytes(track.all(b"mdia")[0].all(b"hdlr")[0].head[8:12]) for track in file.all(b"trak")]
         if handlers and (handlers[0] not in (b"pict", b"vide") or handlers[1:] not in ([], [b"auxv"])):
-            yield "its sound or another track"
+            raise _Lost("its sound or another track")
         spans += [span for track in file.all(b"trak") for span in avif_container.chunks(track)]
         # Only the content of these boxes is left to be accounted for.
         edges = [0, *[edge for kind, start, end in top if kind == b"mdat" for edge in (start, end)], len(content)]
-        yield from _gaps(content, spans + list(zip(edges[::2], edges[1::2], strict=True)))
+        _gaps(content, spans + list(zip(edges[::2], edges[1::2], strict=True)))
 
-    def jpeg2000(self, content: bytes) -> Iterator[str]:
+    def jpeg2000(self, content: bytes) -> None:
         if content.startswith(decoders.JPEG2000_CODESTREAM):
-            yield from self._codestream(content)
+            self._codestream(content)
             return
-        yield from _trailing(content[list(boxes.spans(content))[-1][2] :])
+        _trailing(content[list(boxes.spans(content))[-1][2] :])
         header, seen = boxes.split(boxes.find(content, b"jp2h")), set[bytes]()
         for kind, data in [*boxes.split(content), *header, *boxes.split(dict(header).get(b"res ", b""))]:
             if (name := kind + data[:16] * (kind == b"uuid")) in seen:
-                yield _named(kind, "box that is repeated")
+                raise _Lost(_named(kind, "box that is repeated"))
             seen.add(name)
             if kind == b"jp2c":
-                yield from self._codestream(data)
-            elif name == b"uuid" + _JP2_XMP:
-                yield from self._xmp(data[16:])
-            elif name == b"uuid" + _JP2_EXIF:
-                yield from self._exif(data[16:])
+                self._codestream(data)
+            elif name == b"uuid" + jpeg2000.XMP:
+                self._xmp(data[16:])
+            elif name == b"uuid" + jpeg2000.EXIF:
+                self._exif(data[16:])
             elif name not in _JP2_KNOWN and data not in (self.metadata.gml, self.metadata.licence) and any(data):
-                yield _named(kind, "box")
+                raise _Lost(_named(kind, "box"))
 
-    def _codestream(self, content: bytes) -> Iterator[str]:
+    def _codestream(self, content: bytes) -> None:
         start = 2
         while (marker := content[start : start + 2]) not in (b"\xff\xd9", b""):
             if marker[0] != 0xFF:
@@ -333,35 +336,35 @@ class _Audit:
             data = content[start + 6 : (start := start + 2 + struct.unpack_from(">H", content, start + 2)[0])]
             if marker == b"\xff\x64":
                 is_signature = data.startswith((b"Created by", b"Creator:", b"Kakadu", b"Kdu-Layer-Info"))
-                yield from self._unless(is_signature or data in self.comment, "a comment")
-        yield from _trailing(content[start + 2 :])
+                self._unless(is_signature or data in self.comment, "a comment")
+        _trailing(content[start + 2 :])
 
-    def bmp(self, content: bytes) -> Iterator[str]:
+    def bmp(self, content: bytes) -> None:
         start, header = struct.unpack_from("<2I", content, 10)
         if header == 12:
             bits, coding, length, colours = content[24], 0, 0, 0
         else:
             bits, coding, length, colours = struct.unpack_from("<HII8xI", content, 28)
         if header >= 108 and content[70:74] not in (b"BGRs", b" niW") and any(content[70:122]):
-            yield "its colour space"
+            raise _Lost("its colour space")
         height, width = self.frame.size
         length = length if coding in (1, 2) else (width * bits + 31) // 32 * 4 * height
         is_unread = (bits, coding, self.frame.opacity_band) == (32, 0, None)
         if is_unread and set(content[start + 3 : start + length : 4]) not in ({0}, {255}):
-            yield "the fourth byte of each pixel, which may be alpha"
+            raise _Lost("the fourth byte of each pixel, which may be alpha")
         tables = 4 * (colours or (1 << bits if bits <= 8 else 0)) + 12 * (coding == 3 and header == 40)
-        yield from _gaps(content, [(0, 14 + header + tables), (start, start + length)])
+        _gaps(content, [(0, 14 + header + tables), (start, start + length)])
 
-    def netpbm(self, content: bytes) -> Iterator[str]:
+    def netpbm(self, content: bytes) -> None:
         image: Any = Image.open(io.BytesIO(content))
         body, pixels = content[image.tile[0].offset :], self.frame.pixels
         if content[1:2] in b"123":
             samples = b"".join(body.split()) if content[1:2] == b"1" else body.split()
             if len(samples) > pixels.size or b"#" in body:
-                yield "the text among or after its samples"
+                raise _Lost("the text among or after its samples")
         else:
             length = (pixels.shape[1] + 7) // 8 * pixels.shape[0] if content[1:2] == b"4" else pixels.nbytes
-            yield from _trailing(body[length:].strip())
+            _trailing(body[length:].strip())
 
 
 def _is_white(colour: bytes, depth: int) -> bool:
@@ -388,20 +391,20 @@ def _index_offset(content: bytes) -> int:
     return max(end - len(data) + 4 for _, data, end in _jpeg_segments(content, 0) if data.startswith(b"MPF\0"))
 
 
-def _sgi(name: str, content: bytes) -> Iterator[str]:
+def _sgi(name: str, content: bytes) -> None:
     is_compressed, sample_bytes, width, height, bands = struct.unpack_from(">2x2B2x3H", content)
     if content[24:104].partition(b"\0")[0] not in (b"", b"no name", name.encode("ascii", "ignore")):
-        yield "the name in its header"
+        raise _Lost("the name in its header")
     if not is_compressed:
-        yield from _trailing(content[512 + sample_bytes * width * height * bands :])
+        _trailing(content[512 + sample_bytes * width * height * bands :])
         return
     rows = height * bands
     table = struct.unpack_from(f">{2 * rows}I", content, 512)
     spans = [(start, start + length) for start, length in zip(table[:rows], table[rows:], strict=True)]
-    yield from _gaps(content, [(0, 512 + 8 * rows), *spans])
+    _gaps(content, [(0, 512 + 8 * rows), *spans])
 
 
-def _tga(content: bytes) -> Iterator[str]:
+def _tga(content: bytes) -> None:
     comment, has_palette, kind, colours, colour_bits, width, height, bits = struct.unpack_from("<3B2xHB4x2HB", content)
     at = 18 + comment + has_palette * colours * -(-colour_bits // 8)
     left, size = width * height, -(-bits // 8)
@@ -409,8 +412,8 @@ def _tga(content: bytes) -> Iterator[str]:
     while kind & 8 and left > 0:
         count = (content[at] & 0x7F) + 1
         at, left = at + 1 + size * (1 if content[at] & 0x80 else count), left - count
-    yield from _trailing(content[at + max(left, 0) * size :].removesuffix(_TGA_FOOTER))
+    _trailing(content[at + max(left, 0) * size :].removesuffix(_TGA_FOOTER))
 
 
-def _qoi(content: bytes) -> Iterator[str]:
-    yield from _trailing(content[content.index(_QOI_END, 14) + len(_QOI_END) :])
+def _qoi(content: bytes) -> None:
+    _trailing(content[content.index(_QOI_END, 14) + len(_QOI_END) :])

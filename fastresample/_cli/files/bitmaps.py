@@ -33,7 +33,7 @@ def read_netpbm(image: Any, content: bytes) -> Picture:
 
 
 def _encode_netpbm(frame: Frame) -> bytes:
-    comment = b"".join(b"# %s\n" % line for line in pillow.comment_of(frame.metadata).splitlines())
+    comment = b"".join(b"# %s\n" % line for line in frame.metadata.comment.splitlines())
     if frame.is_bilevel or frame.pixels.dtype.kind == "f":
         content = pillow.saved([pillow.image_of(frame)], "PPM")
         return content[:3] + comment + content[3:]
@@ -77,8 +77,8 @@ def encode(frames: list[Frame], name: str, notes: list[str]) -> bytes:
         # Left alone, Pillow stores its own choice of smaller sizes.
         options["sizes"] = [frame.size[::-1]]
     elif name == "TGA":
-        options["id_section"] = pillow.comment_of(frame.metadata)[:_LONGEST_TGA_COMMENT]
-        if options["id_section"] != pillow.comment_of(frame.metadata):
+        options["id_section"] = frame.metadata.comment[:_LONGEST_TGA_COMMENT]
+        if options["id_section"] != frame.metadata.comment:
             notes.append("its comment is too long for TGA, so the end is left out")
     elif name == "ICNS":
         notes.append("ICNS holds squares of its own sizes, so the image is stretched to those")

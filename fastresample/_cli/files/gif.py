@@ -120,7 +120,7 @@ def _codes(colours: NDArray[Any]) -> NDArray[Any]:
 
 
 def encode(frames: list[Frame], plays: int) -> bytes:
-    options: dict[str, Any] = {"comment": pillow.comment_of(frames[0].metadata)}
+    options: dict[str, Any] = {"comment": frames[0].metadata.comment}
     # Optimising renumbers a palette.
     options["optimize"] = not any(frame.mode in ("L", "P") for frame in frames)
     if len(frames) > 1:

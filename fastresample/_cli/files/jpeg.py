@@ -14,7 +14,7 @@ from . import iptc, pillow, xmp
 from .picture import Density, Frame, Metadata, Picture
 
 _MAX_SEGMENT_BYTES = 65533
-_PHOTOSHOP = b"Photoshop 3.0\0"
+PHOTOSHOP = b"Photoshop 3.0\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/"
 # Segments that are read, that are previews, or that tell of the old file's bytes.
 _KNOWN = (b"JFIF", b"JFXX", b"Exif\0", b"ICC_PROFILE", b"Adobe", b"MPF", b"FPXR", b"JP", b"urn:iso", b"AMPF")
@@ -28,7 +28,7 @@ def read(image: Any, content: bytes, defers: bool) -> Picture:
     picture = Picture("JPEG", [first])
     properties = dict(xmp.properties(first.metadata.xmp))
     has_more = image.format == "JPEG" and "mp" in image.info and any(name.startswith("hdrgm:") for name in properties)
-    for index, entry in enumerate(image.mpinfo[_MP_ENTRIES][1:] if image.format == "MPO" else (), 1):
+    for index, entry in enumerate(further_entries(image), 1):
         kind = entry["Attribute"]["MPType"]
         if "Thumbnail" in kind:
             continue
@@ -50,6 +50,11 @@ def read(image: Any, content: bytes, defers: bool) -> Picture:
     return picture
 
 
+def further_entries(image: Any) -> list[Any]:
+    """Of an MPO's index, those after the first."""
+    return image.mpinfo[_MP_ENTRIES][1:] if image.format == "MPO" else []
+
+
 def _frame(content: bytes, metadata: Metadata, defers: bool) -> Frame:
     stored = Jpeg.of(content)
     if not (defers and stored.is_reducible and stored.mode != "CMYK"):
@@ -67,7 +72,7 @@ def _metadata(image: Any) -> Metadata:
     for name, segment in image.applist:
         if segment.startswith(_EXTENDED_XMP):
             metadata.faults.append("its extended XMP is left out")
-        elif name.startswith("APP") and not segment.startswith((*_KNOWN, XMP, _PHOTOSHOP)):
+        elif name.startswith("APP") and not segment.startswith((*_KNOWN, XMP, PHOTOSHOP)):
             metadata.opaque.append((bytes([0xE0 + int(name[3:])]), segment))
     return metadata
 
@@ -83,9 +88,9 @@ def encode(frames: list[Frame], quality: int, notes: list[str]) -> bytes:
 
     options = pillow.blocks_of(metadata)
     options |= {"exif": fitting("EXIF data", options["exif"]), "xmp": fitting("XMP", options["xmp"], XMP)}
-    options["comment"] = fitting("comment", pillow.comment_of(metadata))
+    options["comment"] = fitting("comment", metadata.comment)
     resources = iptc.as_resources(metadata)
-    segments = [*metadata.opaque, (b"\xed", fitting("IPTC data", resources and _PHOTOSHOP + resources))]
+    segments = [*metadata.opaque, (b"\xed", fitting("IPTC data", resources and PHOTOSHOP + resources))]
     options["extra"] = b"".join(
         b"\xff" + name + struct.pack(">H", 2 + len(part)) + part for name, part in segments if part
     )

@@ -17,8 +17,8 @@ from . import exif, pillow
 from .calibration import GEO_TAGS
 from .picture import METRES_IN_INCH, Frame, Metadata, Picture
 
-_XMP, _EXIF = bytes.fromhex("be7acfcb97a942e89c71999491e3afac"), b"JpgTiffExif->JP2"
-_GEOTIFF = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
+XMP, EXIF = bytes.fromhex("be7acfcb97a942e89c71999491e3afac"), b"JpgTiffExif->JP2"
+GEOTIFF = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
 _PLAIN_BOXES = (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c", b"free")
 _CMYK, _OPACITY = 5, 1
 
@@ -44,16 +44,16 @@ def _metadata(image: Image.Image, top: list[boxes.Box], header: list[boxes.Box])
         metadata.text.clear()
     metadata.profile = next((data[3:] for kind, data in header if kind == b"colr" and data[0] in (2, 3)), b"")
     for kind, data in top:
-        if kind == b"uuid" and data.startswith(_XMP):
-            pillow.add_xmp(metadata, data.removeprefix(_XMP))
-        elif kind == b"uuid" and data.startswith(_EXIF):
-            exif.add_block(metadata, data.removeprefix(_EXIF))
+        if kind == b"uuid" and data.startswith(XMP):
+            pillow.add_xmp(metadata, data.removeprefix(XMP))
+        elif kind == b"uuid" and data.startswith(EXIF):
+            exif.add_block(metadata, data.removeprefix(EXIF))
         elif kind == b"asoc" and b"gml.root-instance" in data:
             metadata.gml = data
         elif kind == b"jp2i":
             metadata.licence = data
-        elif kind == b"uuid" and data.startswith(_GEOTIFF):
-            exif.add_block(ground, data.removeprefix(_GEOTIFF))
+        elif kind == b"uuid" and data.startswith(GEOTIFF):
+            exif.add_block(ground, data.removeprefix(GEOTIFF))
         elif kind not in _PLAIN_BOXES:
             metadata.faults.append("its boxes of unknown meaning are left out")
     metadata.tags |= {code: tag for code, tag in ground.tags.items() if code in GEO_TAGS}
@@ -90,11 +90,11 @@ def encode(frame: Frame, is_bare: bool) -> bytes:
 
 def _metadata_boxes(metadata: Metadata) -> list[boxes.Box]:
     tags = exif.without(metadata.tags, GEO_TAGS)
-    blocks = {_XMP: metadata.xmp, _EXIF: exif.block_of(replace(metadata, tags=tags))}
+    blocks = {XMP: metadata.xmp, EXIF: exif.block_of(replace(metadata, tags=tags))}
     if ground := exif.without(metadata.tags, tags):
         from . import tiff  # Importing tifffile takes longer than resizing a photo.
 
         # The tags travel in a TIFF of one pixel.
-        blocks[_GEOTIFF] = tiff.encode([Frame(np.zeros((1, 1, 1), np.uint8), "L", metadata=Metadata(tags=ground))])
+        blocks[GEOTIFF] = tiff.encode([Frame(np.zeros((1, 1, 1), np.uint8), "L", metadata=Metadata(tags=ground))])
     named = [(b"uuid", name + block) for name, block in blocks.items() if block]
     return named + [box for box in ((b"asoc", metadata.gml), (b"jp2i", metadata.licence)) if box[1]]

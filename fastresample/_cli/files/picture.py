@@ -59,6 +59,10 @@ class Metadata:
     #: A note on each part that could not be read.
     faults: list[str] = field(default_factory=list)
 
+    @property
+    def comment(self) -> bytes:
+        return self.text.get("Comment", "").encode(errors="surrogateescape")
+
 
 @dataclass(kw_only=True)
 class Frame(Raster):

@@ -104,10 +104,6 @@ def add_xmp(metadata: Metadata, packet: bytes) -> None:
         metadata.faults.append("its XMP cannot be parsed, so that is left out")
 
 
-def comment_of(metadata: Metadata) -> bytes:
-    return metadata.text.get("Comment", "").encode(errors="surrogateescape")
-
-
 def image_of(frame: Frame) -> Image.Image:
     """For a frame that has been fitted to a format, and so has a mode of Pillow's."""
     height, width = frame.size
