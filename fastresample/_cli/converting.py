@@ -58,7 +58,7 @@ def convert(source: Path, target: Path, arguments: Namespace, threads: int | Non
             metadata = revised(selected(frame.metadata, wanted), change, notes)
             notes += metadata.faults
         if frame.undecoded:
-            frame, extent = _decoded(frame, picture.frames[index].orientation, extent)
+            frame, extent = _decoded(frame, picture.frames[index].orientation, extent, change)
         with in_command_terms():
             frame = _resized(frame, arguments, extent | {"threads": threads})
         coding = frame.coding if wanted == "all" else safe_coding(frame.coding)
@@ -77,11 +77,10 @@ def _may_reduce(arguments: Namespace) -> bool:
     return not (arguments.full_decode or is_particular or _copies(arguments))
 
 
-def _decoded(frame: Frame, orientation: int, extent: dict[str, Any]) -> tuple[Frame, dict[str, Any]]:
+def _decoded(frame: Frame, orientation: int, extent: dict[str, Any], change: Change) -> tuple[Frame, dict[str, Any]]:
     """An upright frame with no more pixels than `extent` needs, and what to ask for of those."""
     assert frame.undecoded
-    whole = Resize(freeze(extent.get("size")), scale=extent.get("scale"))
-    size = whole.resolve(Source(frame.size, "uint8", 1, (0, 1))).shape
+    size = extent.get("size", change.size)
     pixels, box = frame.undecoded.decode(orientation, reduction_for(frame.size, size))
     return replace(frame, pixels=pixels, undecoded=None), {"size": size, "box": box, "window": extent.get("window")}
 
@@ -124,8 +123,7 @@ def _change(frame: Frame, extent: dict[str, Any], arguments: Namespace, is_tiff:
     height, width = request.shape
     is_cropped = any(axis.stop - axis.start < axis.m for axis in request.axes)
     adds_bands = frame.palette is not None and not _copies(arguments)
-    step_pair, origin_pair = (steps[0], steps[1]), (origins[0], origins[1])
-    return Change(frame.size, (height, width), step_pair, origin_pair, is_cropped, adds_bands, is_tiff)
+    return Change(frame.size, (height, width), steps, origins, is_cropped, adds_bands, is_tiff)
 
 
 def _copies(arguments: Namespace) -> bool:

@@ -33,12 +33,8 @@ _PNG_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT",
 # The gamma is sRGB's, which ImageMagick states in every GIF.
 _GIF_OF_PIXELS = (b",", b"!\xf9\x04", b"!\xff\x0bNETSCAPE2.0\x03\x01", b"!\xff\x0bImageMagick\x0egamma=0.454545")
 _TIFF_DEPTH, _IMAGEJ_KEPT = 32997, (b"info", b"labl", b"rang", b"luts")
-_JP2_KNOWN = {
-    b"jP  ",
-    b"res ",
-    b"uuid" + jpeg2000.GEOTIFF,
-    *b"ftyp rreq jp2h ihdr bpcc colr pclr cmap cdef resc".split(),
-}
+_JP2_KNOWN = {b"jP  ", b"res ", *b"ftyp rreq jp2h ihdr bpcc colr pclr cmap cdef resc".split()}
+_JP2_KNOWN.add(b"uuid" + jpeg2000.GEOTIFF)
 _AVIF_KNOWN = {
     *avif_container.NESTED,
     *b"ftyp mdat hdlr pitm iloc idat infe dinf dimg thmb auxl cdsc prem ipma ispe pixi av1C colr auxC".split(),

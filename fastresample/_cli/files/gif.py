@@ -141,12 +141,8 @@ def _whole_frames(images: list[Image.Image], options: dict[str, Any]) -> bytes:
         image.putpalette(bytes(entries).ljust(3 * 256, b"\0"))
     parts, _ = GifImagePlugin.getheader(images[0].copy(), info=options | {"optimize": False})
     for image, duration in zip(images, options["duration"], strict=True):
-        control = {
-            "duration": duration,
-            "disposal": _RESTORE_BACKGROUND,
-            "transparency": image.info.get("transparency"),
-        }
-        parts += GifImagePlugin.getdata(image, include_color_table=True, **control)
+        control = {"duration": duration, "transparency": image.info.get("transparency")}
+        parts += GifImagePlugin.getdata(image, include_color_table=True, disposal=_RESTORE_BACKGROUND, **control)
     return b"".join(parts) + b";"
 
 

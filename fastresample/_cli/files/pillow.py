@@ -109,7 +109,7 @@ def image_of(frame: Frame) -> Image.Image:
     height, width = frame.size
     if frame.is_bilevel:
         return Image.fromarray(frame.pixels[..., 0] > 0)
-    mode = {"uint16": "I;16", "int32": "I", "float32": "F"}.get(frame.pixels.dtype.name, frame.mode)
+    mode = {"uint16": "I;16", "float32": "F"}.get(frame.pixels.dtype.name, frame.mode)
     image = Image.frombytes(mode, (width, height), np.ascontiguousarray(frame.pixels))
     if frame.palette is not None:
         image.putpalette(frame.palette[:256, :3].tobytes())

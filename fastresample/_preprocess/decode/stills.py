@@ -148,9 +148,8 @@ def inspect(source: Source, upright: bool) -> Still:
         if image.format == "AVIF":
             file.seek(0)
             height, width = (max(kept.stop - kept.start, 0) for kept in decoders.avif_crop(image, file.read()))
-        return Still(
-            source, None, (height, width), _orientation(blocks.get("exif"), blocks.get("xmp")) if upright else 1
-        )
+        orientation = _orientation(blocks.get("exif"), blocks.get("xmp")) if upright else 1
+        return Still(source, None, (height, width), orientation)
 
 
 def _inspect_tiff(source: Source, file: IO[bytes]) -> Still:
