@@ -9,7 +9,7 @@ from threading import current_thread, main_thread
 
 from .._api.config import show_config
 from .arguments import parse
-from .printing import say
+from .printing import print_escaped
 
 __all__ = ["main"]
 
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return {"resize": resize.run, "identify": identify.run, "info": info.run}[arguments.command](arguments)
     except (OSError, ValueError, TypeError, MemoryError) as error:
-        say(f"fastresample: {error}", sys.stderr)
+        print_escaped(f"fastresample: {error}", sys.stderr)
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -19,14 +19,14 @@ from .._ops.resize.options import Resize
 from .._preprocess.decode.jpeg import reduction_for
 from .._preprocess.decode.raster import check_size
 from .arguments import in_command_terms, resize_options
-from .files.accounting import unaccounted
-from .files.allowed import safe_coding
-from .files.atomic import check_free, publish
-from .files.calibration import Change
+from .files.accounting import first_lost_part
+from .files.allowed import safe_encoding
+from .files.atomic import check_writable, write_atomically
+from .files.calibration import Geometry
 from .files.colour import has_srgb_curve
-from .files.fitting import continuous
+from .files.fitting import expanded
 from .files.formats import Format, format_of
-from .files.metadata import revised, selected
+from .files.metadata import after_resize, filtered
 from .files.picture import Frame, Picture
 from .files.reading import read, upright
 from .files.writing import encode
@@ -34,65 +34,69 @@ from .files.writing import encode
 
 def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str] | None:
     """Returns a note for each thing that is lost, or None if the result would be its own source, unchanged."""
-    if (kind := format_of(target.suffix)) is None:
+    if (file_format := format_of(target.suffix)) is None:
         advice = "use one such as .png" if Path(arguments.output) == target else "add --format png"
         raise ValueError(f"{target} has no suffix of a format that can be written: {advice}")
-    check_free(target, arguments.overwrite)
+    check_writable(target, arguments.overwrite)
     picture = read(source, _may_reduce(arguments))
     is_in_place = target.exists() and os.path.samefile(source, target)
-    wanted = arguments.metadata or ("all" if is_in_place else "safe")
+    level = arguments.metadata or ("all" if is_in_place else "safe")
     frames = [upright(frame) for frame in picture.frames]
     extents = [_extent(frame, arguments) for frame in frames]
     is_tiff = picture.format == "TIFF"
-    changes = [_change(frame, extent, arguments, is_tiff) for frame, extent in zip(frames, extents, strict=True)]
-    keeps_size = all(change.size == change.old_size and not change.is_cropped for change in changes)
-    if is_in_place and keeps_size and wanted == "all" and arguments.quality is None:
+    geometries = [_geometry(frame, extent, arguments, is_tiff) for frame, extent in zip(frames, extents, strict=True)]
+    keeps_size = all(geometry.size == geometry.old_size and not geometry.is_cropped for geometry in geometries)
+    if is_in_place and keeps_size and level == "all" and arguments.quality is None:
         return None
-    pixels = [math.prod(change.size) for change in changes]
+    pixels = [math.prod(geometry.size) for geometry in geometries]
     nbytes = sum(count * frame.pixels[0, 0].nbytes for count, frame in zip(pixels, frames, strict=True))
     check_size(sum(pixels), nbytes, "the result")
 
     notes: list[str] = []
-    for index, (frame, extent, change) in enumerate(zip(frames, extents, changes, strict=True)):
+    for index, (frame, extent, geometry) in enumerate(zip(frames, extents, geometries, strict=True)):
         if index == 0 or picture.frames[index].metadata is not picture.frames[index - 1].metadata:
-            metadata = revised(selected(frame.metadata, wanted), change, notes)
-            notes += metadata.faults
-        if frame.undecoded:
-            frame, extent = _decoded(frame, picture.frames[index].orientation, extent, change)
+            metadata = after_resize(filtered(frame.metadata, level), geometry, notes)
+            notes += metadata.warnings
+        if frame.lazy_jpeg:
+            frame, extent = _decoded(frame, picture.frames[index].orientation, extent, geometry)
         with in_command_terms():
             frame = _resized(frame, arguments, extent | {"threads": threads})
-        coding = frame.coding if wanted == "all" else safe_coding(frame.coding)
-        frames[index] = replace(frame, metadata=metadata, coding=coding)
-    content = encode(replace(picture, frames=frames), kind, arguments.quality, notes)
+        encoding = frame.encoding if level == "all" else safe_encoding(frame.encoding)
+        frames[index] = replace(frame, metadata=metadata, encoding=encoding)
+    content = encode(replace(picture, frames=frames), file_format, arguments.quality, notes)
     notes = list(dict.fromkeys(picture.losses + notes))
     if is_in_place:
-        _check_replacement(target, picture, kind, notes, keeps_metadata=wanted == "all")
-    publish(content, target, arguments.overwrite)
+        _check_replacement(target, picture, file_format, notes, keeps_metadata=level == "all")
+    write_atomically(content, target, arguments.overwrite)
     return notes
 
 
 def _may_reduce(arguments: Namespace) -> bool:
     """A reduced decode averages sRGB values in blocks, which these options rule out."""
-    is_particular = arguments.like or arguments.linear_light or arguments.align_corners or arguments.antialias is False
-    return not (arguments.full_decode or is_particular or _copies(arguments))
+    is_ruled_out = arguments.like or arguments.linear_light or arguments.align_corners or arguments.antialias is False
+    return not (arguments.full_decode or is_ruled_out or _is_nearest(arguments))
 
 
-def _decoded(frame: Frame, orientation: int, extent: dict[str, Any], change: Change) -> tuple[Frame, dict[str, Any]]:
+def _decoded(
+    frame: Frame, orientation: int, extent: dict[str, Any], geometry: Geometry
+) -> tuple[Frame, dict[str, Any]]:
     """An upright frame with no more pixels than `extent` needs, and what to ask for of those."""
-    assert frame.undecoded
-    size = extent.get("size", change.size)
-    pixels, box = frame.undecoded.decode(orientation, reduction_for(frame.size, size))
-    return replace(frame, pixels=pixels, undecoded=None), {"size": size, "box": box, "window": extent.get("window")}
+    assert frame.lazy_jpeg
+    size = extent.get("size", geometry.size)
+    pixels, box = frame.lazy_jpeg.decode(orientation, reduction_for(frame.size, size))
+    return replace(frame, pixels=pixels, lazy_jpeg=None), {"size": size, "box": box, "window": extent.get("window")}
 
 
-def _check_replacement(path: Path, picture: Picture, kind: Format, notes: list[str], keeps_metadata: bool) -> None:
-    if picture.format != kind.name and {picture.format, kind.name} != {"JPEG", "MPO"}:
-        reason = f"it is a {picture.format} file, but its suffix says {kind}"
+def _check_replacement(
+    path: Path, picture: Picture, file_format: Format, notes: list[str], keeps_metadata: bool
+) -> None:
+    if picture.format != file_format.name and {picture.format, file_format.name} != {"JPEG", "MPO"}:
+        reason = f"it is a {picture.format} file, but its suffix says {file_format}"
     elif path.is_symlink() or path.stat().st_nlink > 1:
         reason = "replacing it would break a link"
     elif notes:
         reason = f"replacing it would lose something ({'; '.join(notes[:3])})"
-    elif lost := unaccounted(path, picture, keeps_metadata):
+    elif lost := first_lost_part(path, picture, keeps_metadata):
         reason = f"replacing it would lose {lost}"
     else:
         return
@@ -101,13 +105,15 @@ def _check_replacement(path: Path, picture: Picture, kind: Format, notes: list[s
 
 def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
     """The size and window to ask for."""
-    most = 1 if arguments.no_enlarge else math.inf
+    max_scale = 1 if arguments.no_enlarge else math.inf
     if arguments.scale is not None:
-        return {"scale": min(arguments.scale, most)}
+        return {"scale": min(arguments.scale, max_scale)}
     if None not in arguments.size and not (arguments.fit or arguments.cover):
-        return {"size": [min(wanted, length * most) for wanted, length in zip(arguments.size, frame.size, strict=True)]}
+        return {
+            "size": [min(wanted, length * max_scale) for wanted, length in zip(arguments.size, frame.size, strict=True)]
+        }
     ratios = [wanted / length for wanted, length in zip(arguments.size, frame.size, strict=True) if wanted]
-    ratio = min(max(ratios) if arguments.cover else min(ratios), most)
+    ratio = min(max(ratios) if arguments.cover else min(ratios), max_scale)
     size = [max(round(length * ratio), 1) for length in frame.size]
     if not arguments.cover:
         return {"size": size}
@@ -115,27 +121,27 @@ def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
     return {"size": size, "window": [slice((whole - kept) // 2, (whole + kept) // 2) for whole, kept in sides]}
 
 
-def _change(frame: Frame, extent: dict[str, Any], arguments: Namespace, is_tiff: bool) -> Change:
+def _geometry(frame: Frame, extent: dict[str, Any], arguments: Namespace, is_tiff: bool) -> Geometry:
     options = {name: freeze(value) for name, value in ({"size": None} | extent | resize_options(arguments)).items()}
     with in_command_terms():
         request = Resize(**options).resolve(Source(frame.size, frame.pixels.dtype.name, frame.pixels.itemsize, (0, 1)))
     _, origins, steps = zip(*request.grid(), strict=True)
     height, width = request.shape
     is_cropped = any(axis.stop - axis.start < axis.m for axis in request.axes)
-    adds_bands = frame.palette is not None and not _copies(arguments)
-    return Change(frame.size, (height, width), steps, origins, is_cropped, adds_bands, is_tiff)
+    adds_bands = frame.palette is not None and not _is_nearest(arguments)
+    return Geometry(frame.size, (height, width), steps, origins, is_cropped, adds_bands, is_tiff)
 
 
-def _copies(arguments: Namespace) -> bool:
+def _is_nearest(arguments: Namespace) -> bool:
     return bool(arguments.method.lower().startswith("nearest"))
 
 
 def _resized(frame: Frame, arguments: Namespace, options: dict[str, Any]) -> Frame:
     options = options | resize_options(arguments) | {"axes": "HWC"}
-    if _copies(arguments):
+    if _is_nearest(arguments):
         return replace(frame, pixels=resize(frame.pixels, **options))
-    frame = continuous(frame)
-    pixels, band = frame.pixels, frame.opacity_band
+    frame = expanded(frame)
+    pixels, band = frame.pixels, frame.alpha_band
     is_straight = band is not None and not frame.is_premultiplied
     if frame.nodata is not None and (arguments.like or arguments.linear_light):
         option = "--like" if arguments.like else "--linear-light"
@@ -151,7 +157,7 @@ def _resized(frame: Frame, arguments: Namespace, options: dict[str, Any]) -> Fra
     # The library takes the last band for opacity.
     order = sorted(range(pixels.shape[2]), key=lambda other: other == band)
     is_moved = "alpha" in options and order[-1] != len(order) - 1
-    result = _within_range(pixels[..., order] if is_moved else pixels, frame.most, options)
+    result = _within_range(pixels[..., order] if is_moved else pixels, frame.max_value, options)
     return replace(frame, pixels=result[..., np.argsort(order)] if is_moved else result)
 
 
@@ -164,19 +170,21 @@ def _resized_where_valid(frame: Frame, band: int, arguments: Namespace, options:
     return replace(frame, pixels=result)
 
 
-def _within_range(pixels: NDArray[Any], most: int | None, options: dict[str, Any]) -> NDArray[Any]:
+def _within_range(pixels: NDArray[Any], max_value: int | None, options: dict[str, Any]) -> NDArray[Any]:
     """Samples of 10 or 12 bits must not overshoot, and their white is not their type's."""
     result: NDArray[Any]
-    if most and options["linear_light"]:
-        result = np.rint(resize(pixels / np.float32(most), **options) * most)
+    if max_value and options["linear_light"]:
+        result = np.rint(resize(pixels / np.float32(max_value), **options) * max_value)
     else:
         result = resize(pixels, **options)
-    return np.asarray(result.clip(0, most), pixels.dtype) if most else result
+    return np.asarray(result.clip(0, max_value), pixels.dtype) if max_value else result
 
 
 def _check_is_srgb(frame: Frame) -> None:
-    kind = frame.colours if frame.pixels.dtype.kind == "u" else frame.pixels.dtype.name
-    if kind not in ("L", "RGB") or frame.other_bands or frame.is_inverted or frame.is_premultiplied:
-        raise ValueError(f"--linear-light is for sRGB, and this {kind} image has other samples: leave the option out")
+    samples = frame.colours if frame.pixels.dtype.kind == "u" else frame.pixels.dtype.name
+    if samples not in ("L", "RGB") or frame.other_bands or frame.is_inverted or frame.is_premultiplied:
+        raise ValueError(
+            f"--linear-light is for sRGB, and this {samples} image has other samples: leave the option out"
+        )
     if not has_srgb_curve(frame):
         raise ValueError("--linear-light is for sRGB, and this image has another tone curve: leave the option out")

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from .files.picture import Picture
 from .files.reading import read, upright
-from .printing import reason, say
+from .printing import print_escaped, reason
 
 
 def run(arguments: Namespace) -> int:
@@ -16,11 +16,11 @@ def run(arguments: Namespace) -> int:
         try:
             picture = read(path)
         except OSError as error:
-            say(f"{path}: error: {reason(error)}", sys.stderr)
+            print_escaped(f"{path}: error: {reason(error)}", sys.stderr)
             status = 1
             continue
-        notes = picture.losses + [note for frame in picture.frames for note in frame.metadata.faults]
-        say("; ".join([f"{path}: {', '.join(_facts(picture))}", *dict.fromkeys(notes)]), sys.stdout)
+        notes = picture.losses + [note for frame in picture.frames for note in frame.metadata.warnings]
+        print_escaped("; ".join([f"{path}: {', '.join(_facts(picture))}", *dict.fromkeys(notes)]), sys.stdout)
     return status
 
 

@@ -15,7 +15,7 @@ def escaped(line: str, stream: TextIO) -> str:
     return line.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def say(line: str, stream: TextIO) -> None:
+def print_escaped(line: str, stream: TextIO) -> None:
     print(escaped(line, stream), file=stream)
 
 

@@ -17,14 +17,14 @@ from .printing import escaped, reason
 
 
 def run(arguments: Namespace) -> int:
-    pairs, failures, passed_over = targets.pair(arguments.inputs, arguments.output, arguments.format)
-    for path, note in passed_over.items():
-        _say(f"{path}: note: {note}")
+    pairs, failures, input_notes = targets.pair(arguments.inputs, arguments.output, arguments.format)
+    for path, note in input_notes.items():
+        _report(f"{path}: note: {note}")
     skipped = [source for source, target in pairs.items() if arguments.skip_existing and os.path.lexists(target)]
     for source in skipped:
         del pairs[source]
-    for source, fault in failures.items():
-        _say(f"{source}: error: {fault}")
+    for source, message in failures.items():
+        _report(f"{source}: error: {message}")
     failed, written, unchanged = len(failures), 0, 0
     jobs = max(1, min(arguments.jobs or get_num_threads(), len(pairs)))
     # Codecs and kernels release the GIL, so threads will do.
@@ -36,23 +36,23 @@ def run(arguments: Namespace) -> int:
                 notes = future.result()
             except Exception as error:
                 # Whatever one file does, the others are finished.
-                _say(f"{futures[future]}: error: {_reason(error, futures[future])}")
+                _report(f"{futures[future]}: error: {_reason(error, futures[future])}")
                 failed += 1
             else:
                 written += notes is not None
                 unchanged += notes is None
                 for note in notes or ():
-                    _say(f"{futures[future]}: note: {note}")
+                    _report(f"{futures[future]}: note: {note}")
     finally:
         pool.shutdown(cancel_futures=True)
     if not arguments.quiet:
         counts = {"unchanged": unchanged, "skipped": len(skipped), "failed": failed}
         others = [f", {count} {what}" for what, count in counts.items() if count]
-        _say(f"{written} written" + (f" to {arguments.output}" if written else "") + "".join(others))
+        _report(f"{written} written" + (f" to {arguments.output}" if written else "") + "".join(others))
     return 1 if failed else 0
 
 
-def _say(line: str) -> None:
+def _report(line: str) -> None:
     tqdm.write(escaped(line, sys.stderr), file=sys.stderr)
 
 

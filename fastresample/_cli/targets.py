@@ -31,7 +31,7 @@ def pair(inputs: Sequence[Path], output: str, suffix: str | None) -> tuple[dict[
     notes: BySource = {}
     for given in inputs:
         if given.is_dir():
-            found = {path: path.relative_to(given) for path in _pictures(given, destination, failures, notes)}
+            found = {path: path.relative_to(given) for path in _image_files(given, destination, failures, notes)}
         else:
             found = {given: Path(given.name)}
         if not found:
@@ -48,11 +48,11 @@ def _names_a_file(output: str, inputs: Sequence[Path]) -> bool:
     if output.endswith(("/", os.sep)) or path.is_dir():
         return False
     # A mistyped suffix should be an error, not the name of a new folder.
-    is_lone = len(inputs) == 1 and not inputs[0].is_dir()
-    return path.exists() or format_of(path.suffix) is not None or (is_lone and path.suffix[1:].isalpha())
+    is_one_file = len(inputs) == 1 and not inputs[0].is_dir()
+    return path.exists() or format_of(path.suffix) is not None or (is_one_file and path.suffix[1:].isalpha())
 
 
-def _pictures(folder: Path, destination: Path, failures: BySource, notes: BySource) -> Iterator[Path]:
+def _image_files(folder: Path, destination: Path, failures: BySource, notes: BySource) -> Iterator[Path]:
     """The image files at any depth, apart from hidden ones and earlier results."""
     suffixes, results, others = readable_suffixes(), destination.resolve(), Counter[str]()
 

@@ -288,15 +288,15 @@ def test_identify_ranks_and_draws_the_differences(run):
     assert "gone.png" in run("identify a.png gone.png", status=1)
 
 
-@pytest.mark.parametrize("turn", [0, -90])
-def test_identify_allows_for_a_photo_that_was_turned_upright_or_not(run, turn):
+@pytest.mark.parametrize("angle", [0, -90])
+def test_identify_allows_for_a_photo_that_was_rotated_upright_or_not(run, angle):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     PHOTO.save("a.jpg", exif=exif)
-    load("a.jpg").rotate(turn, expand=True).resize((12, 12), Image.BICUBIC).save("b.png")
+    load("a.jpg").rotate(angle, expand=True).resize((12, 12), Image.BICUBIC).save("b.png")
     printed = run("identify a.jpg b.png")
     assert "None of" not in printed
-    assert ("upright" in printed) == bool(turn)
+    assert ("upright" in printed) == bool(angle)
 
 
 def test_info_describes_files(run):

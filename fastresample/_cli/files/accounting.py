@@ -27,11 +27,11 @@ from .picture import Frame, Picture, Tags
 Span = tuple[int, int]
 
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-_JPEG_OF_PIXELS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)}
+_JPEG_PIXEL_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)}
 # The last three tell only of the old pixels: their date, their histogram, and where a decoder can split them.
-_PNG_OF_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"tIME", b"hIST", b"iDOT")
+_PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"tIME", b"hIST", b"iDOT")
 # The gamma is sRGB's, which ImageMagick states in every GIF.
-_GIF_OF_PIXELS = (b",", b"!\xf9\x04", b"!\xff\x0bNETSCAPE2.0\x03\x01", b"!\xff\x0bImageMagick\x0egamma=0.454545")
+_GIF_PIXEL_BLOCKS = (b",", b"!\xf9\x04", b"!\xff\x0bNETSCAPE2.0\x03\x01", b"!\xff\x0bImageMagick\x0egamma=0.454545")
 _TIFF_DEPTH, _IMAGEJ_KEPT = 32997, (b"info", b"labl", b"rang", b"luts")
 _JP2_KNOWN = {b"jP  ", b"res ", *b"ftyp rreq jp2h ihdr bpcc colr pclr cmap cdef resc".split()}
 _JP2_KNOWN.add(b"uuid" + jpeg2000.GEOTIFF)
@@ -48,7 +48,7 @@ class _Lost(Exception):
     """Names a part that would be lost."""
 
 
-def unaccounted(path: Path, picture: Picture, keeps_metadata: bool) -> str | None:
+def first_lost_part(path: Path, picture: Picture, keeps_metadata: bool) -> str | None:
     """Names the first part of the file that a result would lack, if there is one."""
     audit = _Audit(picture.frames, keeps_metadata)
     walks: dict[str, Callable[[bytes], None]] = {
@@ -68,14 +68,14 @@ def unaccounted(path: Path, picture: Picture, keeps_metadata: bool) -> str | Non
     return None
 
 
-def _trailing(rest: bytes) -> None:
+def _check_trailing(rest: bytes) -> None:
     if rest.strip(b"\0"):
         raise _Lost(f"the {len(rest)} bytes after its picture")
 
 
-def _gaps(content: bytes, spans: list[Span], where: str = "", spare: bytes = b"") -> None:
-    """Whatever lies outside `spans`, but for zeros, a byte that aligns the next part, and the pattern `spare`."""
-    reached, padding = 0, re.compile(rb"\0*+|\0{0,16}(?:%s)\0*+" % spare, re.DOTALL)
+def _check_gaps(content: bytes, spans: list[Span], where: str = "", filler: bytes = b"") -> None:
+    """Whatever lies outside `spans`, but for zeros, a byte that aligns the next part, and the pattern `filler`."""
+    reached, padding = 0, re.compile(rb"\0*+|\0{0,16}(?:%s)\0*+" % filler, re.DOTALL)
     for start, end in [*sorted(spans), (len(content) + 2, 0)]:
         if start > reached + reached % 2 and not padding.fullmatch(gap := content[reached:start]):
             raise _Lost(f"{len(gap)} bytes{where} that nothing refers to")
@@ -93,15 +93,15 @@ class _Audit:
         self.frames, self.frame, self.metadata = frames, frames[0], frames[0].metadata
         self.keeps_metadata = keeps_metadata
         self.comment = self.metadata.comment
-        self.opaque = set(self.metadata.opaque)
+        self.private_data = set(self.metadata.private_data)
 
-    def _unless(self, was_read: object, name: str) -> None:
+    def _require(self, was_read: object, name: str) -> None:
         """For metadata, which may be lost if the user asked for that."""
         if self.keeps_metadata and not was_read:
             raise _Lost(name)
 
     def _xmp(self, packet: bytes) -> None:
-        self._unless(packet.strip(b"\0 \t\r\n") in (b"", self.metadata.xmp), "a second XMP packet")
+        self._require(packet.strip(b"\0 \t\r\n") in (b"", self.metadata.xmp), "a second XMP packet")
 
     def _profile(self, part: bytes) -> None:
         if part not in self.metadata.profile:
@@ -110,17 +110,17 @@ class _Audit:
     def _exif(self, block: bytes) -> None:
         if self.keeps_metadata and (block := exif.without_prefix(block)):
             # Of an AVIF, the reader takes the rest of the file with the block.
-            self._unless(self.metadata.exif.startswith(block), "a second block of EXIF data")
+            self._require(self.metadata.exif.startswith(block), "a second block of EXIF data")
             # The second directory is the thumbnail's.
             found = list(islice(directories(block), 2))
             self._tags(found[0], self.metadata.tags, exif.STORAGE)
             # Editors leave a few bytes of slack, or a signature such as ExifTool's.
             spans = [span for one in found for span in one.spans]
-            _gaps(block, spans, " in its EXIF data", spare=b".{1,8}")
+            _check_gaps(block, spans, " in its EXIF data", filler=b".{1,8}")
 
     def _tags(self, directory: Directory, read: Tags, others: Container[int]) -> None:
         for code in directory.repeated:
-            self._unless(False, f"a second value of tag {code}")
+            self._require(False, f"a second value of tag {code}")
         for code, value in directory.values.items():
             if code in directory.nested and code in read:
                 self._tags(directory.nested[code], read[code].value, ())
@@ -129,14 +129,14 @@ class _Audit:
                 kept = read[code].value if code in read else ()
                 kept = kept if isinstance(kept, tuple) else (kept,)
                 is_whole = len(kept) >= directory.counts[code] or (kept and isinstance(kept[0], (bytes, str)))
-                self._unless(is_whole, f"its tag {code}")
+                self._require(is_whole, f"its tag {code}")
 
     def _resources(self, block: bytes) -> None:
-        end, read = 0, self.metadata.rights | {iptc.RECORDS: self.metadata.iptc}
+        end, read = 0, self.metadata.resources | {iptc.RECORDS: self.metadata.iptc}
         for code, data, end in iptc.resources(block):  # noqa: B007
             is_read = code in iptc.REDUNDANT or data.rstrip(b"\0") == read.get(code, b"").rstrip(b"\0")
-            self._unless(is_read, f"its Photoshop resource {code}")
-        self._unless(not block[end:].strip(b"\0"), "some of its Photoshop resources")
+            self._require(is_read, f"its Photoshop resource {code}")
+        self._require(not block[end:].strip(b"\0"), "some of its Photoshop resources")
 
     def jpeg(self, content: bytes) -> None:
         starts, spans = [0], list[Span]()
@@ -150,15 +150,15 @@ class _Audit:
             for marker, data, end in _jpeg_segments(content, start):  # noqa: B007
                 self._jpeg_segment(marker, data)
             spans.append((start, end))
-        _trailing(content[max(end for _, end in spans) :])
-        _gaps(content, spans)
+        _check_trailing(content[max(end for _, end in spans) :])
+        _check_gaps(content, spans)
 
     def _jpeg_segment(self, marker: int, data: bytes) -> None:
-        if marker in _JPEG_OF_PIXELS or marker == 0xD9 or (bytes([marker]), data) in self.opaque:
+        if marker in _JPEG_PIXEL_MARKERS or marker == 0xD9 or (bytes([marker]), data) in self.private_data:
             return
         if marker == 0xE0 and data.startswith(b"JFIF\0"):
             # A thumbnail of that many pixels follows, and Apple adds a word.
-            self._unless(data[14 + 3 * data[12] * data[13] :] in (b"", b"AMPF"), "part of its JFIF segment")
+            self._require(data[14 + 3 * data[12] * data[13] :] in (b"", b"AMPF"), "part of its JFIF segment")
         elif marker == 0xE1 and data.startswith(exif.PREFIX):
             self._exif(data)
         elif marker == 0xE1 and data.startswith(XMP):
@@ -168,17 +168,17 @@ class _Audit:
         elif marker == 0xED and data.startswith(jpeg.PHOTOSHOP):
             self._resources(data.removeprefix(jpeg.PHOTOSHOP))
         elif marker == 0xFE:
-            self._unless(data in self.comment, "a second comment")
+            self._require(data in self.comment, "a second comment")
         elif not 0xE0 <= marker <= 0xEF:
             raise _Lost("stray bytes between its segments")
         elif (marker, data[:4]) not in ((0xE0, b"JFXX"), (0xE2, b"MPF\0")) and (data[:5], len(data)) != (b"Adobe", 12):
-            self._unless(False, f"its APP{marker - 0xE0} segment")
+            self._require(False, f"its APP{marker - 0xE0} segment")
 
     def png(self, content: bytes) -> None:
         chunks, seen, palette = decoders.png_chunks(content), set[bytes](), b""
         for kind, data, _ in chunks:
             palette = data if kind == b"PLTE" else palette
-            if kind in _PNG_OF_PIXELS or (kind, data) in self.opaque or (kind, data) == (b"IEND", b""):
+            if kind in _PNG_PIXEL_CHUNKS or (kind, data) in self.private_data or (kind, data) == (b"IEND", b""):
                 continue
             depth = 8 if content[25] == 3 else content[24]
             if kind == b"eXIf":
@@ -193,7 +193,7 @@ class _Audit:
                 continue  # Editors write this when nobody has chosen a background.
             else:
                 raise _Lost(_named(kind, "chunk"))
-        _trailing(content[len(decoders.PNG_SIGNATURE) + sum(len(whole) for _, _, whole in chunks) :])
+        _check_trailing(content[len(decoders.PNG_SIGNATURE) + sum(len(whole) for _, _, whole in chunks) :])
 
     def _png_text(self, kind: bytes, data: bytes) -> None:
         if not self.keeps_metadata:
@@ -201,7 +201,7 @@ class _Audit:
         keyword, text = decoders.png_text(kind, data)
         name, block = decoders.png_block(keyword, text)
         if not name:
-            self._unless(keyword in self.metadata.text, _named(kind, "chunk"))
+            self._require(keyword in self.metadata.text, _named(kind, "chunk"))
         elif name == "xmp":
             self._xmp(block)
         elif name == "exif":
@@ -222,45 +222,48 @@ class _Audit:
                 at, pieces = 2, []
                 while block[at]:
                     pieces.append(block[at + 1 : (at := at + 1 + block[at])])
-                self._unless(b"".join(pieces) in self.comment, "a comment after its first frame")
-            elif not block.startswith(_GIF_OF_PIXELS) and block != b"\0":
+                self._require(b"".join(pieces) in self.comment, "a comment after its first frame")
+            elif not block.startswith(_GIF_PIXEL_BLOCKS) and block != b"\0":
                 raise _Lost("an extension of unknown meaning")
-        _trailing(end[1:])
+        _check_trailing(end[1:])
 
     def webp(self, content: bytes) -> None:
         end = 8 + int.from_bytes(content[4:8], "little")
-        of_metadata = {b"EXIF": self._exif, b"XMP ": self._xmp, b"ICCP": self._profile, b"": _trailing}
+        checks = {b"EXIF": self._exif, b"XMP ": self._xmp, b"ICCP": self._profile, b"": _check_trailing}
         for kind, data in webp.chunks(content[12:end]):
-            if kind in of_metadata:
-                of_metadata[kind](data)
+            if kind in checks:
+                checks[kind](data)
             elif kind not in (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM"):
                 raise _Lost(_named(kind, "chunk"))
-        _trailing(content[end:])
+        _check_trailing(content[end:])
 
     def tiff(self, content: bytes) -> None:
         pages = [page for top in directories(content) for page in (top, *top.subpages)]
         frames, spans = self.frames, [span for page in pages for span in page.spans]
-        pictures = [page for page in pages if not page.is_reduced and not page.is_mask] or pages[:1]
+        frame_pages = [page for page in pages if not page.is_reduced and not page.is_mask] or pages[:1]
         if len(pages) == 1 and len(frames) > 1 and pages[0].pixel_spans:
             # One directory may stand for a whole stack that follows it.
             start = pages[0].pixel_spans[0][0]
             if pages[0].number(Base.Compression, 1) == 1:
                 spans.append((start, start + sum(frame.pixels.nbytes for frame in frames)))
         masks = [page for page in pages if page.is_mask and not page.is_reduced]
-        if len(masks) > sum(bool(frame.coding.get("has_mask")) for frame in frames):
+        if len(masks) > sum(bool(frame.encoding.get("has_mask")) for frame in frames):
             raise _Lost("a mask")
-        shapes = {page.size for page in pictures}
+        shapes = {page.size for page in frame_pages}
         for height, width in {page.size for page in pages if page.is_reduced}:
             # A slide's label is marked as a smaller copy too, but has other proportions.
-            if not any(abs(height * across - width * down) <= across + down for down, across in shapes):
+            if not any(
+                abs(height * page_width - width * page_height) <= page_width + page_height
+                for page_height, page_width in shapes
+            ):
                 raise _Lost("a small picture that is no copy of a page, such as a slide's label")
         index = 0
-        for page in pictures:
+        for page in frame_pages:
             _Audit([frames[index]], self.keeps_metadata)._page(page)
             index += page.number(_TIFF_DEPTH, 1)
         # Beside each later directory, tifffile leaves an unused copy of the resolution, and Pillow one of the header.
         resolution = b"".join(pages[0].values.get(code, b"") for code in exif.RESOLUTION[:2])
-        _gaps(content, spans, spare=re.escape(resolution) + b"|" + re.escape(content[:4]) + b".{4}")
+        _check_gaps(content, spans, filler=re.escape(resolution) + b"|" + re.escape(content[:4]) + b".{4}")
 
     def _page(self, page: Directory) -> None:
         read = {*exif.STORAGE, *exif.BLOCKS, *[exif.GDAL_NODATA] * (self.frame.nodata is not None)}
@@ -269,12 +272,12 @@ class _Audit:
         # ImageJ's header has a type and a count for each kind of thing that follows.
         header = page.values.get(exif.IMAGEJ, b"")[4 : page.number(exif.IMAGEJ_LENGTHS, 0)]
         for (kind,) in struct.iter_unpack("4s4x", header):
-            is_kept = "imagej" in self.frame.coding and (kind in _IMAGEJ_KEPT or kind[::-1] in _IMAGEJ_KEPT)
-            self._unless(is_kept, "some of ImageJ's metadata")
+            is_kept = "imagej" in self.frame.encoding and (kind in _IMAGEJ_KEPT or kind[::-1] in _IMAGEJ_KEPT)
+            self._require(is_kept, "some of ImageJ's metadata")
 
     def avif(self, content: bytes) -> None:
         top = list(boxes.spans(content))
-        _trailing(content[top[-1][2] :])
+        _check_trailing(content[top[-1][2] :])
         file = boxes.Tree(b"file", content, avif_container.NESTED)
         pending = list(file.boxes)
         for box in pending:
@@ -299,13 +302,13 @@ class _Audit:
         spans += [span for track in file.all(b"trak") for span in avif_container.chunks(track)]
         # Only the content of these boxes is left to be accounted for.
         edges = [0, *[edge for kind, start, end in top if kind == b"mdat" for edge in (start, end)], len(content)]
-        _gaps(content, spans + list(zip(edges[::2], edges[1::2], strict=True)))
+        _check_gaps(content, spans + list(zip(edges[::2], edges[1::2], strict=True)))
 
     def jpeg2000(self, content: bytes) -> None:
         if content.startswith(decoders.JPEG2000_CODESTREAM):
             self._codestream(content)
             return
-        _trailing(content[list(boxes.spans(content))[-1][2] :])
+        _check_trailing(content[list(boxes.spans(content))[-1][2] :])
         header, seen = boxes.split(boxes.find(content, b"jp2h")), set[bytes]()
         for kind, data in [*boxes.split(content), *header, *boxes.split(dict(header).get(b"res ", b""))]:
             if (name := kind + data[:16] * (kind == b"uuid")) in seen:
@@ -317,7 +320,7 @@ class _Audit:
                 self._xmp(data[16:])
             elif name == b"uuid" + jpeg2000.EXIF:
                 self._exif(data[16:])
-            elif name not in _JP2_KNOWN and data not in (self.metadata.gml, self.metadata.licence) and any(data):
+            elif name not in _JP2_KNOWN and data not in (self.metadata.gml, self.metadata.rights_box) and any(data):
                 raise _Lost(_named(kind, "box"))
 
     def _codestream(self, content: bytes) -> None:
@@ -332,24 +335,24 @@ class _Audit:
             data = content[start + 6 : (start := start + 2 + struct.unpack_from(">H", content, start + 2)[0])]
             if marker == b"\xff\x64":
                 is_signature = data.startswith((b"Created by", b"Creator:", b"Kakadu", b"Kdu-Layer-Info"))
-                self._unless(is_signature or data in self.comment, "a comment")
-        _trailing(content[start + 2 :])
+                self._require(is_signature or data in self.comment, "a comment")
+        _check_trailing(content[start + 2 :])
 
     def bmp(self, content: bytes) -> None:
         start, header = struct.unpack_from("<2I", content, 10)
         if header == 12:
-            bits, coding, length, colours = content[24], 0, 0, 0
+            bits, compression, length, colours = content[24], 0, 0, 0
         else:
-            bits, coding, length, colours = struct.unpack_from("<HII8xI", content, 28)
+            bits, compression, length, colours = struct.unpack_from("<HII8xI", content, 28)
         if header >= 108 and content[70:74] not in (b"BGRs", b" niW") and any(content[70:122]):
             raise _Lost("its colour space")
         height, width = self.frame.size
-        length = length if coding in (1, 2) else (width * bits + 31) // 32 * 4 * height
-        is_unread = (bits, coding, self.frame.opacity_band) == (32, 0, None)
+        length = length if compression in (1, 2) else (width * bits + 31) // 32 * 4 * height
+        is_unread = (bits, compression, self.frame.alpha_band) == (32, 0, None)
         if is_unread and set(content[start + 3 : start + length : 4]) not in ({0}, {255}):
             raise _Lost("the fourth byte of each pixel, which may be alpha")
-        tables = 4 * (colours or (1 << bits if bits <= 8 else 0)) + 12 * (coding == 3 and header == 40)
-        _gaps(content, [(0, 14 + header + tables), (start, start + length)])
+        tables = 4 * (colours or (1 << bits if bits <= 8 else 0)) + 12 * (compression == 3 and header == 40)
+        _check_gaps(content, [(0, 14 + header + tables), (start, start + length)])
 
     def netpbm(self, content: bytes) -> None:
         image: Any = Image.open(io.BytesIO(content))
@@ -360,7 +363,7 @@ class _Audit:
                 raise _Lost("the text among or after its samples")
         else:
             length = (pixels.shape[1] + 7) // 8 * pixels.shape[0] if content[1:2] == b"4" else pixels.nbytes
-            _trailing(body[length:].strip())
+            _check_trailing(body[length:].strip())
 
 
 def _is_white(colour: bytes, depth: int) -> bool:
@@ -392,12 +395,12 @@ def _sgi(name: str, content: bytes) -> None:
     if content[24:104].partition(b"\0")[0] not in (b"", b"no name", name.encode("ascii", "ignore")):
         raise _Lost("the name in its header")
     if not is_compressed:
-        _trailing(content[512 + sample_bytes * width * height * bands :])
+        _check_trailing(content[512 + sample_bytes * width * height * bands :])
         return
     rows = height * bands
     table = struct.unpack_from(f">{2 * rows}I", content, 512)
     spans = [(start, start + length) for start, length in zip(table[:rows], table[rows:], strict=True)]
-    _gaps(content, [(0, 512 + 8 * rows), *spans])
+    _check_gaps(content, [(0, 512 + 8 * rows), *spans])
 
 
 def _tga(content: bytes) -> None:
@@ -408,8 +411,8 @@ def _tga(content: bytes) -> None:
     while kind & 8 and left > 0:
         count = (content[at] & 0x7F) + 1
         at, left = at + 1 + size * (1 if content[at] & 0x80 else count), left - count
-    _trailing(content[at + max(left, 0) * size :].removesuffix(_TGA_FOOTER))
+    _check_trailing(content[at + max(left, 0) * size :].removesuffix(_TGA_FOOTER))
 
 
 def _qoi(content: bytes) -> None:
-    _trailing(content[content.index(_QOI_END, 14) + len(_QOI_END) :])
+    _check_trailing(content[content.index(_QOI_END, 14) + len(_QOI_END) :])

@@ -54,7 +54,7 @@ _IPTC = {
     *((2, n) for n in (0, 5, 25, 40, 55, 60, 62, 63, 65, 70, 80, 85, 105, 110, 115, 116, 120, 122)),
 }
 # For PNG's keywords, GDAL's items and ImageJ's info, in lower case. Converters copy EXIF to these under a prefix.
-_NAMED = {
+_TEXT_KEYS = {
     *_words("title author description copyright software disclaimer warning source comment license"),
     *_words("area_or_point scale offset units unittype colorinterp wavelength zoom magnification objective"),
     "creation time",
@@ -78,34 +78,34 @@ _OME = _words("""
 def safe(metadata: Metadata) -> Metadata:
     """A field of `Metadata` that is not named here is left out."""
     packet = xmp.edited(metadata.xmp, _property, keeps_comments=False)
-    lines = [line for line in metadata.settings.split("\n") if _is_named(line.partition("=")[0])]
+    lines = [line for line in metadata.imagej_info.split("\n") if _is_allowed_key(line.partition("=")[0])]
     return Metadata(
         profile=metadata.profile,
         colour_chunks=metadata.colour_chunks,
         density=metadata.density,
-        tags=_with_description(calibration.with_items(_tags(metadata.tags), _is_named)),
+        tags=_with_description(calibration.with_items(_tags(metadata.tags), _is_allowed_key)),
         xmp=packet if any(name in _XMP for name, _ in xmp.properties(packet)) else b"",
         iptc=iptc.only(metadata.iptc, _IPTC),
-        rights={code: data for code, data in metadata.rights.items() if code in iptc.RIGHTS and any(data)},
-        settings="\n".join(lines),
+        resources={code: data for code, data in metadata.resources.items() if code in iptc.RIGHTS and any(data)},
+        imagej_info="\n".join(lines),
         gml=metadata.gml,
-        licence=metadata.licence,
-        text={keyword: text for keyword, text in metadata.text.items() if _is_named(keyword)},
+        rights_box=metadata.rights_box,
+        text={keyword: text for keyword, text in metadata.text.items() if _is_allowed_key(keyword)},
         is_rotated=metadata.is_rotated,
-        faults=metadata.faults,
+        warnings=metadata.warnings,
     )
 
 
-def safe_coding(coding: dict[str, Any]) -> dict[str, Any]:
+def safe_encoding(encoding: dict[str, Any]) -> dict[str, Any]:
     """After the first line of a slice's label, ImageJ stores the header of its file, such as a patient's DICOM tags."""
-    if not (labels := coding.get("imagej", {}).get("Labels")):
-        return coding
+    if not (labels := encoding.get("imagej", {}).get("Labels")):
+        return encoding
     labels = [label.partition("\n")[0] for label in ([labels] if isinstance(labels, str) else labels)]
-    return coding | {"imagej": coding["imagej"] | {"Labels": labels}}
+    return encoding | {"imagej": encoding["imagej"] | {"Labels": labels}}
 
 
-def _is_named(name: str) -> bool:
-    return name.strip().lower() in _NAMED
+def _is_allowed_key(name: str) -> bool:
+    return name.strip().lower() in _TEXT_KEYS
 
 
 def _property(name: str, text: str) -> str | None:

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 # Where a disk ignores letter case, two threads can be after one name.
-_PUBLISHING = threading.Lock()
+_RENAME_LOCK = threading.Lock()
 
 
-def check_free(path: Path, overwrite: bool) -> None:
+def check_writable(path: Path, overwrite: bool) -> None:
     if path.exists() and not path.is_file():
         raise FileExistsError(f"{path} exists, and is a folder or a device: choose another name")
     if blocker := next((folder for folder in path.parents if folder.is_file()), None):
@@ -22,34 +22,34 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists: add --overwrite to replace it")
 
 
-def publish(content: bytes, path: Path, overwrite: bool) -> None:
+def write_atomically(content: bytes, path: Path, overwrite: bool) -> None:
     """A file that is replaced keeps its owner, group and mode, and on Linux its ACL and extended attributes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    temporary = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        _write(content, partial, path if overwrite and path.exists() else None)
-        with _PUBLISHING:
-            check_free(path, overwrite)
-            partial.replace(path)
+        _write(content, temporary, path if overwrite and path.exists() else None)
+        with _RENAME_LOCK:
+            check_writable(path, overwrite)
+            temporary.replace(path)
     except OSError as error:
         # The temporary name means nothing to the user.
         raise OSError(error.errno, error.strerror, str(path)) if error.errno else error from None
     finally:
-        partial.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _write(content: bytes, path: Path, replaced: Path | None) -> None:
     """On Linux the file has no name until it is whole, so not even a kill leaves it behind."""
 
-    def fill(flags: int, place: Path) -> None:
+    def fill(flags: int, opened: Path) -> None:
         # A private file's successor is never readable by others, even while it is being written.
-        with open(os.open(place, os.O_WRONLY | flags, 0o600 if replaced else 0o666), "wb") as file:
+        with open(os.open(opened, os.O_WRONLY | flags, 0o600 if replaced else 0o666), "wb") as file:
             file.write(content)
             file.flush()
             if replaced:
                 _copy_access(replaced, file.fileno() if os.chmod in os.supports_fd else path)
             os.fsync(file.fileno())
-            if place != path:
+            if opened != path:
                 os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno(), follow_symlinks=True)
 
     # Not every file system has such files.

@@ -18,12 +18,12 @@ NESTED = {
     **{b"meta": 4, b"iref": 4, b"iinf": 6, b"stsd": 8, b"av01": 78},
 }
 # An item's number, its file, its count of pieces, and the start and length of its one piece.
-_PLACE = struct.Struct(">3H2I")
-_PICTURE, _TICKS_IN_SECOND, _FOR_EVER = 1, 1_000_000, 2**64 - 1
-_LONGEST_FRAME = 2**32 - 1
+_ITEM_LOCATION = struct.Struct(">3H2I")
+_PRIMARY_ITEM, _TIMESCALE, _INFINITE = 1, 1_000_000, 2**64 - 1
+_MAX_FRAME_TICKS = 2**32 - 1
 
 
-def amended(content: bytes, metadata: Metadata, milliseconds: list[float], plays: int) -> bytes:
+def with_metadata(content: bytes, metadata: Metadata, durations_ms: list[float], num_plays: int) -> bytes:
     file = Tree(b"file", content, NESTED)
     samples = file.all(b"mdat")[0]
     start = len(content) - len(samples.head)
@@ -40,15 +40,15 @@ def amended(content: bytes, metadata: Metadata, milliseconds: list[float], plays
             _add_item(file, name, start + len(samples.head), len(data))
             samples.head += data
     if file.all(b"moov"):
-        _set_times(file, milliseconds, plays)
+        _set_times(file, durations_ms, num_plays)
     _move_samples(file, len(file.content()) - len(samples.head) - start)
     return file.content()
 
 
 def _properties(metadata: Metadata) -> list[Box]:
     properties = [(b"colr", b"prof" + metadata.profile)] if metadata.profile else []
-    if metadata.density and metadata.density.across != metadata.density.down:
-        shape = Fraction(metadata.density.down / metadata.density.across).limit_denominator(65535)
+    if metadata.density and metadata.density.x != metadata.density.y:
+        shape = Fraction(metadata.density.y / metadata.density.x).limit_denominator(65535)
         properties.append((b"pasp", struct.pack(">2I", *[min(part, 2**32 - 1) for part in shape.as_integer_ratio()])))
     return properties
 
@@ -65,36 +65,36 @@ def _add_property(file: Tree, kind: bytes, data: bytes) -> None:
 def _add_item(file: Tree, name: bytes, start: int, length: int) -> None:
     meta = file.all(b"meta")[0]
     number = len(meta.all(b"infe")) + 1
-    for places, infos in zip(file.all(b"iloc"), file.all(b"iinf"), strict=True):
+    for locations, infos in zip(file.all(b"iloc"), file.all(b"iinf"), strict=True):
         infos.boxes.append(Tree(b"infe", struct.pack(">B3xHH", 2, number, 0) + name))
-        infos.head[5] = places.head[7] = len(infos.boxes)
-        places.head += _PLACE.pack(number, 0, 1, start, length)
+        infos.head[5] = locations.head[7] = len(infos.boxes)
+        locations.head += _ITEM_LOCATION.pack(number, 0, 1, start, length)
     if not meta.all(b"iref"):
         meta.boxes.insert(-1, Tree(b"iref", bytes(4)))
-    meta.all(b"iref")[0].boxes.append(Tree(b"cdsc", struct.pack(">3H", number, 1, _PICTURE)))
+    meta.all(b"iref")[0].boxes.append(Tree(b"cdsc", struct.pack(">3H", number, 1, _PRIMARY_ITEM)))
 
 
-def _set_times(file: Tree, milliseconds: list[float], plays: int) -> None:
+def _set_times(file: Tree, durations_ms: list[float], num_plays: int) -> None:
     """libavif writes version 1 of each header, with an edit list that repeats for the track's duration."""
-    ticks = [min(max(round(time * _TICKS_IN_SECOND / 1000), 1), _LONGEST_FRAME) for time in milliseconds]
-    whole = plays * sum(ticks) or _FOR_EVER
-    for kind, place, layout, values in (
-        (b"mvhd", 20, ">IQ", (_TICKS_IN_SECOND, whole)),
+    ticks = [min(max(round(time * _TIMESCALE / 1000), 1), _MAX_FRAME_TICKS) for time in durations_ms]
+    whole = num_plays * sum(ticks) or _INFINITE
+    for kind, offset, layout, values in (
+        (b"mvhd", 20, ">IQ", (_TIMESCALE, whole)),
         (b"tkhd", 28, ">Q", (whole,)),
         (b"elst", 8, ">Q", (sum(ticks),)),
-        (b"mdhd", 20, ">IQ", (_TICKS_IN_SECOND, sum(ticks))),
+        (b"mdhd", 20, ">IQ", (_TIMESCALE, sum(ticks))),
     ):
         for box in file.all(kind):
-            struct.pack_into(layout, box.head, place, *values)
+            struct.pack_into(layout, box.head, offset, *values)
     for box in file.all(b"stts"):
         box.head[4:] = struct.pack(">I", len(ticks)) + b"".join(struct.pack(">2I", 1, time) for time in ticks)
 
 
 def _move_samples(file: Tree, shift: int) -> None:
-    for kind, first, step in ((b"iloc", 14, _PLACE.size), (b"stco", 8, 4)):
+    for kind, first, step in ((b"iloc", 14, _ITEM_LOCATION.size), (b"stco", 8, 4)):
         for box in file.all(kind):
-            for place in range(first, len(box.head), step):
-                struct.pack_into(">I", box.head, place, struct.unpack_from(">I", box.head, place)[0] + shift)
+            for offset in range(first, len(box.head), step):
+                struct.pack_into(">I", box.head, offset, struct.unpack_from(">I", box.head, offset)[0] + shift)
 
 
 def items(meta: Tree, content: bytes) -> Iterator[tuple[bytes, list[tuple[int, int]], bytes]]:
@@ -121,10 +121,10 @@ def items(meta: Tree, content: bytes) -> Iterator[tuple[bytes, list[tuple[int, i
     for _ in range(take(2)):
         number, is_inline, _, base = take(2), version and take(2), take(2), take(base_bytes)
         extents = [(take(version and index_bytes), take(offset_bytes), take(length_bytes)) for _ in range(take(2))]
-        places = [(base + offset, base + offset + length) for _, offset, length in extents]
+        locations = [(base + offset, base + offset + length) for _, offset, length in extents]
         holder = bytes(meta.all(b"idat")[0].head) if is_inline else content
-        data = b"".join(holder[start:end] for start, end in places)
-        yield b"part" if number in parts else kinds.pop(number), [] if is_inline else places, data
+        data = b"".join(holder[start:end] for start, end in locations)
+        yield b"part" if number in parts else kinds.pop(number), [] if is_inline else locations, data
 
 
 def chunks(track: Tree) -> Iterator[tuple[int, int]]:

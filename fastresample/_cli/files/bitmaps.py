@@ -12,10 +12,10 @@ from PIL import Image
 
 from ..._preprocess.decode import decoders
 from . import pillow
-from .picture import METRES_IN_INCH, Frame, Metadata, Picture
+from .picture import METRES_PER_INCH, Frame, Metadata, Picture
 
 _SGI_MAGIC = 474
-_LONGEST_TGA_COMMENT = 255
+_MAX_TGA_COMMENT_BYTES = 255
 
 
 def read_netpbm(image: Any, content: bytes) -> Picture:
@@ -37,8 +37,13 @@ def _encode_netpbm(frame: Frame) -> bytes:
     if frame.is_bilevel or frame.pixels.dtype.kind == "f":
         content = pillow.saved([pillow.image_of(frame)], "PPM")
         return content[:3] + comment + content[3:]
-    header = b"%s\n%s%d %d\n%d\n" % (b"P5" if frame.colours == "L" else b"P6", comment, *frame.size[::-1], frame.full)
-    return header + frame.pixels.astype(np.min_scalar_type(frame.full).newbyteorder(">")).tobytes()
+    header = b"%s\n%s%d %d\n%d\n" % (
+        b"P5" if frame.colours == "L" else b"P6",
+        comment,
+        *frame.size[::-1],
+        frame.full_scale,
+    )
+    return header + frame.pixels.astype(np.min_scalar_type(frame.full_scale).newbyteorder(">")).tobytes()
 
 
 def read_sgi(image: Image.Image, content: bytes) -> Picture:
@@ -50,7 +55,9 @@ def _encode_sgi(frame: Frame) -> bytes:
     """A plane for each band, from the bottom row up."""
     (height, width), bands = frame.size, frame.pixels.shape[2]
     dimensions = 2 if bands == 1 else 3
-    header = struct.pack(">HxB4H2I", _SGI_MAGIC, frame.pixels.itemsize, dimensions, width, height, bands, 0, frame.full)
+    header = struct.pack(
+        ">HxB4H2I", _SGI_MAGIC, frame.pixels.itemsize, dimensions, width, height, bands, 0, frame.full_scale
+    )
     planes = frame.pixels[::-1].transpose(2, 0, 1).astype(frame.pixels.dtype.newbyteorder(">"))
     return header.ljust(decoders.SGI_HEADER_BYTES, b"\0") + planes.tobytes()
 
@@ -65,7 +72,7 @@ def encode(frames: list[Frame], name: str, notes: list[str]) -> bytes:
         return _encode_sgi(frame)
     if name == "BMP" and frame.mode == "RGBA":
         # Pillow writes the opacity, but not the header that tells readers of it.
-        return bytes(imagecodecs.bmp_encode(np.ascontiguousarray(frame.pixels), ppm=round(dpi[0] / METRES_IN_INCH)))
+        return bytes(imagecodecs.bmp_encode(np.ascontiguousarray(frame.pixels), ppm=round(dpi[0] / METRES_PER_INCH)))
     if name == "PCX":
         # Pillow always says 100.
         content = pillow.saved([pillow.image_of(frame)], name)
@@ -77,7 +84,7 @@ def encode(frames: list[Frame], name: str, notes: list[str]) -> bytes:
         # Left alone, Pillow stores its own choice of smaller sizes.
         options["sizes"] = [frame.size[::-1]]
     elif name == "TGA":
-        options["id_section"] = frame.metadata.comment[:_LONGEST_TGA_COMMENT]
+        options["id_section"] = frame.metadata.comment[:_MAX_TGA_COMMENT_BYTES]
         if options["id_section"] != frame.metadata.comment:
             notes.append("its comment is too long for TGA, so the end is left out")
     elif name == "ICNS":

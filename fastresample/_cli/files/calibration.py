@@ -24,7 +24,7 @@ _RASTER_TYPE, _PIXEL_IS_POINT = 1025, 2
 _RPC_OFFSETS, _RPC_SCALES = slice(2, 4), slice(7, 9)
 
 
-class Change(NamedTuple):
+class Geometry(NamedTuple):
     """A resize. Place ``p`` in the result, counted from its edge, was at ``origin + p * step``. Rows come first."""
 
     old_size: tuple[int, int]
@@ -58,14 +58,14 @@ def describes_layout(tags: Tags) -> bool:
     return bool(xml_description(tags) or shaped_description(tags)) or description_of(tags).startswith(b"ImageJ=")
 
 
-def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
-    if change.adds_bands and describes_layout(tags):
+def after_resize(tags: Tags, geometry: Geometry, notes: list[str]) -> Tags:
+    if geometry.adds_bands and describes_layout(tags):
         notes += ["its description gives the old bands, so that is left out"] * bool(xml_description(tags))
         tags = exif.without(tags, [Base.ImageDescription])
-    if change.old_size == change.size and not change.is_cropped:
+    if geometry.old_size == geometry.size and not geometry.is_cropped:
         return tags
     try:
-        tags = tags | _ground(tags, change)
+        tags = tags | _georeference(tags, geometry)
     except (ValueError, TypeError, IndexError):
         notes.append("its place on the ground cannot be parsed, so that is left out")
         tags = exif.without(tags, GEO_TAGS)
@@ -73,12 +73,12 @@ def revised(tags: Tags, change: Change, notes: list[str]) -> Tags:
     description = description_of(tags)
     if xml_description(tags) or re.match(rb"ImageJ=.*\nunit=", description, re.DOTALL):
         # These count pixels in a length of the specimen, and not in an inch of paper.
-        for code, step in zip((Base.YResolution, Base.XResolution), change.step, strict=True):
+        for code, step in zip((Base.YResolution, Base.XResolution), geometry.step, strict=True):
             if exif.is_positive_ratio(tags, code):
                 tags[code] = Tag(TiffTags.RATIONAL, exif.rational(float(exif.value_of(tags, code)) / step))
     if any(name == ":ROI" for name, _ in xmp.properties(xml_description(tags))):
         notes.append("its OME regions are left out")
-    if (new := _revised_description(tags, change)) is None:
+    if (new := _description_after_resize(tags, geometry)) is None:
         notes.append("its description gives the old size, so that is left out")
         del tags[Base.ImageDescription]
     elif new != description:
@@ -117,7 +117,7 @@ def _text(tags: Tags, code: int) -> bytes:
     return text.rstrip(b"\0") if isinstance(text, bytes) else b""
 
 
-def _ground(tags: Tags, change: Change) -> Tags:
+def _georeference(tags: Tags, geometry: Geometry) -> Tags:
     """GeoTIFF has columns first."""
     values = {
         code: np.array(tags[code].value, float)
@@ -125,7 +125,7 @@ def _ground(tags: Tags, change: Change) -> Tags:
         if code in tags
     }
     keys = np.reshape(tags[GEO_KEYS].value, (-1, 4))[1:] if GEO_KEYS in tags else ()
-    step, origin = np.array(change.step[::-1]), np.array(change.origin[::-1])
+    step, origin = np.array(geometry.step[::-1]), np.array(geometry.origin[::-1])
     from_centres = origin + (step - 1) / 2
     if any(key[0] == _RASTER_TYPE and key[3] == _PIXEL_IS_POINT for key in keys):
         origin = from_centres
@@ -141,51 +141,51 @@ def _ground(tags: Tags, change: Change) -> Tags:
         matrix[:, 3] += matrix[:, :2] @ origin
         matrix[:, :2] *= step
     if RPC in values:
-        values[RPC][_RPC_OFFSETS] = (values[RPC][_RPC_OFFSETS] - from_centres[::-1]) / change.step
-        values[RPC][_RPC_SCALES] /= change.step
+        values[RPC][_RPC_OFFSETS] = (values[RPC][_RPC_OFFSETS] - from_centres[::-1]) / geometry.step
+        values[RPC][_RPC_SCALES] /= geometry.step
     return {code: Tag(TiffTags.DOUBLE, tuple(numbers.tolist())) for code, numbers in values.items()}
 
 
-def _revised_description(tags: Tags, change: Change) -> bytes | None:
+def _description_after_resize(tags: Tags, geometry: Geometry) -> bytes | None:
     """None if it cannot be made true."""
-    description, (height, width) = description_of(tags), change.old_size
+    description, (height, width) = description_of(tags), geometry.old_size
     if xml_description(tags):
         sizes = {text for name, text in xmp.properties(description) if name in (":SizeX", ":SizeY")}
-        return xmp.edited(description, partial(_ome, change)) if sizes == {str(height), str(width)} else None
+        return xmp.edited(description, partial(_ome, geometry)) if sizes == {str(height), str(width)} else None
     if shaped := shaped_description(tags):
         shape = shaped["shape"]
         # Samples may follow the rows and columns, and so may axes of one.
         places = [k for k in range(len(shape) - 1) if shape[k : k + 2] in ([height, width], [width, height])]
         if not places:
             return None
-        shape[places[-1] : places[-1] + 2] = change.size
+        shape[places[-1] : places[-1] + 2] = geometry.size
         shaped.pop("truncated", None)
         return json.dumps(shaped).encode()
     sides = "|".join(rf"{a}\s*[x,*]\s*{b}" for a, b in ((height, width), (width, height)))
-    return None if change.is_tiff and re.search(rf"(?<!\d)({sides})(?!\d)".encode(), description) else description
+    return None if geometry.is_tiff and re.search(rf"(?<!\d)({sides})(?!\d)".encode(), description) else description
 
 
-def _ome(change: Change, name: str, text: str) -> str | None:
+def _ome(geometry: Geometry, name: str, text: str) -> str | None:
     name = name.rpartition(":")[2]
     if name in ("SizeX", "SizeY"):
-        return str(change.size[name == "SizeX"])
+        return str(geometry.size[name == "SizeX"])
     if name in ("PhysicalSizeX", "PhysicalSizeY"):
-        return repr(float(text) * change.step[name == "PhysicalSizeX"])
+        return repr(float(text) * geometry.step[name == "PhysicalSizeX"])
     return None if name in ("ROI", "ROIRef") else text
 
 
-def revised_gml(box: bytes, change: Change, notes: list[str]) -> bytes:
+def gml_after_resize(box: bytes, geometry: Geometry, notes: list[str]) -> bytes:
     tree = boxes.Tree(b"asoc", box, {b"asoc": 0})
     try:
         for document in tree.all(b"xml ")[:1]:
-            document.head[:] = _moved_grid(bytes(document.head).rstrip(b"\0"), change)
+            document.head[:] = _moved_grid(bytes(document.head).rstrip(b"\0"), geometry)
     except (ValueError, KeyError, IndexError):
         notes.append("its place on the ground cannot be parsed, so that is left out")
         return b""
     return tree.content()
 
 
-def _moved_grid(document: bytes, change: Change) -> bytes:
+def _moved_grid(document: bytes, geometry: Geometry) -> bytes:
     """The grid's origin is the centre of its first pixel, and its vectors lead to the next column and the next row."""
     if not xmp.is_readable(document):
         raise ValueError
@@ -193,17 +193,19 @@ def _moved_grid(document: bytes, change: Change) -> bytes:
     for name, text in xmp.properties(document):
         found.setdefault(name.rpartition(":")[2], []).append(text)
     point = "pos" if "pos" in found else "coordinates"
-    low, origin, across, down = (
+    low, origin, x_vector, y_vector = (
         np.array(text.replace(",", " ").split()[:2], float)
         for text in (found["low"][0], *found[point], *found["offsetVector"])
     )
-    corner = origin + (np.array(change.origin) - 0.5) @ (down, across)
-    down, across = down * change.step[0], across * change.step[1]
-    corners = [corner + row * down + column * across for row in (0, change.size[0]) for column in (0, change.size[1])]
+    corner = origin + (np.array(geometry.origin) - 0.5) @ (y_vector, x_vector)
+    y_vector, x_vector = y_vector * geometry.step[0], x_vector * geometry.step[1]
+    corners = [
+        corner + row * y_vector + column * x_vector for row in (0, geometry.size[0]) for column in (0, geometry.size[1])
+    ]
     wanted = {
-        "high": [low.astype(int) + change.size[::-1] - 1],
-        point: [corner + (down + across) / 2],
-        "offsetVector": [across, down],
+        "high": [low.astype(int) + geometry.size[::-1] - 1],
+        point: [corner + (y_vector + x_vector) / 2],
+        "offsetVector": [x_vector, y_vector],
         "lowerCorner": [np.min(corners, axis=0)],
         "upperCorner": [np.max(corners, axis=0)],
     }

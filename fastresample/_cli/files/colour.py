@@ -24,7 +24,7 @@ _PRIMARIES = {
     11: (0.314, 0.351, *_P3),
     12: (*_D65, *_P3),
 }
-_POWERS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
+_GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
 _PQ, _HLG = 16, 18
 # PNG stores gamma and chromaticities in units of 1 / 100000.
 _PNG_UNIT = 100000
@@ -43,7 +43,7 @@ def profile_of(metadata: Metadata, is_grey: bool) -> bytes:
         return metadata.profile
     if b"cICP" in chunks:
         primaries, transfer, _, is_full_range = chunks[b"cICP"]
-        points, power = _PRIMARIES.get(primaries, _SRGB), _POWERS.get(transfer)
+        points, power = _PRIMARIES.get(primaries, _SRGB), _GAMMAS.get(transfer)
         levels = levels if is_full_range else np.clip((255 * levels - 16) / 219, 0, 1)
         if points == _SRGB and not power and is_full_range and not is_hdr(metadata):
             return b""
@@ -56,7 +56,7 @@ def profile_of(metadata: Metadata, is_grey: bool) -> bytes:
             points = tuple(value / _PNG_UNIT for value in struct.unpack(">8I", chunks[b"cHRM"]))
         if not power and np.allclose(points, _SRGB, atol=0.002):
             return b""
-    curve = (levels**power if power else _light(levels, transfer)).astype(np.float32)
+    curve = (levels**power if power else _to_linear(levels, transfer)).astype(np.float32)
     xyy = [value for k in range(0, 8, 2) for value in (*points[k : k + 2], 1.0)]
     if is_grey:
         return bytes(imagecodecs.cms_profile("gray", whitepoint=xyy[:3], transferfunction=curve))
@@ -69,12 +69,12 @@ def has_srgb_curve(frame: Frame) -> bool:
         return True
     grey = Frame(np.full((2, 2, COLOUR_BANDS[frame.colours]), 128, np.uint8), frame.colours)
     try:
-        return abs(int(in_srgb(grey, profile).pixels.max()) - 128) <= 4
+        return abs(int(to_srgb(grey, profile).pixels.max()) - 128) <= 4
     except ValueError:
         return True
 
 
-def _light(levels: NDArray[Any], transfer: int) -> NDArray[Any]:
+def _to_linear(levels: NDArray[Any], transfer: int) -> NDArray[Any]:
     """Diffuse white is 1, and the highlights of HDR are rolled off to fit under it."""
     if transfer == _PQ:
         root = levels ** (32 / 2523)
@@ -87,17 +87,17 @@ def _light(levels: NDArray[Any], transfer: int) -> NDArray[Any]:
     return np.asarray(np.where(light <= 0.8, light, 0.8 + 0.2 * np.tanh((light - 0.8) / 0.2)))
 
 
-def in_srgb(frame: Frame, profile: bytes) -> Frame:
+def to_srgb(frame: Frame, profile: bytes) -> Frame:
     """Grey stays grey. The samples are unsigned, and span their type. Raises ValueError for a profile of no use."""
     metadata = replace(frame.metadata, profile=b"", colour_chunks={})
     if frame.palette is not None:
-        entries = in_srgb(Frame(frame.palette[None], "RGB"), profile)
+        entries = to_srgb(Frame(frame.palette[None], "RGB"), profile)
         return replace(frame, palette=entries.pixels[0], metadata=metadata)
     count = COLOUR_BANDS[frame.colours]
     colours, others = np.split(frame.pixels, [count], axis=2)
     if frame.colours == "CMYK" and not profile:
-        left = frame.full - colours.astype(np.uint32)
-        rgb = ((left[..., :3] * left[..., 3:] + frame.full // 2) // frame.full).astype(colours.dtype)
+        left = frame.full_scale - colours.astype(np.uint32)
+        rgb = ((left[..., :3] * left[..., 3:] + frame.full_scale // 2) // frame.full_scale).astype(colours.dtype)
     else:
         profile = bytes(imagecodecs.cms_profile("lab4")) if frame.colours == "LAB" else profile
         given = np.ascontiguousarray(colours[..., 0] if count == 1 else colours)
@@ -107,5 +107,5 @@ def in_srgb(frame: Frame, profile: bytes) -> Frame:
         except imagecodecs.CmsError as error:
             raise ValueError("its colour profile cannot be applied") from error
     pixels = np.dstack([rgb[..., 1:2] if count == 1 else rgb, others])
-    band = frame.opacity_band and frame.opacity_band + pixels.shape[2] - frame.pixels.shape[2]
-    return replace(frame, pixels=pixels, colours="L" if count == 1 else "RGB", opacity_band=band, metadata=metadata)
+    band = frame.alpha_band and frame.alpha_band + pixels.shape[2] - frame.pixels.shape[2]
+    return replace(frame, pixels=pixels, colours="L" if count == 1 else "RGB", alpha_band=band, metadata=metadata)

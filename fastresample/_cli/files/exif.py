@@ -18,7 +18,7 @@ from .picture import Density, Metadata, Tag, Tags
 PREFIX = b"Exif\0\0"
 NESTED = (IFD.Exif, IFD.GPSInfo, IFD.Interop)
 RESOLUTION = (Base.XResolution, Base.YResolution, Base.ResolutionUnit)
-_INCHES_IN_UNIT = {2: 1, 3: 1 / 2.54}
+_INCHES_PER_UNIT = {2: 1, 3: 1 / 2.54}
 # These say how the old file stored its pixels, or point into it.
 STORAGE = {
     *(*range(254, 269), 273, *range(277, 282), 284, 288, 289, 292, 293, 317, *range(320, 333), 338, 339, 340, 341),
@@ -47,7 +47,7 @@ def add_directory(metadata: Metadata, file: IO[bytes], header: bytes, offset: in
     unread: list[int] = []
     metadata.tags = _read(file, header, offset, None, unread)
     if unread:
-        metadata.faults.append("some of its EXIF data cannot be parsed, so that is left out")
+        metadata.warnings.append("some of its EXIF data cannot be parsed, so that is left out")
     metadata.density = metadata.density or _density(metadata.tags)
 
 
@@ -101,14 +101,14 @@ def without(tags: Tags, codes: Container[int]) -> Tags:
 
 
 def _density(tags: Tags) -> Density | None:
-    across, down, unit = (value_of(tags, code) for code in RESOLUTION)
+    x, y, unit = (value_of(tags, code) for code in RESOLUTION)
     try:
-        inches = _INCHES_IN_UNIT.get(unit or 2)
-        density = Density(float(across or 0) / (inches or 1), float(down or across or 0) / (inches or 1), bool(inches))
+        inches = _INCHES_PER_UNIT.get(unit or 2)
+        density = Density(float(x or 0) / (inches or 1), float(y or x or 0) / (inches or 1), bool(inches))
     except (TypeError, ValueError):
         return None
-    is_real = 0 < density.across < math.inf and 0 < density.down < math.inf
-    return density if is_real and (inches or density.across != density.down) else None
+    is_real = 0 < density.x < math.inf and 0 < density.y < math.inf
+    return density if is_real and (inches or density.x != density.y) else None
 
 
 def serialised(tags: Tags, header: bytes, offset: int, group: int | None = None) -> bytes:
@@ -132,9 +132,9 @@ def block_of(metadata: Metadata) -> bytes:
     header = b"II*\0\x08\0\0\0" if is_little else _HEADER
     body = serialised(metadata.tags, header, len(header))
     note = metadata.tags[IFD.Exif].value.get(Base.MakerNote) if IFD.Exif in metadata.tags else None
-    if note and isinstance(note.value, bytes) and (place := metadata.exif.find(note.value)) > 0:
+    if note and isinstance(note.value, bytes) and (offset := metadata.exif.find(note.value)) > 0:
         # Its own offsets count from the start of the block, so it must stay where it was.
-        gap = place - len(header) - body.find(note.value)
+        gap = offset - len(header) - body.find(note.value)
         if gap > 0:
             header = header[:4] + struct.pack("<I" if is_little else ">I", len(header) + gap)
             return header + bytes(gap) + serialised(metadata.tags, header, len(header) + gap)
@@ -142,8 +142,8 @@ def block_of(metadata: Metadata) -> bytes:
 
 
 def resolution_tags(density: Density) -> Tags:
-    across, down = (Tag(TiffTags.RATIONAL, rational(value)) for value in density[:2])
-    return dict(zip(RESOLUTION, (across, down, Tag(TiffTags.SHORT, 2 if density.is_per_inch else 1)), strict=True))
+    x, y = (Tag(TiffTags.RATIONAL, rational(value)) for value in density[:2])
+    return dict(zip(RESOLUTION, (x, y, Tag(TiffTags.SHORT, 2 if density.is_per_inch else 1)), strict=True))
 
 
 def rational(value: float) -> IFDRational:

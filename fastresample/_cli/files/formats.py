@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from ..._preprocess.decode.decoders import NOT_PICTURES
+from ..._preprocess.decode.decoders import NOT_IMAGES
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +31,8 @@ class Format:
 
 
 _GREY_AND_COLOUR = ("L", "LA", "RGB", "RGBA")
-_BLOCKS, _IPTC = ("profile", "tags", "xmp"), ("iptc", "rights")
-_JPEG = Format("JPEG", ("L", "RGB", "CMYK"), metadata=(*_BLOCKS, "density", *_IPTC, "Comment", "opaque"))
+_BLOCKS, _IPTC = ("profile", "tags", "xmp"), ("iptc", "resources")
+_JPEG = Format("JPEG", ("L", "RGB", "CMYK"), metadata=(*_BLOCKS, "density", *_IPTC, "Comment", "private_data"))
 _JPEG2000 = Format("JPEG2000", (*_GREY_AND_COLOUR, "CMYK"), (*range(9, 25),), ("int8", "int16"), None, _BLOCKS)
 _NETPBM = Format("PPM", ("1", "L", "RGB"), (*range(9, 17),), metadata=("Comment",))
 _BY_NAME = {
@@ -48,7 +48,7 @@ _BY_NAME = {
         Format("ICO", ("L", "P", "RGB", "RGBA")),
         Format("IM", (*_GREY_AND_COLOUR, "CMYK")),
         _JPEG,
-        replace(_JPEG2000, metadata=(*_BLOCKS, "density", "ground", "gml", "licence")),
+        replace(_JPEG2000, metadata=(*_BLOCKS, "density", "georeference", "gml", "rights_box")),
         replace(_JPEG, name="MPO", frames="pages"),
         Format("MSP", ("1",)),
         Format("PCX", ("1", "L", "P", "RGB"), metadata=("density",)),
@@ -58,7 +58,7 @@ _BY_NAME = {
             ("1", "P", *_GREY_AND_COLOUR),
             (16,),
             frames="animation",
-            metadata=(*_BLOCKS, "colour_chunks", "density", *_IPTC, "text", "opaque"),
+            metadata=(*_BLOCKS, "colour_chunks", "density", *_IPTC, "text", "private_data"),
         ),
         _NETPBM,
         Format("QOI", ("RGB", "RGBA")),
@@ -70,7 +70,7 @@ _BY_NAME = {
             (),
             ("any",),
             "pages",
-            (*_BLOCKS, "density", *_IPTC, "ground", "settings"),
+            (*_BLOCKS, "density", *_IPTC, "georeference", "imagej_info"),
         ),
         Format("WEBP", ("RGB", "RGBA"), frames="animation", metadata=_BLOCKS),
         Format("XBM", ("1",)),
@@ -85,7 +85,7 @@ _BY_SUFFIX = {
 }
 HEIC_SUFFIXES = (".heic", ".heif", ".hif")
 # Pictures that need a plugin. They are tried, so that they are named as failures.
-_OTHER_PICTURES = (".avif", ".jxl")
+_PLUGIN_SUFFIXES = (".avif", ".jxl")
 
 
 def format_of(suffix: str) -> Format | None:
@@ -98,4 +98,4 @@ def format_of(suffix: str) -> Format | None:
 
 def readable_suffixes() -> set[str]:
     known = Image.registered_extensions()
-    return {suffix for suffix, name in known.items() if name not in NOT_PICTURES}.union(HEIC_SUFFIXES, _OTHER_PICTURES)
+    return {suffix for suffix, name in known.items() if name not in NOT_IMAGES}.union(HEIC_SUFFIXES, _PLUGIN_SUFFIXES)

@@ -14,10 +14,10 @@ from PIL import GifImagePlugin, Image
 
 from ..._preprocess.decode.raster import check_size
 from . import pillow
-from .fitting import with_colours
+from .fitting import to_mode
 from .picture import Frame, Picture
 
-_CLEAR = 255
+_TRANSPARENT_INDEX = 255
 _KEEP, _RESTORE_BACKGROUND, _RESTORE_PREVIOUS = 1, 2, 3
 _HAS_TABLE, _CONTROL = 0x80, b"!\xf9\x04"
 # XMP is stored whole. What follows it leads a reader that takes it for blocks to their end.
@@ -31,7 +31,7 @@ class _Patch(NamedTuple):
     #: A GIF of this alone.
     still: bytes
     disposal: int
-    milliseconds: int
+    duration_ms: int
 
 
 def read(image: Image.Image, content: bytes) -> Picture:
@@ -42,7 +42,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
     for block in blocks(content):
         if block.startswith(XMP):
             pillow.add_xmp(first.metadata, block.removeprefix(XMP).partition(XMP_END)[0])
-    frames = list(_composed(list(_patches(content)), first)) if is_animated else [first]
+    frames = list(_composited(list(_patches(content)), first)) if is_animated else [first]
     return Picture("GIF", frames, 1 if repeats is None else repeats and repeats + 1)
 
 
@@ -77,7 +77,7 @@ def _patches(content: bytes) -> Iterator[_Patch]:
             control = b""
 
 
-def _composed(patches: list[_Patch], first: Frame) -> Iterator[Frame]:
+def _composited(patches: list[_Patch], first: Frame) -> Iterator[Frame]:
     """Pillow decodes each patch. Its own composing loses colours after a grey frame, and clears to an opaque colour."""
     height, width = (max(first.size[k], *[patch.place[k].stop for patch in patches]) for k in range(2))
     check_size(height * width * len(patches))
@@ -91,12 +91,12 @@ def _composed(patches: list[_Patch], first: Frame) -> Iterator[Frame]:
             canvas[patch.place] = 0
         frame = Frame.of(shown[..., : 3 if shown[..., 3].all() else 4], metadata=first.metadata)
         if first.palette is None:
-            frame = with_colours(frame, "L" + frame.mode[3:]) if (shown[..., :2] == shown[..., 1:3]).all() else frame
+            frame = to_mode(frame, "L" + frame.mode[3:]) if (shown[..., :2] == shown[..., 1:3]).all() else frame
         elif patch is patches[0] and colours.shape[:2] == first.size == frame.size:
             frame = first
         else:
             frame = _in_palette(frame, first)
-        yield replace(frame, milliseconds=patch.milliseconds)
+        yield replace(frame, duration_ms=patch.duration_ms)
 
 
 def _in_palette(frame: Frame, first: Frame) -> Frame:
@@ -114,12 +114,12 @@ def _in_palette(frame: Frame, first: Frame) -> Frame:
 
 def _codes(colours: NDArray[Any]) -> NDArray[Any]:
     """A number for each colour, and -1 for all that are transparent."""
-    red, green, blue, *opacity = np.moveaxis(colours, -1, 0)
+    red, green, blue, *alpha = np.moveaxis(colours, -1, 0)
     codes = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
-    return np.where(opacity[0], codes, -1) if opacity else codes
+    return np.where(alpha[0], codes, -1) if alpha else codes
 
 
-def encode(frames: list[Frame], plays: int) -> bytes:
+def encode(frames: list[Frame], num_plays: int) -> bytes:
     options: dict[str, Any] = {"comment": frames[0].metadata.comment}
     # Optimising renumbers a palette.
     options["optimize"] = not any(frame.mode in ("L", "P") for frame in frames)
@@ -127,7 +127,7 @@ def encode(frames: list[Frame], plays: int) -> bytes:
         # Pillow drops what is under a hundredth of a second.
         options["duration"] = [10 * round(time / 10) for time in pillow.durations_of(frames)]
         options["disposal"] = _KEEP
-        options["loop"] = None if plays == 1 else plays and plays - 1
+        options["loop"] = None if num_plays == 1 else num_plays and num_plays - 1
     images, packet = list(map(_indexed, frames)), frames[0].metadata.xmp
     is_cleared = len(frames) > 1 and any(frame.has_transparency for frame in frames)
     content = _whole_frames(images, options) if is_cleared else pillow.saved(images, "GIF", **options)
@@ -152,11 +152,11 @@ def _indexed(frame: Frame) -> Image.Image:
         if frame.palette is not None and frame.has_transparency:
             image.info["transparency"] = int(frame.palette[:, 3].argmin())
         return image
-    colours = pillow.image_of(with_colours(frame, "RGB"))
-    if frame.opacity_band is None:
+    colours = pillow.image_of(to_mode(frame, "RGB"))
+    if frame.alpha_band is None:
         return colours.quantize(256)
-    image = colours.quantize(_CLEAR)
+    image = colours.quantize(_TRANSPARENT_INDEX)
     image.putpalette(bytes(image.getpalette() or []).ljust(3 * 256, b"\0"))
-    image.paste(_CLEAR, mask=Image.fromarray(frame.pixels[..., -1] < 128))
-    image.info["transparency"] = _CLEAR
+    image.paste(_TRANSPARENT_INDEX, mask=Image.fromarray(frame.pixels[..., -1] < 128))
+    image.info["transparency"] = _TRANSPARENT_INDEX
     return image

@@ -29,28 +29,28 @@ _SPEED = 6
 def read_avif(image: Image.Image, content: bytes) -> Picture:
     meta = boxes.find(content, b"meta")[4:]
     properties = decoders.avif_properties(content)
-    described = next((data for kind, data in properties if kind == b"colr" and data.startswith(b"nclx")), None)
-    primaries, transfer, matrix = struct.unpack_from(">3H", described, 4) if described else (*_SRGB, _UNSPECIFIED)
+    nclx = next((data for kind, data in properties if kind == b"colr" and data.startswith(b"nclx")), None)
+    primaries, transfer, matrix = struct.unpack_from(">3H", nclx, 4) if nclx else (*_SRGB, _UNSPECIFIED)
     metadata = pillow.metadata_of(image)
     if metadata.tags and (found := re.search(rb"\0\0\0(?:\0|\x06Exif\0\0)(?=II\*\0|MM\0\*)", content)):
         # To put the file's own turn into the block, Pillow writes it anew and spoils any text beyond ASCII.
-        turn = metadata.tags.get(Base.Orientation, Tag(TiffTags.SHORT, 1))
+        orientation = metadata.tags.get(Base.Orientation, Tag(TiffTags.SHORT, 1))
         exif.add_block(metadata, content[found.end() :])
-        metadata.tags[Base.Orientation] = turn
+        metadata.tags[Base.Orientation] = orientation
     _add_cicp(metadata, primaries, transfer)
     picture = pillow.read(image, metadata)
     if deep := decoders.avif(image, content, None):
         picture.frames = [
-            Frame.of(pixels, deep.most, metadata=metadata, milliseconds=old.milliseconds)
+            Frame.of(pixels, deep.max_value, metadata=metadata, duration_ms=old.duration_ms)
             for pixels, old in zip(np.split(deep.pixels, len(picture.frames)), picture.frames, strict=True)
         ]
     kept = decoders.avif_crop(image, content)
     picture.frames = [replace(frame, pixels=frame.pixels[kept]) for frame in picture.frames]
-    wide, high = struct.unpack(">2I", dict(properties).get(b"pasp", bytes(8)))
-    if 0 != wide != high != 0 and (not metadata.density or metadata.density.across == metadata.density.down):
-        metadata.density = Density(high, wide, is_per_inch=False)
-    picture.plays = _plays(boxes.find(boxes.find(content, b"moov"), b"trak"))
-    picture.frames[0].coding["is_lossless"] = matrix == _IDENTITY
+    h_spacing, v_spacing = struct.unpack(">2I", dict(properties).get(b"pasp", bytes(8)))
+    if 0 != h_spacing != v_spacing != 0 and (not metadata.density or metadata.density.x == metadata.density.y):
+        metadata.density = Density(v_spacing, h_spacing, is_per_inch=False)
+    picture.num_plays = _num_plays(boxes.find(boxes.find(content, b"moov"), b"trak"))
+    picture.frames[0].encoding["is_lossless"] = matrix == _IDENTITY
     if b"tmap" in boxes.find(meta, b"iinf"):
         picture.losses.append("its gain map is left out")
     return picture
@@ -60,8 +60,8 @@ def read_heic(content: bytes) -> Picture:
     """The pixels are upright, whatever the metadata says."""
     file = decoders.open_heic(content)
     metadata = pillow.metadata_of(file)
-    if described := file.info.get("nclx_profile"):
-        _add_cicp(metadata, described["color_primaries"], described["transfer_characteristics"])
+    if nclx := file.info.get("nclx_profile"):
+        _add_cicp(metadata, nclx["color_primaries"], nclx["transfer_characteristics"])
     picture = Picture("HEIC", [pillow.frame_of(decoders.heic(file), metadata)])
     if len(file) > 1:
         picture.losses.append(f"only the primary one of its {len(file)} pictures is used")
@@ -75,7 +75,7 @@ def _add_cicp(metadata: Metadata, primaries: int, transfer: int) -> None:
         metadata.colour_chunks[b"cICP"] = bytes([primaries % 256, transfer % 256, _IDENTITY, True])
 
 
-def _plays(track: bytes) -> int:
+def _num_plays(track: bytes) -> int:
     """If a track's edit list repeats, it does so for the track's duration. Version 1 has times of 8 bytes."""
     header, edits = boxes.find(track, b"tkhd"), boxes.find(boxes.find(track, b"edts"), b"elst")
     if not edits or not edits[3] & 1:
@@ -84,17 +84,17 @@ def _plays(track: bytes) -> int:
     return 0 if min(whole) == 0xFF else round(int.from_bytes(whole, "big") / max(int.from_bytes(once, "big"), 1))
 
 
-def encode_avif(frames: list[Frame], plays: int, quality: int) -> bytes:
+def encode_avif(frames: list[Frame], num_plays: int, quality: int) -> bytes:
     first, metadata = frames[0], frames[0].metadata
-    unsaid = (_UNSPECIFIED, _UNSPECIFIED) if metadata.profile else _SRGB
-    primaries, transfer = metadata.colour_chunks.get(b"cICP", unsaid)[:2]
-    coding: dict[str, Any] = {"bitspersample": first.bits, "primaries": primaries, "transfer": transfer}
+    default = (_UNSPECIFIED, _UNSPECIFIED) if metadata.profile else _SRGB
+    primaries, transfer = metadata.colour_chunks.get(b"cICP", default)[:2]
+    options: dict[str, Any] = {"bitspersample": first.bits, "primaries": primaries, "transfer": transfer}
     if first.colours == "RGB":
         # Halving the colour resolution would undo what a high quality asks for.
-        coding["pixelformat"] = "yuv444" if quality >= 90 or first.bits > 8 else "yuv420"
-        coding["matrix"] = _IDENTITY if quality == 100 else _BT601
+        options["pixelformat"] = "yuv444" if quality >= 90 or first.bits > 8 else "yuv420"
+        options["matrix"] = _IDENTITY if quality == 100 else _BT601
     if metadata.density and metadata.density.is_per_inch:
         metadata = replace(metadata, tags=exif.resolution_tags(metadata.density) | metadata.tags)
     pixels = np.stack([frame.pixels for frame in frames])
-    content = bytes(imagecodecs.avif_encode(pixels, quality, speed=_SPEED, numthreads=os.cpu_count(), **coding))
-    return avif_container.amended(content, metadata, pillow.durations_of(frames), plays)
+    content = bytes(imagecodecs.avif_encode(pixels, quality, speed=_SPEED, numthreads=os.cpu_count(), **options))
+    return avif_container.with_metadata(content, metadata, pillow.durations_of(frames), num_plays)

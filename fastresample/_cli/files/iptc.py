@@ -64,13 +64,13 @@ def add_resources(metadata: Metadata, resources: dict[int, bytes]) -> None:
     metadata.iptc = resources.get(RECORDS, metadata.iptc)
     for code, data in resources.items():
         if code not in (RECORDS, *REDUNDANT, *_BLOCKS) and code not in _PATHS:
-            metadata.rights[code] = data
+            metadata.resources[code] = data
     if any(code in _PATHS for code in resources):
-        metadata.faults.append("its Photoshop paths are left out")
+        metadata.warnings.append("its Photoshop paths are left out")
 
 
 def as_resources(metadata: Metadata) -> bytes:
-    blocks = {RECORDS: metadata.iptc} | metadata.rights
+    blocks = {RECORDS: metadata.iptc} | metadata.resources
     return b"".join(
         struct.pack(">4sHHI", b"8BIM", code, 0, len(block)) + block + bytes(len(block) % 2)
         for code, block in blocks.items()

@@ -9,7 +9,7 @@ from PIL import TiffTags
 from PIL.ExifTags import IFD, Base
 
 from . import allowed, calibration, exif, iptc, xmp
-from .calibration import Change
+from .calibration import Geometry
 from .formats import Format
 from .picture import Density, Metadata, Tag, Tags
 
@@ -39,29 +39,29 @@ _CREDITS = {
     Base.DocumentName: ("Title", None),
     Base.Software: ("Software", None),
 }
-_NAMES = {
+_FIELD_LABELS = {
     "density": "resolution",
     "tags": "EXIF data",
     "xmp": "XMP",
     "iptc": "IPTC data",
-    "rights": "Photoshop resources",
-    "settings": "ImageJ info",
+    "resources": "Photoshop resources",
+    "imagej_info": "ImageJ info",
     "gml": "place on the ground in GML",
-    "licence": "box of rights",
+    "rights_box": "box of rights",
 }
 
 
-def selected(metadata: Metadata, which: str) -> Metadata:
-    """`which` is "all", "safe" or "none"."""
-    if which == "all":
+def filtered(metadata: Metadata, level: str) -> Metadata:
+    """`level` is "all", "safe" or "none"."""
+    if level == "all":
         return metadata
-    if which == "none":
-        density = metadata.density if metadata.density and metadata.density.across != metadata.density.down else None
+    if level == "none":
+        density = metadata.density if metadata.density and metadata.density.x != metadata.density.y else None
         return Metadata(metadata.profile, metadata.colour_chunks, density)
     return allowed.safe(metadata)
 
 
-def turned(metadata: Metadata, swaps_axes: bool) -> Metadata:
+def after_rotation(metadata: Metadata, swaps_axes: bool) -> Metadata:
     """For pixels that have been rotated or mirrored."""
     metadata = replace(metadata, is_rotated=True)
     if not swaps_axes:
@@ -69,40 +69,40 @@ def turned(metadata: Metadata, swaps_axes: bool) -> Metadata:
     metadata = _without_named(metadata, _RESOLUTION)
     other: dict[int, int] = {Base.XResolution: Base.YResolution, Base.YResolution: Base.XResolution}
     tags = {other.get(code, code): tag for code, tag in metadata.tags.items()}
-    density = metadata.density and Density(metadata.density.down, metadata.density.across, metadata.density.is_per_inch)
+    density = metadata.density and Density(metadata.density.y, metadata.density.x, metadata.density.is_per_inch)
     return replace(metadata, tags=tags, density=density)
 
 
-def revised(metadata: Metadata, change: Change, notes: list[str]) -> Metadata:
+def after_resize(metadata: Metadata, geometry: Geometry, notes: list[str]) -> Metadata:
     """For pixels that have been resized."""
 
     def scaled(name: str, text: str) -> str:
         found = _PANORAMA_PIXELS.match(name)
-        return str(round(int(text) / change.step[0 if found[1] else 1])) if found and text.isdecimal() else text
+        return str(round(int(text) / geometry.step[0 if found[1] else 1])) if found and text.isdecimal() else text
 
     metadata = _without_named(metadata, _ALWAYS_STALE)
     if (kept := _without_named(metadata, _ATTACHMENTS)) != metadata:
         notes.append("the depth map, second picture or sound in its XMP is left out")
-    metadata = _without_named(kept, _REGIONS) if change.is_cropped or kept.is_rotated else kept
+    metadata = _without_named(kept, _REGIONS) if geometry.is_cropped or kept.is_rotated else kept
     if metadata != kept:
         notes.append("the regions or panorama in its XMP do not fit a cropped or rotated picture, so they are left out")
-    tags = calibration.revised(_without_stale(metadata.tags), change, notes)
+    tags = calibration.after_resize(_without_stale(metadata.tags), geometry, notes)
     if IFD.Exif in tags:
-        sides = zip((Base.ExifImageHeight, Base.ExifImageWidth), change.size, strict=True)
+        sides = zip((Base.ExifImageHeight, Base.ExifImageWidth), geometry.size, strict=True)
         tags[IFD.Exif] = Tag(TiffTags.LONG, tags[IFD.Exif].value | {code: Tag(TiffTags.LONG, n) for code, n in sides})
     is_calibrated = any(tags.get(code) != metadata.tags.get(code) for code in exif.RESOLUTION)
     density = None if is_calibrated else metadata.density
-    place = calibration.revised_gml(metadata.gml, change, notes)
-    return replace(metadata, tags=tags, density=density, gml=place, xmp=xmp.edited(metadata.xmp, scaled))
+    gml = calibration.gml_after_resize(metadata.gml, geometry, notes)
+    return replace(metadata, tags=tags, density=density, gml=gml, xmp=xmp.edited(metadata.xmp, scaled))
 
 
-def held(metadata: Metadata, source: str, target: Format, notes: list[str]) -> Metadata:
+def for_format(metadata: Metadata, source: str, target: Format, notes: list[str]) -> Metadata:
     """What `target` has a place for. Colours have been seen to already."""
     holds, tags, text = target.metadata, dict(metadata.tags), dict(metadata.text)
     if tags.keys() & calibration.GEO_TAGS:
         # GML would only say the same again.
         metadata = metadata if "gml" in holds else replace(metadata, gml=b"")
-        if "ground" not in holds:
+        if "georeference" not in holds:
             notes.append(f"{target} holds no place on the ground, so that is left out")
             tags = exif.without(tags, calibration.GEO_TAGS)
     if source == "TIFF" != target.name:
@@ -126,15 +126,17 @@ def held(metadata: Metadata, source: str, target: Format, notes: list[str]) -> M
         if text:
             notes.append(f"{target} holds no text under {', '.join(text)}, so that is left out")
         text = kept
-    opaque = metadata.opaque if "opaque" in holds and (source == "PNG") == (target.name == "PNG") else []
-    if opaque != metadata.opaque:
+    private_data = (
+        metadata.private_data if "private_data" in holds and (source == "PNG") == (target.name == "PNG") else []
+    )
+    if private_data != metadata.private_data:
         notes.append(f"{target} holds none of its private data, so that is left out")
-    result = replace(metadata, tags=tags, text=text, opaque=opaque)
+    result = replace(metadata, tags=tags, text=text, private_data=private_data)
     if (density := metadata.density) and "density" not in holds and "tags" in holds:
         result.tags, result.density = exif.resolution_tags(density) | tags, None
-    if lost := [name for name in _NAMES if getattr(result, name) and name not in holds]:
+    if lost := [name for name in _FIELD_LABELS if getattr(result, name) and name not in holds]:
         result = replace(result, **{name: getattr(Metadata(), name) for name in lost})
-        notes.append(f"{target} holds no {' or '.join(_NAMES[name] for name in lost)}, so that is left out")
+        notes.append(f"{target} holds no {' or '.join(_FIELD_LABELS[name] for name in lost)}, so that is left out")
     return result
 
 

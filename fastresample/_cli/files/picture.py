@@ -10,7 +10,7 @@ import numpy as np
 from ..._preprocess.decode.jpeg import Jpeg
 from ..._preprocess.decode.raster import COLOUR_BANDS, Raster
 
-METRES_IN_INCH = 0.0254
+METRES_PER_INCH = 0.0254
 
 
 class Tag(NamedTuple):
@@ -24,8 +24,8 @@ Tags = dict[int, Tag]
 
 
 class Density(NamedTuple):
-    across: float
-    down: float
+    x: float
+    y: float
     #: If not, the two give only the shape of a pixel.
     is_per_inch: bool = True
 
@@ -44,20 +44,20 @@ class Metadata:
     xmp: bytes = b""
     iptc: bytes = b""
     #: Photoshop's other resources, such as its copyright flag and address, by their numbers.
-    rights: dict[int, bytes] = field(default_factory=dict)
+    resources: dict[int, bytes] = field(default_factory=dict)
     #: ImageJ's "Info", where microscopes list their settings.
-    settings: str = ""
+    imagej_info: str = ""
     #: JPEG 2000's place on the ground, as the box that holds its GML, and its box of intellectual property rights.
     gml: bytes = b""
-    licence: bytes = b""
+    rights_box: bytes = b""
     #: PNG's keywords. Other formats' comments are under "Comment".
     text: dict[str, str] = field(default_factory=dict)
     #: Segments or chunks of unknown meaning, by their names, which only the same format can hold.
-    opaque: list[tuple[bytes, bytes]] = field(default_factory=list)
+    private_data: list[tuple[bytes, bytes]] = field(default_factory=list)
     #: Whether the pixels have been rotated or mirrored since it was written.
     is_rotated: bool = False
     #: A note on each part that could not be read.
-    faults: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def comment(self) -> bytes:
@@ -72,38 +72,38 @@ class Frame(Raster):
     is_bilevel: bool = False
     #: As EXIF numbers them.
     orientation: int = 1
-    milliseconds: float | None = None
+    duration_ms: float | None = None
     #: How its own format stored it, such as "progressive".
-    coding: dict[str, Any] = field(default_factory=dict)
+    encoding: dict[str, Any] = field(default_factory=dict)
     #: The file that holds the pixels, while `pixels` has only their shape.
-    undecoded: Jpeg | None = None
+    lazy_jpeg: Jpeg | None = None
 
     @property
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
     @property
-    def full(self) -> int:
+    def full_scale(self) -> int:
         """The sample that is white, or opaque."""
-        return self.most or (1 if self.pixels.dtype.kind in "fc" else int(np.iinfo(self.pixels.dtype).max))
+        return self.max_value or (1 if self.pixels.dtype.kind in "fc" else int(np.iinfo(self.pixels.dtype).max))
 
     @property
     def bits(self) -> int:
-        return self.most.bit_length() if self.most else 8 * self.pixels.itemsize
+        return self.max_value.bit_length() if self.max_value else 8 * self.pixels.itemsize
 
     @property
     def other_bands(self) -> int:
-        return int(self.pixels.shape[2]) - COLOUR_BANDS[self.colours] - (self.opacity_band is not None)
+        return int(self.pixels.shape[2]) - COLOUR_BANDS[self.colours] - (self.alpha_band is not None)
 
     @property
     def has_transparency(self) -> bool:
         in_palette = self.palette is not None and bool((self.palette[:, 3] < np.iinfo(self.palette.dtype).max).any())
-        return in_palette or self.opacity_band is not None or self.key is not None
+        return in_palette or self.alpha_band is not None or self.colour_key is not None
 
     @property
     def mode(self) -> str:
         """As Pillow would name it at 8 bits."""
-        return self.colours + "A" * (self.opacity_band is not None)
+        return self.colours + "A" * (self.alpha_band is not None)
 
 
 @dataclass(slots=True)
@@ -112,6 +112,6 @@ class Picture:
     format: str
     frames: list[Frame]
     #: How often an animation runs, or 0 for ever.
-    plays: int = 0
+    num_plays: int = 0
     #: A note on each thing but metadata that reading left behind.
     losses: list[str] = field(default_factory=list)

@@ -18,7 +18,7 @@ from .picture import Density, Frame, Metadata, Picture
 _WITH_FRAMES = ("AVIF", "DCX", "FLI", "GIF", "IM", "PNG", "SPIDER", "WEBP")
 _CONVERTED = {"YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "La": "LA", "RGBa": "RGBA"}
 #: For a frame that has no time of its own.
-DEFAULT_MILLISECONDS = 100
+DEFAULT_DURATION_MS = 100
 STILL_LEFT_OUT = "its still picture, for programs that show no animation, is left out"
 _PSD_EXIF, _PSD_XMP = 1058, 1060
 
@@ -42,7 +42,7 @@ def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -
         picture.losses.append("its Photoshop layers are left out")
     if start:
         picture.losses.append(STILL_LEFT_OUT)
-    picture.plays = image.info.get("loop", 0)
+    picture.num_plays = image.info.get("loop", 0)
     for index in range(start, count):
         if count > 1:
             image.seek(index)
@@ -51,14 +51,14 @@ def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -
         image.load()
         metadata = metadata or metadata_of(image)
         frame = frame_of(image.copy() if count > 1 else image, metadata)
-        picture.frames.append(replace(frame, milliseconds=image.info.get("duration", 0) if count > 1 else None))
+        picture.frames.append(replace(frame, duration_ms=image.info.get("duration", 0) if count > 1 else None))
     return picture
 
 
 def frame_of(image: Image.Image | Raster, metadata: Metadata) -> Frame:
     if isinstance(image, Raster):
         return Frame(**vars(image), metadata=metadata)
-    key = image.info.get("transparency")
+    colour_key = image.info.get("transparency")
     if image.mode in _CONVERTED:
         image = image.convert(_CONVERTED[image.mode])
     samples = np.atleast_3d(pixels(image))
@@ -66,17 +66,17 @@ def frame_of(image: Image.Image | Raster, metadata: Metadata) -> Frame:
     frame = Frame(samples.astype(samples.dtype.newbyteorder("="), copy=False), "L", metadata=metadata)
     frame.colours, frame.is_bilevel = colours if colours in COLOUR_BANDS else "L", image.mode == "1"
     if colours != image.mode:
-        frame.opacity_band = samples.shape[2] - 1
+        frame.alpha_band = samples.shape[2] - 1
     if colours == "P":
         entries = np.array(image.getpalette("RGBA") or [], np.uint8).reshape(-1, 4)
-        missing = max(int(samples[..., 0].max()), key if isinstance(key, int) else 0) + 1 - len(entries)
+        missing = max(int(samples[..., 0].max()), colour_key if isinstance(colour_key, int) else 0) + 1 - len(entries)
         frame.palette = np.vstack([entries, np.full((max(missing, 0), 4), (0, 0, 0, 255), np.uint8)])
-        if isinstance(key, bytes):
-            frame.palette[: len(key), 3] = list(key[: len(frame.palette)])
-        elif key is not None:
-            frame.palette[key, 3] = 0
-    elif key is not None and frame.opacity_band is None and np.size(key) == samples.shape[2]:
-        frame.key = key if isinstance(key, tuple) else (key,)
+        if isinstance(colour_key, bytes):
+            frame.palette[: len(colour_key), 3] = list(colour_key[: len(frame.palette)])
+        elif colour_key is not None:
+            frame.palette[colour_key, 3] = 0
+    elif colour_key is not None and frame.alpha_band is None and np.size(colour_key) == samples.shape[2]:
+        frame.colour_key = colour_key if isinstance(colour_key, tuple) else (colour_key,)
     return frame
 
 
@@ -101,7 +101,7 @@ def add_xmp(metadata: Metadata, packet: bytes) -> None:
     if xmp.is_readable(packet):
         metadata.xmp = packet
     else:
-        metadata.faults.append("its XMP cannot be parsed, so that is left out")
+        metadata.warnings.append("its XMP cannot be parsed, so that is left out")
 
 
 def image_of(frame: Frame) -> Image.Image:
@@ -115,13 +115,13 @@ def image_of(frame: Frame) -> Image.Image:
         image.putpalette(frame.palette[:256, :3].tobytes())
         if frame.has_transparency:
             image.info["transparency"] = frame.palette[:256, 3].tobytes().rstrip(b"\xff")
-    elif frame.key is not None:
-        image.info["transparency"] = frame.key if len(frame.key) > 1 else frame.key[0]
+    elif frame.colour_key is not None:
+        image.info["transparency"] = frame.colour_key if len(frame.colour_key) > 1 else frame.colour_key[0]
     return image
 
 
 def durations_of(frames: list[Frame]) -> list[float]:
-    return [DEFAULT_MILLISECONDS if frame.milliseconds is None else frame.milliseconds for frame in frames]
+    return [DEFAULT_DURATION_MS if frame.duration_ms is None else frame.duration_ms for frame in frames]
 
 
 def blocks_of(metadata: Metadata) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from PIL import PngImagePlugin
 from ..._preprocess.decode import decoders
 from ..._preprocess.decode.decoders import PNG_PIXEL_CHUNKS, PNG_RAW, PNG_SIGNATURE, PNG_XMP, png_chunks
 from . import exif, iptc, pillow
-from .picture import METRES_IN_INCH, Density, Frame, Metadata, Picture
+from .picture import METRES_PER_INCH, Density, Frame, Metadata, Picture
 
 Chunk = tuple[bytes, bytes]
 
@@ -33,8 +33,10 @@ def read(content: bytes) -> Picture:
                 raise ValueError("its checksum is wrong")
             _add_chunk(metadata, kind, data)
         except Exception:
-            metadata.faults.append(f"its {kind.decode('ascii', 'replace')} chunk cannot be parsed, so that is left out")
-    content = decoders.bare_png(chunks)
+            metadata.warnings.append(
+                f"its {kind.decode('ascii', 'replace')} chunk cannot be parsed, so that is left out"
+            )
+    content = decoders.stripped_png(chunks)
     image, bits = pillow.opened(io.BytesIO(content)), content[24]
     # An animation may have a picture in front of it, for readers that know only PNG.
     start = int(image.info.get("default_image", False))
@@ -43,7 +45,7 @@ def read(content: bytes) -> Picture:
         if bits < 8:
             # Pillow stretches such grey to 8 bits, but not always its transparent level.
             for frame in picture.frames:
-                frame.key = frame.key and (min(frame.key[0] * 255 // (2**bits - 1), 255),)
+                frame.colour_key = frame.colour_key and (min(frame.colour_key[0] * 255 // (2**bits - 1), 255),)
         return picture
     delays = [struct.unpack_from(">HH", data, 20) for kind, data, _ in chunks if kind == b"fcTL"]
     if pillow.frame_count(image) == 1 and (raster := decoders.png(image, content)):
@@ -52,7 +54,7 @@ def read(content: bytes) -> Picture:
     planes = imagecodecs.apng_decode(content).reshape(len(times), image.height, image.width, -1)
     frames = [Frame.of(pixels, metadata=metadata) for pixels in planes]
     if len(frames) > 1:
-        frames = [replace(frame, milliseconds=time) for frame, time in zip(frames, times, strict=True)]
+        frames = [replace(frame, duration_ms=time) for frame, time in zip(frames, times, strict=True)]
     return Picture("PNG", frames, image.info.get("loop", 0), [pillow.STILL_LEFT_OUT] * start)
 
 
@@ -62,10 +64,10 @@ def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
     elif kind == b"eXIf":
         exif.add_block(metadata, data)
     elif kind == b"pHYs":
-        across, down, is_per_metre = struct.unpack(">IIB", data)
-        unit = METRES_IN_INCH if is_per_metre else 1
-        if across and down and (is_per_metre or across != down):
-            metadata.density = Density(across * unit, down * unit, bool(is_per_metre))
+        x, y, is_per_metre = struct.unpack(">IIB", data)
+        unit = METRES_PER_INCH if is_per_metre else 1
+        if x and y and (is_per_metre or x != y):
+            metadata.density = Density(x * unit, y * unit, bool(is_per_metre))
     elif kind == b"iCCP":
         stream = PngImagePlugin.PngStream(io.BytesIO(data))
         stream.call(kind, 0, len(data))
@@ -74,7 +76,7 @@ def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
         _add_text(metadata, *decoders.png_text(kind, data))
     elif kind[3:].islower():
         # Such a name says that the chunk stays true whatever is done to the pixels.
-        metadata.opaque.append((kind, data))
+        metadata.private_data.append((kind, data))
 
 
 def _add_text(metadata: Metadata, keyword: str, text: str) -> None:
@@ -90,38 +92,38 @@ def _add_text(metadata: Metadata, keyword: str, text: str) -> None:
     elif name in ("icc", "icm"):
         metadata.profile = block
     else:
-        metadata.opaque.append((b"zTXt", keyword.encode("latin-1") + b"\0\0" + zlib.compress(text.encode())))
+        metadata.private_data.append((b"zTXt", keyword.encode("latin-1") + b"\0\0" + zlib.compress(text.encode())))
 
 
-def encode(frames: list[Frame], plays: int) -> bytes:
+def encode(frames: list[Frame], num_plays: int) -> bytes:
     first, times = frames[0], pillow.durations_of(frames)
     if len(frames) == 1 and (first.bits == 8 or first.mode == "L"):
         content = pillow.saved([pillow.image_of(first)], "PNG")
     elif first.palette is not None or first.is_bilevel:
-        content = pillow.saved(list(map(pillow.image_of, frames)), "PNG", duration=times, loop=plays)
+        content = pillow.saved(list(map(pillow.image_of, frames)), "PNG", duration=times, loop=num_plays)
     else:
         stack = np.stack([frame.pixels for frame in frames])
         content = bytes(imagecodecs.apng_encode(stack, photometric=_COLOUR_TYPES[first.mode]))
-        content = PNG_SIGNATURE + _join(_timed(content, times, plays, first.key))
+        content = PNG_SIGNATURE + _join(_with_timing(content, times, num_plays, first.colour_key))
     header_end = len(PNG_SIGNATURE) + 25
     return content[:header_end] + _join(_chunks_of(first.metadata)) + content[header_end:]
 
 
-def _timed(content: bytes, times: list[float], plays: int, key: tuple[int, ...] | None) -> list[Chunk]:
+def _with_timing(content: bytes, times: list[float], num_plays: int, colour_key: tuple[int, ...] | None) -> list[Chunk]:
     """imagecodecs gives every frame one delay, and has no transparent colour."""
     chunks, delays = [], iter(times)
     for kind, data, _ in png_chunks(content):
         if kind in (b"acTL", b"fcTL") and len(times) == 1:
             continue
         if kind == b"acTL":
-            data = data[:4] + struct.pack(">I", plays)
+            data = data[:4] + struct.pack(">I", num_plays)
         elif kind == b"fcTL":
             seconds = min(next(delays) / 1000, 65535)
             delay = Fraction(seconds).limit_denominator(int(65535 / max(seconds, 1)))
             data = data[:20] + struct.pack(">HH", delay.numerator, delay.denominator) + data[24:]
         chunks.append((kind, data))
-        if kind == b"IHDR" and key:
-            chunks.append((b"tRNS", struct.pack(f">{len(key)}H", *key)))
+        if kind == b"IHDR" and colour_key:
+            chunks.append((b"tRNS", struct.pack(f">{len(colour_key)}H", *colour_key)))
     return chunks
 
 
@@ -130,7 +132,7 @@ def _chunks_of(metadata: Metadata) -> list[Chunk]:
     if metadata.profile:
         chunks.append((b"iCCP", b"ICC Profile\0\0" + zlib.compress(metadata.profile)))
     if density := metadata.density:
-        unit = METRES_IN_INCH if density.is_per_inch else 1
+        unit = METRES_PER_INCH if density.is_per_inch else 1
         counts = (min(max(round(value / unit), 1), 2**31 - 1) for value in density[:2])
         chunks.append((b"pHYs", struct.pack(">IIB", *counts, density.is_per_inch)))
     if metadata.tags:
@@ -142,7 +144,7 @@ def _chunks_of(metadata: Metadata) -> list[Chunk]:
         texts.add_itxt(PNG_XMP, metadata.xmp)
     if resources := iptc.as_resources(metadata):
         texts.add_text(PNG_RAW + "iptc", f"\niptc\n{len(resources):8}\n{resources.hex()}\n", zip=True)
-    return [*chunks, *[(kind, data) for kind, data, *_ in texts.chunks], *metadata.opaque]
+    return [*chunks, *[(kind, data) for kind, data, *_ in texts.chunks], *metadata.private_data]
 
 
 def _join(chunks: list[Chunk]) -> bytes:

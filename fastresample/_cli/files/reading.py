@@ -16,7 +16,7 @@ from ..._preprocess.decode import decoders
 from ..._preprocess.decode.orientation import orientation_of, swaps_axes, upright_view
 from ..._preprocess.decode.raster import MAX_PIXELS
 from . import bitmaps, calibration, exif, gif, heif, jpeg, jpeg2000, pillow, png, webp
-from .metadata import turned
+from .metadata import after_rotation
 from .picture import Frame, Metadata, Picture
 
 _START_BYTES = 256
@@ -38,25 +38,25 @@ def configure_codecs() -> None:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
-def read(source: Path | IO[bytes], defers: bool = False) -> Picture:
+def read(source: Path | IO[bytes], lazy: bool = False) -> Picture:
     """The frames as they are stored. Any fault in the file is an OSError or a ValueError.
 
-    With `defers`, a JPEG that could be decoded at a reduced scale is left in its frame's `undecoded`.
+    With `lazy`, a JPEG that could be decoded at a reduced scale is left in its frame's `lazy_jpeg`.
     """
     try:
-        with source.open("rb") if isinstance(source, Path) else source as file, decoders.reported():
-            picture = _decoded(file, defers)
+        with source.open("rb") if isinstance(source, Path) else source as file, decoders.as_os_errors():
+            picture = _decoded(file, lazy)
     except ModuleNotFoundError as error:
         raise OSError(str(error)) from None
     for frame in picture.frames:
         frame.orientation = _orientation(frame.metadata)
         if picture.format == "HEIC" and frame.orientation != 1:
             # The decoder has turned the pixels, and only the metadata is left to follow.
-            frame.metadata, frame.orientation = turned(frame.metadata, swaps_axes(frame.orientation)), 1
+            frame.metadata, frame.orientation = after_rotation(frame.metadata, swaps_axes(frame.orientation)), 1
     return picture
 
 
-def _decoded(file: IO[bytes], defers: bool) -> Picture:
+def _decoded(file: IO[bytes], lazy: bool) -> Picture:
     start = file.read(_START_BYTES)
     file.seek(0)
     if start.startswith(tuple(PREFIXES)):
@@ -70,7 +70,7 @@ def _decoded(file: IO[bytes], defers: bool) -> Picture:
     image = pillow.opened(file)
     if image.format in ("JPEG", "MPO"):
         file.seek(0)
-        return jpeg.read(image, file.read(), defers)
+        return jpeg.read(image, file.read(), lazy)
     if image.format in _READERS:
         file.seek(0)
         return _READERS[image.format](image, file.read())
@@ -87,5 +87,5 @@ def _orientation(metadata: Metadata) -> int:
 def upright(frame: Frame) -> Frame:
     if frame.orientation == 1:
         return frame
-    metadata = turned(frame.metadata, swaps_axes(frame.orientation))
+    metadata = after_rotation(frame.metadata, swaps_axes(frame.orientation))
     return replace(frame, pixels=upright_view(frame.pixels, frame.orientation), orientation=1, metadata=metadata)

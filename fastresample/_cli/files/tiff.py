@@ -27,20 +27,20 @@ _PREDICTORS = {"u": PREDICTOR.HORIZONTAL, "i": PREDICTOR.HORIZONTAL, "f": PREDIC
 # A classic TIFF's offsets have 32 bits, and compression may grow noise a little.
 _MAX_CLASSIC_BYTES = 2_500_000_000
 # tifffile writes no nested directories, so unused codes hold their places in the sorted tags.
-_STAND_INS = {IFD.Exif: IFD.Exif + 1, IFD.GPSInfo: IFD.GPSInfo + 1}
+_PLACEHOLDERS = {IFD.Exif: IFD.Exif + 1, IFD.GPSInfo: IFD.GPSInfo + 1}
 
 
 def read(file: IO[bytes]) -> Picture:
     with tiff_pixels.opened(file) as tiff:
-        pictures, pages = list(tiff_pixels.pictures(tiff)), list(tiff_pixels.pages(tiff))
+        frame_pages, pages = list(tiff_pixels.frame_pages(tiff)), list(tiff_pixels.pages(tiff))
         masks = {page.shaped[2:4]: page for page in pages if page.is_mask and not page.is_reduced}
         *earlier, last = (page for page in pages if len(page.treeindex) == 1)
         # The pages stop at a link that leads to no page, or to an earlier one.
-        is_cut = _has_link(tiff, last)
-        stack = None if earlier or is_cut else _stack(tiff)
+        is_truncated = _has_link(tiff, last)
+        stack = None if earlier or is_truncated else _stack(tiff)
         picture = Picture("TIFF", [])
-        for page in pictures:
-            mask = masks.get(page.shaped[2:4]) if len(pictures) == 1 else None
+        for page in frame_pages:
+            mask = masks.get(page.shaped[2:4]) if len(frame_pages) == 1 else None
             metadata = _metadata(page, file)
             if _LAYERS in page.tags:
                 picture.losses.append("its Photoshop layers are left out")
@@ -49,7 +49,10 @@ def read(file: IO[bytes]) -> Picture:
                 picture.frames.append(frame if mask is None else _masked(frame, mask.asarray()))
         if tiff.is_imagej:
             _add_imagej(picture.frames[0], tiff)
-        if is_cut or (tiff.imagej_metadata or {}).get("images", 0) > len(picture.frames) * pages[0].samplesperpixel:
+        if (
+            is_truncated
+            or (tiff.imagej_metadata or {}).get("images", 0) > len(picture.frames) * pages[0].samplesperpixel
+        ):
             picture.losses.append(f"it is damaged or cut short, so what follows page {len(picture.frames)} is left out")
         return picture
 
@@ -72,15 +75,15 @@ def _stack(tiff: tifffile.TiffFile) -> Any:
 
 def _frame(page: Any, raster: Raster, metadata: Metadata) -> Frame:
     frame, pixels = pillow.frame_of(raster, metadata), raster.pixels
-    frame.coding = {name: getattr(page, name) for name in ("compression", "predictor", "planarconfig", "tile")}
+    frame.encoding = {name: getattr(page, name) for name in ("compression", "predictor", "planarconfig", "tile")}
     if frame.colours == "P" and page.parent.is_imagej:
         # These are measurements, which ImageJ only shows in colour.
-        frame.colours, frame.palette, frame.coding["colormap"] = "L", None, page.colormap
+        frame.colours, frame.palette, frame.encoding["colormap"] = "L", None, page.colormap
     elif pixels.dtype == bool:
         frame.pixels, frame.is_bilevel = pixels * np.uint8(255), True
     frame.nodata = _nodata(page, frame)
     if frame.is_bilevel and frame.nodata is not None:
-        frame.pixels, frame.is_bilevel, frame.most = pixels.astype(np.uint8), False, 1
+        frame.pixels, frame.is_bilevel, frame.max_value = pixels.astype(np.uint8), False, 1
     if frame.palette is not None and frame.nodata is not None and frame.nodata < len(frame.palette):
         frame.palette[int(frame.nodata), 3] = 0
     return frame
@@ -93,7 +96,7 @@ def _nodata(page: Any, frame: Frame) -> float | None:
     try:
         value = int(text) if text.lstrip("-").isdecimal() else float(text)
     except ValueError:
-        frame.metadata.faults.append("its missing value cannot be parsed, so that is left out")
+        frame.metadata.warnings.append("its missing value cannot be parsed, so that is left out")
         return None
     if dtype.kind != "f":
         return int(value) if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max and value == int(value) else None
@@ -106,10 +109,10 @@ def _nodata(page: Any, frame: Frame) -> float | None:
 
 def _masked(frame: Frame, mask: NDArray[Any]) -> Frame:
     """GDAL's mask says which pixels have values, as opacity does."""
-    if frame.opacity_band is not None:
+    if frame.alpha_band is not None:
         return frame
-    pixels = np.dstack([frame.pixels, (mask.reshape(frame.size) > 0) * frame.pixels.dtype.type(frame.full)])
-    return replace(frame, pixels=pixels, opacity_band=pixels.shape[2] - 1, coding=frame.coding | {"has_mask": True})
+    pixels = np.dstack([frame.pixels, (mask.reshape(frame.size) > 0) * frame.pixels.dtype.type(frame.full_scale)])
+    return replace(frame, pixels=pixels, alpha_band=pixels.shape[2] - 1, encoding=frame.encoding | {"has_mask": True})
 
 
 def _metadata(page: Any, file: IO[bytes]) -> Metadata:
@@ -131,64 +134,66 @@ def _metadata(page: Any, file: IO[bytes]) -> Metadata:
 
 def _add_imagej(frame: Frame, tiff: tifffile.TiffFile) -> None:
     described = tiff.imagej_metadata or {}
-    frame.coding["imagej"] = {name: described[name] for name in ("Labels", "Ranges", "LUTs") if name in described}
-    frame.metadata.settings = described.get("Info", "")
+    frame.encoding["imagej"] = {name: described[name] for name in ("Labels", "Ranges", "LUTs") if name in described}
+    frame.metadata.imagej_info = described.get("Info", "")
     if described.keys() & {"ROI", "Overlays"}:
-        frame.metadata.faults.append("its ImageJ selections are left out")
+        frame.metadata.warnings.append("its ImageJ selections are left out")
 
 
 def encode(frames: list[Frame]) -> bytes:
     file, first = io.BytesIO(), frames[0]
     is_alike = len({(frame.pixels.shape, frame.pixels.dtype, frame.mode) for frame in frames}) == 1
-    is_plain = first.coding.get("compression") == COMPRESSION.NONE and not (first.most or first.is_bilevel)
-    is_packed = is_alike and is_plain and not first.coding["tile"] and calibration.describes_layout(first.metadata.tags)
+    is_raw = first.encoding.get("compression") == COMPRESSION.NONE and not (first.max_value or first.is_bilevel)
+    is_contiguous = (
+        is_alike and is_raw and not first.encoding["tile"] and calibration.describes_layout(first.metadata.tags)
+    )
     is_big = sum(frame.pixels.nbytes for frame in frames) > _MAX_CLASSIC_BYTES
     with tifffile.TiffWriter(file, bigtiff=is_big, byteorder="<", shaped=False, ome=False) as writer:
         for frame in frames:
-            _write(writer, frame, is_packed)
-    if any(frame.metadata.tags.keys() & _STAND_INS for frame in frames):
+            _write(writer, frame, is_contiguous)
+    if any(frame.metadata.tags.keys() & _PLACEHOLDERS for frame in frames):
         _add_nested(file, frames)
     return file.getvalue()
 
 
-def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
-    pixels, coding, has_mask = frame.pixels, frame.coding, frame.coding.get("has_mask", False)
+def _write(writer: tifffile.TiffWriter, frame: Frame, is_contiguous: bool) -> None:
+    pixels, encoding, has_mask = frame.pixels, frame.encoding, frame.encoding.get("has_mask", False)
     if frame.colours == "LAB":
-        pixels = tiff_pixels.with_signs_swapped(pixels)
+        pixels = tiff_pixels.flip_lab_signs(pixels)
     if has_mask:
-        pixels, mask = pixels[..., :-1], pixels[..., -1] >= frame.full / 2
-    if frame.is_bilevel or frame.most == 1:
+        pixels, mask = pixels[..., :-1], pixels[..., -1] >= frame.full_scale / 2
+    if frame.is_bilevel or frame.max_value == 1:
         pixels = pixels > 0
-    opacity = EXTRASAMPLE.ASSOCALPHA if frame.is_premultiplied else EXTRASAMPLE.UNASSALPHA
+    alpha = EXTRASAMPLE.ASSOCALPHA if frame.is_premultiplied else EXTRASAMPLE.UNASSALPHA
     others = range(COLOUR_BANDS[frame.colours], pixels.shape[2])
-    compression = coding["compression"] if coding.get("compression") in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
-    has_predictor = coding.get("predictor", 1) != 1 and compression != COMPRESSION.NONE
+    compression = encoding["compression"] if encoding.get("compression") in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
+    has_predictor = encoding.get("predictor", 1) != 1 and compression != COMPRESSION.NONE
     options: dict[str, Any] = {
         "photometric": "miniswhite" if frame.is_inverted and frame.colours == "L" else _PHOTOMETRIC[frame.colours],
-        "extrasamples": [opacity if band == frame.opacity_band else EXTRASAMPLE.UNSPECIFIED for band in others] or None,
+        "extrasamples": [alpha if band == frame.alpha_band else EXTRASAMPLE.UNSPECIFIED for band in others] or None,
         "compression": compression,
         "predictor": _PREDICTORS.get(pixels.dtype.kind) if has_predictor else None,
-        "tile": tile[-2:] if (tile := coding.get("tile")) and not (tile[-1] % 16 or tile[-2] % 16) else None,
+        "tile": tile[-2:] if (tile := encoding.get("tile")) and not (tile[-1] % 16 or tile[-2] % 16) else None,
         "iccprofile": frame.metadata.profile or None,
     }
-    if frame.most and frame.most == 2**frame.bits - 1 and "compression" in coding:
+    if frame.max_value and frame.max_value == 2**frame.bits - 1 and "compression" in encoding:
         # tifffile packs bits only where it does not compress.
         options |= {"bitspersample": frame.bits, "compression": None, "predictor": False, "tile": None}
-    elif frame.most and frame.palette is None:
-        pixels = np.rint(pixels * (np.iinfo(pixels.dtype).max / frame.most)).astype(pixels.dtype)
-    if "colormap" in coding:
-        options |= {"photometric": "palette", "colormap": coding["colormap"]}
+    elif frame.max_value and frame.palette is None:
+        pixels = np.rint(pixels * (np.iinfo(pixels.dtype).max / frame.max_value)).astype(pixels.dtype)
+    if "colormap" in encoding:
+        options |= {"photometric": "palette", "colormap": encoding["colormap"]}
     elif frame.palette is not None:
         options["colormap"] = np.zeros((3, 1 << 8 * pixels.itemsize), np.uint16)
         entries = frame.palette[:, :3].T.astype(np.uint16) * (257 if frame.palette.itemsize == 1 else 1)
         options["colormap"][:, : len(frame.palette)] = entries
     if pixels.shape[2] == 1:
         pixels = pixels[..., 0]
-    elif coding.get("planarconfig") == tifffile.PLANARCONFIG.SEPARATE:
+    elif encoding.get("planarconfig") == tifffile.PLANARCONFIG.SEPARATE:
         pixels, options["planarconfig"] = np.moveaxis(pixels, 2, 0), "separate"
     else:
         options["planarconfig"] = "contig"
-    writer.write(pixels, contiguous=is_packed, software=False, metadata=None, **options, **_tag_options(frame))
+    writer.write(pixels, contiguous=is_contiguous, software=False, metadata=None, **options, **_tag_options(frame))
     if has_mask:
         writer.write(
             mask, photometric="mask", subfiletype=FILETYPE.MASK, compression="zlib", software=False, metadata=None
@@ -198,11 +203,11 @@ def _write(writer: tifffile.TiffWriter, frame: Frame, is_packed: bool) -> None:
 def _tag_options(frame: Frame) -> dict[str, Any]:
     metadata, options = frame.metadata, dict[str, Any]()
     tags = metadata.tags
-    if metadata.density and not (frame.coding.get("compression") and _has_resolution(tags)):
+    if metadata.density and not (frame.encoding.get("compression") and _has_resolution(tags)):
         tags = tags | exif.resolution_tags(metadata.density)
     if _has_resolution(tags):
-        across, down, unit = (exif.value_of(tags, code, 2) for code in exif.RESOLUTION)
-        options["resolution"] = tuple((ratio.numerator, ratio.denominator) for ratio in (across, down))
+        x, y, unit = (exif.value_of(tags, code, 2) for code in exif.RESOLUTION)
+        options["resolution"] = tuple((ratio.numerator, ratio.denominator) for ratio in (x, y))
         options["resolutionunit"] = unit if unit in (1, 2, 3) else 1
     entries: list[Any] = [_entry(code, *tag) for code, tag in tags.items() if code not in exif.RESOLUTION]
     if metadata.xmp:
@@ -212,9 +217,9 @@ def _tag_options(frame: Frame) -> dict[str, Any]:
         entries.append(_entry(Base.IPTCNAA, TiffTags.LONG, tuple(records)))
     if frame.nodata is not None:
         entries.append(_entry(exif.GDAL_NODATA, TiffTags.ASCII, repr(frame.nodata).encode()))
-    if metadata.rights:
+    if metadata.resources:
         entries.append(_entry(Base.ImageResources, TiffTags.BYTE, iptc.as_resources(metadata)))
-    imagej = frame.coding.get("imagej", {}) | ({"Info": metadata.settings} if metadata.settings else {})
+    imagej = frame.encoding.get("imagej", {}) | ({"Info": metadata.imagej_info} if metadata.imagej_info else {})
     if imagej and calibration.describes_layout(tags):
         entries += tifffile.imagej_metadata_tag(imagej, "<")
     # EXIF data may hold its own copy of a block, which gives way.
@@ -228,7 +233,7 @@ def _has_resolution(tags: Tags) -> bool:
 def _entry(code: int, kind: int, value: Any) -> tuple[int, int, int, Any, bool]:
     """As tifffile takes a tag. It is for this page alone."""
     if code in exif.NESTED:
-        return _STAND_INS[IFD(code)], TiffTags.LONG, 1, 0, True
+        return _PLACEHOLDERS[IFD(code)], TiffTags.LONG, 1, 0, True
     values: Any = value if isinstance(value, (tuple, bytes)) else (value,)
     count = len(values)
     if kind in (TiffTags.RATIONAL, TiffTags.SIGNED_RATIONAL):
@@ -242,11 +247,11 @@ def _add_nested(file: io.BytesIO, frames: list[Frame]) -> None:
         pages: list[Any] = [page for page in tiff.pages if not page.aspage().is_mask]
         header = file.getvalue()[: 16 if tiff.is_bigtiff else 8]
     for page, frame in zip(pages, frames, strict=True):
-        for code, stand_in in _STAND_INS.items():
-            if stand_in in page.tags:
+        for code, placeholder in _PLACEHOLDERS.items():
+            if placeholder in page.tags:
                 offset = file.seek(0, io.SEEK_END)
                 offset += file.write(bytes(offset % 2))
                 file.write(exif.serialised(frame.metadata.tags[code].value, header, offset, code))
-                file.seek(page.tags[stand_in].offset)
+                file.seek(page.tags[placeholder].offset)
                 entry = "<HHQQ" if tiff.is_bigtiff else "<HHII"
                 file.write(struct.pack(entry, code, TiffTags.LONG8 if tiff.is_bigtiff else TiffTags.LONG, 1, offset))

@@ -11,17 +11,17 @@ from PIL import Image
 from . import fitting, pillow
 from .picture import Frame, Picture
 
-_HAS_OPACITY, _FRAME_HEADER_BYTES = 0x10, 16
+_HAS_ALPHA, _FRAME_HEADER_BYTES = 0x10, 16
 
 
 def read(image: Image.Image, content: bytes) -> Picture:
     is_animated = pillow.frame_count(image) > 1
-    picture = pillow.read(Image.open(io.BytesIO(_with_opacity(content))) if is_animated else image)
+    picture = pillow.read(Image.open(io.BytesIO(_with_alpha_flag(content))) if is_animated else image)
     if is_animated and all(frame.pixels[..., 3].min() == 255 for frame in picture.frames):
-        picture.frames = [fitting.with_colours(frame, "RGB") for frame in picture.frames]
+        picture.frames = [fitting.to_mode(frame, "RGB") for frame in picture.frames]
     # Pillow does not say which of the two codecs it used.
     kinds = [kind for kind, _ in chunks(content[12 : 8 + int.from_bytes(content[4:8], "little")])]
-    picture.frames[0].coding["is_lossless"] = b"VP8L" in kinds and b"VP8 " not in kinds
+    picture.frames[0].encoding["is_lossless"] = b"VP8L" in kinds and b"VP8 " not in kinds
     return picture
 
 
@@ -36,14 +36,14 @@ def chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
     yield b"", content[start:]
 
 
-def encode(frames: list[Frame], plays: int, quality: int) -> bytes:
+def encode(frames: list[Frame], num_plays: int, quality: int) -> bytes:
     options = pillow.blocks_of(frames[0].metadata) | {"quality": quality, "lossless": quality == 100}
     if len(frames) > 1:
-        options |= {"duration": pillow.durations_of(frames), "loop": plays}
+        options |= {"duration": pillow.durations_of(frames), "loop": num_plays}
     content = pillow.saved(list(map(pillow.image_of, frames)), "WEBP", **options)
-    return _with_opacity(content) if len(frames) > 1 and frames[0].has_transparency else content
+    return _with_alpha_flag(content) if len(frames) > 1 and frames[0].has_transparency else content
 
 
-def _with_opacity(content: bytes) -> bytes:
+def _with_alpha_flag(content: bytes) -> bytes:
     """libwebp leaves this flag out if only the canvas around the frames is clear, and readers then make that black."""
-    return content[:20] + bytes([content[20] | _HAS_OPACITY]) + content[21:] if content[12:16] == b"VP8X" else content
+    return content[:20] + bytes([content[20] | _HAS_ALPHA]) + content[21:] if content[12:16] == b"VP8X" else content

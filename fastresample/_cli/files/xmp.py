@@ -52,7 +52,7 @@ def is_readable(packet: bytes) -> bool:
     parser.EntityDeclHandler = refuse
     try:
         parser.Parse(packet, True)
-        return b"\0" not in packet and bool(_written(minidom.parseString(packet)))
+        return b"\0" not in packet and bool(_serialised(minidom.parseString(packet)))
     except (expat.ExpatError, RecursionError, LookupError, ValueError):
         return False
 
@@ -67,7 +67,7 @@ def edited(packet: bytes, edit: Edit, keeps_comments: bool = True) -> bytes:
     if not packet:
         return packet
     document = minidom.parseString(packet)
-    before = _written(document)
+    before = _serialised(document)
     for node in _nodes(document):
         new = edit(_name(node), text := _text(node))
         if isinstance(node, minidom.Attr):
@@ -80,7 +80,7 @@ def edited(packet: bytes, edit: Edit, keeps_comments: bool = True) -> bytes:
             node.childNodes[:] = [document.createTextNode(new), *others]
     if not document.documentElement:
         return b""
-    if _written(document, keeps_comments) == before:
+    if _serialised(document, keeps_comments) == before:
         return packet
     # A namespace that is only declared still announces its feature to some readers.
     used = {node.namespaceURI for node in _nodes(document)}
@@ -89,7 +89,7 @@ def edited(packet: bytes, edit: Edit, keeps_comments: bool = True) -> bytes:
             if name.startswith("xmlns:") and namespace not in used:
                 element.removeAttribute(name)
     declaration = b'<?xml version="1.0" encoding="UTF-8"?>' * packet.startswith(b"<?xml ")
-    return declaration + _written(document, keeps_comments).encode()
+    return declaration + _serialised(document, keeps_comments).encode()
 
 
 def _nodes(parent: Any) -> Iterator[Any]:
@@ -109,13 +109,13 @@ def _text(node: Any) -> str:
     return "".join(child.data for child in node.childNodes if isinstance(child, minidom.Text))
 
 
-def _written(node: Any, keeps_comments: bool = True) -> str:
+def _serialised(node: Any, keeps_comments: bool = True) -> str:
     """minidom writes line breaks and tabs in attributes as they are, and a parser then reads them as spaces."""
     if isinstance(node, minidom.Text):
         return escape(node.data, {"\r": "&#13;"})
     if not isinstance(node, (minidom.Document, minidom.Element)):
         return str(node.toxml()) if keeps_comments or node.nodeName == "xpacket" else ""
-    content = "".join([_written(child, keeps_comments) for child in node.childNodes])
+    content = "".join([_serialised(child, keeps_comments) for child in node.childNodes])
     if isinstance(node, minidom.Document):
         return content
     attributes = "".join(f" {name}={quoteattr(text)}" for name, text in node.attributes.items())

@@ -21,7 +21,7 @@ from . import boxes
 from .raster import Raster, check_size
 
 #: Pillow lists these, but they are documents, video or data that it does not decode by itself.
-NOT_PICTURES = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "PDF", "WMF")
+NOT_IMAGES = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "PDF", "WMF")
 PNG_SIGNATURE, JPEG2000_CODESTREAM, SGI_HEADER_BYTES = b"\x89PNG\r\n\x1a\n", b"\xff\x4f\xff\x51", 512
 PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"acTL", b"fcTL", b"fdAT")
 # ImageMagick's way to store another format's block in a PNG, in hexadecimal after three lines.
@@ -31,7 +31,7 @@ _AVIF_HIGH_DEPTH, _AVIF_TWELVE_BITS = 0x40, 0x20
 
 
 @contextmanager
-def reported() -> Iterator[None]:
+def as_os_errors() -> Iterator[None]:
     """One kind of error for whatever a decoder finds wrong."""
     try:
         yield
@@ -57,7 +57,7 @@ def png_chunks(content: bytes) -> list[tuple[bytes, bytes, bytes]]:
     return chunks
 
 
-def bare_png(chunks: list[tuple[bytes, bytes, bytes]]) -> bytes:
+def stripped_png(chunks: list[tuple[bytes, bytes, bytes]]) -> bytes:
     """Codecs see only the chunks that make the pixels, so that no other can cost the picture."""
     return b"".join([PNG_SIGNATURE, *[whole for kind, _, whole in chunks if kind in PNG_PIXEL_CHUNKS]])
 
@@ -81,12 +81,12 @@ def png_block(keyword: str, text: str) -> tuple[str, bytes]:
 
 
 def png(image: Image.Image, content: bytes) -> Raster | None:
-    """For the content that `bare_png` gives."""
-    bits, key = content[24], image.info.get("transparency")
+    """For the content that `stripped_png` gives."""
+    bits, colour_key = content[24], image.info.get("transparency")
     if image.mode.startswith("I") or (image.mode == "L" and bits < 8):
-        most = 2**bits - 1
-        samples = np.asarray(image) // (255 // most) if bits < 8 else np.asarray(image, np.uint16)
-        return Raster.of(samples, most, key=None if key is None else (min(key, most),))
+        max_value = 2**bits - 1
+        samples = np.asarray(image) // (255 // max_value) if bits < 8 else np.asarray(image, np.uint16)
+        return Raster.of(samples, max_value, colour_key=None if colour_key is None else (min(colour_key, max_value),))
     if bits < 16:
         return None
     import imagecodecs
@@ -98,8 +98,8 @@ def netpbm(image: Any, content: bytes) -> Raster | None:
     if image.mode not in ("L", "I", "RGB"):
         return None
     codec, _, start, instructions = image.tile[0]
-    full = instructions[-1] if codec != "raw" else 65535 if image.mode == "I" else 255
-    dtype, count = np.min_scalar_type(full), image.width * image.height * len(image.getbands())
+    maxval = instructions[-1] if codec != "raw" else 65535 if image.mode == "I" else 255
+    dtype, count = np.min_scalar_type(maxval), image.width * image.height * len(image.getbands())
     if codec == "ppm_plain":
         samples = np.array(re.sub(rb"#[^\r\n]*", b"", content[start:]).split()[:count]).astype(np.int64)
     else:
@@ -107,7 +107,7 @@ def netpbm(image: Any, content: bytes) -> Raster | None:
         samples = np.frombuffer(content, dtype.newbyteorder(">"), stored, start)
     if samples.size < count:
         raise EOFError("it is truncated")
-    return Raster.of(samples.clip(0, full).astype(dtype).reshape(image.height, image.width, -1), full)
+    return Raster.of(samples.clip(0, maxval).astype(dtype).reshape(image.height, image.width, -1), maxval)
 
 
 def sgi(image: Image.Image, content: bytes) -> Raster | None:
@@ -124,15 +124,15 @@ def sgi(image: Image.Image, content: bytes) -> Raster | None:
 
 
 def jpeg2000(image: Image.Image, content: bytes) -> Raster | None:
-    is_bare = content.startswith(JPEG2000_CODESTREAM)
-    depth = (content if is_bare else boxes.find(content, b"jp2c"))[42]
+    is_codestream = content.startswith(JPEG2000_CODESTREAM)
+    depth = (content if is_codestream else boxes.find(content, b"jp2c"))[42]
     if depth == 7 or image.mode in ("P", "PA"):
         return None
     import imagecodecs
 
     samples = imagecodecs.jpeg2k_decode(content, planar=False)
     raster = Raster.of(samples, None if samples.dtype.kind == "i" else 2 ** (depth + 1) - 1)
-    return replace(raster, colours="CMYK", opacity_band=None) if image.mode == "CMYK" else raster
+    return replace(raster, colours="CMYK", alpha_band=None) if image.mode == "CMYK" else raster
 
 
 def avif_properties(content: bytes) -> list[boxes.Box]:
@@ -153,10 +153,13 @@ def avif(image: Image.Image, content: bytes, index: int | None = 0) -> Raster | 
 
 def avif_crop(image: Image.Image, content: bytes) -> tuple[slice, slice]:
     """A clean aperture is four fractions: its width and height, and how far its centre is from the picture's."""
-    width, height, across, down = *image.size, 0, 0
+    width, height, x_offset, y_offset = *image.size, 0, 0
     if aperture := dict(avif_properties(content)).get(b"clap"):
-        width, height, across, down = (top / bottom for top, bottom in struct.iter_unpack(">iI", aperture))
-    top, left = max(round((image.height - height) / 2 + down), 0), max(round((image.width - width) / 2 + across), 0)
+        width, height, x_offset, y_offset = (top / bottom for top, bottom in struct.iter_unpack(">iI", aperture))
+    top, left = (
+        max(round((image.height - height) / 2 + y_offset), 0),
+        max(round((image.width - width) / 2 + x_offset), 0),
+    )
     return np.s_[top : min(top + round(height), image.height), left : min(left + round(width), image.width)]
 
 

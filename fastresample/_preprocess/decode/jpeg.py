@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 
-from .orientation import TURNS, swaps_axes, upright_view
+from .orientation import ORIENTATIONS, swaps_axes, upright_view
 
 SIGNATURE, XMP = b"\xff\xd8\xff", b"http://ns.adobe.com/xap/1.0/\0"
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
@@ -81,14 +81,14 @@ class Jpeg(NamedTuple):
             raise OSError(f"cannot be decoded: it gives {pixels.shape[:2]} pixels in place of {(height, width)}")
         rows, columns = [
             (count - length / reduction, count) if is_reversed else (0, length / reduction)
-            for count, length, is_reversed in zip((height, width), self.size, TURNS[orientation], strict=False)
+            for count, length, is_reversed in zip((height, width), self.size, ORIENTATIONS[orientation], strict=False)
         ]
         return upright_view(pixels, orientation), (columns, rows) if swaps_axes(orientation) else (rows, columns)
 
     def _stored(self, reduction: int, height: int, width: int) -> NDArray[np.uint8]:
-        least = {"min_height": height, "min_width": width} if reduction > 1 else {}
+        min_size = {"min_height": height, "min_width": width} if reduction > 1 else {}
         try:
-            pixels: NDArray[np.uint8] = simplejpeg.decode_jpeg(self.content, self.mode.replace("L", "GRAY"), **least)
+            pixels: NDArray[np.uint8] = simplejpeg.decode_jpeg(self.content, self.mode.replace("L", "GRAY"), **min_size)
             # Adobe stores inks inverted.
             return ~pixels if self.mode == "CMYK" else pixels
         except ValueError as error:
@@ -105,7 +105,10 @@ class Jpeg(NamedTuple):
             raise OSError(_DAMAGED)
         pixels = self._by_pillow(self.content, reduction)
         # libjpeg skips what follows complete Huffman data, so filler changes the pixels only if some data is missing.
-        if not self.sof & _ARITHMETIC and (pixels != self._by_pillow(_filled(self.content, markers), reduction)).any():
+        if (
+            not self.sof & _ARITHMETIC
+            and (pixels != self._by_pillow(_with_filler(self.content, markers), reduction)).any()
+        ):
             raise OSError(_DAMAGED)
         return pixels
 
@@ -138,7 +141,7 @@ def _markers(content: bytes, last: int) -> list[Marker]:
     return markers
 
 
-def _filled(content: bytes, markers: list[Marker]) -> bytes:
+def _with_filler(content: bytes, markers: list[Marker]) -> bytes:
     """With filler after each restart interval, and spare intervals after each scan."""
     spare = b"".join(bytes([0xFF, code]) + _FILLER for code in _RST)
     parts, done = [], 0

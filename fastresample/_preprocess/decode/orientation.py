@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from numpy.typing import NDArray
 
 #: Whether the stored rows and columns are reversed, and whether they then change places.
-TURNS = {
+ORIENTATIONS = {
     1: (False, False, False),
     2: (False, True, False),
     3: (True, True, False),
@@ -25,7 +25,7 @@ _RDF, _PROPERTY = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}RDF", "{http://n
 def orientation_of(tag: Any, xmp: bytes | str | None) -> int:
     """By the value of the EXIF tag, or where there is none, by the XMP packet."""
     if tag is not None:
-        return next((number for number in TURNS if isinstance(tag, Real) and tag == number), 1)
+        return next((number for number in ORIENTATIONS if isinstance(tag, Real) and tag == number), 1)
     xmp = xmp.encode() if isinstance(xmp, str) else xmp
     # Entities could swell a small packet, and XMP has none.
     if not isinstance(xmp, bytes) or b"Orientation" not in xmp or b"<!ENTITY" in xmp:
@@ -37,16 +37,16 @@ def orientation_of(tag: Any, xmp: bytes | str | None) -> int:
     # Descriptions that lie deeper are of other pictures, such as those that this one was made from.
     for description in next(root.iter(_RDF), [root]):
         text = (description.get(_PROPERTY) or description.findtext(_PROPERTY) or "").strip()
-        if text in map(str, TURNS):
+        if text in map(str, ORIENTATIONS):
             return int(text)
     return 1
 
 
 def swaps_axes(orientation: int) -> bool:
-    return TURNS[orientation][2]
+    return ORIENTATIONS[orientation][2]
 
 
 def upright_view(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
-    rows, columns, swaps = TURNS[orientation]
+    rows, columns, swaps = ORIENTATIONS[orientation]
     pixels = pixels[:: -1 if rows else 1, :: -1 if columns else 1]
     return pixels.swapaxes(0, 1) if swaps else pixels

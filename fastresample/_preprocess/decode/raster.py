@@ -21,37 +21,37 @@ class Raster:
     #: A key of `COLOUR_BANDS`. "P" is indices into `palette`. LAB has its a and b about the middle of the range.
     colours: str
     #: The largest sample, where that is less than the type's.
-    most: int | None = None
-    opacity_band: int | None = None
+    max_value: int | None = None
+    alpha_band: int | None = None
     is_premultiplied: bool = False
     #: RGBA rows of uint8, or of uint16 from a TIFF.
     palette: NDArray[Any] | None = None
     #: The one colour that is transparent.
-    key: tuple[int, ...] | None = None
+    colour_key: tuple[int, ...] | None = None
     #: Whether zero is white.
     is_inverted: bool = False
 
     @classmethod
-    def of(cls, pixels: NDArray[Any], most: int | None = None, **fields: Any) -> Self:
+    def of(cls, pixels: NDArray[Any], max_value: int | None = None, **fields: Any) -> Self:
         """Grey or RGB, with alpha if there is one more band."""
         pixels = np.atleast_3d(pixels)
-        bands, most = pixels.shape[2], None if most == 256**pixels.itemsize - 1 else most
-        return cls(pixels, "L" if bands < 3 else "RGB", most, None if bands % 2 else bands - 1, **fields)
+        bands, max_value = pixels.shape[2], None if max_value == 256**pixels.itemsize - 1 else max_value
+        return cls(pixels, "L" if bands < 3 else "RGB", max_value, None if bands % 2 else bands - 1, **fields)
 
-    def in_8_bits(self) -> NDArray[np.uint8]:
+    def to_8_bits(self) -> NDArray[np.uint8]:
         """Grey or RGB, and then any straight alpha. Samples of 8 bits give what Pillow makes of them."""
         pixels, count = self.pixels, COLOUR_BANDS[self.colours]
-        if pixels.dtype.kind not in "bu" or (self.most or 256**pixels.itemsize - 1) > 65535:
+        if pixels.dtype.kind not in "bu" or (self.max_value or 256**pixels.itemsize - 1) > 65535:
             raise ValueError(f"its samples are {pixels.dtype}, whose range is not known: scale them to a uint8 array")
-        if self.colours == "L" and pixels.shape[2] > 1 + (self.opacity_band is not None):
+        if self.colours == "L" and pixels.shape[2] > 1 + (self.alpha_band is not None):
             raise ValueError(f"its {pixels.shape[2]} bands are not marked as colours: give an array of 1 or 3 of them")
         if self.palette is not None:
             colours = high_bytes(self.palette[:, :3]).take(pixels[..., 0], 0, mode="clip")
         else:
             colours = self._scaled(pixels[..., :count])
-        alpha = None if self.opacity_band is None else self._scaled(pixels[..., self.opacity_band, None])
-        if self.key:
-            alpha = (pixels != self.key).any(2, keepdims=True) * np.uint8(255)
+        alpha = None if self.alpha_band is None else self._scaled(pixels[..., self.alpha_band, None])
+        if self.colour_key:
+            alpha = (pixels != self.colour_key).any(2, keepdims=True) * np.uint8(255)
         if self.is_premultiplied and alpha is not None:
             straight = np.minimum(colours.astype(np.uint16) * 255 // np.maximum(alpha, 1), 255)
             colours = (straight * (alpha > 0)).astype(np.uint8)
@@ -65,13 +65,13 @@ class Raster:
     def _scaled(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
         if samples.dtype == bool:
             return np.asarray(samples * np.uint8(255))
-        if not self.most and samples.itemsize == 1:
+        if not self.max_value and samples.itemsize == 1:
             return samples
-        if not self.most and self.colours != "L":
+        if not self.max_value and self.colours != "L":
             # Pillow and OpenCV both keep the high byte of 16-bit colour.
             return high_bytes(samples)
-        most = self.most or 65535
-        levels = np.rint(np.arange(most + 1) * (255 / most)).astype(np.uint8)
+        max_value = self.max_value or 65535
+        levels = np.rint(np.arange(max_value + 1) * (255 / max_value)).astype(np.uint8)
         return np.asarray(levels[samples])
 
 

@@ -55,10 +55,10 @@ class Still(NamedTuple):
 
     def pixels(self, reduction: int = 1) -> tuple[NDArray[np.uint8] | Image.Image, tuple[float, float]]:
         """Upright, and where the picture starts in them. An array is grey or RGB, and then any alpha."""
-        with _opened(self.source) as file, decoders.reported():
+        with _opened(self.source) as file, decoders.as_os_errors():
             if self.format == "JPEG":
                 pixels, ((top, _), (left, _)) = self._jpeg(file).decode(self.orientation, reduction)
-                return Raster(pixels, "CMYK").in_8_bits() if pixels.shape[2] == 4 else pixels, (top, left)
+                return Raster(pixels, "CMYK").to_8_bits() if pixels.shape[2] == 4 else pixels, (top, left)
             try:
                 decoded = self._decoded(file, is_exact=False)
             except (OSError, ValueError, EOFError, RuntimeError):
@@ -72,13 +72,13 @@ class Still(NamedTuple):
                     return decoded, (0, 0)
         if isinstance(decoded, Raster):
             self._check(decoded.pixels.shape[:2], self.stored_size)
-            return upright_view(decoded.in_8_bits(), self.orientation), (0, 0)
+            return upright_view(decoded.to_8_bits(), self.orientation), (0, 0)
         self._check(decoded.size[::-1], self.stored_size)
         return decoded if self.orientation == 1 else decoded.transpose(_TRANSPOSES[self.orientation]), (0, 0)
 
     def samples(self) -> NDArray[Any]:
         """Upright, height x width x bands, with no scaling and no palette applied."""
-        with _opened(self.source) as file, decoders.reported():
+        with _opened(self.source) as file, decoders.as_os_errors():
             if self.format == "JPEG":
                 return self._jpeg(file).decode(self.orientation)[0]
             decoded = self._decoded(file, is_exact=True)
@@ -96,12 +96,12 @@ class Still(NamedTuple):
             from . import tiff as tiff_pixels
 
             with tiff_pixels.opened(file) as tiff:
-                return next(tiff_pixels.rasters(next(tiff_pixels.pictures(tiff)), threads=1))
+                return next(tiff_pixels.rasters(next(tiff_pixels.frame_pages(tiff)), threads=1))
         content = file.read()
         if self.format == "HEIC":
             return decoders.heic(decoders.open_heic(content))
         if content.startswith(decoders.PNG_SIGNATURE):
-            content = decoders.bare_png(decoders.png_chunks(content))
+            content = decoders.stripped_png(decoders.png_chunks(content))
         image = _header(io.BytesIO(content))
         # Pillow scales these to 8 bits correctly, and models were trained on its rounding.
         is_scaled = image.format in ("AVIF", "PPM") and image.mode != "I"
@@ -122,7 +122,7 @@ class Still(NamedTuple):
 
 def inspect(source: Source, upright: bool) -> Still:
     """A TIFF or HEIC is upright regardless, as it is in Pillow."""
-    with _opened(source) as file, decoders.reported():
+    with _opened(source) as file, decoders.as_os_errors():
         start = source if isinstance(source, bytes) else file.read(_START_BYTES)
         if start.startswith(jpeg_pixels.SIGNATURE):
             try:
@@ -138,10 +138,10 @@ def inspect(source: Source, upright: bool) -> Still:
         if start.startswith(_TIFF_SIGNATURES):
             return _inspect_tiff(source, file)
         if decoders.is_heic(start):
-            return Still(source, "HEIC", _limited(*decoders.open_heic(file.read()).size[::-1]), 1)
+            return Still(source, "HEIC", _checked_size(*decoders.open_heic(file.read()).size[::-1]), 1)
         if start.startswith(decoders.PNG_SIGNATURE):
             chunks = decoders.png_chunks(file.read())
-            image, blocks = _header(io.BytesIO(decoders.bare_png(chunks))), _png_blocks(chunks)
+            image, blocks = _header(io.BytesIO(decoders.stripped_png(chunks))), _png_blocks(chunks)
         else:
             blocks = (image := _header(file)).info
         height, width = image.height, image.width
@@ -156,12 +156,12 @@ def _inspect_tiff(source: Source, file: IO[bytes]) -> Still:
     from . import tiff as tiff_pixels  # Importing tifffile takes longer than resizing a photo.
 
     with tiff_pixels.opened(file) as tiff:
-        page = next(tiff_pixels.pictures(tiff))
+        page = next(tiff_pixels.frame_pages(tiff))
         orientation = orientation_of(page.tags.valueof("Orientation"), page.tags.valueof("XMP"))
-        return Still(source, "TIFF", _limited(page.imagelength, page.imagewidth), orientation)
+        return Still(source, "TIFF", _checked_size(page.imagelength, page.imagewidth), orientation)
 
 
-def _limited(height: int, width: int) -> tuple[int, int]:
+def _checked_size(height: int, width: int) -> tuple[int, int]:
     """Pillow refuses twice its `MAX_IMAGE_PIXELS`, and that guard also holds for the files that it does not open."""
     if Image.MAX_IMAGE_PIXELS and height * width > 2 * Image.MAX_IMAGE_PIXELS:
         raise ValueError(f"it has {height * width} pixels, past the limit of twice PIL.Image.MAX_IMAGE_PIXELS")
@@ -182,7 +182,7 @@ def _header(file: IO[bytes]) -> Image.Image:
 def _formats(registered: int) -> tuple[str, ...]:
     """Decoding the others would run another program. A plugin that is registered later counts too."""
     Image.init()
-    return tuple(name for name in Image.ID if name not in decoders.NOT_PICTURES)
+    return tuple(name for name in Image.ID if name not in decoders.NOT_IMAGES)
 
 
 def _png_blocks(chunks: list[tuple[bytes, bytes, bytes]]) -> dict[Any, Any]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from .orientation import TURNS, upright_view
+from .orientation import ORIENTATIONS, upright_view
 from .raster import COLOUR_BANDS, Raster, check_size
 
 _COLOURS = {
@@ -51,7 +51,7 @@ def pages(tiff: tifffile.TiffFile) -> Iterator[Any]:
         yield from unseen(top.pages or ())
 
 
-def pictures(tiff: tifffile.TiffFile) -> Iterator[Any]:
+def frame_pages(tiff: tifffile.TiffFile) -> Iterator[Any]:
     """The pages that are neither a mask nor a smaller copy of another, or else the largest."""
     others, pixels, nbytes = [], 0, 0
     for page in pages(tiff):
@@ -96,11 +96,11 @@ def _by_libtiff(page: Any) -> NDArray[Any]:
     pixels = imagecodecs.tiff_decode(_CONTENTS[tiff], page.index, asrgb=True)[..., :3]
     # libtiff applies the mirroring in an orientation, so that is undone.
     orientation = page.tags.valueof("Orientation")
-    return upright_view(pixels, (orientation - 1) % 4 + 1 if orientation in TURNS else 1)
+    return upright_view(pixels, (orientation - 1) % 4 + 1 if orientation in ORIENTATIONS else 1)
 
 
 def _raster(page: Any, pixels: NDArray[Any]) -> Raster:
-    colours, most, palette = _COLOURS[page.photometric], None, None
+    colours, max_value, palette = _COLOURS[page.photometric], None, None
     colours = colours if pixels.shape[2] >= COLOUR_BANDS[colours] else "L"
     bits = page.bitspersample if isinstance(page.bitspersample, int) else 8
     if colours == "P":
@@ -109,21 +109,21 @@ def _raster(page: Any, pixels: NDArray[Any]) -> Raster:
         palette[:, :3] *= 257 if palette[:, :3].max() < 256 else 1
         pixels = pixels.astype(np.uint8) if bits < 8 else pixels
     elif pixels.dtype.kind == "u" and bits < 8 * pixels.itemsize:
-        most = 2**bits - 1
+        max_value = 2**bits - 1
     if page.photometric == PHOTOMETRIC.YCBCR and (page.compression not in _JPEGS or page.planarconfig != 1):
         pixels = np.asarray(Image.frombytes("YCbCr", pixels.shape[1::-1], pixels.tobytes()).convert("RGB"))
     elif page.photometric == PHOTOMETRIC.CIELAB:
-        pixels = with_signs_swapped(pixels)
-    raster = Raster(pixels, colours, most, palette=palette, is_inverted=page.photometric == PHOTOMETRIC.MINISWHITE)
+        pixels = flip_lab_signs(pixels)
+    raster = Raster(pixels, colours, max_value, palette=palette, is_inverted=page.photometric == PHOTOMETRIC.MINISWHITE)
     # With no word on them, four samples of RGB are RGBA to libtiff too.
     is_rgba = colours == "RGB" and pixels.shape[2] == 4
     for band, kind in enumerate(page.extrasamples or [EXTRASAMPLE.UNASSALPHA] * is_rgba, COLOUR_BANDS[colours]):
         if kind != EXTRASAMPLE.UNSPECIFIED and band < pixels.shape[2]:
-            return replace(raster, opacity_band=band, is_premultiplied=kind == EXTRASAMPLE.ASSOCALPHA)
+            return replace(raster, alpha_band=band, is_premultiplied=kind == EXTRASAMPLE.ASSOCALPHA)
     return raster
 
 
-def with_signs_swapped(pixels: NDArray[Any]) -> NDArray[Any]:
+def flip_lab_signs(pixels: NDArray[Any]) -> NDArray[Any]:
     """Between CIELAB's signed a and b, and those that lie about the middle of the range."""
     if pixels.dtype.kind != "u":
         return pixels

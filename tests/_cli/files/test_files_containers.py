@@ -103,11 +103,11 @@ def test_an_sgi_file_keeps_its_16_bits(run, bands, is_compressed):
     assert np.array_equal(np.atleast_3d(load("a.sgi")), result.transpose(1, 2, 0)[::-1] >> 8)
 
 
-def test_jpeg2000_stays_on_its_ground_and_keeps_its_rights(run):
-    ground = io.BytesIO()
+def test_jpeg2000_keeps_its_georeference_and_its_rights(run):
+    geotiff = io.BytesIO()
     tags = [(33550, "d", 3, (10, 10, 0), True), (33922, "d", 6, (0, 0, 0, 100, 900, 0), True)]
-    tifffile.imwrite(ground, np.zeros((1, 1), np.uint8), extratags=tags)
-    write_jp2("a.jp2", box(b"uuid", GEOTIFF, ground.getvalue()), gml_box(GML), box(b"jp2i", b"<IPR>Zoe</IPR>"))
+    tifffile.imwrite(geotiff, np.zeros((1, 1), np.uint8), extratags=tags)
+    write_jp2("a.jp2", box(b"uuid", GEOTIFF, geotiff.getvalue()), gml_box(GML), box(b"jp2i", b"<IPR>Zoe</IPR>"))
     assert "note" not in run("resize a.jp2 -o b.jp2 --size 20x20 --cover")
     content = Path("b.jp2").read_bytes()
     assert box(b"jp2i", b"<IPR>Zoe</IPR>") in content

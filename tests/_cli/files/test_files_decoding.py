@@ -148,8 +148,11 @@ def png(samples, bits):
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", data) + chunk(b"IEND", b"")
 
 
-def pgm(samples, most):
-    return b"P5 %d %d %d\n" % (*samples.shape[::-1], most) + samples.astype(">u2" if most > 255 else "u1").tobytes()
+def pgm(samples, max_value):
+    return (
+        b"P5 %d %d %d\n" % (*samples.shape[::-1], max_value)
+        + samples.astype(">u2" if max_value > 255 else "u1").tobytes()
+    )
 
 
 GREY_FILES = {
@@ -172,13 +175,13 @@ GREY_FILES = {
 
 @pytest.mark.parametrize("name", GREY_FILES)
 def test_grey_is_scaled_by_its_declared_range_and_labels_are_not(name):
-    most, encode = GREY_FILES[name]
-    samples = (DEEP.astype(int) % (most + 1)).astype(np.min_scalar_type(most))
+    max_value, encode = GREY_FILES[name]
+    samples = (DEEP.astype(int) % (max_value + 1)).astype(np.min_scalar_type(max_value))
     content = encode(samples)
     np.testing.assert_array_equal(PLAIN.labels(content)[0], samples)
-    assert np.abs(PLAIN(content)[0] - samples[..., None] / most * 255).max() <= 0.5
+    assert np.abs(PLAIN(content)[0] - samples[..., None] / max_value * 255).max() <= 0.5
     frame = reading.read(io.BytesIO(content)).frames[0]
-    np.testing.assert_allclose(frame.pixels[..., 0] / frame.full, samples / most)
+    np.testing.assert_allclose(frame.pixels[..., 0] / frame.full_scale, samples / max_value)
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "f2", "f4", "f8"])
@@ -244,11 +247,11 @@ def test_less_usual_8_bit_tiffs_give_pillows_pixels():
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_a_ycbcr_tiff_is_turned_once(orientation):
-    plain, turned = (
+def test_a_ycbcr_tiff_is_rotated_once(orientation):
+    plain, rotated = (
         saved(PHOTO.convert("YCbCr"), "TIFF", compression="tiff_lzw", exif=exif(k)) for k in (1, orientation)
     )
-    assert_both_give(turned, by_pillow(saved(Image.fromarray(by_pillow(plain)), "PNG", exif=exif(orientation))))
+    assert_both_give(rotated, by_pillow(saved(Image.fromarray(by_pillow(plain)), "PNG", exif=exif(orientation))))
 
 
 def test_a_damaged_ycbcr_tiff_is_refused():
@@ -308,7 +311,7 @@ def packet(attributes="", elements=""):
 
 
 @pytest.mark.parametrize(
-    ("xmp", "is_turned"),
+    ("xmp", "is_rotated"),
     [
         (packet(elements='<dc:title>Set tiff:Orientation="6" to turn it</dc:title>'), False),
         (packet("dc:title='tiff:Orientation=\"6\"'", "<!-- <tiff:Orientation>6</tiff:Orientation> -->"), False),
@@ -319,7 +322,7 @@ def packet(attributes="", elements=""):
     ],
     ids=range(6),
 )
-def test_only_the_xmp_property_turns_a_picture(xmp, is_turned):
+def test_only_the_xmp_property_rotates_an_image(xmp, is_rotated):
     plain, other_tags = saved(PHOTO, "PNG"), Image.Exif()
     other_tags[0x010F] = "a maker"
     contents = [
@@ -329,11 +332,11 @@ def test_only_the_xmp_property_turns_a_picture(xmp, is_turned):
         tiff(RGB, extratags=[(700, "B", len(xmp), xmp)]),
     ]
     for content in contents:
-        assert PLAIN(content).shape[1:] == by_command(content).shape == ((60, 40, 3) if is_turned else (40, 60, 3))
+        assert PLAIN(content).shape[1:] == by_command(content).shape == ((60, 40, 3) if is_rotated else (40, 60, 3))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_a_heic_is_turned_once(run, orientation):
+def test_a_heic_is_rotated_once(run, orientation):
     Path("a.heic").write_bytes(content := heic(RGB, quality=-1, chroma=444, exif=exif(orientation)))
     expected = by_pillow(saved(PHOTO, "PNG", exif=exif(orientation)))
     # Even at its best quality, the way through YCbCr costs a little.

@@ -237,7 +237,7 @@ def test_pixels_outside_a_mask_are_not_averaged_in(run):
 @pytest.mark.parametrize("is_point", [False, True])
 @pytest.mark.parametrize("form", ["scale", "matrix", "points"])
 @pytest.mark.parametrize("options", ["--scale 0.5", "--size 7x9", "--size 10 --cover", "--size 7x9 --align-corners"])
-def test_each_pixel_keeps_its_place_on_the_ground(run, options, form, is_point):
+def test_each_pixel_keeps_its_map_coordinates(run, options, form, is_point):
     """Each pixel holds where it is, and that is linear, so a result's values say where its pixels must be."""
     rows, columns = np.indices((40, 60)) + 0.5 * (not is_point)
     tags = {
@@ -291,7 +291,7 @@ def test_a_gif_keeps_its_xmp(run):
     assert b"All rights reserved" in load("d.webp").info["xmp"] and load("d.webp").n_frames == 2
 
 
-def test_a_turned_avif_keeps_the_letters_of_its_credit(run):
+def test_a_rotated_avif_keeps_the_letters_of_its_credit(run):
     exif = Image.Exif()
     exif.update({Base.Orientation: 6, Base.Artist: "Zo\xeb".encode()})
     PHOTO.save("a.avif", exif=exif)

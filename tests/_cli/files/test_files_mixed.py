@@ -20,7 +20,7 @@ def fill_folder():
     exif = Image.Exif()
     exif.update({Base.Orientation: 6, Base.Artist: "Someone", IFD.GPSInfo: {1: "N"}})
     PHOTO.save("in/phone.jpg", exif=exif, quality=100, subsampling=0)
-    tifffile.imwrite("in/turned.tif", NOISE[..., 0], extratags=[(274, "H", 1, 6)])
+    tifffile.imwrite("in/rotated.tif", NOISE[..., 0], extratags=[(274, "H", 1, 6)])
     tifffile.imwrite("in/floats.tif", DEEP / np.float32(7), byteorder=">", compression="zlib")
     tifffile.imwrite("in/stack.tif", NOISE.transpose(2, 0, 1).view(np.int8), photometric="minisblack")
     tifffile.imwrite("in/maps/infrared.tif", NOISE, photometric="rgb", extrasamples=[0])
@@ -50,7 +50,7 @@ def test_a_folder_of_every_kind(run):
 
     assert_halved(by_opencv("phone.jpg"), cv2.imread("in/phone.jpg"), 12)
     assert dict(load("out/phone.jpg").getexif()) == {Base.Artist: "Someone"}
-    assert_halved(by_opencv("turned.tif"), np.rot90(NOISE[..., 0], -1))
+    assert_halved(by_opencv("rotated.tif"), np.rot90(NOISE[..., 0], -1))
     assert_halved(by_opencv("floats.tif"), DEEP / 7, 0.002)
     assert_halved(np.dstack(cv2.imreadmulti("out/stack.tif", flags=cv2.IMREAD_UNCHANGED)[1]), NOISE.view(np.int8))
     assert_halved(imagecodecs.tiff_decode(Path("out/maps/infrared.tif").read_bytes()), NOISE)

@@ -98,7 +98,7 @@ def test_a_tiff_that_is_cut_short_is_not_replaced(run, imagej):
 
 
 @pytest.mark.parametrize(("hidden", "nodata"), [((0, 255, 10, 0), 0), ((0, 255, 10, 0), 7), ((7, 7, 7, 255), 7)])
-def test_opacity_and_a_missing_value_together(run, hidden, nodata):
+def test_alpha_and_a_missing_value_together(run, hidden, nodata):
     pixels = np.full((2, 6, 4), hidden, np.uint8)
     pixels[:, :3] = (200, 0, 0, 255)
     tifffile.imwrite("a.tif", pixels, extrasamples=["unassalpha"], extratags=gdal_tag(42113, str(nodata)))
@@ -107,7 +107,7 @@ def test_opacity_and_a_missing_value_together(run, hidden, nodata):
     assert "--like would mix" in run("resize a.tif -o c.tif --scale 0.5 --like pillow", status=1)
 
 
-def test_a_palette_beside_opacity(run):
+def test_a_palette_beside_alpha(run):
     image = Image.new("PA", (4, 4), (0, 99))
     image.putpalette(RED[:3])
     image.save("a.tif")

@@ -116,7 +116,7 @@ def test_a_tiff_stack_keeps_its_type_and_pages(run, dtype, order, layout):
 @pytest.mark.parametrize(
     ("photometric", "colours", "bands"), [("rgb", 3, 4), ("rgb", 3, 6), ("minisblack", 1, 2), ("minisblack", 1, 7)]
 )
-def test_bands_are_kept_and_are_not_opacity(run, photometric, colours, bands, planar):
+def test_bands_are_kept_and_are_not_alpha(run, photometric, colours, bands, planar):
     x = np.random.default_rng(3).integers(0, 65536, (8, 12, bands), np.uint16)
     stored, extra = x if planar == "contig" else x.transpose(2, 0, 1), (0,) * (bands - colours)
     tifffile.imwrite("a.tif", stored, photometric=photometric, planarconfig=planar, extrasamples=extra)
@@ -128,7 +128,7 @@ def test_bands_are_kept_and_are_not_opacity(run, photometric, colours, bands, pl
 
 
 @pytest.mark.parametrize(("kinds", "expected"), [((2, 0), [200, 0, 0, 128, 10]), ((1, 0), [100, 0, 0, 128, 50])])
-def test_opacity_may_come_before_other_bands(run, kinds, expected):
+def test_alpha_may_come_before_other_bands(run, kinds, expected):
     x = np.array([[[200, 0, 0, 255, 10], [0, 0, 0, 0, 90]]], np.uint8)
     tifffile.imwrite("a.tif", x, photometric="rgb", extrasamples=kinds, planarconfig="contig")
     run("resize a.tif -o b.tif --size 1")
@@ -178,12 +178,12 @@ def test_16_bit_colour_stays_16_bit(run, suffix):
     assert np.abs(cv2.imread(f"b.{suffix}", cv2.IMREAD_UNCHANGED) - halved(stored)).max() <= 0.6
 
 
-def pgm(x, most):
-    return b"P5 %d %d %d " % (*x.shape[::-1], most) + x.astype(">u2").tobytes()
+def pgm(x, max_value):
+    return b"P5 %d %d %d " % (*x.shape[::-1], max_value) + x.astype(">u2").tobytes()
 
 
 @pytest.mark.parametrize(
-    ("name", "most", "save", "read"),
+    ("name", "max_value", "save", "read"),
     [
         ("a.avif", 1023, lambda x: imagecodecs.avif_encode(x, 100, bitspersample=10), imagecodecs.avif_decode),
         ("a.avif", 4095, lambda x: imagecodecs.avif_encode(x, 100, bitspersample=12), imagecodecs.avif_decode),
@@ -193,13 +193,13 @@ def pgm(x, most):
         ("a.tif", 4095, lambda x: imagecodecs.tiff_encode(x, bitspersample=12), None),
     ],
 )
-def test_overshoot_is_clipped_to_the_files_own_range(run, name, most, save, read):
+def test_overshoot_is_clipped_to_the_files_own_range(run, name, max_value, save, read):
     edge = np.zeros((16, 16), np.uint16)
-    edge[:, 8:] = most
+    edge[:, 8:] = max_value
     tifffile.imwrite(name, edge, bitspersample=12) if read is None else Path(name).write_bytes(save(edge))
     assert "note" not in run(f"resize {name} -o out --scale 2 --method cubic --quality 100")
     result = (read(Path("out", name).read_bytes()) if read else tifffile.imread(f"out/{name}")).reshape(32, 32)
-    assert (result[:, :14] == 0).all() and (result[:, 18:] == most).all() and result.max() == most
+    assert (result[:, :14] == 0).all() and (result[:, 18:] == max_value).all() and result.max() == max_value
     run(f"resize {name} -o b.png --scale 1 --linear-light")
     assert load("b.png").getextrema() == (0, 65535)
 
@@ -256,7 +256,7 @@ def test_the_transparent_level_of_shallow_grey_is_kept(run, bits):
 
 
 @pytest.mark.parametrize("suffix", ["dds", "bmp", "sgi", "tga", "qoi", "ico", "jp2", "j2k", "avif", "im"])
-def test_opacity_is_kept_by_every_format_that_has_it(run, suffix):
+def test_alpha_is_kept_by_every_format_that_has_it(run, suffix):
     Image.new("RGBA", (16, 16), (10, 200, 30, 100)).save("a.png")
     run(f"resize a.png -o b.{suffix} --scale 1 --quality 100")
     assert "note" not in run(f"resize b.{suffix} -o c.{suffix} --scale 0.5")
