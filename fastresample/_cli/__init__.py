@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print('fastresample: this command needs its codecs: pip install "fastresample[cli]"', file=sys.stderr)
         return 1
     configure_codecs()
-    # Asked to end, it finishes the files in hand, as it does for Ctrl-C.
+    # On SIGTERM, as on Ctrl-C, the command finishes the files that it has started.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler) if current_thread() is main_thread() else None
     try:
         return {"resize": resize.run, "identify": identify.run, "info": info.run}[arguments.command](arguments)

@@ -1,4 +1,4 @@
-"""The command line's grammar."""
+"""Parses and checks the command line."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _EXAMPLES = """examples:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """One line, with no usage in front of it to bury it."""
+        """Prints one line, without the usage text that would bury it."""
         self.exit(2, f"{self.prog}: error: {escaped(message, sys.stderr)}\n")
 
 
@@ -52,7 +52,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def resize_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The options that go to the library's `resize` as they are."""
+    """Returns the options that are passed unchanged to `fr.resize`."""
     return {name: getattr(arguments, name) for name in _LIBRARY_OPTIONS}
 
 
@@ -103,14 +103,14 @@ def _check_resize(arguments: argparse.Namespace) -> None:
     if (arguments.fit or arguments.cover) and None in (arguments.size or (None,)):
         given = "--size" if arguments.size else "--scale"
         raise ValueError(f"--fit and --cover need a width and a height: give --size 800x600 in place of this {given}")
-    # Refuse once, here, what would otherwise be refused for every file. A type is refused for each file that has it.
+    # Reject bad options once here, not once per file. A TypeError depends on the file's dtype, so it can wait.
     with in_command_terms(), suppress(TypeError):
         Resize((2, 2), **resize_options(arguments)).resolve(Source((3, 3), "uint8", 1, (0, 1)))
 
 
 @contextmanager
 def in_command_terms() -> Iterator[None]:
-    """Rewords the library's refusals, whose advice is about arrays and keywords."""
+    """Rewords the library's errors, whose advice names arrays and keywords, to name command-line options."""
     try:
         yield
     except (TypeError, ValueError) as error:
@@ -127,7 +127,7 @@ def _as_options(message: str) -> str:
 
 
 def _size(text: str) -> tuple[int | None, int | None]:
-    """Height and width, the library's order."""
+    """Parses WIDTHxHEIGHT into (height, width), which is the library's order."""
     match = re.fullmatch(r"(\d*)(?:\s*[x\N{MULTIPLICATION SIGN}]\s*(\d*))?", text.strip(), re.IGNORECASE)
     width, height = (match[1], match[1] if match[2] is None else match[2]) if match else ("", "")
     sides = (int(height) if height else None, int(width) if width else None)

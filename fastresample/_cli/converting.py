@@ -33,7 +33,7 @@ from .files.writing import encode
 
 
 def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str] | None:
-    """Returns a note for each thing that is lost, or None if the result would be its own source, unchanged."""
+    """Returns a note for each thing that is lost, or None if an in-place resize would change nothing."""
     if (file_format := format_of(target.suffix)) is None:
         advice = "use one such as .png" if Path(arguments.output) == target else "add --format png"
         raise ValueError(f"{target} has no suffix of a format that can be written: {advice}")
@@ -80,7 +80,7 @@ def _may_reduce(arguments: Namespace) -> bool:
 def _decoded(
     frame: Frame, orientation: int, extent: dict[str, Any], geometry: Geometry
 ) -> tuple[Frame, dict[str, Any]]:
-    """An upright frame with no more pixels than `extent` needs, and what to ask for of those."""
+    """Decodes a lazy JPEG upright, at the smallest scale that will do. Also returns `extent` for that scale."""
     assert frame.lazy_jpeg
     size = extent.get("size", geometry.size)
     pixels, box = frame.lazy_jpeg.decode(orientation, reduction_for(frame.size, size))
@@ -104,7 +104,7 @@ def _check_replacement(
 
 
 def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
-    """The size and window to ask for."""
+    """Returns the `size`, `scale` and `window` keywords for `resize`."""
     max_scale = 1 if arguments.no_enlarge else math.inf
     if arguments.scale is not None:
         return {"scale": min(arguments.scale, max_scale)}
@@ -154,7 +154,7 @@ def _resized(frame: Frame, arguments: Namespace, options: dict[str, Any]) -> Fra
         options["alpha"] = "straight"
     if arguments.linear_light:
         _check_is_srgb(frame)
-    # The library takes the last band for opacity.
+    # `resize` expects alpha in the last band.
     order = sorted(range(pixels.shape[2]), key=lambda other: other == band)
     is_moved = "alpha" in options and order[-1] != len(order) - 1
     result = _within_range(pixels[..., order] if is_moved else pixels, frame.max_value, options)
@@ -162,7 +162,7 @@ def _resized(frame: Frame, arguments: Namespace, options: dict[str, Any]) -> Fra
 
 
 def _resized_where_valid(frame: Frame, band: int, arguments: Namespace, options: dict[str, Any]) -> Frame:
-    """Beside opacity, a missing value marks pixels that are transparent too."""
+    """Resizes a frame that has both alpha and nodata, by treating the nodata pixels as transparent."""
     is_missing = (frame.pixels == frame.nodata) | (frame.pixels != frame.pixels)
     pixels = np.where(np.delete(is_missing, band, 2).all(2, keepdims=True), 0, frame.pixels)
     result = _resized(replace(frame, pixels=pixels, nodata=None), arguments, options).pixels
@@ -171,7 +171,7 @@ def _resized_where_valid(frame: Frame, band: int, arguments: Namespace, options:
 
 
 def _within_range(pixels: NDArray[Any], max_value: int | None, options: dict[str, Any]) -> NDArray[Any]:
-    """Samples of 10 or 12 bits must not overshoot, and their white is not their type's."""
+    """Resizes and clips to `max_value`, since 10- and 12-bit samples do not fill their dtype."""
     result: NDArray[Any]
     if max_value and options["linear_light"]:
         result = np.rint(resize(pixels / np.float32(max_value), **options) * max_value)

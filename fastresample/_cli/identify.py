@@ -22,7 +22,7 @@ from .files.reading import read, upright
 from .files.writing import encode
 from .printing import print_escaped, reason
 
-# The least difference is a clear blue, and the largest is yellow. Equal pixels are black.
+# The smallest difference is bright blue, and the largest is yellow. Equal pixels are black.
 _HEAT_MAP = {"black": (40, 70, 255), "mid": (255, 40, 40), "white": (255, 255, 120), "blackpoint": 1}
 
 
@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> int:
     source, result = _in_same_mode(_read(arguments.source), _read(arguments.result))
     print("{1}x{0} to {3}x{2}, {4}".format(*source.size, *result.size, source.mode))
     matches = _matches(source, result)
-    # Some programs turn a photo upright before they resize it, and some do not.
+    # Some programs apply the EXIF orientation before they resize, and some do not.
     shown = upright(source)
     if shown is not source and (rotated := _matches(shown, result))[0].mean_error < matches[0].mean_error:
         source, matches = shown, rotated
@@ -75,7 +75,7 @@ def _read(path: Path) -> Frame:
 def _in_same_mode(source: Frame, result: Frame) -> tuple[Frame, Frame]:
     """Programs often convert an image as they load it, so the source is given the result's mode."""
     if source.bits == 16 and result.bits == 8 and source.pixels.shape[2] > 1:
-        # Pillow and OpenCV both keep the high byte of deep colour.
+        # Pillow and OpenCV both keep the high byte of 16-bit colour.
         source = replace(source, pixels=high_bytes(source.pixels))
     if (source.bits > 8) != (result.bits > 8):
         raise ValueError(f"the source has {source.bits} bits and the result {result.bits}: give both one bit depth")
@@ -89,7 +89,7 @@ def _matches(source: Frame, result: Frame) -> list[Match]:
 
 
 def _samples(frame: Frame) -> Any:
-    """An image's mode tells `resize` of its opacity."""
+    """A frame with alpha becomes a Pillow image, whose mode tells `resize` about the alpha."""
     if frame.mode in ("LA", "RGBA") and frame.bits == 8 and not frame.other_bands:
         return Image.fromarray(np.ascontiguousarray(frame.pixels))
     return frame.pixels[..., 0] if frame.pixels.shape[2] == 1 else frame.pixels

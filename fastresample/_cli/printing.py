@@ -1,11 +1,11 @@
-"""Prints lines that hold users' text, such as file names, so that a terminal shows it and never obeys it."""
+"""Prints untrusted text, such as file names, with terminal control codes escaped."""
 
 from __future__ import annotations
 
 import re
 from typing import TextIO
 
-# Control codes, line separators, the marks that reorder text, and the bytes of a name that is not valid Unicode.
+# This matches control codes, line separators, bidirectional marks, and the undecodable bytes of file names.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -20,5 +20,5 @@ def print_escaped(line: str, stream: TextIO) -> None:
 
 
 def reason(error: BaseException) -> str:
-    """What went wrong, for a line that already names the file."""
+    """Describes an error without its file name, for a line that already names the file."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> int:
         _report(f"{source}: error: {message}")
     failed, written, unchanged = len(failures), 0, 0
     jobs = max(1, min(arguments.jobs or get_num_threads(), len(pairs)))
-    # Codecs and kernels release the GIL, so threads will do.
+    # Codecs and kernels release the GIL, so threads are enough.
     pool = ThreadPoolExecutor(jobs)
     try:
         futures = {pool.submit(convert, *pair, arguments, 1 if jobs > 1 else None): pair[0] for pair in pairs.items()}
@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> int:
             try:
                 notes = future.result()
             except Exception as error:
-                # Whatever one file does, the others are finished.
+                # A failure in one file must not stop the others.
                 _report(f"{futures[future]}: error: {_reason(error, futures[future])}")
                 failed += 1
             else:

@@ -13,7 +13,7 @@ BySource = dict[Path, str]
 
 
 def pair(inputs: Sequence[Path], output: str, suffix: str | None) -> tuple[dict[Path, Path], BySource, BySource]:
-    """The target of each source, what is wrong with each input that has none, and notes on inputs."""
+    """Returns the target of each source, an error for each input that has no target, and notes on inputs."""
     if suffix is not None:
         suffix = "." + suffix.lstrip(".")
         if format_of(suffix) is None:
@@ -53,7 +53,7 @@ def _names_a_file(output: str, inputs: Sequence[Path]) -> bool:
 
 
 def _image_files(folder: Path, destination: Path, failures: BySource, notes: BySource) -> Iterator[Path]:
-    """The image files at any depth, apart from hidden ones and earlier results."""
+    """Yields the image files at any depth, except hidden files and earlier results."""
     suffixes, results, others = readable_suffixes(), destination.resolve(), Counter[str]()
 
     def unreadable(error: OSError) -> None:
@@ -61,7 +61,7 @@ def _image_files(folder: Path, destination: Path, failures: BySource, notes: ByS
 
     for parent, folders, files in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name).resolve() != results)
-        # Following one could replace files that lie outside the folder.
+        # Following a link could replace files outside the folder.
         for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
             notes[link] = "a link to a folder is not followed: give it as an input of its own"
         for path in (Path(parent, name) for name in sorted(files) if name[0] != "."):

@@ -1,1 +1,1 @@
-"""The converter: image files as frames and their meaning. It needs the extra ``cli``."""
+"""Reads and writes image files with their frames and metadata. It needs the extra ``cli``."""

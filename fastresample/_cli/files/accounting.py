@@ -1,7 +1,7 @@
 """Accounts for every byte of a file, so that a result replaces its source only if nothing is lost.
 
-Each walk passes a part only if it is pixels or structure, a preview, padding, or metadata that the reader took.
-The writers give a note if they cannot store what was read. Compressed pixel data is not looked into.
+A part is accepted only if it is pixels, structure, a preview, padding, or metadata that the reader parsed.
+The writers add a note if they cannot store what was read. Compressed pixel data is not inspected.
 """
 
 from __future__ import annotations
@@ -28,9 +28,9 @@ Span = tuple[int, int]
 
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _JPEG_PIXEL_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)}
-# The last three tell only of the old pixels: their date, their histogram, and where a decoder can split them.
+# tIME, hIST and iDOT describe only the old pixels, so they can be dropped.
 _PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"tIME", b"hIST", b"iDOT")
-# The gamma is sRGB's, which ImageMagick states in every GIF.
+# ImageMagick writes this gamma, which is sRGB's, into every GIF.
 _GIF_PIXEL_BLOCKS = (b",", b"!\xf9\x04", b"!\xff\x0bNETSCAPE2.0\x03\x01", b"!\xff\x0bImageMagick\x0egamma=0.454545")
 _TIFF_DEPTH, _IMAGEJ_KEPT = 32997, (b"info", b"labl", b"rang", b"luts")
 _JP2_KNOWN = {b"jP  ", b"res ", *b"ftyp rreq jp2h ihdr bpcc colr pclr cmap cdef resc".split()}
@@ -45,7 +45,7 @@ _TGA_FOOTER, _QOI_END = bytes(8) + b"TRUEVISION-XFILE.\0", bytes(7) + b"\1"
 
 
 class _Lost(Exception):
-    """Names a part that would be lost."""
+    """Its message names a part of the file that would be lost."""
 
 
 def first_lost_part(path: Path, picture: Picture, keeps_metadata: bool) -> str | None:
@@ -74,7 +74,7 @@ def _check_trailing(rest: bytes) -> None:
 
 
 def _check_gaps(content: bytes, spans: list[Span], where: str = "", filler: bytes = b"") -> None:
-    """Whatever lies outside `spans`, but for zeros, a byte that aligns the next part, and the pattern `filler`."""
+    """Rejects bytes outside `spans`, except zeros, a single alignment byte, and matches of the regex `filler`."""
     reached, padding = 0, re.compile(rb"\0*+|\0{0,16}(?:%s)\0*+" % filler, re.DOTALL)
     for start, end in [*sorted(spans), (len(content) + 2, 0)]:
         if start > reached + reached % 2 and not padding.fullmatch(gap := content[reached:start]):
@@ -87,7 +87,7 @@ def _named(kind: bytes, noun: str) -> str:
 
 
 class _Audit:
-    """Each walk raises `_Lost` at the first part that would be lost."""
+    """Has a method for each format, which raises `_Lost` at the first part that would be lost."""
 
     def __init__(self, frames: list[Frame], keeps_metadata: bool) -> None:
         self.frames, self.frame, self.metadata = frames, frames[0], frames[0].metadata
@@ -96,7 +96,7 @@ class _Audit:
         self.private_data = set(self.metadata.private_data)
 
     def _require(self, was_read: object, name: str) -> None:
-        """For metadata, which may be lost if the user asked for that."""
+        """Rejects metadata that was not read, unless the user chose to drop metadata."""
         if self.keeps_metadata and not was_read:
             raise _Lost(name)
 
@@ -109,7 +109,7 @@ class _Audit:
 
     def _exif(self, block: bytes) -> None:
         if self.keeps_metadata and (block := exif.without_prefix(block)):
-            # Of an AVIF, the reader takes the rest of the file with the block.
+            # For an AVIF, `metadata.exif` runs on to the end of the file, so only its start is compared.
             self._require(self.metadata.exif.startswith(block), "a second block of EXIF data")
             # The second directory is the thumbnail's.
             found = list(islice(directories(block), 2))
@@ -125,7 +125,7 @@ class _Audit:
             if code in directory.nested and code in read:
                 self._tags(directory.nested[code], read[code].value, ())
             elif code not in others and value:
-                # Pillow keeps only the first of several values where it expects one.
+                # Pillow drops all but the first value of a tag that should have only one.
                 kept = read[code].value if code in read else ()
                 kept = kept if isinstance(kept, tuple) else (kept,)
                 is_whole = len(kept) >= directory.counts[code] or (kept and isinstance(kept[0], (bytes, str)))
@@ -157,7 +157,7 @@ class _Audit:
         if marker in _JPEG_PIXEL_MARKERS or marker == 0xD9 or (bytes([marker]), data) in self.private_data:
             return
         if marker == 0xE0 and data.startswith(b"JFIF\0"):
-            # A thumbnail of that many pixels follows, and Apple adds a word.
+            # The header is followed by an RGB thumbnail, and in Apple's files by "AMPF".
             self._require(data[14 + 3 * data[12] * data[13] :] in (b"", b"AMPF"), "part of its JFIF segment")
         elif marker == 0xE1 and data.startswith(exif.PREFIX):
             self._exif(data)
@@ -188,7 +188,7 @@ class _Audit:
             elif kind in (b"iCCP", b"pHYs", *self.metadata.colour_chunks) and kind not in seen:
                 seen.add(kind)
             elif kind == b"sBIT" and set(data) == {depth}:
-                continue  # It says that every bit counts, which is the default.
+                continue  # All bits are significant, which is the default.
             elif kind == b"bKGD" and _is_white(palette[3 * data[0] :][:3] if len(data) == 1 else data, depth):
                 continue  # Editors write this when nobody has chosen a background.
             else:
@@ -242,7 +242,7 @@ class _Audit:
         frames, spans = self.frames, [span for page in pages for span in page.spans]
         frame_pages = [page for page in pages if not page.is_reduced and not page.is_mask] or pages[:1]
         if len(pages) == 1 and len(frames) > 1 and pages[0].pixel_spans:
-            # One directory may stand for a whole stack that follows it.
+            # In ImageJ's and similar files, one directory can describe a whole stack of contiguous planes.
             start = pages[0].pixel_spans[0][0]
             if pages[0].number(Base.Compression, 1) == 1:
                 spans.append((start, start + sum(frame.pixels.nbytes for frame in frames)))
@@ -251,7 +251,7 @@ class _Audit:
             raise _Lost("a mask")
         shapes = {page.size for page in frame_pages}
         for height, width in {page.size for page in pages if page.is_reduced}:
-            # A slide's label is marked as a smaller copy too, but has other proportions.
+            # A slide's label is also marked as a reduced-resolution page, but it has another aspect ratio.
             if not any(
                 abs(height * page_width - width * page_height) <= page_width + page_height
                 for page_height, page_width in shapes
@@ -261,7 +261,7 @@ class _Audit:
         for page in frame_pages:
             _Audit([frames[index]], self.keeps_metadata)._page(page)
             index += page.number(_TIFF_DEPTH, 1)
-        # Beside each later directory, tifffile leaves an unused copy of the resolution, and Pillow one of the header.
+        # Beside each later directory, tifffile leaves an unused copy of the resolution, and Pillow leaves a header.
         resolution = b"".join(pages[0].values.get(code, b"") for code in exif.RESOLUTION[:2])
         _check_gaps(content, spans, filler=re.escape(resolution) + b"|" + re.escape(content[:4]) + b".{4}")
 
@@ -269,7 +269,7 @@ class _Audit:
         read = {*exif.STORAGE, *exif.BLOCKS, *[exif.GDAL_NODATA] * (self.frame.nodata is not None)}
         self._tags(page, self.metadata.tags, read)
         self._resources(page.values.get(Base.ImageResources, b""))
-        # ImageJ's header has a type and a count for each kind of thing that follows.
+        # ImageJ's header lists a type and a count for each kind of metadata.
         header = page.values.get(exif.IMAGEJ, b"")[4 : page.number(exif.IMAGEJ_LENGTHS, 0)]
         for (kind,) in struct.iter_unpack("4s4x", header):
             is_kept = "imagej" in self.frame.encoding and (kind in _IMAGEJ_KEPT or kind[::-1] in _IMAGEJ_KEPT)
@@ -300,7 +300,7 @@ class _Audit:
         if handlers and (handlers[0] not in (b"pict", b"vide") or handlers[1:] not in ([], [b"auxv"])):
             raise _Lost("its sound or another track")
         spans += [span for track in file.all(b"trak") for span in avif_container.chunks(track)]
-        # Only the content of these boxes is left to be accounted for.
+        # Everything outside the mdat boxes has been checked above.
         edges = [0, *[edge for kind, start, end in top if kind == b"mdat" for edge in (start, end)], len(content)]
         _check_gaps(content, spans + list(zip(edges[::2], edges[1::2], strict=True)))
 
@@ -329,7 +329,7 @@ class _Audit:
             if marker[0] != 0xFF:
                 raise ValueError
             if marker == b"\xff\x90":
-                # A tile's length, which the last one may leave open.
+                # Skip the tile-part. The last one may have a length of 0, and then runs to the end marker.
                 start += struct.unpack_from(">I", content, start + 6)[0] or content.index(b"\xff\xd9", start) - start
                 continue
             data = content[start + 6 : (start := start + 2 + struct.unpack_from(">H", content, start + 2)[0])]
@@ -367,12 +367,12 @@ class _Audit:
 
 
 def _is_white(colour: bytes, depth: int) -> bool:
-    """For a palette's three bytes, or for samples of two bytes each."""
+    """`colour` is a 3-byte palette entry, or samples of two bytes each."""
     return colour in (b"\xff" * 3, (2**depth - 1).to_bytes(2, "big") * max(len(colour) // 2, 1))
 
 
 def _jpeg_segments(content: bytes, start: int) -> Iterator[tuple[int, bytes, int]]:
-    """Each segment's marker, its data, and where it ends. Stray bytes have the marker 0."""
+    """Yields each segment's marker, data and end offset. Stray bytes are given the marker 0."""
     at, marker = start + 2, 0
     while marker != 0xD9:
         found = _JPEG_MARKER.search(content, at)
@@ -386,7 +386,7 @@ def _jpeg_segments(content: bytes, start: int) -> Iterator[tuple[int, bytes, int
 
 
 def _index_offset(content: bytes) -> int:
-    """Where the offsets in an MPO's index count from."""
+    """Returns the position that the offsets in an MPO's index are relative to."""
     return max(end - len(data) + 4 for _, data, end in _jpeg_segments(content, 0) if data.startswith(b"MPF\0"))
 
 

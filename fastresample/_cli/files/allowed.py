@@ -45,15 +45,15 @@ _XMP_BY_PREFIX = {
 }
 _XMP = {f"{prefix}:{name}" for prefix, names in _XMP_BY_PREFIX.items() for name in names}
 _XMP_VALUES = _words("rdf:li rdf:value rdf:resource rdf:parseType xml:lang")
-# These are kept with no text of their own. rdf:about may name the original file.
+# These nodes are kept, but their text is cleared: rdf:about may name the original file.
 _XMP_STRUCTURE = _words("x:xmpmeta x:xapmeta rdf:RDF rdf:Description rdf:about rdf:Alt rdf:Bag rdf:Seq")
-# The character set and versions; the title, keywords and instructions; dates; the program; credits and the caption.
+# These are the character set, versions, title, keywords, instructions, dates, program, credits and caption.
 _IPTC = {
     (1, 0),
     (1, 90),
     *((2, n) for n in (0, 5, 25, 40, 55, 60, 62, 63, 65, 70, 80, 85, 105, 110, 115, 116, 120, 122)),
 }
-# For PNG's keywords, GDAL's items and ImageJ's info, in lower case. Converters copy EXIF to these under a prefix.
+# These are the allowed keys of PNG texts, GDAL items and ImageJ info. Converters copy EXIF there with a prefix.
 _TEXT_KEYS = {
     *_words("title author description copyright software disclaimer warning source comment license"),
     *_words("area_or_point scale offset units unittype colorinterp wavelength zoom magnification objective"),
@@ -76,7 +76,7 @@ _OME = _words("""
 
 
 def safe(metadata: Metadata) -> Metadata:
-    """A field of `Metadata` that is not named here is left out."""
+    """Keeps only what the allow-lists name. A `Metadata` field that is not listed here is dropped."""
     packet = xmp.edited(metadata.xmp, _property, keeps_comments=False)
     lines = [line for line in metadata.imagej_info.split("\n") if _is_allowed_key(line.partition("=")[0])]
     return Metadata(
@@ -97,7 +97,7 @@ def safe(metadata: Metadata) -> Metadata:
 
 
 def safe_encoding(encoding: dict[str, Any]) -> dict[str, Any]:
-    """After the first line of a slice's label, ImageJ stores the header of its file, such as a patient's DICOM tags."""
+    """Keeps the first line of each ImageJ slice label. The rest is a file header, such as a patient's DICOM tags."""
     if not (labels := encoding.get("imagej", {}).get("Labels")):
         return encoding
     labels = [label.partition("\n")[0] for label in ([labels] if isinstance(labels, str) else labels)]
@@ -118,7 +118,7 @@ def _tags(tags: Tags) -> Tags:
 
 
 def _with_description(tags: Tags) -> Tags:
-    """A description that programs read is a list of properties too."""
+    """Filters an OME, tifffile or ImageJ description, which is itself a list of properties."""
     text = calibration.description_of(tags)
     if calibration.xml_description(tags):
         text = xmp.edited(text, lambda name, old: old if name.partition(":")[2] in _OME else None, keeps_comments=False)

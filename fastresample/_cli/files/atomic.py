@@ -1,4 +1,4 @@
-"""Puts a file in place so that a reader, or a crash, finds the old file or the whole new one."""
+"""Writes a file atomically: a reader, even after a crash, finds either the old file or the whole new one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-# Where a disk ignores letter case, two threads can be after one name.
+# On a case-insensitive file system, two threads can be writing to the same name.
 _RENAME_LOCK = threading.Lock()
 
 
@@ -39,10 +39,10 @@ def write_atomically(content: bytes, path: Path, overwrite: bool) -> None:
 
 
 def _write(content: bytes, path: Path, replaced: Path | None) -> None:
-    """On Linux the file has no name until it is whole, so not even a kill leaves it behind."""
+    """On Linux the file has no name until it is complete (O_TMPFILE), so even SIGKILL leaves no partial file."""
 
     def fill(flags: int, opened: Path) -> None:
-        # A private file's successor is never readable by others, even while it is being written.
+        # The file being replaced may be private, so only the owner can read the new one while it is written.
         with open(os.open(opened, os.O_WRONLY | flags, 0o600 if replaced else 0o666), "wb") as file:
             file.write(content)
             file.flush()
@@ -52,7 +52,7 @@ def _write(content: bytes, path: Path, replaced: Path | None) -> None:
             if opened != path:
                 os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno(), follow_symlinks=True)
 
-    # Not every file system has such files.
+    # Not every system or file system supports O_TMPFILE.
     with suppress(AttributeError, OSError):
         return fill(os.O_TMPFILE, path.parent)
     fill(os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), path)
@@ -71,7 +71,7 @@ def _copy_access(old: Path, new: int | Path) -> None:
     except OSError as error:
         reason = f"its owner, group or attributes cannot be kept ({error.strerror})"
         raise OSError(f"{old} is left as it is, since {reason}: write the result somewhere else") from None
-    # This comes last, since a change of owner clears some bits.
+    # chmod comes last, since chown clears the setuid and setgid bits.
     os.chmod(new, stat.S_IMODE(wanted.st_mode))
 
 
@@ -79,6 +79,6 @@ def _attributes(file: int | Path) -> dict[str, bytes]:
     try:
         names = os.listxattr(file)
     except (AttributeError, OSError):
-        # The system or the file system has none.
+        # The system or the file system does not support extended attributes.
         return {}
     return {name: os.getxattr(file, name) for name in names}

@@ -1,4 +1,4 @@
-"""Finds the parts of an AVIF file, and adds metadata and timing to libavif's, since imagecodecs takes neither."""
+"""Parses AVIF's boxes, and adds metadata and timing to libavif's output, since imagecodecs takes neither."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ..._preprocess.decode.boxes import Box, Tree
 from . import exif
 from .picture import Metadata
 
-#: The boxes that hold others, and how many bytes come first.
+#: Maps each container box to the length of the header before its children.
 NESTED = {
     **dict.fromkeys((b"file", b"iprp", b"ipco", b"moov", b"trak", b"edts", b"mdia", b"minf", b"stbl"), 0),
     **{b"meta": 4, b"iref": 4, b"iinf": 6, b"stsd": 8, b"av01": 78},
 }
-# An item's number, its file, its count of pieces, and the start and length of its one piece.
+# An iloc entry holds the item ID, data reference, extent count, and the offset and length of its one extent.
 _ITEM_LOCATION = struct.Struct(">3H2I")
 _PRIMARY_ITEM, _TIMESCALE, _INFINITE = 1, 1_000_000, 2**64 - 1
 _MAX_FRAME_TICKS = 2**32 - 1
@@ -29,7 +29,7 @@ def with_metadata(content: bytes, metadata: Metadata, durations_ms: list[float],
     start = len(content) - len(samples.head)
     for kind, data in _properties(metadata):
         _add_property(file, kind, data)
-    # Readers of an animation look in its track, and others at its first picture.
+    # Animation readers look for metadata in the track, and other readers look in the primary item.
     for track in file.all(b"trak")[:1]:
         empty = [file.all(b"hdlr")[0], Tree(b"iloc", b"\0\0\0\0\x44\0\0\0"), Tree(b"iinf", bytes(6))]
         track.boxes.insert(-1, Tree(b"meta", bytes(4)))
@@ -56,7 +56,7 @@ def _properties(metadata: Metadata) -> list[Box]:
 def _add_property(file: Tree, kind: bytes, data: bytes) -> None:
     for holder in file.all(b"ipco") + file.all(b"av01")[:1]:
         holder.boxes.append(Tree(kind, data))
-    # The picture's associations come first: their count, and then a byte for each.
+    # The primary item's associations come first: a count, and then one byte for each.
     links = file.all(b"ipma")[0].head
     links.insert(11 + links[10], len(file.all(b"ipco")[0].boxes))
     links[10] += 1
@@ -98,9 +98,9 @@ def _move_samples(file: Tree, shift: int) -> None:
 
 
 def items(meta: Tree, content: bytes) -> Iterator[tuple[bytes, list[tuple[int, int]], bytes]]:
-    """Each item's type, where it lies in the file, and its data.
+    """Yields each item's type, byte ranges and data.
 
-    The type is "part" for the main picture and for its tiles, alpha and thumbnail. Item numbers must have 16 bits.
+    The type is "part" for the primary image and for its tiles, alpha and thumbnail. Item IDs must have 16 bits.
     """
     kinds = dict(struct.unpack_from(">4xH2x4s", box.head) for box in meta.all(b"infe"))
     parts = {int.from_bytes(box.head[4:], "big") for box in meta.all(b"pitm")}
@@ -128,7 +128,7 @@ def items(meta: Tree, content: bytes) -> Iterator[tuple[bytes, list[tuple[int, i
 
 
 def chunks(track: Tree) -> Iterator[tuple[int, int]]:
-    """Where each run of a track's samples lies in the file."""
+    """Yields the byte range of each chunk of a track's samples."""
     offsets, runs, sizes = (bytes(track.all(kind)[0].head) for kind in (b"stco", b"stsc", b"stsz"))
     common = int.from_bytes(sizes[4:8], "big")
     lengths = (length for (length,) in struct.iter_unpack(">I", sizes[12:]))

@@ -1,4 +1,4 @@
-"""Netpbm, SGI, BMP, TGA and the other simple formats."""
+"""Reads and writes Netpbm, SGI, BMP, TGA and the other simple formats."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def read_sgi(image: Image.Image, content: bytes) -> Picture:
 
 
 def _encode_sgi(frame: Frame) -> bytes:
-    """A plane for each band, from the bottom row up."""
+    """SGI stores one plane per band, with the bottom row first."""
     (height, width), bands = frame.size, frame.pixels.shape[2]
     dimensions = 2 if bands == 1 else 3
     header = struct.pack(
@@ -71,17 +71,17 @@ def encode(frames: list[Frame], name: str, notes: list[str]) -> bytes:
     if name == "SGI":
         return _encode_sgi(frame)
     if name == "BMP" and frame.mode == "RGBA":
-        # Pillow writes the opacity, but not the header that tells readers of it.
+        # Pillow writes the alpha values, but not the header that declares them.
         return bytes(imagecodecs.bmp_encode(np.ascontiguousarray(frame.pixels), ppm=round(dpi[0] / METRES_PER_INCH)))
     if name == "PCX":
-        # Pillow always says 100.
+        # Pillow always writes 100 dpi.
         content = pillow.saved([pillow.image_of(frame)], name)
         return content[:12] + struct.pack("<2H", *[min(round(value), 65535) for value in dpi]) + content[16:]
     if name in ("BMP", "DIB"):
-        # Left alone, Pillow says 96.
+        # Pillow writes 96 dpi by default.
         options["dpi"] = dpi
     elif name == "ICO":
-        # Left alone, Pillow stores its own choice of smaller sizes.
+        # By default Pillow stores its own choice of smaller sizes.
         options["sizes"] = [frame.size[::-1]]
     elif name == "TGA":
         options["id_section"] = frame.metadata.comment[:_MAX_TGA_COMMENT_BYTES]

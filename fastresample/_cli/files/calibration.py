@@ -1,4 +1,4 @@
-"""Keeps pixels tied to the world through a resize: GeoTIFF's and GML's ground, and a microscope's lengths."""
+"""Updates georeferencing (GeoTIFF, GML) and microscopes' pixel sizes (OME, ImageJ) to match a resize."""
 
 from __future__ import annotations
 
@@ -25,27 +25,27 @@ _RPC_OFFSETS, _RPC_SCALES = slice(2, 4), slice(7, 9)
 
 
 class Geometry(NamedTuple):
-    """A resize. Place ``p`` in the result, counted from its edge, was at ``origin + p * step``. Rows come first."""
+    """Describes a resize. Position ``p`` from the result's edge maps to ``origin + p * step``. Pairs are (y, x)."""
 
     old_size: tuple[int, int]
     size: tuple[int, int]
     step: tuple[float, float]
     origin: tuple[float, float]
     is_cropped: bool
-    #: Whether a palette becomes colours.
+    #: Whether a palette is expanded to colours.
     adds_bands: bool
-    #: Whether the source is a TIFF, whose description may be a scanner's. In other formats it is a caption.
+    #: Whether the source is a TIFF, whose description a scanner may have written. Elsewhere it is a caption.
     is_tiff: bool
 
 
 def xml_description(tags: Tags) -> bytes:
-    """OME's, or nothing."""
+    """Returns the description if it is OME-XML, or else empty bytes."""
     description = description_of(tags)
     return description if description.rstrip().endswith(b"OME>") and xmp.is_readable(description) else b""
 
 
 def shaped_description(tags: Tags) -> dict[str, Any]:
-    """tifffile's, or nothing."""
+    """Returns the description if it is tifffile's JSON, or else an empty dict."""
     try:
         described = json.loads(description_of(tags))
         return dict(described) if isinstance(described["shape"], list) else {}
@@ -54,7 +54,7 @@ def shaped_description(tags: Tags) -> dict[str, Any]:
 
 
 def describes_layout(tags: Tags) -> bool:
-    """Whether the description is for programs, which then expect the pages back to back."""
+    """Whether the description is OME's, tifffile's or ImageJ's, whose readers expect contiguous pages."""
     return bool(xml_description(tags) or shaped_description(tags)) or description_of(tags).startswith(b"ImageJ=")
 
 
@@ -72,7 +72,7 @@ def after_resize(tags: Tags, geometry: Geometry, notes: list[str]) -> Tags:
     tags = with_items(tags, lambda name: not name.startswith("STATISTICS_")) if _items(tags) is not None else tags
     description = description_of(tags)
     if xml_description(tags) or re.match(rb"ImageJ=.*\nunit=", description, re.DOTALL):
-        # These count pixels in a length of the specimen, and not in an inch of paper.
+        # Here the resolution is in pixels per unit of the specimen, not of paper, so a resize changes it.
         for code, step in zip((Base.YResolution, Base.XResolution), geometry.step, strict=True):
             if exif.is_positive_ratio(tags, code):
                 tags[code] = Tag(TiffTags.RATIONAL, exif.rational(float(exif.value_of(tags, code)) / step))
@@ -87,7 +87,7 @@ def after_resize(tags: Tags, geometry: Geometry, notes: list[str]) -> Tags:
 
 
 def with_items(tags: Tags, is_kept: Callable[[str], bool]) -> Tags:
-    """GDAL lists its metadata in one tag, with a copy of any EXIF data. A list that cannot be parsed is left out."""
+    """Filters GDAL's metadata items, which include a copy of any EXIF data. Unparsable XML is dropped."""
     if (items := _items(tags)) is None:
         return exif.without(tags, [GDAL_METADATA])
     items[:] = [item for item in items if is_kept(item.get("name", ""))]
@@ -100,7 +100,7 @@ def _items(tags: Tags) -> ElementTree.Element | None:
 
 
 def outside_tiff(tags: Tags, target: Format, notes: list[str]) -> Tags:
-    """Those that mean something in another format."""
+    """Drops the tags that only make sense in a TIFF."""
     if (items := _items(tags)) is not None and any(item.get("role") in ("scale", "offset") for item in items):
         notes.append(f"{target} holds no scale and offset for its values, so those are left out")
     dropped = {GDAL_METADATA, Base.PageName, Base.PageNumber, *exif.RESOLUTION}
@@ -118,7 +118,7 @@ def _text(tags: Tags, code: int) -> bytes:
 
 
 def _georeference(tags: Tags, geometry: Geometry) -> Tags:
-    """GeoTIFF has columns first."""
+    """Returns the updated GeoTIFF tags. Their pairs are (x, y), unlike those of `Geometry`."""
     values = {
         code: np.array(tags[code].value, float)
         for code in (PIXEL_SCALE, TIEPOINTS, TRANSFORMATION, RPC)
@@ -147,14 +147,14 @@ def _georeference(tags: Tags, geometry: Geometry) -> Tags:
 
 
 def _description_after_resize(tags: Tags, geometry: Geometry) -> bytes | None:
-    """None if it cannot be made true."""
+    """Returns the description with the new size, or None if it gives the old size and cannot be updated."""
     description, (height, width) = description_of(tags), geometry.old_size
     if xml_description(tags):
         sizes = {text for name, text in xmp.properties(description) if name in (":SizeX", ":SizeY")}
         return xmp.edited(description, partial(_ome, geometry)) if sizes == {str(height), str(width)} else None
     if shaped := shaped_description(tags):
         shape = shaped["shape"]
-        # Samples may follow the rows and columns, and so may axes of one.
+        # The last match is used, since a sample axis or axes of length 1 may follow the rows and columns.
         places = [k for k in range(len(shape) - 1) if shape[k : k + 2] in ([height, width], [width, height])]
         if not places:
             return None

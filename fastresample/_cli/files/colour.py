@@ -1,4 +1,4 @@
-"""Says a frame's colours in another way where a format lacks the one that they came with."""
+"""Converts a frame's colour space when the target format cannot describe it in the source's way."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..._preprocess.decode.raster import COLOUR_BANDS
 from .picture import Frame, Metadata
 
-# By the numbers of ITU-T H.273: white, red, green and blue, as x and y.
+# Each entry is the xy of white, red, green and blue. The keys are ITU-T H.273 code points.
 _D65 = (0.3127, 0.329)
 _SRGB = (*_D65, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
 _P3 = (0.68, 0.32, 0.265, 0.69, 0.15, 0.06)
@@ -36,7 +36,7 @@ def is_hdr(metadata: Metadata) -> bool:
 
 
 def profile_of(metadata: Metadata, is_grey: bool) -> bytes:
-    """The profile, or one made from what stands in for it. Nothing where that amounts to sRGB."""
+    """Returns the ICC profile, or one built from the colour chunks. It is empty if the chunks amount to sRGB."""
     chunks = metadata.colour_chunks
     points, power, levels = _SRGB, None, np.linspace(0, 1, 1024)
     if metadata.profile and not is_hdr(metadata):
@@ -64,7 +64,7 @@ def profile_of(metadata: Metadata, is_grey: bool) -> bytes:
 
 
 def has_srgb_curve(frame: Frame) -> bool:
-    """Whether its middle grey is near sRGB's, as that of a gamma of 2.2 is."""
+    """Whether the frame's middle grey is close to sRGB's. A gamma of 2.2 passes."""
     if not (profile := profile_of(frame.metadata, frame.colours == "L")):
         return True
     grey = Frame(np.full((2, 2, COLOUR_BANDS[frame.colours]), 128, np.uint8), frame.colours)
@@ -75,7 +75,7 @@ def has_srgb_curve(frame: Frame) -> bool:
 
 
 def _to_linear(levels: NDArray[Any], transfer: int) -> NDArray[Any]:
-    """Diffuse white is 1, and the highlights of HDR are rolled off to fit under it."""
+    """Decodes to linear light with diffuse white at 1. HDR highlights are rolled off to stay below 1."""
     if transfer == _PQ:
         root = levels ** (32 / 2523)
         light = (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305) * 10000 / 203
@@ -88,7 +88,7 @@ def _to_linear(levels: NDArray[Any], transfer: int) -> NDArray[Any]:
 
 
 def to_srgb(frame: Frame, profile: bytes) -> Frame:
-    """Grey stays grey. The samples are unsigned, and span their type. Raises ValueError for a profile of no use."""
+    """Grey stays grey. Samples must be unsigned and fill their dtype. An unusable profile raises ValueError."""
     metadata = replace(frame.metadata, profile=b"", colour_chunks={})
     if frame.palette is not None:
         entries = to_srgb(Frame(frame.palette[None], "RGB"), profile)

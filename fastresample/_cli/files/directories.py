@@ -1,4 +1,4 @@
-"""Where each directory of a TIFF file or of an EXIF block lies, with all that it points to."""
+"""Finds the byte ranges of each directory (IFD) in a TIFF file or EXIF block, and of all that it points to."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from PIL.ExifTags import Base
 from .exif import NESTED
 
 _TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}
-# The offsets and the lengths of strips, of tiles, and of an embedded JPEG.
+# These tags give the offsets and lengths of strips, of tiles, and of an embedded JPEG.
 _PIXELS = ((273, 279), (324, 325), (513, 514))
 
 
 def directories(content: bytes) -> Iterator[Directory]:
-    """The main chain. Raises ValueError, KeyError or struct.error where it is malformed."""
+    """Yields the main chain of directories. Malformed data raises ValueError, KeyError or struct.error."""
     order, is_big = "<" if content.startswith(b"II") else ">", b"+" in content[2:4]
     offset = struct.unpack_from(order + ("8xQ" if is_big else "4xI"), content)[0]
     return _chain(content, order, is_big, offset, set())
@@ -34,12 +34,12 @@ class Directory:
         count, entry, link = (struct.Struct(order + layout) for layout in layouts)
         end = offset + count.size + count.unpack_from(content, offset)[0] * entry.size
         self.order, self.next = order, link.unpack(content[end : end + link.size].ljust(link.size, b"\0"))[0]
-        #: The bytes of each tag, and how many values they are.
+        #: Each tag's raw bytes, and its number of values.
         self.values: dict[int, bytes] = {}
         self.counts: dict[int, int] = {}
-        #: The tags that come again with another value.
+        #: The tags that occur again with a different value.
         self.repeated: list[int] = []
-        #: The header, and all that belongs to this directory and to those under it.
+        #: The byte ranges of the header, of this directory, and of everything under it.
         self.spans = [(0, 16 if is_big else 8), (offset, end + link.size)]
         for at in range(offset + count.size, end, entry.size):
             code, kind, values, start = entry.unpack_from(content, at)

@@ -1,4 +1,4 @@
-"""Directories of tags, as EXIF blocks and TIFF files have them. Each tag keeps its type and its very bytes."""
+"""Reads and writes the tag directories of EXIF blocks and TIFF files. Each tag keeps its type and exact bytes."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ PREFIX = b"Exif\0\0"
 NESTED = (IFD.Exif, IFD.GPSInfo, IFD.Interop)
 RESOLUTION = (Base.XResolution, Base.YResolution, Base.ResolutionUnit)
 _INCHES_PER_UNIT = {2: 1, 3: 1 / 2.54}
-# These say how the old file stored its pixels, or point into it.
+# These tags describe how the old file stored its pixels, or are offsets into it.
 STORAGE = {
     *(*range(254, 269), 273, *range(277, 282), 284, 288, 289, 292, 293, 317, *range(320, 333), 338, 339, 340, 341),
     *(347, 400, *range(512, 533), 32995, 32996, 32997, 32998, 50674),
 }
 GDAL_NODATA, IMAGEJ_LENGTHS, IMAGEJ = 42113, 50838, 50839
-#: In a TIFF, these are read into fields of their own.
+#: These TIFF tags hold whole blocks of metadata, which are parsed separately.
 BLOCKS = (Base.XMLPacket, Base.IPTCNAA, Base.ImageResources, Base.InterColorProfile, IMAGEJ_LENGTHS, IMAGEJ)
 _HEADER = b"MM\0*\0\0\0\x08"
 
@@ -43,7 +43,7 @@ def add_block(metadata: Metadata, block: bytes) -> None:
 
 
 def add_directory(metadata: Metadata, file: IO[bytes], header: bytes, offset: int | None = None) -> None:
-    """By default the first directory that `header` names."""
+    """Reads the directory at `offset`, or by default the first one."""
     unread: list[int] = []
     metadata.tags = _read(file, header, offset, None, unread)
     if unread:
@@ -54,7 +54,7 @@ def add_directory(metadata: Metadata, file: IO[bytes], header: bytes, offset: in
 def _read(file: IO[bytes], header: bytes, offset: int | None, group: int | None, unread: list[int]) -> Tags:
     tags: Tags = {}
     try:
-        # Pillow knows a BigTIFF only by its little-endian header.
+        # Pillow recognises a BigTIFF only by its little-endian header.
         is_big = len(header) > 8
         directory = ImageFileDirectory_v2(b"II+\0" + header[4:] if is_big else header, header[:2], group)
         file.seek(start := directory.next if offset is None else offset)
@@ -65,7 +65,7 @@ def _read(file: IO[bytes], header: bytes, offset: int | None, group: int | None,
     except Exception:
         unread.append(group or 0)
         return tags
-    # Pillow stops at a bad entry, short of the link to the next directory.
+    # Pillow stops at a bad entry, before it reads the link to the next directory.
     if directory.next < 0 and len(directory) < count:
         unread.append(group or 0)
     for code in sorted(directory.keys() - (STORAGE if group is None else set())):
@@ -73,7 +73,7 @@ def _read(file: IO[bytes], header: bytes, offset: int | None, group: int | None,
             kind, value = directory.tagtype[code], directory[code]
             if code not in NESTED:
                 tags[code] = Tag(kind, value.encode("latin-1") if isinstance(value, str) else value)
-                # What cannot be written again shows now.
+                # A trial write finds the tags that could not be written back later.
                 serialised({code: tags[code]}, _HEADER, len(_HEADER), group)
             elif group == (IFD.Exif if code == IFD.Interop else None):
                 tags[code] = Tag(TiffTags.LONG, _read(file, header, _first(value), code, unread))
@@ -112,7 +112,7 @@ def _density(tags: Tags) -> Density | None:
 
 
 def serialised(tags: Tags, header: bytes, offset: int, group: int | None = None) -> bytes:
-    """A directory with its values, for a place `offset` bytes into a file. Its nested directories come after it."""
+    """Serialises a directory and its values, to be stored at `offset`. Its nested directories follow it."""
     directory = ImageFileDirectory_v2(header, group=group)
     for code, (kind, value) in tags.items():
         directory.tagtype[code] = kind
@@ -125,7 +125,7 @@ def serialised(tags: Tags, header: bytes, offset: int, group: int | None = None)
 
 
 def block_of(metadata: Metadata) -> bytes:
-    """With no prefix, and empty if there are no tags."""
+    """Returns the EXIF block without its prefix. It is empty if there are no tags."""
     if not metadata.tags:
         return b""
     is_little = metadata.exif.startswith(b"II")
@@ -133,7 +133,7 @@ def block_of(metadata: Metadata) -> bytes:
     body = serialised(metadata.tags, header, len(header))
     note = metadata.tags[IFD.Exif].value.get(Base.MakerNote) if IFD.Exif in metadata.tags else None
     if note and isinstance(note.value, bytes) and (offset := metadata.exif.find(note.value)) > 0:
-        # Its own offsets count from the start of the block, so it must stay where it was.
+        # Offsets inside a maker note are relative to the block's start, so the note must not move.
         gap = offset - len(header) - body.find(note.value)
         if gap > 0:
             header = header[:4] + struct.pack("<I" if is_little else ">I", len(header) + gap)

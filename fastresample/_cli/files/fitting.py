@@ -13,12 +13,12 @@ from . import colour
 from .formats import Format
 from .picture import Frame, Picture
 
-# ITU-R 601 luma in 16 fraction bits, which is how Pillow makes grey.
+# These are the ITU-R 601 luma weights in 16-bit fixed point, as Pillow uses for grey.
 _LUMA = (19595, 38470, 7471)
 
 
 def expanded(frame: Frame) -> Frame:
-    """With values that can be averaged: no palette, and opacity as a band."""
+    """Expands a palette to colours and a colour key to an alpha band, so that the values can be averaged."""
     if frame.palette is not None:
         pixels = high_bytes(frame.palette)[:, : 3 + frame.has_transparency].take(frame.pixels[..., 0], 0, mode="clip")
         if frame.alpha_band is not None:
@@ -34,7 +34,7 @@ def expanded(frame: Frame) -> Frame:
 
 
 def to_mode(frame: Frame, mode: str) -> Frame:
-    """A continuous frame as L, LA, RGB or RGBA. Opacity that `mode` lacks is dropped."""
+    """Converts an expanded frame to L, LA, RGB or RGBA. Alpha is dropped if `mode` has none."""
     frame = _standard_bands(frame, [], "")
     if frame.colours in ("CMYK", "LAB"):
         frame = colour.to_srgb(frame, b"")
@@ -112,7 +112,7 @@ def _fitted(frame: Frame, source: str, target: Format, notes: list[str]) -> Fram
 
 
 def _holds_indices(frame: Frame, target: Format) -> bool:
-    """Whether the target has a place for the frame's palette or transparent colour as it is."""
+    """Whether the target can store the frame's palette or colour key unchanged."""
     if frame.palette is None:
         return target.name == "PNG" or (target.name == "GIF" and frame.colours == "L" and frame.bits == 8)
     if target.name == "TIFF":
@@ -126,7 +126,7 @@ def _holds_indices(frame: Frame, target: Format) -> bool:
 
 
 def _standard_bands(frame: Frame, notes: list[str], target: object) -> Frame:
-    """With only colours and straight opacity, and zero as black, as all formats but TIFF have them."""
+    """Keeps only the colours and straight alpha, with zero as black, as every format but TIFF requires."""
     pixels, count = frame.pixels, COLOUR_BANDS[frame.colours]
     if frame.nodata is not None and frame.palette is None:
         notes.append(f"{target} holds no missing value, so {frame.nodata:g} is stored as any other")
@@ -162,7 +162,7 @@ def _fit_dtype(frame: Frame, target: Format, notes: list[str]) -> Frame:
     bits = next((bits for bits in (8, *target.depths) if bits >= frame.bits), max((8, *target.depths)))
     if bits < frame.bits:
         notes.append(f"{target} holds {bits} bits, so the {frame.bits}-bit values are scaled down")
-    # Netpbm can end its range anywhere.
+    # Netpbm allows any maximum value.
     return frame if target.name == "PPM" and target.depths else _rescaled(frame, 2**bits - 1)
 
 
@@ -178,7 +178,7 @@ def _scaled(samples: NDArray[Any], old_full_scale: int, full_scale: int) -> NDAr
 
 
 def _fit_colour_space(frame: Frame, target: Format, notes: list[str]) -> Frame:
-    """With its colour space said in a way that the target has, or else converted to sRGB."""
+    """Describes the colour space in a way that the target supports, or else converts the frame to sRGB."""
     metadata, holds = frame.metadata, target.metadata
     is_supported = "colour_chunks" in holds or ("cICP" in holds and b"cICP" in metadata.colour_chunks)
     profile = metadata.profile if is_supported else colour.profile_of(metadata, frame.colours == "L")

@@ -1,4 +1,4 @@
-"""What each format can hold."""
+"""Lists what each format can hold."""
 
 from __future__ import annotations
 
@@ -11,19 +11,19 @@ from ..._preprocess.decode.decoders import NOT_IMAGES
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    #: Pillow's name for it.
+    #: Pillow's name for the format.
     name: str
-    #: At 8 bits. "1" is bilevel, and "P" a palette.
+    #: The modes that it holds at 8 bits. "1" is bilevel, and "P" is a palette.
     modes: tuple[str, ...] = ("L", "RGB")
-    #: The deeper unsigned samples that it has, in bits.
+    #: The unsigned bit depths above 8 that it holds.
     depths: tuple[int, ...] = ()
-    #: Other sample types, and with "any" every type and any bands beside the colours.
+    #: The other dtypes that it holds. "any" allows every dtype, and extra bands too.
     types: tuple[str, ...] = ()
-    #: "animation", of one size and mode, or "pages".
+    #: Either "animation", whose frames share a size and mode, or "pages".
     frames: str | None = None
-    #: Fields of `Metadata`, or parts of one: "cICP" of the colour chunks, "Comment" of the texts, "ground" of the tags.
+    #: The `Metadata` fields that it holds. "cICP", "Comment" and "georeference" each name only part of a field.
     metadata: tuple[str, ...] = ()
-    #: How it is known to users, where one name of Pillow's serves several.
+    #: The name that users know, where Pillow has one name for several formats.
     variant: str | None = None
 
     def __str__(self) -> str:
@@ -84,12 +84,12 @@ _BY_SUFFIX = {
     ".pfm": Format("PPM", ("L",), types=("float32",), variant="PFM"),
 }
 HEIC_SUFFIXES = (".heic", ".heif", ".hif")
-# Pictures that need a plugin. They are tried, so that they are named as failures.
+# These formats need a Pillow plugin. They are tried anyway, so that a failure is reported.
 _PLUGIN_SUFFIXES = (".avif", ".jxl")
 
 
 def format_of(suffix: str) -> Format | None:
-    """The format with this suffix, if it can be written."""
+    """Returns the format with this suffix, or None if it cannot be written."""
     name = Image.registered_extensions().get(suffix.lower())
     if name not in Image.SAVE:
         return None

@@ -1,4 +1,4 @@
-"""GIF, whose frames have palettes and one transparent index."""
+"""Reads and writes GIF, whose frames have palettes and one transparent index."""
 
 from __future__ import annotations
 
@@ -20,22 +20,22 @@ from .picture import Frame, Picture
 _TRANSPARENT_INDEX = 255
 _KEEP, _RESTORE_BACKGROUND, _RESTORE_PREVIOUS = 1, 2, 3
 _HAS_TABLE, _CONTROL = 0x80, b"!\xf9\x04"
-# XMP is stored whole. What follows it leads a reader that takes it for blocks to their end.
+# XMP is not split into sub-blocks. Its trailer leads a reader that expects sub-blocks to the terminator.
 XMP, XMP_END = b"!\xff\x0bXMP DataXMP", bytes([1, *range(255, -1, -1), 0])
 
 
 class _Patch(NamedTuple):
-    """What the file stores for a frame."""
+    """The rectangle that the file stores for one frame."""
 
     place: tuple[slice, slice]
-    #: A GIF of this alone.
+    #: A complete GIF that holds only this patch.
     still: bytes
     disposal: int
     duration_ms: int
 
 
 def read(image: Image.Image, content: bytes) -> Picture:
-    # The file counts the repeats after the first play.
+    # GIF's loop count excludes the first play.
     repeats, is_animated = image.info.get("loop"), pillow.frame_count(image) > 1
     image.load()
     first = pillow.frame_of(image, pillow.metadata_of(image))
@@ -47,7 +47,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
 
 
 def blocks(content: bytes) -> Iterator[bytes]:
-    """The header with its palette, each extension, image or stray byte, and the trailer with all that follows it."""
+    """Yields the header with its palette, each extension, image or stray byte, and then the trailer and the rest."""
 
     def past_table(flags_at: int, start: int) -> int:
         return start + (6 << (content[flags_at] & 7) if content[flags_at] & _HAS_TABLE else 0)
@@ -78,7 +78,7 @@ def _patches(content: bytes) -> Iterator[_Patch]:
 
 
 def _composited(patches: list[_Patch], first: Frame) -> Iterator[Frame]:
-    """Pillow decodes each patch. Its own composing loses colours after a grey frame, and clears to an opaque colour."""
+    """Composites the patches here: Pillow loses colours after a grey frame, and clears to an opaque colour."""
     height, width = (max(first.size[k], *[patch.place[k].stop for patch in patches]) for k in range(2))
     check_size(height * width * len(patches))
     canvas = np.zeros((height, width, 4), np.uint8)
@@ -100,10 +100,10 @@ def _composited(patches: list[_Patch], first: Frame) -> Iterator[Frame]:
 
 
 def _in_palette(frame: Frame, first: Frame) -> Frame:
-    """A frame gets indices if all of its colours are in the first's palette."""
+    """Converts a frame to indices if all of its colours are in the first frame's palette."""
     assert first.palette is not None
     wanted, entries = _codes(frame.pixels), _codes(first.palette)
-    # Of equal entries, one that the first frame uses is taken.
+    # Among equal entries, prefer one that the first frame uses.
     is_unused = np.bincount(first.pixels.ravel(), minlength=len(entries)) == 0
     order = np.lexsort((is_unused, entries))
     indices = order[np.searchsorted(entries[order], wanted).clip(max=len(entries) - 1)]
@@ -113,7 +113,7 @@ def _in_palette(frame: Frame, first: Frame) -> Frame:
 
 
 def _codes(colours: NDArray[Any]) -> NDArray[Any]:
-    """A number for each colour, and -1 for all that are transparent."""
+    """Packs each colour into one integer. All transparent colours become -1."""
     red, green, blue, *alpha = np.moveaxis(colours, -1, 0)
     codes = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
     return np.where(alpha[0], codes, -1) if alpha else codes
@@ -124,7 +124,7 @@ def encode(frames: list[Frame], num_plays: int) -> bytes:
     # Optimising renumbers a palette.
     options["optimize"] = not any(frame.mode in ("L", "P") for frame in frames)
     if len(frames) > 1:
-        # Pillow drops what is under a hundredth of a second.
+        # Pillow truncates durations to hundredths of a second.
         options["duration"] = [10 * round(time / 10) for time in pillow.durations_of(frames)]
         options["disposal"] = _KEEP
         options["loop"] = None if num_plays == 1 else num_plays and num_plays - 1
@@ -135,7 +135,7 @@ def encode(frames: list[Frame], num_plays: int) -> bytes:
 
 
 def _whole_frames(images: list[Image.Image], options: dict[str, Any]) -> bytes:
-    """Each is cleared before the next. Pillow's own writer would take black for the background, and cut it away."""
+    """Writes full frames, each cleared before the next. Pillow's writer would crop away black as background."""
     for image in images:
         entries = image.getpalette() or np.arange(256).repeat(3).tolist()
         image.putpalette(bytes(entries).ljust(3 * 256, b"\0"))

@@ -1,6 +1,6 @@
-"""AVIF, and HEIC, which is read but not written.
+"""Reads and writes AVIF, and reads HEIC.
 
-Pillow reads AVIF, but for samples of over 8 bits. imagecodecs reads those, and writes every depth.
+Pillow reads 8-bit AVIF. imagecodecs reads deeper AVIF, and writes every depth.
 """
 
 from __future__ import annotations
@@ -20,9 +20,9 @@ from ..._preprocess.decode import boxes, decoders
 from . import avif_container, exif, pillow
 from .picture import Density, Frame, Metadata, Picture, Tag
 
-# By the numbers of ITU-T H.273.
+# These are ITU-T H.273 code points.
 _SRGB, _UNSPECIFIED, _IDENTITY, _BT601 = (1, 13), 2, 0, 6
-# As libavif's own command. Left alone, imagecodecs takes 30 times as long.
+# This is the default speed of libavif's avifenc. The default of imagecodecs takes 30 times as long.
 _SPEED = 6
 
 
@@ -33,7 +33,7 @@ def read_avif(image: Image.Image, content: bytes) -> Picture:
     primaries, transfer, matrix = struct.unpack_from(">3H", nclx, 4) if nclx else (*_SRGB, _UNSPECIFIED)
     metadata = pillow.metadata_of(image)
     if metadata.tags and (found := re.search(rb"\0\0\0(?:\0|\x06Exif\0\0)(?=II\*\0|MM\0\*)", content)):
-        # To put the file's own turn into the block, Pillow writes it anew and spoils any text beyond ASCII.
+        # Pillow rewrites the block to add the container's orientation, which corrupts non-ASCII text.
         orientation = metadata.tags.get(Base.Orientation, Tag(TiffTags.SHORT, 1))
         exif.add_block(metadata, content[found.end() :])
         metadata.tags[Base.Orientation] = orientation
@@ -57,7 +57,7 @@ def read_avif(image: Image.Image, content: bytes) -> Picture:
 
 
 def read_heic(content: bytes) -> Picture:
-    """The pixels are upright, whatever the metadata says."""
+    """The decoder returns upright pixels, whatever the EXIF orientation says."""
     file = decoders.open_heic(content)
     metadata = pillow.metadata_of(file)
     if nclx := file.info.get("nclx_profile"):
@@ -76,7 +76,7 @@ def _add_cicp(metadata: Metadata, primaries: int, transfer: int) -> None:
 
 
 def _num_plays(track: bytes) -> int:
-    """If a track's edit list repeats, it does so for the track's duration. Version 1 has times of 8 bytes."""
+    """A repeating edit list loops for the track's duration. Version 1 boxes have 8-byte times."""
     header, edits = boxes.find(track, b"tkhd"), boxes.find(boxes.find(track, b"edts"), b"elst")
     if not edits or not edits[3] & 1:
         return int(bool(edits))
@@ -90,7 +90,7 @@ def encode_avif(frames: list[Frame], num_plays: int, quality: int) -> bytes:
     primaries, transfer = metadata.colour_chunks.get(b"cICP", default)[:2]
     options: dict[str, Any] = {"bitspersample": first.bits, "primaries": primaries, "transfer": transfer}
     if first.colours == "RGB":
-        # Halving the colour resolution would undo what a high quality asks for.
+        # Chroma subsampling would defeat a high quality setting.
         options["pixelformat"] = "yuv444" if quality >= 90 or first.bits > 8 else "yuv420"
         options["matrix"] = _IDENTITY if quality == 100 else _BT601
     if metadata.density and metadata.density.is_per_inch:

@@ -1,4 +1,4 @@
-"""IPTC records, and the Photoshop resources that carry them."""
+"""Reads and writes IPTC records, and the Photoshop resources that carry them."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from collections.abc import Container, Iterator
 from .picture import Metadata
 
 RECORDS, RIGHTS, _PATHS = 1028, (1034, 1035), range(2000, 2999)
-#: Resources that a result has no use for: a copy of the resolution, and two kinds of thumbnail.
+#: A result does not need these resources: a copy of the resolution, and two kinds of thumbnail.
 REDUNDANT = (1005, 1033, 1036)
-# Those that hold a colour profile, EXIF data or XMP, which have places of their own.
+# These resources hold a colour profile, EXIF data or XMP, which are stored separately.
 _BLOCKS = (1039, 1058, 1059, 1060)
 BYLINE, COPYRIGHT, CAPTION = (2, 80), (2, 116), (2, 120)
 _EXTENDED = 0x8000
 
 
 def datasets(block: bytes) -> Iterator[tuple[tuple[int, int], bytes]]:
-    """Each one's record and number, and its value. Those of over 32 KB, which are previews, are passed over."""
+    """Yields each dataset's (record, number) and value. Those over 32 KB are previews, and are skipped."""
     start = 0
     while block.startswith(b"\x1c", start) and len(block) >= start + 5:
         record, number, length = struct.unpack_from(">BBH", block, start + 1)
@@ -36,7 +36,7 @@ def only(block: bytes, names: Container[tuple[int, int]]) -> bytes:
 
 
 def text_of(block: bytes, name: tuple[int, int] | None) -> str:
-    """All values of one dataset. Old programs write Latin-1, and seldom say so."""
+    """Joins all values of one dataset. Old programs write Latin-1, and seldom declare it."""
     joined = b"; ".join(value for other, value in datasets(block) if other == name)
     try:
         return joined.decode()
@@ -45,7 +45,7 @@ def text_of(block: bytes, name: tuple[int, int] | None) -> str:
 
 
 def resources(block: bytes, start: int = 0) -> Iterator[tuple[int, bytes, int]]:
-    """Each one's number, its data, and where it ends."""
+    """Yields each Photoshop resource's ID, data and end offset."""
     while block.startswith(b"8BIM", start) and len(block) >= start + 12:
         code, name_length = struct.unpack_from(">HB", block, start + 4)
         start += 10 + (name_length + 2) // 2 * 2
@@ -54,7 +54,7 @@ def resources(block: bytes, start: int = 0) -> Iterator[tuple[int, bytes, int]]:
 
 
 def resources_in(block: bytes) -> dict[int, bytes]:
-    """ImageMagick may store the records bare."""
+    """ImageMagick may store IPTC records without the Photoshop resource around them."""
     if block.startswith(b"\x1c"):
         return {RECORDS: block}
     return {code: data for code, data, _ in resources(block, max(block.find(b"8BIM"), 0))}

@@ -1,4 +1,4 @@
-"""JPEG, and MPO, which is several JPEGs in one file."""
+"""Reads and writes JPEG, and MPO, which is several JPEGs in one file."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .picture import Density, Frame, Metadata, Picture
 _MAX_SEGMENT_BYTES = 65533
 PHOTOSHOP = b"Photoshop 3.0\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/"
-# Segments that are read, that are previews, or that tell of the old file's bytes.
+# These segments are parsed, are previews, or depend on the old file's bytes, so they are not copied.
 _KNOWN = (b"JFIF", b"JFXX", b"Exif\0", b"ICC_PROFILE", b"Adobe", b"MPF", b"FPXR", b"JP", b"urn:iso", b"AMPF")
 _MP_ENTRIES = 0xB002
 _INCHES_PER_UNIT = {1: 1, 2: 1 / 2.54}
@@ -35,7 +35,7 @@ def read(image: Any, content: bytes, lazy: bool) -> Picture:
         try:
             image.seek(index)
         except Exception:
-            # Editors often keep the index and drop the pictures.
+            # Editors often keep the index but drop the frames that it lists.
             break
         if "Multi-Frame" in kind or (image.size[::-1], image.mode) == (first.size, first.mode):
             check_size(sum(frame.pixels[..., 0].size for frame in picture.frames) + image.width * image.height)
@@ -51,7 +51,7 @@ def read(image: Any, content: bytes, lazy: bool) -> Picture:
 
 
 def further_entries(image: Any) -> list[Any]:
-    """Of an MPO's index, those after the first."""
+    """Returns the entries of an MPO's index after the first."""
     return image.mpinfo[_MP_ENTRIES][1:] if image.format == "MPO" else []
 
 
@@ -98,7 +98,7 @@ def encode(frames: list[Frame], quality: int, notes: list[str]) -> bytes:
     is_whole = density is not None and all(1 <= value < 65536 for value in density[:2])
     if density and is_whole:
         options["dpi"] = density[:2]
-    # Halving the colour resolution would undo what a high quality asks for.
+    # Chroma subsampling would defeat a high quality setting.
     options |= {"quality": quality, "subsampling": 0 if quality >= 90 else -1}
     options["progressive"] = frames[0].encoding.get("progressive", False)
     content = pillow.saved(list(map(pillow.image_of, frames)), "MPO" if len(frames) > 1 else "JPEG", **options)

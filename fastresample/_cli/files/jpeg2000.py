@@ -1,4 +1,4 @@
-"""JPEG 2000, as a JP2 file or a bare codestream. It is written with no loss."""
+"""Reads and writes JPEG 2000, as a JP2 file or a raw codestream. Writing is lossless."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
     metadata = _metadata(image, top, header)
     raster = decoders.jpeg2000(image, content)
     picture = Picture("JPEG2000", [pillow.frame_of(raster, metadata)]) if raster else pillow.read(image, metadata)
-    # Files that do not define their channels are nearly all RGBA, but those of a satellite are not.
+    # A fourth band is taken for alpha, unless a cdef box says otherwise, as it does in satellite images.
     kinds = [kind for _, kind, _ in struct.iter_unpack(">3H", dict(header).get(b"cdef", b"")[2:])]
     if kinds and _ALPHA not in kinds:
         picture.frames[0].alpha_band = None
@@ -40,7 +40,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
 def _metadata(image: Image.Image, top: list[boxes.Box], header: list[boxes.Box]) -> Metadata:
     metadata, geotiff = pillow.metadata_of(image), Metadata()
     if metadata.text.get("Comment", "").startswith(("Created by", "Creator:", "Kakadu")):
-        # The encoder's own signature.
+        # This comment is only the encoder's signature.
         metadata.text.clear()
     metadata.profile = next((data[3:] for kind, data in header if kind == b"colr" and data[0] in (2, 3)), b"")
     for kind, data in top:
@@ -70,7 +70,7 @@ def encode(frame: Frame, is_codestream: bool) -> bytes:
         return content
     metadata, top = frame.metadata, dict(boxes.split(content))
     header = dict(boxes.split(top[b"jp2h"]))
-    # The header's last byte says whether there is a box of rights.
+    # The last byte of ihdr says whether there is an intellectual property box.
     header[b"ihdr"] = header[b"ihdr"][:-1] + bytes([bool(metadata.rights_box)])
     if metadata.profile:
         header[b"colr"] = b"\x02\0\0" + metadata.profile
@@ -94,7 +94,7 @@ def _metadata_boxes(metadata: Metadata) -> list[boxes.Box]:
     if geotiff := exif.without(metadata.tags, tags):
         from . import tiff  # Importing tifffile takes longer than resizing a photo.
 
-        # The tags travel in a TIFF of one pixel.
+        # GeoJP2 stores the tags in a one-pixel TIFF.
         blocks[GEOTIFF] = tiff.encode([Frame(np.zeros((1, 1, 1), np.uint8), "L", metadata=Metadata(tags=geotiff))])
     named = [(b"uuid", name + block) for name, block in blocks.items() if block]
     return named + [box for box in ((b"asoc", metadata.gml), (b"jp2i", metadata.rights_box)) if box[1]]

@@ -1,4 +1,4 @@
-"""Which metadata goes into a result: what is wanted, what is still true, and what the format has a place for."""
+"""Decides which metadata a result gets: what the user wants, what is still true, and what the format holds."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .calibration import Geometry
 from .formats import Format
 from .picture import Density, Metadata, Tag, Tags
 
-# Pillow gives these two one name.
+# Pillow has the same name for these two tags.
 _SUBJECT_AREA, _SUBJECT_LOCATION = 0x9214, 0xA214
 # These give the old file's size or orientation.
 _STALE_TAGS = {
@@ -24,14 +24,14 @@ _STALE_TAGS = {
 _ALWAYS_STALE = re.compile(
     r"^(tiff|exif):(Orientation|Pixel[XY]Dimension|(Exif)?Image(Width|Length|Height)|Subject(Area|Location)"
     r"|FocalPlane[XY]Resolution|NativeDigest)$|^xmp:Thumbnails$|^xmpNote:HasExtendedXMP$|^Thumb::"
-    # What these announce lies after the picture in the old file.
+    # These properties refer to data that follows the image in the old file.
     r"|^(hdrgm|HDRGainMap|GContainer):|^GCamera:(MotionPhoto|MicroVideo)"
 )
 _ATTACHMENTS = re.compile(r"^(GImage|GDepth|GAudio):")
 _REGIONS = re.compile(r"^(mwg-rs|MP|GPano):|^Iptc4xmpExt:ImageRegion$")
 _RESOLUTION = re.compile(r"^tiff:[XY]Resolution$")
 _PANORAMA_PIXELS = re.compile(r"^GPano:\w+?(?:(Height|Top)|Width|Left)Pixels$")
-# Where a format lacks the place that a credit came from, it goes to these tags.
+# If the target lacks a credit's PNG keyword or IPTC dataset, the credit moves to these EXIF tags.
 _CREDITS = {
     Base.Artist: ("Author", iptc.BYLINE),
     Base.Copyright: ("Copyright", iptc.COPYRIGHT),
@@ -62,7 +62,7 @@ def filtered(metadata: Metadata, level: str) -> Metadata:
 
 
 def after_rotation(metadata: Metadata, swaps_axes: bool) -> Metadata:
-    """For pixels that have been rotated or mirrored."""
+    """Updates metadata for pixels that have been rotated or mirrored."""
     metadata = replace(metadata, is_rotated=True)
     if not swaps_axes:
         return metadata
@@ -74,7 +74,7 @@ def after_rotation(metadata: Metadata, swaps_axes: bool) -> Metadata:
 
 
 def after_resize(metadata: Metadata, geometry: Geometry, notes: list[str]) -> Metadata:
-    """For pixels that have been resized."""
+    """Updates metadata for pixels that have been resized."""
 
     def scaled(name: str, text: str) -> str:
         found = _PANORAMA_PIXELS.match(name)
@@ -97,10 +97,10 @@ def after_resize(metadata: Metadata, geometry: Geometry, notes: list[str]) -> Me
 
 
 def for_format(metadata: Metadata, source: str, target: Format, notes: list[str]) -> Metadata:
-    """What `target` has a place for. Colours have been seen to already."""
+    """Keeps the metadata that `target` can hold. `fitting` has already handled the colour space."""
     holds, tags, text = target.metadata, dict(metadata.tags), dict(metadata.text)
     if tags.keys() & calibration.GEO_TAGS:
-        # GML would only say the same again.
+        # GML only repeats the GeoTIFF tags, so it can be dropped without a note.
         metadata = metadata if "gml" in holds else replace(metadata, gml=b"")
         if "georeference" not in holds:
             notes.append(f"{target} holds no place on the ground, so that is left out")

@@ -1,4 +1,4 @@
-"""What a file holds, in terms of no format."""
+"""Defines a file's frames and metadata, independently of its format."""
 
 from __future__ import annotations
 
@@ -26,35 +26,35 @@ Tags = dict[int, Tag]
 class Density(NamedTuple):
     x: float
     y: float
-    #: If not, the two give only the shape of a pixel.
+    #: If false, x and y give only the pixel aspect ratio.
     is_per_inch: bool = True
 
 
 @dataclass(slots=True)
 class Metadata:
-    """Shared between frames, so it is replaced and never changed once it has been read."""
+    """Frames share this object, so after reading it is copied with `replace` and never modified."""
 
     profile: bytes = b""
-    #: What stands in for a profile, as PNG's chunks have it: cICP, gAMA, cHRM, sRGB, ...
+    #: The colour space as PNG chunks, which can stand in for a profile: cICP, gAMA, cHRM, sRGB, ...
     colour_chunks: dict[bytes, bytes] = field(default_factory=dict)
     density: Density | None = None
     tags: Tags = field(default_factory=dict)
-    #: The EXIF block that the tags came from. A maker note counts on its byte order and on its own place in it.
+    #: The EXIF block that the tags came from. A maker note depends on its byte order and on its offset in it.
     exif: bytes = b""
     xmp: bytes = b""
     iptc: bytes = b""
-    #: Photoshop's other resources, such as its copyright flag and address, by their numbers.
+    #: Photoshop's other resources, such as the copyright flag and URL, by ID.
     resources: dict[int, bytes] = field(default_factory=dict)
     #: ImageJ's "Info", where microscopes list their settings.
     imagej_info: str = ""
-    #: JPEG 2000's place on the ground, as the box that holds its GML, and its box of intellectual property rights.
+    #: JPEG 2000's boxes for the georeference (GML) and for intellectual property rights.
     gml: bytes = b""
     rights_box: bytes = b""
-    #: PNG's keywords. Other formats' comments are under "Comment".
+    #: Texts by their PNG keyword. Other formats' comments are under "Comment".
     text: dict[str, str] = field(default_factory=dict)
-    #: Segments or chunks of unknown meaning, by their names, which only the same format can hold.
+    #: Unknown JPEG segments or PNG chunks, as (type, data). Only the same format can hold them.
     private_data: list[tuple[bytes, bytes]] = field(default_factory=list)
-    #: Whether the pixels have been rotated or mirrored since it was written.
+    #: Whether the pixels have been rotated or mirrored since the metadata was written.
     is_rotated: bool = False
     #: A note on each part that could not be read.
     warnings: list[str] = field(default_factory=list)
@@ -68,14 +68,14 @@ class Metadata:
 class Frame(Raster):
     metadata: Metadata = field(default_factory=Metadata)
     nodata: float | None = None
-    #: Whether the file has one bit for a pixel. Its samples here are 0 and 255.
+    #: Whether the file has one bit per pixel. The samples here are then 0 and 255.
     is_bilevel: bool = False
-    #: As EXIF numbers them.
+    #: The EXIF orientation, from 1 to 8.
     orientation: int = 1
     duration_ms: float | None = None
-    #: How its own format stored it, such as "progressive".
+    #: How the source format stored the frame, such as "progressive".
     encoding: dict[str, Any] = field(default_factory=dict)
-    #: The file that holds the pixels, while `pixels` has only their shape.
+    #: A JPEG that is not decoded yet. Until it is, `pixels` is a placeholder of the right shape.
     lazy_jpeg: Jpeg | None = None
 
     @property
@@ -84,7 +84,7 @@ class Frame(Raster):
 
     @property
     def full_scale(self) -> int:
-        """The sample that is white, or opaque."""
+        """The sample value that means white, or fully opaque."""
         return self.max_value or (1 if self.pixels.dtype.kind in "fc" else int(np.iinfo(self.pixels.dtype).max))
 
     @property
@@ -102,16 +102,16 @@ class Frame(Raster):
 
     @property
     def mode(self) -> str:
-        """As Pillow would name it at 8 bits."""
+        """The mode that Pillow would give the frame at 8 bits."""
         return self.colours + "A" * (self.alpha_band is not None)
 
 
 @dataclass(slots=True)
 class Picture:
-    #: Pillow's name for it.
+    #: Pillow's name for the format.
     format: str
     frames: list[Frame]
-    #: How often an animation runs, or 0 for ever.
+    #: How many times an animation plays. 0 means for ever.
     num_plays: int = 0
-    #: A note on each thing but metadata that reading left behind.
+    #: A note on each thing, other than metadata, that the reader left out.
     losses: list[str] = field(default_factory=list)

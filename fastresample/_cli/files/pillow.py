@@ -1,4 +1,4 @@
-"""Between frames and Pillow's images."""
+"""Converts between frames and Pillow images."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from ..._preprocess.decode.raster import COLOUR_BANDS, Raster, check_size
 from . import exif, iptc, xmp
 from .picture import Density, Frame, Metadata, Picture
 
-# Other formats' further "frames" are layers or smaller copies.
+# In other formats, Pillow's extra frames are layers or smaller copies.
 _WITH_FRAMES = ("AVIF", "DCX", "FLI", "GIF", "IM", "PNG", "SPIDER", "WEBP")
 _CONVERTED = {"YCbCr": "RGB", "HSV": "RGB", "RGBX": "RGB", "La": "LA", "RGBa": "RGBA"}
-#: For a frame that has no time of its own.
+#: The duration of a frame that has none of its own.
 DEFAULT_DURATION_MS = 100
 STILL_LEFT_OUT = "its still picture, for programs that show no animation, is left out"
 _PSD_EXIF, _PSD_XMP = 1058, 1060
@@ -34,7 +34,7 @@ def frame_count(image: Image.Image) -> int:
 
 
 def read(image: Image.Image, metadata: Metadata | None = None, start: int = 0) -> Picture:
-    """The frames from `start` on. By default their metadata is what Pillow finds."""
+    """Reads the frames from `start` on. `metadata` defaults to what Pillow finds."""
     picture, count, total = Picture(str(image.format), []), frame_count(image), 0
     if len(image.info.get("sizes", ())) > 1:
         picture.losses.append("only the largest of its sizes is used")
@@ -105,7 +105,7 @@ def add_xmp(metadata: Metadata, packet: bytes) -> None:
 
 
 def image_of(frame: Frame) -> Image.Image:
-    """For a frame that has been fitted to a format, and so has a mode of Pillow's."""
+    """The frame must have been fitted to a format, so that it has a Pillow mode."""
     height, width = frame.size
     if frame.is_bilevel:
         return Image.fromarray(frame.pixels[..., 0] > 0)
@@ -125,7 +125,7 @@ def durations_of(frames: list[Frame]) -> list[float]:
 
 
 def blocks_of(metadata: Metadata) -> dict[str, Any]:
-    """The keywords for a format that stores all three as they are."""
+    """Returns Pillow's `save` keywords for the ICC profile, XMP and EXIF data."""
     block = exif.block_of(metadata)
     return {"icc_profile": metadata.profile, "xmp": metadata.xmp, "exif": block and exif.PREFIX + block}
 

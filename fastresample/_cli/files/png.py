@@ -1,4 +1,4 @@
-"""PNG and APNG."""
+"""Reads and writes PNG and APNG."""
 
 from __future__ import annotations
 
@@ -38,12 +38,12 @@ def read(content: bytes) -> Picture:
             )
     content = decoders.stripped_png(chunks)
     image, bits = pillow.opened(io.BytesIO(content)), content[24]
-    # An animation may have a picture in front of it, for readers that know only PNG.
+    # An APNG may start with a still image for readers that do not support animation.
     start = int(image.info.get("default_image", False))
     if bits < 16:
         picture = pillow.read(image, metadata, start)
         if bits < 8:
-            # Pillow stretches such grey to 8 bits, but not always its transparent level.
+            # Pillow scales 1-, 2- and 4-bit grey to 8 bits, but does not always scale the colour key.
             for frame in picture.frames:
                 frame.colour_key = frame.colour_key and (min(frame.colour_key[0] * 255 // (2**bits - 1), 255),)
         return picture
@@ -75,7 +75,7 @@ def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
     elif kind in (b"tEXt", b"zTXt", b"iTXt"):
         _add_text(metadata, *decoders.png_text(kind, data))
     elif kind[3:].islower():
-        # Such a name says that the chunk stays true whatever is done to the pixels.
+        # A lower-case last letter marks a chunk as safe to copy, whatever is done to the pixels.
         metadata.private_data.append((kind, data))
 
 
@@ -110,7 +110,7 @@ def encode(frames: list[Frame], num_plays: int) -> bytes:
 
 
 def _with_timing(content: bytes, times: list[float], num_plays: int, colour_key: tuple[int, ...] | None) -> list[Chunk]:
-    """imagecodecs gives every frame one delay, and has no transparent colour."""
+    """Adds per-frame delays, the play count and a colour key, which imagecodecs cannot write."""
     chunks, delays = [], iter(times)
     for kind, data, _ in png_chunks(content):
         if kind in (b"acTL", b"fcTL") and len(times) == 1:

@@ -31,17 +31,17 @@ _READERS = {
 
 
 def configure_codecs() -> None:
-    # The limit is our own, on all frames together. Pillow's would refuse a phone's 200-megapixel photo.
+    # We limit all frames together. Pillow's default limit would refuse a phone's 200-megapixel photo.
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
-    # They warn of faults without naming the file. Those that matter come back as notes.
+    # The codecs' warnings do not name the file. The problems that matter are reported as notes.
     warnings.filterwarnings("ignore", module=r"PIL\.|tifffile")
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 def read(source: Path | IO[bytes], lazy: bool = False) -> Picture:
-    """The frames as they are stored. Any fault in the file is an OSError or a ValueError.
+    """Returns the frames in their stored orientation. A bad file raises OSError or ValueError.
 
-    With `lazy`, a JPEG that could be decoded at a reduced scale is left in its frame's `lazy_jpeg`.
+    With `lazy`, a JPEG that can be decoded at a reduced scale is left undecoded in its frame's `lazy_jpeg`.
     """
     try:
         with source.open("rb") if isinstance(source, Path) else source as file, decoders.as_os_errors():
@@ -51,7 +51,7 @@ def read(source: Path | IO[bytes], lazy: bool = False) -> Picture:
     for frame in picture.frames:
         frame.orientation = _orientation(frame.metadata)
         if picture.format == "HEIC" and frame.orientation != 1:
-            # The decoder has turned the pixels, and only the metadata is left to follow.
+            # The decoder has already rotated the pixels, so only the metadata needs updating.
             frame.metadata, frame.orientation = after_rotation(frame.metadata, swaps_axes(frame.orientation)), 1
     return picture
 
@@ -78,7 +78,7 @@ def _decoded(file: IO[bytes], lazy: bool) -> Picture:
 
 
 def _orientation(metadata: Metadata) -> int:
-    # Maps are read as they are stored, since their position counts in those pixels.
+    # A georeferenced image is never rotated, since its georeference refers to the stored pixels.
     if metadata.tags.keys() & calibration.GEO_TAGS or metadata.gml:
         return 1
     return orientation_of(exif.value_of(metadata.tags, Base.Orientation), metadata.xmp)

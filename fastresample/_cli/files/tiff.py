@@ -1,4 +1,4 @@
-"""A TIFF's pages, of any sample type and any bands."""
+"""Reads and writes TIFF pages of any dtype and any number of bands."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _LOSSLESS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSIO
 _PREDICTORS = {"u": PREDICTOR.HORIZONTAL, "i": PREDICTOR.HORIZONTAL, "f": PREDICTOR.FLOATINGPOINT}
 # A classic TIFF's offsets have 32 bits, and compression may grow noise a little.
 _MAX_CLASSIC_BYTES = 2_500_000_000
-# tifffile writes no nested directories, so unused codes hold their places in the sorted tags.
+# tifffile cannot write nested directories, so unused codes reserve their places among the sorted tags.
 _PLACEHOLDERS = {IFD.Exif: IFD.Exif + 1, IFD.GPSInfo: IFD.GPSInfo + 1}
 
 
@@ -35,7 +35,7 @@ def read(file: IO[bytes]) -> Picture:
         frame_pages, pages = list(tiff_pixels.frame_pages(tiff)), list(tiff_pixels.pages(tiff))
         masks = {page.shaped[2:4]: page for page in pages if page.is_mask and not page.is_reduced}
         *earlier, last = (page for page in pages if len(page.treeindex) == 1)
-        # The pages stop at a link that leads to no page, or to an earlier one.
+        # If the last page still has a link, that link is broken or leads back to an earlier page.
         is_truncated = _has_link(tiff, last)
         stack = None if earlier or is_truncated else _stack(tiff)
         picture = Picture("TIFF", [])
@@ -66,7 +66,7 @@ def _has_link(tiff: tifffile.TiffFile, page: Any) -> bool:
 
 
 def _stack(tiff: tifffile.TiffFile) -> Any:
-    """The planes that a file's only page stands for, if it is the first of several."""
+    """Returns the stack of planes that a file's only page describes, as in ImageJ's large files, or None."""
     if not ((tiff.is_imagej or tiff.is_shaped or tiff.is_stk) and tiff.series[0].is_truncated):
         return None
     check_size(tiff.series[0].size // tiff.pages.first.samplesperpixel, tiff.series[0].nbytes)
@@ -77,7 +77,7 @@ def _frame(page: Any, raster: Raster, metadata: Metadata) -> Frame:
     frame, pixels = pillow.frame_of(raster, metadata), raster.pixels
     frame.encoding = {name: getattr(page, name) for name in ("compression", "predictor", "planarconfig", "tile")}
     if frame.colours == "P" and page.parent.is_imagej:
-        # These are measurements, which ImageJ only shows in colour.
+        # The samples are measurements, and ImageJ uses the palette only to display them.
         frame.colours, frame.palette, frame.encoding["colormap"] = "L", None, page.colormap
     elif pixels.dtype == bool:
         frame.pixels, frame.is_bilevel = pixels * np.uint8(255), True
@@ -100,7 +100,7 @@ def _nodata(page: Any, frame: Frame) -> float | None:
         return None
     if dtype.kind != "f":
         return int(value) if np.iinfo(dtype).min <= value <= np.iinfo(dtype).max and value == int(value) else None
-    # The type's extremes are often written with too few digits.
+    # The dtype's largest and smallest values are often written with too few digits.
     largest = float(np.finfo(dtype).max)
     if math.isclose(abs(value), largest, rel_tol=1e-5):
         return math.copysign(largest, value)
@@ -108,7 +108,7 @@ def _nodata(page: Any, frame: Frame) -> float | None:
 
 
 def _masked(frame: Frame, mask: NDArray[Any]) -> Frame:
-    """GDAL's mask says which pixels have values, as opacity does."""
+    """Adds GDAL's mask, which marks the valid pixels, as an alpha band."""
     if frame.alpha_band is not None:
         return frame
     pixels = np.dstack([frame.pixels, (mask.reshape(frame.size) > 0) * frame.pixels.dtype.type(frame.full_scale)])
@@ -212,7 +212,7 @@ def _tag_options(frame: Frame) -> dict[str, Any]:
     entries: list[Any] = [_entry(code, *tag) for code, tag in tags.items() if code not in exif.RESOLUTION]
     if metadata.xmp:
         entries.append(_entry(Base.XMLPacket, TiffTags.BYTE, metadata.xmp))
-    # IPTC is by custom a list of 4-byte numbers.
+    # By convention, IPTC is stored as a list of 4-byte integers.
     if records := np.frombuffer(metadata.iptc + bytes(-len(metadata.iptc) % 4), "<u4").tolist():
         entries.append(_entry(Base.IPTCNAA, TiffTags.LONG, tuple(records)))
     if frame.nodata is not None:
@@ -222,7 +222,7 @@ def _tag_options(frame: Frame) -> dict[str, Any]:
     imagej = frame.encoding.get("imagej", {}) | ({"Info": metadata.imagej_info} if metadata.imagej_info else {})
     if imagej and calibration.describes_layout(tags):
         entries += tifffile.imagej_metadata_tag(imagej, "<")
-    # EXIF data may hold its own copy of a block, which gives way.
+    # If the EXIF tags hold their own copy of a block, the later entry replaces it.
     return options | {"extratags": list({entry[0]: entry for entry in entries}.values())}
 
 
@@ -231,7 +231,7 @@ def _has_resolution(tags: Tags) -> bool:
 
 
 def _entry(code: int, kind: int, value: Any) -> tuple[int, int, int, Any, bool]:
-    """As tifffile takes a tag. It is for this page alone."""
+    """Returns a tag in the form of tifffile's `extratags`, for this page only."""
     if code in exif.NESTED:
         return _PLACEHOLDERS[IFD(code)], TiffTags.LONG, 1, 0, True
     values: Any = value if isinstance(value, (tuple, bytes)) else (value,)

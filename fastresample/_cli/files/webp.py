@@ -1,4 +1,4 @@
-"""WebP."""
+"""Reads and writes WebP."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ def read(image: Image.Image, content: bytes) -> Picture:
     picture = pillow.read(Image.open(io.BytesIO(_with_alpha_flag(content))) if is_animated else image)
     if is_animated and all(frame.pixels[..., 3].min() == 255 for frame in picture.frames):
         picture.frames = [fitting.to_mode(frame, "RGB") for frame in picture.frames]
-    # Pillow does not say which of the two codecs it used.
+    # Pillow does not say whether the file is lossy or lossless.
     kinds = [kind for kind, _ in chunks(content[12 : 8 + int.from_bytes(content[4:8], "little")])]
     picture.frames[0].encoding["is_lossless"] = b"VP8L" in kinds and b"VP8 " not in kinds
     return picture
 
 
 def chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each chunk's type and data, with those inside a frame of an animation. Bytes that are left over have no type."""
+    """Yields each chunk's type and data, including those inside frames. Leftover bytes get an empty type."""
     start = 0
     while start + 8 <= len(content):
         kind, length = struct.unpack_from("<4sI", content, start)
@@ -45,5 +45,5 @@ def encode(frames: list[Frame], num_plays: int, quality: int) -> bytes:
 
 
 def _with_alpha_flag(content: bytes) -> bytes:
-    """libwebp leaves this flag out if only the canvas around the frames is clear, and readers then make that black."""
+    """libwebp omits this flag if only the canvas is transparent, and readers then show the canvas as black."""
     return content[:20] + bytes([content[20] | _HAS_ALPHA]) + content[21:] if content[12:16] == b"VP8X" else content

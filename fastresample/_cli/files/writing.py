@@ -26,7 +26,7 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
     frames = fitted(picture, target, notes)
     if max(max(frame.size) for frame in frames) > (max_side := _MAX_SIDE.get(target.name, math.inf)):
         raise ValueError(f"{target} holds sides of up to {max_side} pixels: choose a smaller size, or write a .png")
-    # A WebP that says so only in its EXIF data looks the same as before.
+    # A WebP source has its pixel aspect ratio only in EXIF, which viewers ignore, so it looks as it did.
     if _loses_pixel_shape(frames[0], target) and not picture.format == target.name == "WEBP":
         notes.append(f"{target} cannot say that its pixels are not square, so the picture will look stretched")
     for index in range(len(frames) if target.name == "TIFF" else 1):

@@ -11,7 +11,7 @@ from xml.sax.saxutils import escape, quoteattr
 #: Takes a property's name and its text, and gives the new text, or None to remove the property.
 Edit = Callable[[str, str], str | None]
 
-# A packet chooses its own prefixes, so names are given the usual prefix of their namespace, or an empty one.
+# A packet chooses its own prefixes, so each name is given its namespace's usual prefix, or an empty one.
 _PREFIXES = {
     "adobe:ns:meta": "x",
     "http://www.w3.org/1999/02/22-rdf-syntax-ns": "rdf",
@@ -48,7 +48,7 @@ def is_readable(packet: bytes) -> bool:
         raise ValueError
 
     parser = expat.ParserCreate()
-    # Entities could swell a small packet, and XMP has none.
+    # Entities could expand a small packet enormously, and XMP never needs them.
     parser.EntityDeclHandler = refuse
     try:
         parser.Parse(packet, True)
@@ -58,12 +58,12 @@ def is_readable(packet: bytes) -> bool:
 
 
 def properties(packet: bytes) -> list[tuple[str, str]]:
-    """The name and the text of each element and attribute."""
+    """Returns the name and the text of each element and attribute."""
     return [(_name(node), _text(node)) for node in _nodes(minidom.parseString(packet))] if packet else []
 
 
 def edited(packet: bytes, edit: Edit, keeps_comments: bool = True) -> bytes:
-    """The very same bytes if nothing changes, and none if the root is removed."""
+    """Returns the original bytes if nothing changes, and empty bytes if the root is removed."""
     if not packet:
         return packet
     document = minidom.parseString(packet)
@@ -82,7 +82,7 @@ def edited(packet: bytes, edit: Edit, keeps_comments: bool = True) -> bytes:
         return b""
     if _serialised(document, keeps_comments) == before:
         return packet
-    # A namespace that is only declared still announces its feature to some readers.
+    # Some readers detect a feature from its namespace declaration alone, so unused ones are removed.
     used = {node.namespaceURI for node in _nodes(document)}
     for element in document.getElementsByTagName("*"):
         for name, namespace in element.attributes.items():
@@ -93,7 +93,7 @@ def edited(packet: bytes, edit: Edit, keeps_comments: bool = True) -> bytes:
 
 
 def _nodes(parent: Any) -> Iterator[Any]:
-    """Elements and attributes in the document's order, but for those in an element that is removed meanwhile."""
+    """Yields elements and attributes in document order. It skips the contents of an element that gets removed."""
     for element in [child for child in parent.childNodes if isinstance(child, minidom.Element)]:
         yield element
         if element.parentNode:
@@ -110,7 +110,7 @@ def _text(node: Any) -> str:
 
 
 def _serialised(node: Any, keeps_comments: bool = True) -> str:
-    """minidom writes line breaks and tabs in attributes as they are, and a parser then reads them as spaces."""
+    """Replaces `toxml`, which leaves line breaks and tabs in attributes unescaped, so that they turn into spaces."""
     if isinstance(node, minidom.Text):
         return escape(node.data, {"\r": "&#13;"})
     if not isinstance(node, (minidom.Document, minidom.Element)):

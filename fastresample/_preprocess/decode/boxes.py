@@ -1,4 +1,4 @@
-"""The boxes that AVIF and JPEG 2000 files are made of, for the metadata that their codecs pass over."""
+"""Parses and builds the boxes of AVIF and JPEG 2000 files, for the metadata that their codecs ignore."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ Box = tuple[bytes, bytes]
 
 
 def spans(content: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """Each box's type, and where its content starts and ends."""
+    """Yields each box's type, and the start and end offsets of its content."""
     start = 0
     while start + 8 <= len(content):
         length, kind = struct.unpack_from(">I4s", content, start)
@@ -20,7 +20,7 @@ def spans(content: bytes) -> Iterator[tuple[bytes, int, int]]:
 
 
 def split(content: bytes) -> list[Box]:
-    """Each box's type and content."""
+    """Returns each box's type and content."""
     return [(kind, content[start:end]) for kind, start, end in spans(content)]
 
 
@@ -29,12 +29,12 @@ def join(boxes: list[Box]) -> bytes:
 
 
 def find(content: bytes, kind: bytes) -> bytes:
-    """The content of the first box of that type, or nothing."""
+    """Returns the content of the first box of that type, or empty bytes."""
     return next((found for other, found in split(content) if other == kind), b"")
 
 
 class Tree:
-    """A box whose content can be changed at any depth. `nested` gives the bytes that a type has before its boxes."""
+    """An editable tree of boxes. `nested` maps each container type to the length of its header."""
 
     def __init__(self, kind: bytes, content: bytes, nested: Mapping[bytes, int] | None = None) -> None:
         length = (nested or {}).get(kind, len(content))
@@ -42,7 +42,7 @@ class Tree:
         self.boxes = [Tree(*box, nested) for box in split(content[length:])]
 
     def all(self, kind: bytes) -> list[Tree]:
-        """In the order of the file."""
+        """Returns all boxes of that type at any depth, in file order."""
         return [found for box in self.boxes for found in [box] * (box.kind == kind) + box.all(kind)]
 
     def content(self) -> bytes:

@@ -1,6 +1,6 @@
-"""The samples of the files that Pillow would rescale, cut to 8 bits or refuse.
+"""Decodes the files whose samples Pillow would rescale, cut to 8 bits or refuse.
 
-Each decoder takes Pillow's unloaded image and the file's content, and gives None where Pillow's pixels are the samples.
+Each decoder takes Pillow's unloaded image and the file's bytes. It returns None if Pillow decodes the file exactly.
 imagecodecs and pillow-heif are imported only when a file needs them, since that takes longer than resizing a photo.
 """
 
@@ -24,7 +24,7 @@ from .raster import Raster, check_size
 NOT_IMAGES = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "PDF", "WMF")
 PNG_SIGNATURE, JPEG2000_CODESTREAM, SGI_HEADER_BYTES = b"\x89PNG\r\n\x1a\n", b"\xff\x4f\xff\x51", 512
 PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"acTL", b"fcTL", b"fdAT")
-# ImageMagick's way to store another format's block in a PNG, in hexadecimal after three lines.
+# ImageMagick stores other formats' blocks in text chunks with this prefix, as hex after three header lines.
 PNG_RAW, PNG_XMP = "Raw profile type ", "XML:com.adobe.xmp"
 _SGI_LOW_BYTES = {"L": "L;16", "RGB": "RGB;16L", "RGBA": "RGBA;16L"}
 _AVIF_HIGH_DEPTH, _AVIF_TWELVE_BITS = 0x40, 0x20
@@ -32,7 +32,7 @@ _AVIF_HIGH_DEPTH, _AVIF_TWELVE_BITS = 0x40, 0x20
 
 @contextmanager
 def as_os_errors() -> Iterator[None]:
-    """One kind of error for whatever a decoder finds wrong."""
+    """Converts the many exception types of the decoders to OSError."""
     try:
         yield
     except UnidentifiedImageError:
@@ -42,12 +42,12 @@ def as_os_errors() -> Iterator[None]:
     except (OSError, MemoryError):
         raise
     except Exception as error:
-        # Decoders report damage by many types: SyntaxError, EOFError, struct.error, ...
+        # Decoders report damage as SyntaxError, EOFError, struct.error and more.
         raise OSError(f"cannot be decoded: {error}") from error
 
 
 def png_chunks(content: bytes) -> list[tuple[bytes, bytes, bytes]]:
-    """Each chunk's type, its data, and all of its bytes."""
+    """Returns each chunk's type, its data, and all of its bytes."""
     chunks, start, kind = [], len(PNG_SIGNATURE), b""
     while start + 8 <= len(content) and kind != b"IEND":
         length, kind = struct.unpack_from(">I4s", content, start)
@@ -58,12 +58,12 @@ def png_chunks(content: bytes) -> list[tuple[bytes, bytes, bytes]]:
 
 
 def stripped_png(chunks: list[tuple[bytes, bytes, bytes]]) -> bytes:
-    """Codecs see only the chunks that make the pixels, so that no other can cost the picture."""
+    """Keeps only the chunks that define the pixels, so that bad metadata cannot make a codec fail."""
     return b"".join([PNG_SIGNATURE, *[whole for kind, _, whole in chunks if kind in PNG_PIXEL_CHUNKS]])
 
 
 def png_text(kind: bytes, data: bytes) -> tuple[str, str]:
-    """The keyword and text of a tEXt, zTXt or iTXt chunk."""
+    """Returns the keyword and text of a tEXt, zTXt or iTXt chunk."""
     stream = PngImagePlugin.PngStream(io.BytesIO(data))
     stream.call(kind, 0, len(data))
     ((keyword, text),) = stream.im_text.items()
@@ -71,7 +71,7 @@ def png_text(kind: bytes, data: bytes) -> tuple[str, str]:
 
 
 def png_block(keyword: str, text: str) -> tuple[str, bytes]:
-    """The name and bytes of the block that a text chunk holds, such as "exif" or "xmp". Plain text has no name."""
+    """Returns the name ("exif", "xmp", ...) and bytes of the block in a text chunk. Plain text has an empty name."""
     if not keyword.startswith(PNG_RAW):
         return ("xmp", text.encode()) if keyword == PNG_XMP else ("", b"")
     name, block = keyword.removeprefix(PNG_RAW).lower(), bytes.fromhex(text.split("\n", 3)[3])
@@ -81,7 +81,7 @@ def png_block(keyword: str, text: str) -> tuple[str, bytes]:
 
 
 def png(image: Image.Image, content: bytes) -> Raster | None:
-    """For the content that `stripped_png` gives."""
+    """`content` must come from `stripped_png`."""
     bits, colour_key = content[24], image.info.get("transparency")
     if image.mode.startswith("I") or (image.mode == "L" and bits < 8):
         max_value = 2**bits - 1
@@ -115,7 +115,7 @@ def sgi(image: Image.Image, content: bytes) -> Raster | None:
     if sample_bytes == 1:
         return None
     if is_compressed:
-        # Pillow decodes one byte of each sample at a time.
+        # Pillow keeps only one byte of each sample, so the file is decoded again for the low bytes.
         low: Any = Image.open(io.BytesIO(content))
         low.tile = [tile._replace(args=(_SGI_LOW_BYTES[low.mode], *tile.args[1:])) for tile in low.tile]
         return Raster.of(np.asarray(image, np.uint16) << 8 | np.asarray(low))
@@ -140,7 +140,7 @@ def avif_properties(content: bytes) -> list[boxes.Box]:
 
 
 def avif(image: Image.Image, content: bytes, index: int | None = 0) -> Raster | None:
-    """With no `index`, all frames, one below the other."""
+    """If `index` is None, all frames are decoded and stacked vertically."""
     flags = next((data[2] for kind, data in avif_properties(content) if kind == b"av1C"), 0)
     if not flags & _AVIF_HIGH_DEPTH:
         return None
@@ -152,7 +152,7 @@ def avif(image: Image.Image, content: bytes, index: int | None = 0) -> Raster | 
 
 
 def avif_crop(image: Image.Image, content: bytes) -> tuple[slice, slice]:
-    """A clean aperture is four fractions: its width and height, and how far its centre is from the picture's."""
+    """Returns the clean aperture, which is stored as four fractions: width, height, and the centre's offsets."""
     width, height, x_offset, y_offset = *image.size, 0, 0
     if aperture := dict(avif_properties(content)).get(b"clap"):
         width, height, x_offset, y_offset = (top / bottom for top, bottom in struct.iter_unpack(">iI", aperture))
@@ -164,7 +164,7 @@ def avif_crop(image: Image.Image, content: bytes) -> tuple[slice, slice]:
 
 
 def is_heic(start: bytes) -> bool:
-    """By the brands in its first box, some of which AVIF has too."""
+    """Checks the brands in the ftyp box. AVIF shares some of them, so it is ruled out."""
     brands = start[8 : int.from_bytes(start[:4])] if start[4:8] == b"ftyp" else b""
     return bool(re.match(rb"he[iv].|m[is]f1", brands)) and not re.search(rb"avi[fs]", brands)
 
@@ -179,10 +179,10 @@ def open_heic(content: bytes) -> Any:
 
 
 def heic(file: Any) -> Raster:
-    """The primary image."""
+    """Decodes the primary image."""
     return Raster.of(np.array(file), 2 ** file.info["bit_depth"] - 1, is_premultiplied=file.premultiplied_alpha)
 
 
-#: By Pillow's names for the formats.
+#: The keys are Pillow's names for the formats.
 BY_FORMAT: dict[str | None, Callable[[Image.Image, bytes], Raster | None]]
 BY_FORMAT = {"AVIF": avif, "JPEG2000": jpeg2000, "PNG": png, "PPM": netpbm, "SGI": sgi}

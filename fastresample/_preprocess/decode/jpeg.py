@@ -1,4 +1,4 @@
-"""The pixels of a JPEG, whole or at a fraction of their size."""
+"""Decodes a JPEG at full or reduced scale."""
 
 from __future__ import annotations
 
@@ -19,18 +19,18 @@ from .orientation import ORIENTATIONS, swaps_axes, upright_view
 
 SIGNATURE, XMP = b"\xff\xd8\xff", b"http://ns.adobe.com/xap/1.0/\0"
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
-# libjpeg decodes each block of this side to 8, 4, 2 or 1 samples.
+# libjpeg can decode each 8 x 8 block to a side of 8, 4, 2 or 1 samples.
 _BLOCK = 8
 _MARKER = re.compile(rb"\xff[^\0\xff]")
 _SOI, _EOI, _SOS, _APP1, _RST = 0xD8, 0xD9, 0xDA, 0xE1, range(0xD0, 0xD8)
 _WITHOUT_LENGTH = {0x01, *_RST, _SOI, _EOI}
-# The start-of-frame markers. Their low two bits give the process, and the bit of 8 means arithmetic coding.
+# These are the start-of-frame markers. The low two bits give the process, and bit 3 means arithmetic coding.
 _SOF = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _PROGRESSIVE, _LOSSLESS, _ARITHMETIC = 2, 3, 8
-# libjpeg's warnings that pixels are missing or wrong. Its others are about habits of cameras and editors.
+# These libjpeg warnings mean that pixels are missing or wrong. The others are about harmless quirks.
 _DAMAGE = re.compile("premature end of data|bad (huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _DAMAGED = "cannot be decoded, since it is truncated or damaged"
-# Long Huffman codes are mostly ones, and rarely mean that a block stays as it is.
+# Bytes that are mostly ones decode as long Huffman codes, which almost always change a block.
 _FILLER = bytes(range(245, 21, -14))
 
 Box = tuple[tuple[float, float], tuple[float, float]]
@@ -40,9 +40,9 @@ Marker = tuple[int, int, int]
 
 class Jpeg(NamedTuple):
     content: bytes
-    #: As it is stored.
+    #: The stored (height, width), before any orientation is applied.
     size: tuple[int, int]
-    #: As Pillow names it.
+    #: Pillow's name for the mode.
     mode: str
     #: The code of its start-of-frame marker.
     sof: int
@@ -69,11 +69,11 @@ class Jpeg(NamedTuple):
 
     @property
     def is_reducible(self) -> bool:
-        """Only DCT frames are. Asked to reduce a lossless one, libjpeg writes past the end of the result."""
+        """Only DCT frames can be reduced. Asked to reduce a lossless frame, libjpeg overruns its output buffer."""
         return self.sof & 3 != _LOSSLESS
 
     def decode(self, orientation: int, reduction: int = 1) -> tuple[NDArray[np.uint8], Box]:
-        """Upright pixels, and the box in them that the picture covers: a reduced one ends within a sample."""
+        """Returns upright pixels and the box that the image covers in them, which is fractional if it is reduced."""
         reduction = reduction if self.is_reducible else 1
         height, width = -(-self.size[0] // reduction), -(-self.size[1] // reduction)
         pixels = self._stored(reduction, height, width)
@@ -93,7 +93,7 @@ class Jpeg(NamedTuple):
             return ~pixels if self.mode == "CMYK" else pixels
         except ValueError as error:
             warning = str(error)
-        # simplejpeg stops at the first warning, and at rare ratios of subsampling. Pillow reads on, and tells of none.
+        # simplejpeg fails on any warning and on rare subsampling ratios. Pillow decodes those, but hides damage.
         if ImageFile.LOAD_TRUNCATED_IMAGES:
             return self._by_pillow(self.content, reduction)
         markers = _markers(self.content, _EOI)
@@ -118,8 +118,8 @@ class Jpeg(NamedTuple):
         return np.atleast_3d(np.asarray(image))
 
     def _has_every_scan(self, markers: list[Marker]) -> bool:
-        """For a file with no end marker. libjpeg is silent about whole scans that are missing."""
-        # Arithmetic data may end anywhere, and a download that failed may end in zeros, which decode without fault.
+        """Checks a file that has no end marker, since libjpeg does not warn when whole scans are missing."""
+        # Arithmetic data may end anywhere, and a failed download may end in zeros. Both decode without a warning.
         if self.sof & _ARITHMETIC or markers[-1][2] >= len(self.content) or self.content.endswith(bytes(256)):
             return False
         coefficients = 0
@@ -131,7 +131,7 @@ class Jpeg(NamedTuple):
 
 
 def _markers(content: bytes, last: int) -> list[Marker]:
-    """Up to the first with the code `last`, or to the end of the image."""
+    """Lists the markers up to the first with the code `last`, or to the end of the image."""
     markers, code, end = [], _SOI, 0
     while code != last and code != _EOI and (found := _MARKER.search(content, end)):
         start, end = found.span()
@@ -142,7 +142,7 @@ def _markers(content: bytes, last: int) -> list[Marker]:
 
 
 def _with_filler(content: bytes, markers: list[Marker]) -> bytes:
-    """With filler after each restart interval, and spare intervals after each scan."""
+    """Inserts filler after each restart interval, and spare intervals after each scan."""
     spare = b"".join(bytes([0xFF, code]) + _FILLER for code in _RST)
     parts, done = [], 0
     for (previous, _, _), (code, start, _) in itertools.pairwise(markers):
@@ -153,6 +153,6 @@ def _with_filler(content: bytes, markers: list[Marker]) -> bytes:
 
 
 def reduction_for(size: Sequence[int], resized: Sequence[int]) -> int:
-    """The most that a picture may be reduced by, to leave twice the `resized` lengths and at least a block."""
+    """Returns the largest reduction that leaves at least twice the `resized` lengths, and at least one block."""
     spare = min(length // max(2 * wanted, _BLOCK) for length, wanted in zip(size, resized, strict=True))
     return next((reduction for reduction in (8, 4, 2) if reduction <= spare), 1)

@@ -1,4 +1,4 @@
-"""EXIF's eight orientations."""
+"""Reads and applies EXIF's eight orientations."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from numpy.typing import NDArray
 
-#: Whether the stored rows and columns are reversed, and whether they then change places.
+#: Each entry says whether to flip the rows, whether to flip the columns, and whether to transpose after that.
 ORIENTATIONS = {
     1: (False, False, False),
     2: (False, True, False),
@@ -23,18 +23,18 @@ _RDF, _PROPERTY = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}RDF", "{http://n
 
 
 def orientation_of(tag: Any, xmp: bytes | str | None) -> int:
-    """By the value of the EXIF tag, or where there is none, by the XMP packet."""
+    """Returns the orientation in the EXIF tag's value, or in the XMP packet if there is no tag."""
     if tag is not None:
         return next((number for number in ORIENTATIONS if isinstance(tag, Real) and tag == number), 1)
     xmp = xmp.encode() if isinstance(xmp, str) else xmp
-    # Entities could swell a small packet, and XMP has none.
+    # Entities could expand a small packet enormously, and XMP never needs them.
     if not isinstance(xmp, bytes) or b"Orientation" not in xmp or b"<!ENTITY" in xmp:
         return 1
     try:
         root = ElementTree.fromstring(xmp.strip(b"\0 \t\r\n"))
     except (ElementTree.ParseError, LookupError, ValueError):
         return 1
-    # Descriptions that lie deeper are of other pictures, such as those that this one was made from.
+    # Nested descriptions belong to other images, such as those that this one was made from.
     for description in next(root.iter(_RDF), [root]):
         text = (description.get(_PROPERTY) or description.findtext(_PROPERTY) or "").strip()
         if text in map(str, ORIENTATIONS):

@@ -1,4 +1,4 @@
-"""A file's samples as it stores them, and the 8-bit pixels that they stand for."""
+"""Holds a file's samples as they are stored, and converts them to 8-bit pixels."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-#: Of all of a file's frames together.
+#: These limits apply to all of a file's frames together.
 MAX_PIXELS, MAX_BYTES = 500_000_000, 8 << 30
 COLOUR_BANDS = {"L": 1, "P": 1, "RGB": 3, "LAB": 3, "CMYK": 4}
 
@@ -18,9 +18,9 @@ COLOUR_BANDS = {"L": 1, "P": 1, "RGB": 3, "LAB": 3, "CMYK": 4}
 class Raster:
     #: Height x width x bands: the colours first, then any others.
     pixels: NDArray[Any]
-    #: A key of `COLOUR_BANDS`. "P" is indices into `palette`. LAB has its a and b about the middle of the range.
+    #: A key of `COLOUR_BANDS`. "P" means indices into `palette`. In LAB, a and b are centred on mid-range.
     colours: str
-    #: The largest sample, where that is less than the type's.
+    #: The largest possible sample, if that is less than the dtype's maximum.
     max_value: int | None = None
     alpha_band: int | None = None
     is_premultiplied: bool = False
@@ -33,13 +33,13 @@ class Raster:
 
     @classmethod
     def of(cls, pixels: NDArray[Any], max_value: int | None = None, **fields: Any) -> Self:
-        """Grey or RGB, with alpha if there is one more band."""
+        """Infers grey or RGB from the number of bands. A second or fourth band is alpha."""
         pixels = np.atleast_3d(pixels)
         bands, max_value = pixels.shape[2], None if max_value == 256**pixels.itemsize - 1 else max_value
         return cls(pixels, "L" if bands < 3 else "RGB", max_value, None if bands % 2 else bands - 1, **fields)
 
     def to_8_bits(self) -> NDArray[np.uint8]:
-        """Grey or RGB, and then any straight alpha. Samples of 8 bits give what Pillow makes of them."""
+        """Returns grey or RGB, followed by any straight alpha. For 8-bit samples, the result matches Pillow's."""
         pixels, count = self.pixels, COLOUR_BANDS[self.colours]
         if pixels.dtype.kind not in "bu" or (self.max_value or 256**pixels.itemsize - 1) > 65535:
             raise ValueError(f"its samples are {pixels.dtype}, whose range is not known: scale them to a uint8 array")

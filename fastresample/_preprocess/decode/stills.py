@@ -1,4 +1,4 @@
-"""The first picture in a file, as 8-bit pixels or as the samples that it stores."""
+"""Decodes the first frame of a file, as 8-bit pixels or as the stored samples."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from .raster import Raster, check_size
 
 Source = bytes | str | os.PathLike[str]
 
-# Most JPEGs' headers end within this.
+# Most JPEG headers end within this many bytes.
 _START_BYTES = 1 << 16
 _TIFF_SIGNATURES = tuple(PREFIXES)
 _TRANSPOSES = {
@@ -39,10 +39,10 @@ _TRANSPOSES = {
 
 
 class Still(NamedTuple):
-    """A file of which only the header has been read. Any fault in the file is an OSError or a ValueError."""
+    """A file whose header has been read, but not its pixels. A bad file raises OSError or ValueError."""
 
     source: Source
-    #: "JPEG", "TIFF", "HEIC", or None for what Pillow opens.
+    #: "JPEG", "TIFF", "HEIC", or None for the formats that Pillow opens.
     format: str | None
     stored_size: tuple[int, int]
     orientation: int
@@ -54,7 +54,7 @@ class Still(NamedTuple):
         return (width, height) if swaps_axes(self.orientation) else (height, width)
 
     def pixels(self, reduction: int = 1) -> tuple[NDArray[np.uint8] | Image.Image, tuple[float, float]]:
-        """Upright, and where the picture starts in them. An array is grey or RGB, and then any alpha."""
+        """Returns upright pixels and the image's origin in them. An array is grey or RGB, followed by any alpha."""
         with _opened(self.source) as file, decoders.as_os_errors():
             if self.format == "JPEG":
                 pixels, ((top, _), (left, _)) = self._jpeg(file).decode(self.orientation, reduction)
@@ -67,7 +67,7 @@ class Still(NamedTuple):
                 decoded = Image.open(file, formats=_formats(len(Image.ID)))
                 decoded.load()
                 if self.format == "TIFF":
-                    # Pillow has turned it.
+                    # Pillow has already applied the orientation.
                     self._check(decoded.size[::-1], self.size)
                     return decoded, (0, 0)
         if isinstance(decoded, Raster):
@@ -77,7 +77,7 @@ class Still(NamedTuple):
         return decoded if self.orientation == 1 else decoded.transpose(_TRANSPOSES[self.orientation]), (0, 0)
 
     def samples(self) -> NDArray[Any]:
-        """Upright, height x width x bands, with no scaling and no palette applied."""
+        """Returns upright (H, W, bands) samples, with no scaling and no palette applied."""
         with _opened(self.source) as file, decoders.as_os_errors():
             if self.format == "JPEG":
                 return self._jpeg(file).decode(self.orientation)[0]
@@ -121,7 +121,7 @@ class Still(NamedTuple):
 
 
 def inspect(source: Source, upright: bool) -> Still:
-    """A TIFF or HEIC is upright regardless, as it is in Pillow."""
+    """Reads the header. As in Pillow, a TIFF or HEIC is made upright even if `upright` is false."""
     with _opened(source) as file, decoders.as_os_errors():
         start = source if isinstance(source, bytes) else file.read(_START_BYTES)
         if start.startswith(jpeg_pixels.SIGNATURE):
@@ -162,7 +162,7 @@ def _inspect_tiff(source: Source, file: IO[bytes]) -> Still:
 
 
 def _checked_size(height: int, width: int) -> tuple[int, int]:
-    """Pillow refuses twice its `MAX_IMAGE_PIXELS`, and that guard also holds for the files that it does not open."""
+    """Applies Pillow's limit, which is twice `MAX_IMAGE_PIXELS`, to the files that Pillow does not open."""
     if Image.MAX_IMAGE_PIXELS and height * width > 2 * Image.MAX_IMAGE_PIXELS:
         raise ValueError(f"it has {height * width} pixels, past the limit of twice PIL.Image.MAX_IMAGE_PIXELS")
     return height, width
@@ -180,7 +180,7 @@ def _header(file: IO[bytes]) -> Image.Image:
 
 @cache
 def _formats(registered: int) -> tuple[str, ...]:
-    """Decoding the others would run another program. A plugin that is registered later counts too."""
+    """Lists the formats that need no external program. `registered` renews the cache when a plugin is added."""
     Image.init()
     return tuple(name for name in Image.ID if name not in decoders.NOT_IMAGES)
 

@@ -1,4 +1,4 @@
-"""The pages of a TIFF and their samples, of any type and any bands."""
+"""Decodes TIFF pages of any dtype and any number of bands."""
 
 from __future__ import annotations
 
@@ -26,17 +26,17 @@ _COLOURS = {
     PHOTOMETRIC.SEPARATED: "CMYK",
 }
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
-# libtiff takes a whole file, which is read once for all of its pages.
+# libtiff needs the whole file's bytes, so they are read once and shared by its pages.
 _CONTENTS: WeakKeyDictionary[tifffile.TiffFile, bytes] = WeakKeyDictionary()
 
 
 def opened(file: IO[bytes]) -> tifffile.TiffFile:
-    # Each page is taken as it is, and not as part of a series that may lie in other files.
+    # These flags make tifffile read each page by itself, not as part of a series that may span other files.
     return tifffile.TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False)
 
 
 def pages(tiff: tifffile.TiffFile) -> Iterator[Any]:
-    """Each page once. Links may run in a circle, which tifffile follows for ever, as does `len(tiff.pages)`."""
+    """Yields each page once. tifffile, including `len(tiff.pages)`, would follow circular links for ever."""
     seen: set[int] = set()
 
     def unseen(chain: Any) -> Iterator[Any]:
@@ -52,7 +52,7 @@ def pages(tiff: tifffile.TiffFile) -> Iterator[Any]:
 
 
 def frame_pages(tiff: tifffile.TiffFile) -> Iterator[Any]:
-    """The pages that are neither a mask nor a smaller copy of another, or else the largest."""
+    """Yields the pages that are neither masks nor reduced copies, or the largest page if there are none."""
     others, pixels, nbytes = [], 0, 0
     for page in pages(tiff):
         if page.is_reduced or page.is_mask:
@@ -69,7 +69,7 @@ def frame_pages(tiff: tifffile.TiffFile) -> Iterator[Any]:
 
 
 def rasters(page: Any, stack: Any = None, threads: int | None = None) -> Iterator[Raster]:
-    """A page may be a volume, or stand for a whole `stack` that follows it."""
+    """Yields each plane of a page, which may be a volume or may describe a whole `stack`."""
     if page.photometric not in _COLOURS:
         kind = getattr(page.photometric, "name", page.photometric)
         raise ValueError(f"its samples are of the kind {kind}, such as a camera's raw data: develop it first")
@@ -84,7 +84,7 @@ def rasters(page: Any, stack: Any = None, threads: int | None = None) -> Iterato
 def _by_libtiff(page: Any) -> NDArray[Any]:
     """tifffile reads neither subsampled YCbCr nor old-style JPEG."""
     tiff = page.parent
-    # libtiff would fill in what it cannot decode, and say nothing.
+    # libtiff would silently fill in what it cannot decode, so the data is checked first.
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > tiff.filehandle.size:
         raise EOFError("it is truncated")
     if page.compression != COMPRESSION.OJPEG:
@@ -94,7 +94,7 @@ def _by_libtiff(page: Any) -> NDArray[Any]:
         tiff.filehandle.seek(0)
         _CONTENTS[tiff] = tiff.filehandle.read()
     pixels = imagecodecs.tiff_decode(_CONTENTS[tiff], page.index, asrgb=True)[..., :3]
-    # libtiff applies the mirroring in an orientation, so that is undone.
+    # libtiff applies the orientation's flips but not its transpose, so the flips are undone.
     orientation = page.tags.valueof("Orientation")
     return upright_view(pixels, (orientation - 1) % 4 + 1 if orientation in ORIENTATIONS else 1)
 
@@ -115,7 +115,7 @@ def _raster(page: Any, pixels: NDArray[Any]) -> Raster:
     elif page.photometric == PHOTOMETRIC.CIELAB:
         pixels = flip_lab_signs(pixels)
     raster = Raster(pixels, colours, max_value, palette=palette, is_inverted=page.photometric == PHOTOMETRIC.MINISWHITE)
-    # With no word on them, four samples of RGB are RGBA to libtiff too.
+    # libtiff also treats RGB with an undeclared fourth sample as RGBA.
     is_rgba = colours == "RGB" and pixels.shape[2] == 4
     for band, kind in enumerate(page.extrasamples or [EXTRASAMPLE.UNASSALPHA] * is_rgba, COLOUR_BANDS[colours]):
         if kind != EXTRASAMPLE.UNSPECIFIED and band < pixels.shape[2]:
@@ -124,7 +124,7 @@ def _raster(page: Any, pixels: NDArray[Any]) -> Raster:
 
 
 def flip_lab_signs(pixels: NDArray[Any]) -> NDArray[Any]:
-    """Between CIELAB's signed a and b, and those that lie about the middle of the range."""
+    """Converts CIELAB's a and b from signed to centred on mid-range, or back."""
     if pixels.dtype.kind != "u":
         return pixels
     swapped = pixels.copy()
