@@ -31,6 +31,8 @@ from .files.picture import Frame, Picture
 from .files.reading import read, upright
 from .files.writing import encode
 
+_Keywords = dict[str, Any]
+
 
 def convert(source: Path, target: Path, arguments: Namespace, threads: int | None) -> list[str] | None:
     """Returns a note for each thing that is lost, or None if an in-place resize would change nothing."""
@@ -77,9 +79,7 @@ def _may_reduce(arguments: Namespace) -> bool:
     return not (arguments.full_decode or is_ruled_out or _is_nearest(arguments))
 
 
-def _decoded(
-    frame: Frame, orientation: int, extent: dict[str, Any], geometry: Geometry
-) -> tuple[Frame, dict[str, Any]]:
+def _decoded(frame: Frame, orientation: int, extent: _Keywords, geometry: Geometry) -> tuple[Frame, _Keywords]:
     """Decodes a lazy JPEG upright, at the smallest scale that will do. Also returns `extent` for that scale."""
     assert frame.lazy_jpeg
     size = extent.get("size", geometry.size)
@@ -87,11 +87,9 @@ def _decoded(
     return replace(frame, pixels=pixels, lazy_jpeg=None), {"size": size, "box": box, "window": extent.get("window")}
 
 
-def _check_replacement(
-    path: Path, picture: Picture, file_format: Format, notes: list[str], keeps_metadata: bool
-) -> None:
-    if picture.format != file_format.name and {picture.format, file_format.name} != {"JPEG", "MPO"}:
-        reason = f"it is a {picture.format} file, but its suffix says {file_format}"
+def _check_replacement(path: Path, picture: Picture, target: Format, notes: list[str], keeps_metadata: bool) -> None:
+    if picture.format != target.name and {picture.format, target.name} != {"JPEG", "MPO"}:
+        reason = f"it is a {picture.format} file, but its suffix says {target}"
     elif path.is_symlink() or path.stat().st_nlink > 1:
         reason = "replacing it would break a link"
     elif notes:
@@ -103,15 +101,14 @@ def _check_replacement(
     raise ValueError(f"it is left as it is, since {reason}: choose another -o")
 
 
-def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
+def _extent(frame: Frame, arguments: Namespace) -> _Keywords:
     """Returns the `size`, `scale` and `window` keywords for `resize`."""
     max_scale = 1 if arguments.no_enlarge else math.inf
     if arguments.scale is not None:
         return {"scale": min(arguments.scale, max_scale)}
     if None not in arguments.size and not (arguments.fit or arguments.cover):
-        return {
-            "size": [min(wanted, length * max_scale) for wanted, length in zip(arguments.size, frame.size, strict=True)]
-        }
+        limits = [length * max_scale for length in frame.size]
+        return {"size": list(map(min, arguments.size, limits))}
     ratios = [wanted / length for wanted, length in zip(arguments.size, frame.size, strict=True) if wanted]
     ratio = min(max(ratios) if arguments.cover else min(ratios), max_scale)
     size = [max(round(length * ratio), 1) for length in frame.size]
@@ -121,7 +118,7 @@ def _extent(frame: Frame, arguments: Namespace) -> dict[str, Any]:
     return {"size": size, "window": [slice((whole - kept) // 2, (whole + kept) // 2) for whole, kept in sides]}
 
 
-def _geometry(frame: Frame, extent: dict[str, Any], arguments: Namespace, is_tiff: bool) -> Geometry:
+def _geometry(frame: Frame, extent: _Keywords, arguments: Namespace, is_tiff: bool) -> Geometry:
     options = {name: freeze(value) for name, value in ({"size": None} | extent | resize_options(arguments)).items()}
     with in_command_terms():
         request = Resize(**options).resolve(Source(frame.size, frame.pixels.dtype.name, frame.pixels.itemsize, (0, 1)))
@@ -136,7 +133,7 @@ def _is_nearest(arguments: Namespace) -> bool:
     return bool(arguments.method.lower().startswith("nearest"))
 
 
-def _resized(frame: Frame, arguments: Namespace, options: dict[str, Any]) -> Frame:
+def _resized(frame: Frame, arguments: Namespace, options: _Keywords) -> Frame:
     options = options | resize_options(arguments) | {"axes": "HWC"}
     if _is_nearest(arguments):
         return replace(frame, pixels=resize(frame.pixels, **options))
@@ -161,7 +158,7 @@ def _resized(frame: Frame, arguments: Namespace, options: dict[str, Any]) -> Fra
     return replace(frame, pixels=result[..., np.argsort(order)] if is_moved else result)
 
 
-def _resized_where_valid(frame: Frame, band: int, arguments: Namespace, options: dict[str, Any]) -> Frame:
+def _resized_where_valid(frame: Frame, band: int, arguments: Namespace, options: _Keywords) -> Frame:
     """Resizes a frame that has both alpha and nodata, by treating the nodata pixels as transparent."""
     is_missing = (frame.pixels == frame.nodata) | (frame.pixels != frame.pixels)
     pixels = np.where(np.delete(is_missing, band, 2).all(2, keepdims=True), 0, frame.pixels)
@@ -170,7 +167,7 @@ def _resized_where_valid(frame: Frame, band: int, arguments: Namespace, options:
     return replace(frame, pixels=result)
 
 
-def _within_range(pixels: NDArray[Any], max_value: int | None, options: dict[str, Any]) -> NDArray[Any]:
+def _within_range(pixels: NDArray[Any], max_value: int | None, options: _Keywords) -> NDArray[Any]:
     """Resizes and clips to `max_value`, since 10- and 12-bit samples do not fill their dtype."""
     result: NDArray[Any]
     if max_value and options["linear_light"]:
@@ -181,10 +178,8 @@ def _within_range(pixels: NDArray[Any], max_value: int | None, options: dict[str
 
 
 def _check_is_srgb(frame: Frame) -> None:
-    samples = frame.colours if frame.pixels.dtype.kind == "u" else frame.pixels.dtype.name
-    if samples not in ("L", "RGB") or frame.other_bands or frame.is_inverted or frame.is_premultiplied:
-        raise ValueError(
-            f"--linear-light is for sRGB, and this {samples} image has other samples: leave the option out"
-        )
+    mode = frame.colours if frame.pixels.dtype.kind == "u" else frame.pixels.dtype.name
+    if mode not in ("L", "RGB") or frame.other_bands or frame.is_inverted or frame.is_premultiplied:
+        raise ValueError(f"--linear-light is for sRGB, and this {mode} image has other samples: leave the option out")
     if not has_srgb_curve(frame):
         raise ValueError("--linear-light is for sRGB, and this image has another tone curve: leave the option out")

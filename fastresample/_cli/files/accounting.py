@@ -252,10 +252,7 @@ class _Audit:
         shapes = {page.size for page in frame_pages}
         for height, width in {page.size for page in pages if page.is_reduced}:
             # A slide's label is also marked as a reduced-resolution page, but it has another aspect ratio.
-            if not any(
-                abs(height * page_width - width * page_height) <= page_width + page_height
-                for page_height, page_width in shapes
-            ):
+            if not any(abs(height * w - width * h) <= w + h for h, w in shapes):
                 raise _Lost("a small picture that is no copy of a page, such as a slide's label")
         index = 0
         for page in frame_pages:

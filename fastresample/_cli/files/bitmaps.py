@@ -37,12 +37,8 @@ def _encode_netpbm(frame: Frame) -> bytes:
     if frame.is_bilevel or frame.pixels.dtype.kind == "f":
         content = pillow.saved([pillow.image_of(frame)], "PPM")
         return content[:3] + comment + content[3:]
-    header = b"%s\n%s%d %d\n%d\n" % (
-        b"P5" if frame.colours == "L" else b"P6",
-        comment,
-        *frame.size[::-1],
-        frame.full_scale,
-    )
+    magic = b"P5" if frame.colours == "L" else b"P6"
+    header = b"%s\n%s%d %d\n%d\n" % (magic, comment, *frame.size[::-1], frame.full_scale)
     return header + frame.pixels.astype(np.min_scalar_type(frame.full_scale).newbyteorder(">")).tobytes()
 
 
@@ -54,10 +50,8 @@ def read_sgi(image: Image.Image, content: bytes) -> Picture:
 def _encode_sgi(frame: Frame) -> bytes:
     """SGI stores one plane per band, with the bottom row first."""
     (height, width), bands = frame.size, frame.pixels.shape[2]
-    dimensions = 2 if bands == 1 else 3
-    header = struct.pack(
-        ">HxB4H2I", _SGI_MAGIC, frame.pixels.itemsize, dimensions, width, height, bands, 0, frame.full_scale
-    )
+    sample_bytes, dimensions = frame.pixels.itemsize, 2 if bands == 1 else 3
+    header = struct.pack(">HxB4H2I", _SGI_MAGIC, sample_bytes, dimensions, width, height, bands, 0, frame.full_scale)
     planes = frame.pixels[::-1].transpose(2, 0, 1).astype(frame.pixels.dtype.newbyteorder(">"))
     return header.ljust(decoders.SGI_HEADER_BYTES, b"\0") + planes.tobytes()
 

@@ -199,9 +199,8 @@ def _moved_grid(document: bytes, geometry: Geometry) -> bytes:
     )
     corner = origin + (np.array(geometry.origin) - 0.5) @ (y_vector, x_vector)
     y_vector, x_vector = y_vector * geometry.step[0], x_vector * geometry.step[1]
-    corners = [
-        corner + row * y_vector + column * x_vector for row in (0, geometry.size[0]) for column in (0, geometry.size[1])
-    ]
+    height, width = geometry.size
+    corners = [corner + row * y_vector + column * x_vector for row in (0, height) for column in (0, width)]
     wanted = {
         "high": [low.astype(int) + geometry.size[::-1] - 1],
         point: [corner + (y_vector + x_vector) / 2],

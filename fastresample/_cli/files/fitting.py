@@ -27,9 +27,8 @@ def expanded(frame: Frame) -> Frame:
         return replace(frame, pixels=pixels, colours="RGB", max_value=None, alpha_band=band, palette=None, nodata=None)
     if frame.colour_key is not None:
         alpha = (frame.pixels != frame.colour_key).any(axis=2) * frame.pixels.dtype.type(frame.full_scale)
-        return replace(
-            frame, pixels=np.dstack([frame.pixels, alpha]), alpha_band=len(frame.colour_key), colour_key=None
-        )
+        pixels = np.dstack([frame.pixels, alpha])
+        return replace(frame, pixels=pixels, alpha_band=len(frame.colour_key), colour_key=None)
     return frame
 
 
@@ -73,13 +72,8 @@ def fitted(picture: Picture, target: Format, notes: list[str]) -> list[Frame]:
 
 
 def _pixel_format(frame: Frame) -> tuple[Any, ...]:
-    return (
-        frame.mode,
-        frame.full_scale,
-        frame.is_bilevel,
-        frame.colour_key,
-        frame.palette is not None and frame.palette.tobytes(),
-    )
+    palette = frame.palette is not None and frame.palette.tobytes()
+    return frame.mode, frame.full_scale, frame.is_bilevel, frame.colour_key, palette
 
 
 def _fitted(frame: Frame, source: str, target: Format, notes: list[str]) -> Frame:

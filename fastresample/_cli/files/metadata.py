@@ -126,9 +126,8 @@ def for_format(metadata: Metadata, source: str, target: Format, notes: list[str]
         if text:
             notes.append(f"{target} holds no text under {', '.join(text)}, so that is left out")
         text = kept
-    private_data = (
-        metadata.private_data if "private_data" in holds and (source == "PNG") == (target.name == "PNG") else []
-    )
+    is_same_family = (source == "PNG") == (target.name == "PNG")
+    private_data = metadata.private_data if "private_data" in holds and is_same_family else []
     if private_data != metadata.private_data:
         notes.append(f"{target} holds none of its private data, so that is left out")
     result = replace(metadata, tags=tags, text=text, private_data=private_data)

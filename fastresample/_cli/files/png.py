@@ -33,9 +33,8 @@ def read(content: bytes) -> Picture:
                 raise ValueError("its checksum is wrong")
             _add_chunk(metadata, kind, data)
         except Exception:
-            metadata.warnings.append(
-                f"its {kind.decode('ascii', 'replace')} chunk cannot be parsed, so that is left out"
-            )
+            name = kind.decode("ascii", "replace")
+            metadata.warnings.append(f"its {name} chunk cannot be parsed, so that is left out")
     content = decoders.stripped_png(chunks)
     image, bits = pillow.opened(io.BytesIO(content)), content[24]
     # An APNG may start with a still image for readers that do not support animation.

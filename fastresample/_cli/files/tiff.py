@@ -49,10 +49,8 @@ def read(file: IO[bytes]) -> Picture:
                 picture.frames.append(frame if mask is None else _masked(frame, mask.asarray()))
         if tiff.is_imagej:
             _add_imagej(picture.frames[0], tiff)
-        if (
-            is_truncated
-            or (tiff.imagej_metadata or {}).get("images", 0) > len(picture.frames) * pages[0].samplesperpixel
-        ):
+        planes = len(picture.frames) * pages[0].samplesperpixel
+        if is_truncated or (tiff.imagej_metadata or {}).get("images", 0) > planes:
             picture.losses.append(f"it is damaged or cut short, so what follows page {len(picture.frames)} is left out")
         return picture
 
@@ -144,9 +142,8 @@ def encode(frames: list[Frame]) -> bytes:
     file, first = io.BytesIO(), frames[0]
     is_alike = len({(frame.pixels.shape, frame.pixels.dtype, frame.mode) for frame in frames}) == 1
     is_raw = first.encoding.get("compression") == COMPRESSION.NONE and not (first.max_value or first.is_bilevel)
-    is_contiguous = (
-        is_alike and is_raw and not first.encoding["tile"] and calibration.describes_layout(first.metadata.tags)
-    )
+    is_described = calibration.describes_layout(first.metadata.tags)
+    is_contiguous = is_alike and is_raw and is_described and not first.encoding["tile"]
     is_big = sum(frame.pixels.nbytes for frame in frames) > _MAX_CLASSIC_BYTES
     with tifffile.TiffWriter(file, bigtiff=is_big, byteorder="<", shaped=False, ome=False) as writer:
         for frame in frames:

@@ -30,9 +30,8 @@ def encode(picture: Picture, target: Format, quality: int | None, notes: list[st
     if _loses_pixel_shape(frames[0], target) and not picture.format == target.name == "WEBP":
         notes.append(f"{target} cannot say that its pixels are not square, so the picture will look stretched")
     for index in range(len(frames) if target.name == "TIFF" else 1):
-        frames[index] = replace(
-            frames[index], metadata=for_format(frames[index].metadata, picture.format, target, notes)
-        )
+        metadata = for_format(frames[index].metadata, picture.format, target, notes)
+        frames[index] = replace(frames[index], metadata=metadata)
     match target.name:
         case "AVIF":
             return heif.encode_avif(frames, picture.num_plays, quality)

@@ -156,10 +156,8 @@ def avif_crop(image: Image.Image, content: bytes) -> tuple[slice, slice]:
     width, height, x_offset, y_offset = *image.size, 0, 0
     if aperture := dict(avif_properties(content)).get(b"clap"):
         width, height, x_offset, y_offset = (top / bottom for top, bottom in struct.iter_unpack(">iI", aperture))
-    top, left = (
-        max(round((image.height - height) / 2 + y_offset), 0),
-        max(round((image.width - width) / 2 + x_offset), 0),
-    )
+    top = max(round((image.height - height) / 2 + y_offset), 0)
+    left = max(round((image.width - width) / 2 + x_offset), 0)
     return np.s_[top : min(top + round(height), image.height), left : min(left + round(width), image.width)]
 
 

@@ -105,10 +105,8 @@ class Jpeg(NamedTuple):
             raise OSError(_DAMAGED)
         pixels = self._by_pillow(self.content, reduction)
         # libjpeg skips what follows complete Huffman data, so filler changes the pixels only if some data is missing.
-        if (
-            not self.sof & _ARITHMETIC
-            and (pixels != self._by_pillow(_with_filler(self.content, markers), reduction)).any()
-        ):
+        is_huffman = not self.sof & _ARITHMETIC
+        if is_huffman and (pixels != self._by_pillow(_with_filler(self.content, markers), reduction)).any():
             raise OSError(_DAMAGED)
         return pixels
 

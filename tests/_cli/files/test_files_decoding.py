@@ -149,10 +149,8 @@ def png(samples, bits):
 
 
 def pgm(samples, max_value):
-    return (
-        b"P5 %d %d %d\n" % (*samples.shape[::-1], max_value)
-        + samples.astype(">u2" if max_value > 255 else "u1").tobytes()
-    )
+    header = b"P5 %d %d %d\n" % (*samples.shape[::-1], max_value)
+    return header + samples.astype(">u2" if max_value > 255 else "u1").tobytes()
 
 
 GREY_FILES = {
