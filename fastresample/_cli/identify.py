@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> int:
     shown = upright(source)
     if shown is not source and (rotated := _matches(shown, result))[0].mean_error < matches[0].mean_error:
         source, matches = shown, rotated
-        print("The source was first turned upright, as its EXIF orientation says.")
+        print("The source was first rotated upright, as its EXIF orientation says.")
 
     print(f"{'max error':>10}  {'mean error':>10}  options")
     for match in matches[: arguments.top]:

@@ -67,7 +67,7 @@ def after_resize(tags: Tags, geometry: Geometry, notes: list[str]) -> Tags:
     try:
         tags = tags | _georeference(tags, geometry)
     except (ValueError, TypeError, IndexError):
-        notes.append("its place on the ground cannot be parsed, so that is left out")
+        notes.append("its georeference cannot be parsed, so that is left out")
         tags = exif.without(tags, GEO_TAGS)
     tags = with_items(tags, lambda name: not name.startswith("STATISTICS_")) if _items(tags) is not None else tags
     description = description_of(tags)
@@ -180,7 +180,7 @@ def gml_after_resize(box: bytes, geometry: Geometry, notes: list[str]) -> bytes:
         for document in tree.all(b"xml ")[:1]:
             document.head[:] = _moved_grid(bytes(document.head).rstrip(b"\0"), geometry)
     except (ValueError, KeyError, IndexError):
-        notes.append("its place on the ground cannot be parsed, so that is left out")
+        notes.append("its georeference cannot be parsed, so that is left out")
         return b""
     return tree.content()
 

@@ -80,7 +80,7 @@ def _fitted(frame: Frame, source: str, target: Format, notes: list[str]) -> Fram
     holds_any = "any" in target.types
     if not _holds_indices(frame, target):
         if frame.palette is not None and frame.alpha_band is not None:
-            notes.append("a palette cannot be written beside a band of opacity, so its indices become colours")
+            notes.append("a palette cannot be written beside an alpha band, so its indices become colours")
         frame = expanded(frame)
     if not holds_any:
         frame = _fit_dtype(_standard_bands(frame, notes, target), target, notes)
@@ -95,7 +95,7 @@ def _fitted(frame: Frame, source: str, target: Format, notes: list[str]) -> Fram
         return replace(grey, pixels=(grey.pixels > grey.full_scale / 2) * np.uint8(255), is_bilevel=True)
     if target.name == "GIF" and frame.mode not in target.modes:
         if source != "GIF":
-            notes.append("GIF holds 256 colours and no partial opacity, so the colours are reduced")
+            notes.append("GIF holds 256 colours and no partial transparency, so the colours are reduced")
     elif not holds_any and frame.mode not in target.modes:
         is_grey = "RGB" not in target.modes
         if is_grey:
@@ -125,7 +125,7 @@ def _standard_bands(frame: Frame, notes: list[str], target: object) -> Frame:
     if frame.nodata is not None and frame.palette is None:
         notes.append(f"{target} holds no missing value, so {frame.nodata:g} is stored as any other")
     if frame.other_bands:
-        notes.append(f"{target} holds no bands but colours and opacity, so it loses {frame.other_bands}")
+        notes.append(f"{target} holds no bands but colours and alpha, so it loses {frame.other_bands}")
         pixels = pixels[..., [*range(count), *filter(None, [frame.alpha_band])]]
     if frame.is_premultiplied or frame.is_inverted:
         colours = pixels[..., :count].astype(float)

@@ -46,7 +46,7 @@ _FIELD_LABELS = {
     "iptc": "IPTC data",
     "resources": "Photoshop resources",
     "imagej_info": "ImageJ info",
-    "gml": "place on the ground in GML",
+    "gml": "georeference in GML",
     "rights_box": "box of rights",
 }
 
@@ -103,7 +103,7 @@ def for_format(metadata: Metadata, source: str, target: Format, notes: list[str]
         # GML only repeats the GeoTIFF tags, so it can be dropped without a note.
         metadata = metadata if "gml" in holds else replace(metadata, gml=b"")
         if "georeference" not in holds:
-            notes.append(f"{target} holds no place on the ground, so that is left out")
+            notes.append(f"{target} holds no georeference, so that is left out")
             tags = exif.without(tags, calibration.GEO_TAGS)
     if source == "TIFF" != target.name:
         tags = calibration.outside_tiff(tags, target, notes)

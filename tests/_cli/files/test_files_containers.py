@@ -120,5 +120,5 @@ def test_jpeg2000_keeps_its_georeference_and_its_rights(run):
 
 def test_gml_that_has_no_grid_costs_only_itself(run):
     write_jp2("a.jp2", gml_box(GML.replace(b"offsetVector", b"other")))
-    assert "ground cannot be parsed" in run(f"resize a.jp2 -o b.jp2 {HALVE}")
+    assert "georeference cannot be parsed" in run(f"resize a.jp2 -o b.jp2 {HALVE}")
     assert b"gml" not in Path("b.jp2").read_bytes()

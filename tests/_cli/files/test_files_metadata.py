@@ -261,7 +261,7 @@ def test_each_pixel_keeps_its_map_coordinates(run, options, form, is_point):
                 )
                 said = start[3 + axis] + (at - start[axis]) * slopes[axis]
             assert said == pytest.approx(tiff.asarray()[3, 3])
-    assert "no place on the ground" in run("resize a.tif -o b.pfm --scale 0.5")
+    assert "no georeference" in run("resize a.tif -o b.pfm --scale 0.5")
 
 
 def test_odd_metadata_never_costs_the_picture(run):
