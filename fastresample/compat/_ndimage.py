@@ -5,13 +5,17 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays.ndarray import NumpyArray
+from .._core.dtypes import name_of
 from .._kinds.plain import compute
+from .._ops.resize.conventions.scipy import CONVENTION, NEAREST, zoom_step
+from .._ops.resize.options import Resize
 from .._ops.warp.operation import Warp
 from .._ops.warp.sampling import MAX_RANK, Filter
 from .._run.executor import run
@@ -104,6 +108,10 @@ class Interpolation(NamedTuple):
         """Whether the result jumps at some positions, so that their last bit matters."""
         return self.order == 0 or self.mode == "wrap"
 
+    def zoom(self, x: NDArray[Any], out: NDArray[Any], grid_mode: bool, blur: Any = None) -> NDArray[Any]:
+        """`blur` has, for each axis, the standard deviation of a Gaussian that comes first."""
+        return self.fill(x, out, partial(_zoom, grid_mode, blur))
+
     def by_matrix(self, x: NDArray[Any], linear: Any, shifts: Any, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
         if axes is None:
             # An axis that the map leaves alone needs no taps.
@@ -181,6 +189,29 @@ class Interpolation(NamedTuple):
         size, border = tuple(out.shape[axis] for axis in axes), BORDERS[self.mode]
         options = Warp(size, axes, border, self.cval, None, None, out.dtype.name, spline, False, rank=len(axes))
         return options._replace(beyond="fill" if self.mode == "constant" else None, rounding="away")
+
+
+def _zoom(grid_mode: bool, blur: Any, how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    order, mode, cval, prefilter = how
+    if (order > 1 and not prefilter) or (grid_mode and mode in BEYOND):
+        # No table says these, and they are rare.
+        steps = np.array([zoom_step(grid_mode, n, m) for n, m in zip(x.shape, out.shape, strict=True)])
+        if not grid_mode:
+            # Every position is inside, even the last one, which rounding may put outside.
+            inner = how._replace(mode="mirror") if mode in BEYOND else how
+            return inner.by_matrix(x, np.diag(steps), np.zeros(x.ndim), out)
+        if not how.jumps:
+            return how.by_matrix(x, np.diag(steps), (steps - 1) / 2, out)
+        return how.by_rule(x, lambda grid: [(i + 0.5) * steps[k] - 0.5 for k, i in enumerate(grid)], out)
+    options = Resize(out.shape, axes=tuple(range(x.ndim)), like=CONVENTION, dtype=name_of(out.dtype))
+    if order == 0:
+        options = options._replace(method="nearest", like=NEAREST[grid_mode])
+    else:
+        options = options._replace(method=f"spline{order}" if order > 1 else "linear", border=BORDERS[mode])
+        options = options._replace(fill=cval if mode == "grid-constant" else 0)
+        options = options._replace(align_corners=not grid_mode, blur=blur)
+    run(options, NumpyArray(x), NumpyArray(out), None, None)
+    return out
 
 
 def affine_positions(linear: NDArray[Any], shifts: NDArray[Any], grid: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:

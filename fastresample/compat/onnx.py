@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import operator as _operator
-import typing as _typing
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import numpy as _np
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _arrays
-from .._core import dtypes as _dtypes
-from .._ops.resize.conventions import onnx as _onnx
-from .._run.executor import run as _run
-
-if _typing.TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any
-
-    from numpy.typing import ArrayLike, NDArray
+from .._core.dtypes import INTEGERS
+from .._ops.resize.conventions import onnx
+from .._run.executor import run
 
 __all__ = ["resize"]
 
@@ -47,12 +43,12 @@ def resize(
     >>> resize(np.array([0, 4], np.float32), sizes=[4], mode="linear").tolist()
     [0.0, 1.0, 3.0, 4.0]
     """
-    node = _onnx.Resize(
+    node = onnx.Resize(
         _values("roi", roi, float),
-        roi.dtype if isinstance(roi, _np.ndarray) and roi.dtype.kind == "f" else None,
+        roi.dtype if isinstance(roi, np.ndarray) and roi.dtype.kind == "f" else None,
         _values("scales", scales, float),
-        _values("sizes", sizes, _operator.index),
-        _values("axes", axes, _operator.index),
+        _values("sizes", sizes, operator.index),
+        _values("axes", axes, operator.index),
         _text(mode),
         _text(coordinate_transformation_mode),
         _text(nearest_mode),
@@ -61,12 +57,12 @@ def resize(
         exclude_outside,
         _number("cubic_coeff_a", cubic_coeff_a),
     )
-    x = _np.asarray(X)
+    x = np.asarray(X)
     try:
         hash(node)
     except TypeError:
         raise TypeError(f"the attributes must be numbers and names, but they are {node[5:]}") from None
-    result = _np.asarray(_run(node, _arrays.wrap(x), None, None, None), order="C")
+    result = np.asarray(run(node, _arrays.wrap(x), None, None, None), order="C")
     if node.crops and result.size:
         fill = _as_stored(_number("extrapolation_value", extrapolation_value), result.dtype)
         for axis in node.changed_axes(x.shape):
@@ -78,7 +74,7 @@ def _values(name: str, values: Any, convert: Callable[[Any], Any]) -> tuple[Any,
     if values is None:
         return None
     try:
-        return tuple(map(convert, values.tolist() if isinstance(values, _np.ndarray) else values)) or None
+        return tuple(map(convert, values.tolist() if isinstance(values, np.ndarray) else values)) or None
     except (TypeError, ValueError):
         kind = "numbers" if convert is float else "integers"
         raise TypeError(f"{name}={values!r} must be a flat sequence of {kind}") from None
@@ -95,9 +91,9 @@ def _text(name: str | bytes) -> str:
     return name.decode() if isinstance(name, bytes) else name
 
 
-def _as_stored(value: float, dtype: _np.dtype[Any]) -> float:
+def _as_stored(value: float, dtype: np.dtype[Any]) -> float:
     """Integers round and saturate, as the resampled ones do."""
-    if dtype.name not in _dtypes.INTEGERS:
+    if dtype.name not in INTEGERS:
         return value
-    least, most = _dtypes.INTEGERS[dtype.name]
-    return 0 if _np.isnan(value) else round(min(max(value, least), most))
+    least, most = INTEGERS[dtype.name]
+    return 0 if np.isnan(value) else round(min(max(value, least), most))

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import math as _math
-import operator as _operator
-import typing as _typing
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as _np
-from PIL import Image as _Image
+import numpy as np
+from PIL import Image
 
 from .._api.resize import resize as _resize
-from .._arrays import pillow as _images
-from .._tables.filters import RADII as _RADII
-from . import _reduce as _pillow_reduce
-
-if _typing.TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    #: A (start, stop) pair for the rows, and one for the columns.
-    _Spans = tuple[tuple[float, float], ...]
+from .._arrays.pillow import PillowImage, blank_like
+from .._tables.filters import RADII
+from ._reduce import reduce
 
 __all__ = ["resize"]
+
+#: A (start, stop) pair for the rows, and one for the columns.
+_Spans = tuple[tuple[float, float], ...]
 
 # By the values of `Image.Resampling`.
 _METHODS = {
@@ -39,12 +36,12 @@ _PREMULTIPLIED = {"LA": "La", "RGBA": "RGBa"}
 
 
 def resize(
-    image: _Image.Image,
+    image: Image.Image,
     size: Sequence[int],
     resample: int | None = None,
     box: Sequence[float] | None = None,
     reducing_gap: float | None = None,
-) -> _Image.Image:
+) -> Image.Image:
     """What ``image.resize(size, resample, box, reducing_gap)`` gives in Pillow 13.
 
     Parameters
@@ -68,8 +65,8 @@ def resize(
 
 
 def _resize_like(
-    like: str, image: _Image.Image, size: Any, resample: int | None, box: Any, reducing_gap: float | None
-) -> _Image.Image:
+    like: str, image: Image.Image, size: Any, resample: int | None, box: Any, reducing_gap: float | None
+) -> Image.Image:
     try:
         method = _METHODS[resample]
     except (KeyError, TypeError):
@@ -77,10 +74,10 @@ def _resize_like(
     if reducing_gap is not None and not reducing_gap >= 1:
         raise ValueError(f"reducing_gap={reducing_gap!r} must be 1.0 or greater, or None")
     try:
-        width, height = map(_operator.index, size)
+        width, height = map(operator.index, size)
     except (TypeError, ValueError):
         raise TypeError(f"size={size!r} must be two integers, (width, height)") from None
-    if not isinstance(image, _Image.Image):
+    if not isinstance(image, Image.Image):
         raise TypeError(f"image is a {type(image).__name__}: give a Pillow image, or use fastresample.resize")
     image.load()
     spans = None if box is None else _spans(box, image.size)
@@ -89,14 +86,14 @@ def _resize_like(
     if width < 1 or height < 1:
         raise ValueError(f"size={size!r}: height and width must be > 0")
     if 0 in image.size:
-        return _images.blank_like(image, image.mode, (width, height))
+        return blank_like(image, image.mode, (width, height))
     if reducing_gap is not None and method != "nearest" and image.mode not in ("1", "P"):
         whole = spans or ((0, image.height), (0, image.width))
         steps = [(stop - start) / length for (start, stop), length in zip(whole, (height, width), strict=True)]
         blocks = [int(step / reducing_gap) or 1 for step in steps]
         if max(blocks) > 1:
             return _reduce_and_resize(like, image, (height, width), method, whole, blocks)
-    result: _Image.Image = _resize(image, (height, width), method, like=like, box=spans and _never_empty(spans))
+    result: Image.Image = _resize(image, (height, width), method, like=like, box=spans and _never_empty(spans))
     return result
 
 
@@ -108,8 +105,8 @@ def _spans(box: Any, size: tuple[int, int]) -> _Spans | None:
         raise TypeError(f"box={box!r} must be sequence of length 4: (left, top, right, bottom)") from None
     if (left, top, right, bottom) == (0, 0, *size):
         return None
-    with _np.errstate(over="ignore"):
-        x0, y0, x1, y1 = _np.array((left, top, right, bottom), _np.float32).tolist()
+    with np.errstate(over="ignore"):
+        x0, y0, x1, y1 = np.array((left, top, right, bottom), np.float32).tolist()
     if x0 < 0 or y0 < 0:
         raise ValueError(f"box={box!r}: its left and top can't be negative")
     if x1 > size[0] or y1 > size[1]:
@@ -123,29 +120,29 @@ def _never_empty(spans: _Spans) -> _Spans:
     """Pillow takes a box of no width. One that is a hair wide is the same in float32."""
     return tuple(
         [
-            (start, stop) if start < stop else (_math.nextafter(stop, 0), stop) if stop > 0 else (0, _math.ulp(0))
+            (start, stop) if start < stop else (math.nextafter(stop, 0), stop) if stop > 0 else (0, math.ulp(0))
             for start, stop in spans
         ]
     )
 
 
 def _reduce_and_resize(
-    like: str, image: _Image.Image, size: tuple[int, int], method: str, spans: _Spans, blocks: list[int]
-) -> _Image.Image:
+    like: str, image: Image.Image, size: tuple[int, int], method: str, spans: _Spans, blocks: list[int]
+) -> Image.Image:
     if image.mode in _PREMULTIPLIED:
         premultiplied = image.convert(_PREMULTIPLIED[image.mode])
         return _reduce_and_resize(like, premultiplied, size, method, spans, blocks).convert(image.mode)
-    source = _images.PillowImage(image, padded=True)
+    source = PillowImage(image, padded=True)
     region, reduced_spans = [], []
     for (start, stop), n, m, block in zip(spans, source.shape, size, blocks, strict=False):
         # Only the part that the filter will read is reduced, so the blocks start at its corner.
-        margin = (_RADII[method] - 0.5) * ((stop - start) / m)
-        low, high = max(0, int(start - margin)), min(n, _math.ceil(stop + margin))
+        margin = (RADII[method] - 0.5) * ((stop - start) / m)
+        low, high = max(0, int(start - margin)), min(n, math.ceil(stop + margin))
         if low >= high:
             raise ValueError(f"box can't be empty with reducing_gap, but it runs from {start} to {stop} on one axis")
         region.append(slice(low, high))
         reduced_spans.append(((start - low) / block, (stop - low) / block))
-    reduced = _pillow_reduce.reduce(source.view(tuple(region)), *blocks)
+    reduced = reduce(source.view(tuple(region)), *blocks)
     result = source.empty((*size, *source.shape[2:]), source.dtype, None)
     box = _never_empty(tuple(reduced_spans))
     _resize(reduced, size, method, axes=(0, 1), like=like, box=box, out=result.view(None))

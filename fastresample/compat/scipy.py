@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._ndimage import Interpolation, affine_positions, as_input, as_output, per_axis
-from ._zoom import Zoom
 
 __all__ = ["affine_transform", "map_coordinates", "rotate", "shift", "zoom"]
 
@@ -39,7 +38,7 @@ def zoom(
     if prefilter and (factors == 1).all():
         out[...] = x
         return out
-    return how.fill(x, out, lambda part, *arrays: Zoom(part, bool(grid_mode)).fill(*arrays))
+    return how.zoom(x, out, bool(grid_mode))
 
 
 def affine_transform(

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._ndimage import Interpolation, per_axis
-from ._zoom import Zoom
 
 __all__ = ["rescale", "resize"]
 
@@ -64,17 +63,13 @@ def resize(
         # One table serves both, unless the spline would reach a border that the blur does not commute with.
         stays_inside = order == 1 and (factors[sigmas > 0] >= 1).all()
         if order == 0 or (mode in ("edge", "constant") and not stays_inside):
-            source, blur = _zoomed(how._replace(order=1), blur, x, np.empty(x.shape, dtype)), None
-    _zoomed(how, blur, source, out)
+            source, blur = how._replace(order=1).zoom(x, np.empty(x.shape, dtype), True, blur), None
+    how.zoom(source, out, True, blur)
     if clip and not is_bool:
         _clip(x, out, cval if mode == "constant" else None)
     if gain != 1:
         out *= gain
     return out.view(bool) if is_bool else out
-
-
-def _zoomed(how: Interpolation, blur: tuple[float, ...] | None, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
-    return how.fill(x, out, lambda part, *arrays: Zoom(part, True, blur).fill(*arrays))
 
 
 def _as_computed(x: NDArray[Any], order: int, preserve_range: bool, is_linear: bool) -> tuple[NDArray[Any], Any, float]:

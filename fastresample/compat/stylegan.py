@@ -7,16 +7,16 @@ difference. Every function is differentiable in `x` to any order; `f` gets no gr
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
+from torch.nn import functional
 
 from .._kinds import torch as _torch
-from .._ops.upfirdn import Upfirdn as _Upfirdn
-from ._activations import ROOT_OF_2 as _ROOT_OF_2
-from ._activations import activation_funcs, bias_act
-from ._memory_format import in_torch_format as _in_torch_format
+from .._ops.upfirdn import Upfirdn
+from .torch import _in_torch_format
 
 __all__ = [
     "activation_funcs",
@@ -32,6 +32,58 @@ __all__ = [
 _Integers = int | Sequence[int]
 _CPU = torch.device("cpu")
 _MIN_SEPARABLE_TAPS = 8
+_ROOT_OF_2 = math.sqrt(2)
+
+
+class Activation(NamedTuple):
+    """Networks read the last two by these names."""
+
+    function: Callable[..., torch.Tensor]
+    def_gain: float = 1
+    def_alpha: float = 0
+
+
+activation_funcs = {
+    "linear": Activation(lambda x: x),
+    "relu": Activation(functional.relu, _ROOT_OF_2),
+    "lrelu": Activation(functional.leaky_relu, _ROOT_OF_2, 0.2),
+    "tanh": Activation(torch.tanh),
+    "sigmoid": Activation(torch.sigmoid),
+    "elu": Activation(functional.elu),
+    "selu": Activation(functional.selu),
+    "softplus": Activation(functional.softplus),
+    "swish": Activation(functional.silu, _ROOT_OF_2),
+}
+
+
+def bias_act(
+    x: torch.Tensor,
+    b: torch.Tensor | None = None,
+    dim: int = 1,
+    act: str = "linear",
+    alpha: float | None = None,
+    gain: float | None = None,
+    clamp: float | None = None,
+    impl: str = "cuda",
+) -> torch.Tensor:
+    """Add `b` along `dim`, apply the activation, multiply by `gain`, and clamp to ``[-clamp, clamp]``."""
+    if not isinstance(x, torch.Tensor):
+        raise TypeError(f"x is a {type(x).__name__}: give a tensor")
+    if act not in activation_funcs:
+        raise ValueError(f"act={act!r} is not known: use one of {', '.join(activation_funcs)}")
+    if clamp is not None and not clamp >= 0:
+        raise ValueError(f"clamp={clamp!r} must be 0 or more, or None")
+    function, default_gain, default_alpha = activation_funcs[act]
+    if b is not None:
+        if not -x.ndim <= dim < x.ndim or b.shape != (x.shape[dim],):
+            raise ValueError(
+                f"b has shape {tuple(b.shape)}: give one value for each along dim={dim} of {tuple(x.shape)}"
+            )
+        x = x + b.reshape(-1, *[1] * (x.ndim - 1 - dim % x.ndim))
+    x = function(x, float(default_alpha if alpha is None else alpha)) if act == "lrelu" else function(x)
+    gain = float(default_gain if gain is None else gain)
+    x = x if gain == 1 else x * gain
+    return x if clamp is None else x.clamp(-clamp, clamp)
 
 
 def setup_filter(
@@ -74,7 +126,9 @@ def upfirdn2d(
     impl: str = "cuda",
 ) -> torch.Tensor:
     """Upsample with zeros, pad, convolve with `f`, and downsample. A negative pad crops."""
-    return _run(x, f, _rows_first("up", up), _rows_first("down", down), _pads(padding), flip_filter, gain)
+    left, right, top, bottom = _parse_padding(padding)
+    pads = (top, bottom), (left, right)
+    return _run(x, f, _rows_first("up", up), _rows_first("down", down), pads, flip_filter, gain)
 
 
 def filter2d(
@@ -100,7 +154,7 @@ def upsample2d(
 ) -> torch.Tensor:
     """Make `x` `up` times as large, apart from `padding`, keeping its brightness."""
     rows, columns = _rows_first("up", up)
-    (height, width), ((top, bottom), (left, right)) = _extent(f), _pads(padding)
+    (height, width), (left, right, top, bottom) = _extent(f), _parse_padding(padding)
     pads = (
         (top + (height + rows - 1) // 2, bottom + (height - rows) // 2),
         (left + (width + columns - 1) // 2, right + (width - columns) // 2),
@@ -119,7 +173,7 @@ def downsample2d(
 ) -> torch.Tensor:
     """Make `x` `down` times as small, apart from `padding`."""
     rows, columns = _rows_first("down", down)
-    (height, width), ((top, bottom), (left, right)) = _extent(f), _pads(padding)
+    (height, width), (left, right, top, bottom) = _extent(f), _parse_padding(padding)
     pads = (
         (top + (height - rows + 1) // 2, bottom + (height - rows) // 2),
         (left + (width - columns + 1) // 2, right + (width - columns) // 2),
@@ -147,10 +201,15 @@ def filtered_lrelu(
     return upfirdn2d(x, fd, down=down, flip_filter=flip_filter)
 
 
-def _parse_padding(padding: _Integers) -> tuple[int, int, int, int]:
+def _parse_padding(padding: Any) -> tuple[int, ...]:
     """``(x0, x1, y0, y1)``. StyleGAN's other modules import this and the next."""
-    rows, columns = _pads(padding)
-    return *columns, *rows
+    if not isinstance(padding, (tuple, list)):
+        return padding, padding, padding, padding
+    if len(padding) == 2:
+        return padding[0], padding[0], padding[1], padding[1]
+    if len(padding) != 4:
+        raise ValueError(f"padding={padding!r} must be an integer, (x, y) or (x0, x1, y0, y1)")
+    return tuple(padding)
 
 
 def _get_filter_size(f: torch.Tensor | None) -> tuple[int, int]:
@@ -164,7 +223,7 @@ def _run(x: torch.Tensor, f: Any, up: Any, down: Any, pads: Any, flip: bool, gai
         raise TypeError(f"x is a {type(x).__name__}: give a tensor, or use fastresample.upfirdn2d")
     if x.ndim != 4:
         raise ValueError(f"x has shape {tuple(x.shape)}: give a tensor with the axes NCHW")
-    options = _Upfirdn(up, down, pads, flip, gain, "NCHW")
+    options = Upfirdn(up, down, pads, flip, gain, "NCHW")
     return _in_torch_format(_torch.apply(options, x, ([1.0] if f is None else f,), None, None, None), x)
 
 
@@ -185,14 +244,3 @@ def _rows_first(name: str, value: Any) -> tuple[int, int]:
     if len(value) != 2:
         raise ValueError(f"{name}={value!r} must be an integer, or (x, y)")
     return value[1], value[0]
-
-
-def _pads(padding: Any) -> tuple[tuple[int, int], tuple[int, int]]:
-    """``((top, bottom), (left, right))``."""
-    if not isinstance(padding, (tuple, list)):
-        return (padding, padding), (padding, padding)
-    if len(padding) == 2:
-        return (padding[1], padding[1]), (padding[0], padding[0])
-    if len(padding) != 4:
-        raise ValueError(f"padding={padding!r} must be an integer, (x, y) or (x0, x1, y0, y1)")
-    return (padding[2], padding[3]), (padding[0], padding[1])

@@ -10,7 +10,6 @@ import torch
 from .._arrays.channels_last import is_channels_last
 from .._kinds import torch as _torch
 from .._ops.resize.options import Resize
-from ._memory_format import in_torch_format
 
 __all__ = ["interpolate"]
 
@@ -73,7 +72,12 @@ def interpolate(
         result = result.to(dtype)
     if mode == "area" and input.ndim != 4:
         return _as_pooled(result, input)
-    return in_torch_format(result, input)
+    return _in_torch_format(result, input)
+
+
+def _in_torch_format(result: torch.Tensor, input: torch.Tensor) -> torch.Tensor:
+    """Makes `result` contiguous unless `input` is channels-last, since torch's callers may `view` it."""
+    return result if input.is_contiguous() or is_channels_last(input.shape, input.stride()) else result.contiguous()
 
 
 def _as_pooled(result: torch.Tensor, input: torch.Tensor) -> torch.Tensor:

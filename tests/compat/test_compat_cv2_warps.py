@@ -7,7 +7,6 @@ from samples import ROUNDS, assert_within, noise
 
 import fastresample as fr
 import fastresample.compat
-from fastresample.compat import _cv2_warps
 from fastresample.compat import cv2 as ours
 
 TURN = np.array([[0.83, 0.31, -3.3], [-0.29, 0.9, 6.1]])
@@ -72,13 +71,13 @@ def test_odd_arguments_mean_what_they_do_to_opencv():
 
 
 def test_patch_serves_only_the_calls_that_opencv_makes_precisely(monkeypatch):
-    rng, served, options = np.random.default_rng(0), [], _cv2_warps.Call._options
+    rng, served, options = np.random.default_rng(0), [], ours._WarpCall._options
     x = noise(rng, (40, 50, 3), "uint8")
     cases = [(x, 1, True), (x, 2, True), (x, 0, False), (x, 4, False), (x[..., :2].copy(), 1, False), (x / 1, 1, False)]
     calls = [(image, *call, is_ours) for image, method, is_ours in cases for call in random_calls(rng, method)]
     expected = [getattr(cv2, name)(image, *arguments) for image, name, arguments, _ in calls]
     with fastresample.compat.patch("opencv"):
-        monkeypatch.setattr(_cv2_warps.Call, "_options", lambda *given: served.append(1) or options(*given))
+        monkeypatch.setattr(ours._WarpCall, "_options", lambda *given: served.append(1) or options(*given))
         for (image, name, arguments, is_ours), original in zip(calls, expected, strict=True):
             served.clear()
             assert_within(getattr(cv2, name)(image, *arguments), original, is_ours, name)

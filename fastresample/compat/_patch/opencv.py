@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._cpu import threads
 from .. import cv2 as ours
-from .._cv2_warps import METHOD_BITS, Call, determinant
+from ..cv2 import _METHOD_BITS, _determinant, _WarpCall
 from .attributes import in_front_of
 
 cv2 = import_module("cv2")
@@ -59,13 +59,10 @@ def _resize(
     if src.ndim < 2 or src.shape[2:] > (_MAX_CHANNELS,) or not (dst is None or type(dst) is np.ndarray):
         return None
     # A cut last block is the one place where 8-bit results may be off by 1.
-    if (fx or fy) and interpolation in (ours.INTER_AREA, ours.INTER_LINEAR_EXACT) and _cuts_a_block(src.shape, fx, fy):
+    has_blocks = interpolation in (ours.INTER_AREA, ours.INTER_LINEAR_EXACT)
+    if has_blocks and (fx or fy) and (src.shape[0] * fy % 1 or src.shape[1] * fx % 1):
         return None
     return ours._resize_on_threads(_threads(), src, dsize, dst, fx, fy, interpolation)
-
-
-def _cuts_a_block(shape: tuple[int, ...], fx: float, fy: float) -> bool:
-    return bool(shape[0] * fy % 1 or shape[1] * fx % 1)
 
 
 def _threads() -> int:
@@ -84,7 +81,9 @@ def _warps_alike(kind: tuple[int, np.dtype[Any], int]) -> bool:
     )
 
 
-def _call(precise: frozenset[Any], src: Any, dst: Any, flags: Any, border: Any, value: Any, hint: Any) -> Call | None:
+def _call(
+    precise: frozenset[Any], src: Any, dst: Any, flags: Any, border: Any, value: Any, hint: Any
+) -> _WarpCall | None:
     if (
         type(src) is not np.ndarray
         or src.ndim not in (2, 3)
@@ -92,12 +91,12 @@ def _call(precise: frozenset[Any], src: Any, dst: Any, flags: Any, border: Any, 
         or hint > 1
     ):
         return None
-    if (flags & METHOD_BITS, src.dtype, (*src.shape, 1)[2]) not in precise or max(src.shape) > _LONGEST_WARPED:
+    if (flags & _METHOD_BITS, src.dtype, (*src.shape, 1)[2]) not in precise or max(src.shape) > _LONGEST_WARPED:
         return None
     # From about 16 pixels out, OpenCV's cubic no longer repeats the image.
-    if flags & METHOD_BITS == ours.INTER_CUBIC and border > ours.BORDER_REPLICATE:
+    if flags & _METHOD_BITS == ours.INTER_CUBIC and border > ours.BORDER_REPLICATE:
         return None
-    return Call(ours._as_image(src), dst, flags, border, value, _threads())
+    return _WarpCall(ours._as_image(src), dst, flags, border, value, _threads())
 
 
 def _warp(
@@ -117,7 +116,7 @@ def _warp(
     if not (call and is_plain):
         return None
     # OpenCV's perspectives go wrong when the matrix is singular, or its scale is too much for float32.
-    if rows == 3 and (borderMode > ours.BORDER_REPLICATE or not 1e-30 < abs(determinant(M.tolist())) < 1e30):
+    if rows == 3 and (borderMode > ours.BORDER_REPLICATE or not 1e-30 < abs(_determinant(M.tolist())) < 1e30):
         return None
     return call.by_matrix(M, rows, dsize, _MAX_POSITION)
 
