@@ -7,7 +7,7 @@ from ._api.labels import resize_argmax, resize_labels
 from ._api.resize import resize
 from ._api.upfirdn import upfirdn2d
 from ._api.warp import remap, warp
-from ._preprocess import Preprocessor
+from ._preprocess.preprocessor import Preprocessor
 from ._quantized import Quantized
 from ._run.backends import backends
 from ._version import __version__

@@ -1,5 +1,1 @@
 """From decoded images to a model's input."""
-
-from .preprocessor import Preprocessor
-
-__all__ = ["Preprocessor"]

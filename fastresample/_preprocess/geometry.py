@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._core.frozen import freeze
 from .recipe import Recipe
-from .sizes import by_keywords
 from .views import Size, View
 
 
@@ -25,15 +25,15 @@ class Placed(NamedTuple):
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
 
-def views_of(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> list[View]:
-    """For an image of each of `sizes`, all but the padding."""
+def place_images(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> tuple[Size, list[Placed]]:
+    """The batch's height and width, and the place of an image of each of `sizes`."""
     if recipe.model and recipe.model.is_tiled:
         raise ValueError(
             f"{recipe.model.name} cuts each image into tiles, which one batch cannot hold: use model_inputs"
         )
     each_crop, each_flip = _each_crop(crops, len(sizes)), _each_flip(flips, len(sizes))
     views = [shaped(recipe, _part(View.of(index, size), each_crop[index])) for index, size in enumerate(sizes)]
-    return [view.mirrored() if flip else view for view, flip in zip(views, each_flip, strict=True)]
+    return arrange(recipe, [view.mirrored() if flip else view for view, flip in zip(views, each_flip, strict=True)])
 
 
 def shaped(recipe: Recipe, view: View) -> View:
@@ -50,6 +50,53 @@ def shaped(recipe: Recipe, view: View) -> View:
         top, left = (_crop_start(n - m, recipe.crop_rounding) for n, m in zip(view.size, recipe.crop, strict=True))
         view = view.framed(top, left, recipe.crop, (0,))
     return model.row.after(recipe, model.settings, view) if model and model.row.after else view
+
+
+def by_keywords(recipe: Recipe, height: int, width: int) -> Size:
+    """The size of an image after resizing, and before any crop or padding."""
+    rows, columns = requested_size(recipe, height, width)
+    if recipe.enlarge:
+        return rows, columns
+    step = recipe.multiple or 1
+    return min(rows, max(height - height % step, step)), min(columns, max(width - width % step, step))
+
+
+def requested_size(recipe: Recipe, height: int, width: int) -> Size:
+    """The order of the operations is part of each rule: another order moves some sizes by a pixel."""
+    if recipe.size:
+        return recipe.size
+    if recipe.short_side:
+        short, long = short_side_size(min(height, width), max(height, width), recipe.short_side, recipe.max_long_side)
+        return (short, long) if height <= width else (long, short)
+    if recipe.fit:
+        return fit_inside(recipe.fit, height, width, round if recipe.fit_rounding == "round" else math.floor)
+    return area_size(recipe, height, width) if recipe.multiple else (height, width)
+
+
+def short_side_size(short: int, long: int, wanted: float, cap: int | None, keeps_close: bool = True) -> Size:
+    if cap is not None and long / short * wanted > cap:
+        wanted = cap * short / long
+    if short == round(wanted) and keeps_close:
+        return short, long
+    return round(wanted), int(wanted * long / short)
+
+
+def fit_inside(bounds: Size, height: int, width: int, whole: Callable[[float], int]) -> Size:
+    ratio = min(bounds[0] / height, bounds[1] / width)
+    return whole(height * ratio), whole(width * ratio)
+
+
+def area_size(recipe: Recipe, height: int, width: int, frames: int = 1) -> Size:
+    """The bounds on the area count each of the `frames`."""
+    multiple, least, most = recipe.multiple or 1, recipe.min_pixels or 0, recipe.max_pixels or math.inf
+    rows, columns = round(height / multiple), round(width / multiple)
+    if frames * rows * columns * multiple**2 > most:
+        shrink = math.sqrt(frames * height * width / most)
+        rows, columns = math.floor(height / shrink / multiple), math.floor(width / shrink / multiple)
+    elif frames * rows * columns * multiple**2 < least:
+        grow = math.sqrt(least / (frames * height * width))
+        rows, columns = math.ceil(height * grow / multiple), math.ceil(width * grow / multiple)
+    return max(rows, 1) * multiple, max(columns, 1) * multiple
 
 
 def canvases(recipe: Recipe, views: Sequence[View]) -> list[Size]:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays
 from .recipe import Recipe
-from .views import Size, View
+from .views import Size
 
 if TYPE_CHECKING:
     from .decode.stills import Still
@@ -21,25 +21,15 @@ Pixels = NDArray[np.uint8]
 
 _CONTENTS = (bytes, bytearray, memoryview)
 _FILES = (str, os.PathLike, *_CONTENTS)
-_MAX_CHANNELS = 4
+MAX_CHANNELS = 4
 # ITU-R 601 luma in 16 fraction bits, which is how Pillow makes grey.
 _LUMA = (19595, 38470, 7471)
 
 
-class Colours(NamedTuple):
-    """Pixels with the recipe's channel count. The image's position ``p`` is at ``origin + p / reduction`` in them."""
-
-    pixels: Pixels
-    origin: tuple[float, float]
-    reduction: int
-    #: Whether the channels are in the reverse of the recipe's order.
-    is_reversed: bool
-
-
-def listed(images: Any) -> list[Any]:
-    """Each image of one, of a list or of a 4-D array."""
+def listed(images: Any, batch_ranks: tuple[int, ...] = (4,)) -> list[Any]:
+    """Each image of one, of a list or of an array with one of the `batch_ranks`."""
     rank = getattr(images, "ndim", None)
-    is_many = rank == 4 or (rank is None and isinstance(images, Iterable) and not is_encoded(images))
+    is_many = rank in batch_ranks or (rank is None and isinstance(images, Iterable) and not is_encoded(images))
     return list(images) if is_many else [images]
 
 
@@ -117,37 +107,8 @@ def named_faults(file: Any, index: int) -> Iterator[None]:
         raise ValueError(f"{subject}: {error}") from error
 
 
-def decoded(image: Any, index: int, views: Sequence[View], recipe: Recipe) -> Colours:
-    """The part of a gathered image that `views` need."""
-    firsts = list(map(_first_step, views))
-    reduction, origin, is_bgr = 1, (0.0, 0.0), isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
-    if is_file(image):
-        reduction = _reduction(firsts, recipe) if image.is_reducible else 1
-        with named_faults(image.source, index):
-            image, origin = image.pixels(reduction)
-    pixels = image if isinstance(image, np.ndarray) else _from_pillow(image, index, recipe)
-    if reduction == 1 and len(firsts) == 1:
-        # Changing colours takes a pass over the pixels, so it is kept to those that are used.
-        rows, columns = firsts[0].rows.taken, firsts[0].columns.taken
-        pixels, origin = pixels[rows, columns], (-rows.start, -columns.start)
-    pixels, is_reversed = _with_channels(pixels, is_bgr, recipe)
-    return Colours(pixels, origin, reduction, is_reversed)
-
-
-def _first_step(view: View) -> View:
-    return _first_step(view.source) if isinstance(view.source, View) else view
-
-
-def _reduction(views: Sequence[View], recipe: Recipe) -> int:
-    if recipe.decode == "full" or recipe.method.lower().startswith("nearest"):
-        return 1
-    from .decode.jpeg import reduction_for
-
-    tracks = [track for view in views for track in (view.rows, view.columns)]
-    return reduction_for([track.taken.stop - track.taken.start for track in tracks], [track.length for track in tracks])
-
-
-def _with_channels(pixels: Pixels, is_bgr: bool, recipe: Recipe) -> tuple[Pixels, bool]:
+def with_channels(pixels: Pixels, is_bgr: bool, recipe: Recipe) -> tuple[Pixels, bool]:
+    """Pixels with the recipe's channel count, and whether the channels are in the reverse of its order."""
     if pixels.shape[2] in (2, 4):
         background = recipe.background[::-1] if recipe.background and is_bgr else recipe.background
         pixels = pixels[..., :-1] if background is None else _composite(pixels, background)
@@ -172,15 +133,15 @@ def _channels_last(image: Any, index: int) -> Pixels:
         raise TypeError(f"image {index} has type {array.dtype}: give uint8 pixels from 0 to 255, or a Pillow image")
     if pixels.ndim == 2:
         return pixels[..., None]
-    if pixels.ndim != 3 or not 1 <= min(pixels.shape[0], pixels.shape[2]) <= _MAX_CHANNELS:
+    if pixels.ndim != 3 or not 1 <= min(pixels.shape[0], pixels.shape[2]) <= MAX_CHANNELS:
         raise ValueError(f"image {index} has shape {pixels.shape}: give HW, or HWC or CHW with 1 to 4 channels")
     # Where both ends could be channels, a tensor has them first and anything else last.
     is_tensor = _arrays.is_instance(image, "torch", "Tensor")
-    is_planar = pixels.shape[2] > _MAX_CHANNELS or (is_tensor and pixels.shape[0] <= _MAX_CHANNELS)
+    is_planar = pixels.shape[2] > MAX_CHANNELS or (is_tensor and pixels.shape[0] <= MAX_CHANNELS)
     return pixels.transpose(1, 2, 0) if is_planar else pixels
 
 
-def _from_pillow(image: Any, index: int, recipe: Recipe) -> Pixels:
+def from_pillow(image: Any, index: int, recipe: Recipe) -> Pixels:
     from PIL import Image
 
     from .._arrays.pillow import pixels

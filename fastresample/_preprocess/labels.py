@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,27 +12,29 @@ from .._arrays.ndarray import NumpyArray
 from .._core.frozen import Span
 from .._ops.resize.options import Resize
 from .._run.executor import run
-from .geometry import Placed
-from .images import is_encoded, is_pillow, named_faults, opened
-from .padding import trimmed
+from .geometry import place_images
+from .huggingface.resizes import trimmed
+from .images import MAX_CHANNELS, is_encoded, is_pillow, listed, named_faults, opened
 from .recipe import Recipe
 from .render import inside
-from .views import Size, View
-
-_MAX_CHANNELS = 4
+from .views import View
 
 
-def gather_maps(maps: Any, recipe: Recipe) -> tuple[list[NDArray[Any]], bool]:
-    """Each map of one, of a list or of a 3-D array, and whether they are tensors."""
-    rank = getattr(maps, "ndim", None)
-    if rank == 3 and maps.shape[2] <= _MAX_CHANNELS < maps.shape[0]:
+def place_labels(recipe: Recipe, maps: Any, crops: Any, flips: Any, fill: Any) -> tuple[NDArray[Any], bool]:
+    """The batch for one map, a list or a 3-D array, and whether the maps are tensors."""
+    if getattr(maps, "ndim", None) == 3 and maps.shape[2] <= MAX_CHANNELS < maps.shape[0]:
         raise ValueError(f"maps has shape {tuple(maps.shape)}, like an image with channels: give a list of 2-D maps")
-    is_many = rank in (3, 4) or (rank is None and isinstance(maps, Iterable) and not is_encoded(maps))
-    each = list(maps) if is_many else [maps]
+    each = listed(maps, (3, 4))
     if not each:
         raise ValueError("maps is empty: give at least one label map")
     planes = [_plane(one, index, recipe) for index, one in enumerate(each)]
-    return planes, _arrays.is_instance(each[0], "torch", "Tensor")
+    if recipe.model and recipe.model.settings.get("do_reduce_labels"):
+        planes = list(map(recipe.model.reduced, planes))
+    canvas, places = place_images(recipe, [plane.shape for plane in planes], crops, flips)
+    batch = np.empty((len(planes), *canvas), np.result_type(*{plane.dtype.newbyteorder("=") for plane in planes}))
+    for slot, plane, place in zip(batch, planes, places, strict=True):
+        _draw(recipe, plane.astype(batch.dtype, copy=False), place.view, _inside(slot, *place.frame, fill), fill)
+    return batch, _arrays.is_instance(each[0], "torch", "Tensor")
 
 
 def _plane(labels: Any, index: int, recipe: Recipe) -> NDArray[Any]:
@@ -55,13 +56,6 @@ def _plane(labels: Any, index: int, recipe: Recipe) -> NDArray[Any]:
         raise TypeError(f"map {index} has type {plane.dtype}: give numbers")
     # Pillow's 1-bit images hold 255 for true.
     return plane.view(np.uint8) != 0 if plane.dtype == bool else plane
-
-
-def placed(recipe: Recipe, maps: Sequence[NDArray[Any]], canvas: Size, places: Sequence[Placed], fill: Any) -> Any:
-    batch = np.empty((len(maps), *canvas), np.result_type(*{plane.dtype.newbyteorder("=") for plane in maps}))
-    for slot, plane, place in zip(batch, maps, places, strict=True):
-        _draw(recipe, plane.astype(batch.dtype, copy=False), place.view, _inside(slot, *place.frame, fill), fill)
-    return batch
 
 
 def _draw(recipe: Recipe, plane: NDArray[Any], view: View, target: NDArray[Any], fill: Any) -> NDArray[Any]:

@@ -11,13 +11,12 @@ from typing import Any, Literal, Self
 
 from .._core.dtypes import name_of
 from .._core.dynamo import outside_graphs
-from . import batch, labels, mapping, recipe
-from .geometry import Placed, arrange, views_of
+from . import mapping, recipe
+from .geometry import place_images
 from .images import gather, listed, size_of
-from .model import Model
-from .presets import PRESETS
+from .labels import place_labels
+from .recipe import PRESETS
 from .render import Painter
-from .views import Size
 
 
 class Preprocessor:
@@ -138,13 +137,14 @@ class Preprocessor:
         if model and any((keywords.get(rule) is None) != (merged.get(rule) is None) for rule in recipe.SIZE_RULES):
             model = model._replace(has_own_size=False)
         preprocessor = cls(**merged)
-        preprocessor._follow(model)
+        preprocessor._amend(model=model)
         return preprocessor
 
-    def _follow(self, model: Model | None) -> None:
+    def _amend(self, **changes: Any) -> None:
+        self._recipe = dataclasses.replace(self._recipe, **changes)
+        model = self._recipe.model
         if model and not self._recipe.enlarge and (model.is_tiled or (model.row.size and model.has_own_size)):
             raise ValueError(f"enlarge=False cannot be honoured, since {model.name} has a size rule of its own")
-        self._recipe = dataclasses.replace(self._recipe, model=model)
         self._painter = Painter(self._recipe)
 
     @outside_graphs
@@ -164,7 +164,7 @@ class Preprocessor:
             A CPU array or tensor of the batch's shape and type, to fill and return.
         """
         each = gather(images, self._recipe)
-        return batch.fill(self._painter, each, *self._arranged(list(map(size_of, each)), crops, flips), out)
+        return self._painter.fill(each, *place_images(self._recipe, list(map(size_of, each)), crops, flips), out)
 
     @outside_graphs
     def model_inputs(self, images: Any) -> dict[str, Any]:
@@ -183,20 +183,14 @@ class Preprocessor:
     @outside_graphs
     def labels(self, maps: Any, *, crops: Any = None, flips: Any = None, fill: float = 255) -> Any:
         """Label maps, placed as their images are: ``(N, height, width)`` in their own type, with `fill` as padding."""
-        each, are_tensors = labels.gather_maps(maps, self._recipe)
-        if (model := self._recipe.model) and model.settings.get("do_reduce_labels"):
-            each = [model.reduced(plane) for plane in each]
-        result = labels.placed(self._recipe, each, *self._arranged([one.shape for one in each], crops, flips), fill)
+        result, are_tensors = place_labels(self._recipe, maps, crops, flips, fill)
         return sys.modules["torch"].from_numpy(result) if are_tensors or self._painter.gives_tensors else result
 
     @outside_graphs
     def geometry(self, images: Any, *, crops: Any = None, flips: Any = None) -> mapping.Geometry:
         """Where the same call puts each image: ``.scale``, ``.offset``, ``.mask`` and ``.restore``."""
         sizes = list(map(size_of, gather(images, self._recipe)))
-        return mapping.describe(sizes, *self._arranged(sizes, crops, flips))
-
-    def _arranged(self, sizes: list[Size], crops: Any, flips: Any) -> tuple[Size, list[Placed]]:
-        return arrange(self._recipe, views_of(self._recipe, sizes, crops, flips))
+        return mapping.describe(sizes, *place_images(self._recipe, sizes, crops, flips))
 
     def _keywords(self) -> dict[str, Any]:
         """Those that are not at their defaults. Pickle skips an empty state, so `method` is always there."""
@@ -213,12 +207,11 @@ class Preprocessor:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Preprocessor.__init__(self, **{name: value for name, value in state.items() if name != "model"})
         # A pickle that antialiases under like="torch" says so. One that is silent keeps torch's own default.
-        self._recipe = dataclasses.replace(self._recipe, antialias=state.get("antialias"))
-        self._painter = Painter(self._recipe)
+        self._amend(antialias=state.get("antialias"))
         if "model" in state:
             from .huggingface.config import stored_model
 
-            self._follow(stored_model(*state["model"]))
+            self._amend(model=stored_model(*state["model"]))
 
     def __repr__(self) -> str:
         keywords = self._keywords()

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +16,24 @@ from .._arrays.ndarray import NumpyArray
 from .._arrays.numpy import numpy_type
 from .._core.dtypes import name_of
 from .._core.frozen import Span
+from .._core.layout import overlap
+from .._core.operation import Part, WholeTask
+from .._core.source import Source
 from .._cpu import threads as policy
 from .._ops.resize.options import Resize
 from .._run.executor import Batch, run
+from .._tables import edits
+from ..plan import Pass, Resample, Select
 from .geometry import Placed
-from .images import Colours, Pixels, decoded, is_file
-from .operations import Normalised
-from .padding import Padded, trimmed
-from .patches import PatchedImage, Patches
+from .huggingface.patches import PatchedImage, Patches
+from .huggingface.resizes import Padded, copying, trimmed
+from .images import Pixels, from_pillow, is_file, named_faults, with_channels
 from .recipe import Recipe
 from .views import Size, View
 
 # Our own convention's names for the same filters.
 _OWN_NAMES = {"linear-exact": "linear"}
+_CHANNEL_AXIS = 2
 
 
 class Stroke(NamedTuple):
@@ -78,6 +83,31 @@ class Painter:
             return Stroke(placed.view, slot)
         return Stroke(placed.view, slot[placed.frame], None, (slot, *placed.frame))
 
+    def fill(self, images: Sequence[Any], canvas: Size, placements: Sequence[Placed], out: Any) -> Any:
+        """Fills one batch, in a new array or in the caller's."""
+        shape = self.shape((len(images),), canvas)
+        given = None if out is None else self._bits_of(out, shape, images)
+        # Files, and resizes in floats, go one image at a time, so one may be refused after another is written.
+        model = self.recipe.model
+        is_stepwise = any(map(is_file, images)) or bool(model and model.row.in_floats)
+        result, bits = self.empty(shape) if given is None or is_stepwise else (out, given)
+        self.paint(images, [[self.stroke(slot, placed)] for slot, placed in zip(bits, placements, strict=True)])
+        if given is None:
+            return result
+        if bits is not given:
+            given[...] = bits
+        return out
+
+    def _bits_of(self, out: Any, shape: tuple[int, ...], images: Sequence[Any]) -> NDArray[Any]:
+        target = cast(_arrays.Array, _arrays.wrap_out(out))
+        target.check_as_out(NumpyArray(self.lookup), shape, self.dtype)
+        batch = np.asarray(target.view(None))
+        if not batch.dtype.isnative:
+            raise TypeError(f"out has type {batch.dtype}: give one in this machine's byte order")
+        if any(isinstance(image, np.ndarray) and overlap(image, batch) for image in images):
+            raise ValueError("out overlaps an image: give an out with memory of its own, or none")
+        return batch.view(self.lookup.dtype)
+
     def paint(self, images: Sequence[Any], strokes: Sequence[Sequence[Stroke]]) -> None:
         """`strokes` has a list for each image."""
         threads = self.recipe.threads
@@ -114,10 +144,8 @@ class Painter:
 
     def _work(self, image: Any, index: int, strokes: Sequence[Stroke], threads: int | None) -> list[tuple[Any, ...]]:
         """The resizes that give the views' content. Flips and channel order are strides."""
-        sources = _Sources(
-            decoded(image, index, [stroke.view for stroke in strokes], self.recipe), self.recipe, threads
-        )
-        is_reversed, work = sources.colours.is_reversed, []
+        sources = _Sources(image, index, [stroke.view for stroke in strokes], self.recipe, threads)
+        is_reversed, work = sources.is_reversed, []
         for view, target, patches, _ in strokes:
             if patches is None:
                 if view.has_border:
@@ -137,18 +165,31 @@ class Painter:
                 written = PatchedImage(target, patches, is_reversed)
             is_plain = self.dtype == "uint8" and patches is None
             operation = (
-                options if is_plain else Normalised(options, self.tables[is_reversed], written.dtype, bool(patches))
+                options if is_plain else _Normalised(options, self.tables[is_reversed], written.dtype, bool(patches))
             )
             work.append((operation, NumpyArray(source), written))
         return work
 
 
 class _Sources:
-    """One image, and the views of it that others are made from."""
+    """The part of a gathered image that `views` need, and the views of it that others are made from."""
 
-    def __init__(self, colours: Colours, recipe: Recipe, threads: int | None) -> None:
-        self.colours, self.recipe, self.threads = colours, recipe, threads
+    def __init__(self, image: Any, index: int, views: Sequence[View], recipe: Recipe, threads: int | None) -> None:
+        self.recipe, self.threads = recipe, threads
         self.settled: dict[int, Pixels] = {}
+        firsts, is_bgr = list(map(_first_step, views)), isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
+        #: The image's position ``p`` is at ``origin + p / reduction`` in `pixels`.
+        self.origin, self.reduction = (0.0, 0.0), 1
+        if is_file(image):
+            self.reduction = _reduction(firsts, recipe) if image.is_reducible else 1
+            with named_faults(image.source, index):
+                image, self.origin = image.pixels(self.reduction)
+        pixels = image if isinstance(image, np.ndarray) else from_pillow(image, index, recipe)
+        if self.reduction == 1 and len(firsts) == 1:
+            # Changing colours takes a pass over the pixels, so it is kept to those that are used.
+            rows, columns = firsts[0].rows.taken, firsts[0].columns.taken
+            pixels, self.origin = pixels[rows, columns], (-rows.start, -columns.start)
+        self.pixels, self.is_reversed = with_channels(pixels, is_bgr, recipe)
 
     def resize_of(self, view: View) -> tuple[Resize | Padded, Pixels]:
         """What gives the view's content, and from which pixels."""
@@ -163,26 +204,61 @@ class _Sources:
             if id(source) not in self.settled:
                 self.settled[id(source)] = self._pixels_of(source)
             return options, self.settled[id(source)][rows.taken, columns.taken]
-        pixels, origin, reduction, _ = self.colours
         (top, bottom), (left, right) = (
-            (start + taken.start / reduction, start + taken.stop / reduction)
-            for start, taken in zip(origin, (rows.taken, columns.taken), strict=True)
+            (start + taken.start / self.reduction, start + taken.stop / self.reduction)
+            for start, taken in zip(self.origin, (rows.taken, columns.taken), strict=True)
         )
         row, column = int(top), int(left)
-        if reduction > 1:
+        if self.reduction > 1:
             # Such pixels are no library's anyway, and most conventions take no box.
             box = (top - row, bottom - row), (left - column, right - column)
             method = _OWN_NAMES.get(recipe.method, recipe.method)
             options = options._replace(method=method, like=None, box=box)
-        return options, pixels[row : math.ceil(bottom), column : math.ceil(right)]
+        return options, self.pixels[row : math.ceil(bottom), column : math.ceil(right)]
 
     def _pixels_of(self, view: View) -> Pixels:
         pixels = np.empty((*view.size, len(self.recipe.channels)), np.uint8)
-        colour = view.colour[::-1] if self.colours.is_reversed else view.colour
+        colour = view.colour[::-1] if self.is_reversed else view.colour
         if (content := inside(pixels, view.rows.content, view.columns.content, colour)).size:
             options, source = self.resize_of(view)
             run(options, NumpyArray(source), NumpyArray(content), self.threads, None)
         return pixels
+
+
+def _first_step(view: View) -> View:
+    return _first_step(view.source) if isinstance(view.source, View) else view
+
+
+def _reduction(views: Sequence[View], recipe: Recipe) -> int:
+    if recipe.decode == "full" or recipe.method.lower().startswith("nearest"):
+        return 1
+    from .decode.jpeg import reduction_for
+
+    tracks = [track for view in views for track in (view.rows, view.columns)]
+    return reduction_for([track.taken.stop - track.taken.start for track in tracks], [track.length for track in tracks])
+
+
+class _Normalised(NamedTuple):
+    """A resize whose results go through a table of `dtype` for each channel."""
+
+    options: Resize | Padded
+    table: bytes
+    dtype: str
+    #: Whether even an axis that keeps its length has a pass, as writing patches needs.
+    has_all_passes: bool = False
+
+    def resolve(self, source: Source) -> WholeTask:
+        resize = self.options.resolve(source)
+        return WholeTask(resize.shape, self.dtype, lambda: self._with_lookup(*resize.plan()))
+
+    def _with_lookup(self, region: Any, plan: Any) -> Part:
+        if isinstance(plan, Select):
+            copies = tuple(Pass(axis, edits.unit(index, np.int32), "uint8") for axis, index in plan.indices.items())
+            plan = Resample(plan.source_shape, plan.shape, "uint8", "uint8", "uint8", copies)
+        for axis in {0, 1} - {step.axis for step in plan.passes} if self.has_all_passes else ():
+            plan.passes = (copying(plan, axis), *plan.passes)
+        plan.lookup, plan.channel_axis = np.frombuffer(self.table, self.dtype).reshape(-1, 256), _CHANNEL_AXIS
+        return region, plan
 
 
 def inside(image: NDArray[Any], rows: slice, columns: slice, colour: Any) -> NDArray[Any]:

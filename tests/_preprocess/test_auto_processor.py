@@ -12,7 +12,7 @@ from transformers.models.auto.processing_auto import PROCESSOR_MAPPING_NAMES
 
 import fastresample as fr
 from fastresample._preprocess.huggingface.processors import PROCESSORS
-from fastresample._preprocess.huggingface.wrappers import OVERRIDES, WRAPPER_BY_MODEL_TYPE
+from fastresample._preprocess.huggingface.wrappers import WRAPPER_BY_MODEL_TYPE, WRAPPERS
 
 SIZE = {"height": 28, "width": 28}
 TOKENS = {f"{name}_token": f"<{name}>" for name in ("image", "boi", "eoi", "image_break", "image_end", "pad")}
@@ -56,8 +56,7 @@ def test_the_table_has_what_every_processor_class_passes():
         classes = IMAGE_PROCESSOR_MAPPING_NAMES.get(model_type, {}).values()
         if not {str(one).partition("ImageProcessor")[0] for one in classes} & PROCESSORS.keys():
             continue
-        is_listed = name in OVERRIDES or name == "PixtralProcessor"
-        assert WRAPPER_BY_MODEL_TYPE.get(model_type) == (name if is_listed else None)
+        assert WRAPPER_BY_MODEL_TYPE.get(model_type) == (name if name in WRAPPERS else None)
         theirs = getattr(transformers, name)
         if getattr(theirs, "is_dummy", False) or not issubclass(theirs, transformers.ProcessorMixin):
             continue
@@ -66,8 +65,9 @@ def test_the_table_has_what_every_processor_class_passes():
         )
         # The sizes of pan and scan mean nothing, since it is turned off.
         passed = {key: value for key, value in passed.items() if key not in unrelated and not key.startswith("pan_")}
+        _, listed = WRAPPERS.get(name, ("", {}))
         # These two do in their own code what their rows say, and are run below.
-        assert passed == ({} if name in ("ColQwen2Processor", "Idefics2Processor") else OVERRIDES.get(name, {})), name
+        assert passed == ({} if name in ("ColQwen2Processor", "Idefics2Processor") else listed), name
 
 
 @pytest.mark.parametrize(

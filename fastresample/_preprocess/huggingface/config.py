@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..model import Model, Settings
-from . import keywords, settings, timm, wrappers
+from ..recipe import IMAGENET
+from . import keywords, settings, wrappers
+from .model import Model, Settings
 from .processors import ALIASES, BY_MODEL_TYPE, PROCESSORS, REFUSED
+from .settings import levels, positive
 
 _IMAGE, _WRAPPER, _MODEL = "preprocessor_config.json", "processor_config.json", "config.json"
 _TOKENIZER, _VIDEO = "tokenizer_config.json", "video_preprocessor_config.json"
 _FILES = (_IMAGE, _WRAPPER, _MODEL, _TOKENIZER, _VIDEO)
 _UNSUPPORTED = "it is not among the processors in docs/preprocessing.md, so give its steps as Preprocessor's keywords"
+_TIMM_DEFAULTS = {"input_size": (3, 224, 224), "interpolation": "bicubic", "crop_pct": 0.875, "crop_mode": "center"}
 
 
 def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Model | None]:
     """The keywords, and whatever they cannot say."""
     config, files = (source, {}) if isinstance(source, Mapping) else _read(source)
     if _is_timm(config):
-        return timm.keywords(config.get("pretrained_cfg", config)), None
+        return _timm_keywords(config.get("pretrained_cfg", config)), None
     if isinstance(config.get("image_processor"), Mapping):
         config, files = config["image_processor"], files | {_WRAPPER: config}
     name, is_guess = _processor(_without_nulls(config), files.get(_MODEL, {}))
@@ -74,6 +78,25 @@ def _load(path: Path) -> Settings:
 
 def _is_timm(config: Settings) -> bool:
     return isinstance(config.get("pretrained_cfg"), Mapping) or {"input_size", "interpolation"} <= config.keys()
+
+
+def _timm_keywords(config: Settings) -> dict[str, Any]:
+    """`config` is the ``pretrained_cfg`` in a timm model's ``config.json``."""
+    given: dict[str, Any] = _TIMM_DEFAULTS | IMAGENET | _without_nulls(config)
+    shape, mode, share = given["input_size"], given["crop_mode"], positive("crop_pct", given["crop_pct"])
+    if not isinstance(shape, (list, tuple)) or len(shape) != 3 or shape[0] not in (1, 3):
+        raise ValueError(f"the config's input_size={shape!r} must be 1 or 3 channels, a height and a width")
+    height, width = (math.floor(positive("input_size", side) / share) for side in shape[1:])
+    if mode != "squash" and (mode != "center" or height != width):
+        raise ValueError(f"the config's crop_mode={mode!r} cannot be honoured for input_size={shape}: use keywords")
+    return ({"size": (height, width)} if mode == "squash" else {"short_side": height}) | {
+        "method": given["interpolation"],
+        "crop": tuple(shape[1:]),
+        "crop_rounding": "round",
+        "channels": "RGB" if shape[0] == 3 else "L",
+        "mean": levels("mean", given["mean"]),
+        "std": levels("std", given["std"]),
+    }
 
 
 def _without_nulls(config: Settings) -> dict[str, Any]:

@@ -5,26 +5,123 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import geometry
 from ..images import size_of
-from ..model import Model
-from ..patches import Patches
 from ..recipe import Recipe
 from ..render import Painter, Stroke
-from ..views import View
-from . import framing
-from .descriptions import Arrangement
-from .tiling import Tiling
+from ..views import Size, View
+from .model import Model, Processor, Settings
+from .patches import Patches
+from .sizes import square_of_mean
+from .tiling import Tiling, grids
+
+Integers = NDArray[np.int64]
+
+
+class Arrangement(NamedTuple):
+    """Its methods give the arrays that tell a model about its pixels. One that gives None is left out."""
+
+    recipe: Recipe
+    settings: Settings
+    #: Of the originals.
+    sizes: list[Size]
+    #: The count of images in each.
+    samples: list[int]
+    tilings: list[Tiling]
+    #: Those of all images, the index of each on the leading axes of the pixels, and the lengths of those axes.
+    views: list[View]
+    places: list[tuple[int, ...]]
+    counts: tuple[int, ...]
+    canvas: Size
+
+    def by_sample(self, values: list[Any]) -> list[list[Any]]:
+        each = iter(values)
+        return [[next(each) for _ in range(count)] for count in self.samples]
+
+    def patch_grids(self) -> Integers:
+        return np.array([view.size for view in self.views], np.int64) // int(self.settings["patch_size"])
+
+    def original_sizes(self) -> Integers:
+        return np.array(self.sizes, np.int64)
+
+    def resized_sizes(self) -> Integers:
+        return np.array([(view.rows.length, view.columns.length) for view in self.views], np.int64)
+
+    def unpadded_sizes(self) -> Integers:
+        return np.array([view.size for view in self.views], np.int64)
+
+    def pixel_mask(self) -> Integers | None:
+        if not self.recipe.pad:
+            return None
+        mask = np.zeros((*self.counts, *self.canvas), np.int64)
+        for place, placed in zip(self.places, geometry.arrange(self.recipe, self.views)[1], strict=True):
+            mask[place + placed.frame] = 1
+        return mask
+
+    def view_counts(self) -> Integers:
+        return np.array([len(tiling.views) for tiling in self.tilings], np.int64)
+
+    def crop_counts(self) -> Integers:
+        return self.view_counts() - 1
+
+    def image_counts(self) -> Integers:
+        return np.array([count for count in self.samples if count], np.int64)
+
+    def _tile_grid(self, axis: int) -> list[list[int]] | None:
+        lengths = [tiling.grid[axis] for tiling in self.tilings]
+        return self.by_sample(lengths) if self.settings["return_row_col_info"] else None
+
+    def tile_rows(self) -> list[list[int]] | None:
+        return self._tile_grid(0)
+
+    def tile_columns(self) -> list[list[int]] | None:
+        return self._tile_grid(1)
+
+    def tile_counts(self) -> list[list[int]]:
+        return self.by_sample(self.view_counts().tolist())
+
+    def tile_mask(self) -> Integers:
+        """The first tile of a missing image counts too."""
+        mask = np.zeros(self.counts, np.int64)
+        mask[..., 0] = mask[tuple(zip(*self.places, strict=True))] = 1
+        return mask
+
+    def grid_numbers(self) -> Integers:
+        """Counted from 1, among all that are allowed."""
+        numbers, allowed = np.zeros(self.counts[:2], np.int64), grids(1, self.settings["max_image_tiles"])
+        for row, tilings in zip(numbers, self.by_sample(self.tilings), strict=True):
+            row[: len(tilings)] = [allowed.index(tiling.grid) + 1 for tiling in tilings]
+        return numbers
+
+    def frames_and_grids(self) -> Integers:
+        return np.array([(1, *grid) for grid in self.patch_grids().tolist()], np.int64)
+
+    def merge_sizes(self) -> Integers:
+        return np.full(len(self.views), self.settings["merge_size"], np.int64)
+
+    def patch_mask(self) -> NDArray[np.int32]:
+        return np.asarray(np.arange(_patch_limit(self.settings)) < self.patch_grids().prod(1)[:, None], np.int32)
+
+    def patch_positions(self) -> Integers:
+        """Column first, and -1 past an image's end."""
+        positions = np.full((len(self.views), _patch_limit(self.settings), 2), -1, np.int64)
+        for part, (rows, columns) in zip(positions, self.patch_grids(), strict=True):
+            part[: rows * columns, 1], part[: rows * columns, 0] = np.divmod(np.arange(rows * columns), columns)
+        return positions
+
+    def token_counts(self) -> Integers:
+        return np.asarray(self.patch_grids().prod(1) // self.settings["pooling_kernel_size"] ** 2)
 
 
 def model_inputs(painter: Painter, images: Sequence[Any], samples: list[int] | None) -> dict[str, Any]:
     """`samples` has the count of images in each inner list, if the caller's list was nested."""
     recipe = painter.recipe
-    model = recipe.model or Model.plain()
+    model = recipe.model or Model("", Processor({}), {}, False)
     if samples is None:
         samples = [len(images)] if model.row.nesting.startswith("sample") else [1] * len(images)
     sizes, companies = list(map(size_of, images)), np.repeat(samples, samples).tolist()
@@ -57,7 +154,7 @@ def model_inputs(painter: Painter, images: Sequence[Any], samples: list[int] | N
 def _tiling(recipe: Recipe, model: Model, view: View, company: int) -> Tiling:
     """`company` counts the images of the same sample."""
     if model.row.tiles_only_alone and company > 1:
-        tiling = Tiling([framing.square_of_mean(recipe, model.settings, view)])
+        tiling = Tiling([square_of_mean(recipe, model.settings, view)])
     else:
         tiling = model.row.tiles(model.settings, view) if model.row.tiles and model.is_tiled else Tiling([view])
     return tiling._replace(views=[geometry.shaped(recipe, view) for view in tiling.views])
@@ -104,12 +201,13 @@ def _as_patches(painter: Painter, model: Model, views: list[View]) -> tuple[Any,
             raise ValueError(f"image {index} comes out as {view.size}: {model.name} needs multiples of {side * merged}")
     each = [Patches(view.size, channels, side, merged, frames, model.row.patch_order, item_size) for view in views]
     counts = [patches.grid[0] * patches.grid[1] for patches in each]
-    items = (channels * frames, side, side) if model.row.keeps_patch_axes else (each[0].patch_items,)
-    if model.row.most_patches is None and not settings.get("stack_patches"):
+    items = (channels * frames, side, side) if model.row.keeps_patch_axes else (channels * frames * side**2,)
+    limit = _patch_limit(settings)
+    if not limit and not settings.get("stack_patches"):
         values, bits = painter.empty((sum(counts), *items))
         parts = np.split(bits, np.cumsum(counts[:-1], dtype=np.intp))
     else:
-        most = model.row.most_patches(settings) if model.row.most_patches else max(counts)
+        most = limit or max(counts)
         if max(counts) > most:
             raise ValueError(f"an image comes out as {max(counts)} patches, and {model.name} takes at most {most}")
         values, bits = painter.empty((len(views), most, *items))
@@ -117,3 +215,10 @@ def _as_patches(painter: Painter, model: Model, views: list[View]) -> tuple[Any,
         for part, count in zip(parts, counts, strict=True):
             part[count:] = 0
     return values, list(map(Stroke, views, parts, each))
+
+
+def _patch_limit(settings: Settings) -> int:
+    """The length of the row of patches that each image has to itself, or 0 if the processor fixes none."""
+    if "max_soft_tokens" in settings:
+        return int(settings["max_soft_tokens"] * settings["pooling_kernel_size"] ** 2)
+    return int(settings.get("max_num_patches", 0))

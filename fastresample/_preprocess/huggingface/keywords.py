@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model import Processor, Settings
+from .model import Processor, Settings
 from .settings import edge, pair, positive
 
 Keywords = dict[str, Any]

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import sizes
-from ..model import Processor
-from ..presets import CLIP, HALVES, IMAGENET
-from . import descriptions as told
-from . import floats, framing, keywords, settings, tiling
+from ..recipe import CLIP, HALVES, IMAGENET
+from . import keywords, resizes, settings, sizes, tiling
+from .inputs import Arrangement
+from .model import Processor
 
 _LANCZOS, _LINEAR, _CUBIC = 1, 2, 3
 
@@ -51,7 +50,7 @@ def _with(row: Processor, **defaults: Any) -> Processor:
 _NO_CROP, _NO_PAD = {"do_center_crop": False}, {"do_pad": False}
 _NEITHER = _NO_CROP | _NO_PAD
 _TO_BATCH = {"pad_size": None}
-_MASKED = {"pixel_mask": told.pixel_mask}
+_MASKED = {"pixel_mask": Arrangement.pixel_mask}
 _OCR = "OCR is not resampling"
 _LABELS = {"do_reduce_labels": False}
 
@@ -81,7 +80,7 @@ _JANUS = Processor(
     _NO_CROP | {"background_color": None},
     keywords=keywords.fit_square,
     size=sizes.fit_with_least,
-    after=framing.padded_with_mean,
+    after=sizes.padded_with_mean,
 )
 _QWEN = Processor(
     _rgb(_short(56 * 56, 28 * 28 * 1280), _CUBIC, CLIP, patch_size=14, merge_size=2, temporal_patch_size=2)
@@ -89,7 +88,7 @@ _QWEN = Processor(
     _NEITHER,
     keywords=keywords.pixel_budget,
     patch_order="YXVUctyx",
-    described={"image_grid_thw": told.frames_and_grids},
+    described={"image_grid_thw": Arrangement.frames_and_grids},
 )
 # Its bounds are read from `size` alone.
 _QWEN_BY_SIZE = _QWEN._replace(fixed=_NEITHER | {"min_pixels": None, "max_pixels": None})
@@ -105,7 +104,7 @@ _LLAVA_NEXT = Processor(
     keywords=keywords.tiles_of_any_resolution,
     tiles=tiling.any_resolution,
     nesting="image, tile",
-    described={"image_sizes": told.original_sizes},
+    described={"image_sizes": Arrangement.original_sizes},
 )
 _IDEFICS3 = Processor(
     _rgb({"longest_edge": 1456}, _LANCZOS, HALVES, do_pad=True, do_image_splitting=True, return_row_col_info=False)
@@ -114,7 +113,11 @@ _IDEFICS3 = Processor(
     keywords=keywords.tiles_of_most_size,
     tiles=tiling.whole_tiles,
     nesting="sample, tile",
-    described={"pixel_attention_mask": told.pixel_mask, "rows": told.tile_rows, "cols": told.tile_columns},
+    described={
+        "pixel_attention_mask": Arrangement.pixel_mask,
+        "rows": Arrangement.tile_rows,
+        "cols": Arrangement.tile_columns,
+    },
 )
 _OTHER_CROP = {"do_center_crop": "torchvision's crop is not reproduced for it"}
 
@@ -148,7 +151,7 @@ PROCESSORS: dict[str, Processor] = {
         _NO_PAD,
         _OTHER_CROP,
         keywords=keywords.antialiased_by_torch,
-        in_floats=floats.as_floats,
+        in_floats=resizes.as_floats,
     ),
     "DPT": _with(_DPT, **_LABELS),
     "EfficientNet": Processor(
@@ -165,7 +168,7 @@ PROCESSORS: dict[str, Processor] = {
         keywords=keywords.panned,
         tiles=tiling.pan_and_scan,
         tiles_if="do_pan_and_scan",
-        described={"num_crops": told.crop_counts},
+        described={"num_crops": Arrangement.crop_counts},
     ),
     "Gemma4": Processor(
         _rgb(None, _CUBIC, {"mean": 0, "std": 1}, do_normalize=False)
@@ -174,8 +177,10 @@ PROCESSORS: dict[str, Processor] = {
         keywords=keywords.no_size,
         size=sizes.most_tokens,
         patch_order="YXyxct",
-        most_patches=told.patches_of_tokens,
-        described={"image_position_ids": told.patch_positions, "num_soft_tokens_per_image": told.token_counts},
+        described={
+            "image_position_ids": Arrangement.patch_positions,
+            "num_soft_tokens_per_image": Arrangement.token_counts,
+        },
     ),
     "Glm46V": _GLM,
     "Glm4v": _GLM,
@@ -192,7 +197,7 @@ PROCESSORS: dict[str, Processor] = {
         keywords=keywords.tiles_of_size,
         tiles=tiling.nearest_shape,
         tiles_if="crop_to_patches",
-        described={"num_patches": told.view_counts},
+        described={"num_patches": Arrangement.view_counts},
     ),
     "GroundingDino": _DETR,
     "HunYuanVL": _HUNYUAN,
@@ -204,19 +209,19 @@ PROCESSORS: dict[str, Processor] = {
         tiles=tiling.quarters,
         tiles_if="do_image_splitting",
         nesting="sample, tile",
-        described={"pixel_attention_mask": told.pixel_mask},
+        described={"pixel_attention_mask": Arrangement.pixel_mask},
     ),
     "Idefics3": _IDEFICS3,
     "Janus": _JANUS,
     "LayoutLMv3": Processor(_defaults(_square(224), _LINEAR, HALVES, apply_ocr=True), _NEITHER, {"apply_ocr": _OCR}),
     "Levit": Processor(_defaults(_short(224), _CUBIC, IMAGENET, crop_size=224), keywords=keywords.larger_as_imagenet),
-    "Llava": _CLIP._replace(before=framing.padded_with_mean),
+    "Llava": _CLIP._replace(before=sizes.padded_with_mean),
     "LlavaNext": _LLAVA_NEXT,
     "LlavaOnevision": _LLAVA_NEXT._replace(
         defaults=_rgb(_square(384), _CUBIC, CLIP, default_to_square=False, do_pad=True)
         | {"image_grid_pinpoints": [[384 * rows, 384 * columns] for rows in range(1, 7) for columns in range(1, 7)]},
         tiles_only_alone=True,
-        described={"image_sizes": told.original_sizes, "batch_num_images": told.image_counts},
+        described={"image_sizes": Arrangement.original_sizes, "batch_num_images": Arrangement.image_counts},
     ),
     "Mask2Former": _MASKFORMER,
     "MaskFormer": _MASKFORMER,
@@ -227,9 +232,9 @@ PROCESSORS: dict[str, Processor] = {
         tiles=tiling.least_scaling,
         nesting="sample, image, tile",
         described={
-            "aspect_ratio_ids": told.grid_numbers,
-            "aspect_ratio_mask": told.tile_mask,
-            "num_tiles": told.tile_counts,
+            "aspect_ratio_ids": Arrangement.grid_numbers,
+            "aspect_ratio_mask": Arrangement.tile_mask,
+            "num_tiles": Arrangement.tile_counts,
         },
     ),
     "MobileNetV1": _MOBILENET,
@@ -246,8 +251,8 @@ PROCESSORS: dict[str, Processor] = {
         _NO_CROP,
         keywords=keywords.stretched,
         respelled=settings.old_rescale_flag,
-        before=framing.padded_with_black,
-        in_floats=floats.smoothed_and_zoomed,
+        before=sizes.padded_with_black,
+        in_floats=resizes.smoothed_and_zoomed,
     ),
     "OwlViT": Processor(
         _rgb(_square(768), _CUBIC, CLIP, crop_size=768, do_center_crop=False), respelled=settings.old_rescale_flag
@@ -258,14 +263,14 @@ PROCESSORS: dict[str, Processor] = {
     "Perceiver": Processor(
         _defaults(_square(224), _CUBIC, IMAGENET, crop_size=256),
         keywords=keywords.cropped_first,
-        before=framing.share_of_centre,
+        before=sizes.share_of_centre,
     ),
     "Pixtral": Processor(
         _rgb({"longest_edge": 1024}, _CUBIC, CLIP, do_pad=True, patch_size=_square(16)),
         _TO_BATCH,
         keywords=keywords.long_side,
         size=sizes.shrink_to_patches,
-        described={"image_sizes": told.unpadded_sizes},
+        described={"image_sizes": Arrangement.unpadded_sizes},
     ),
     "PoolFormer": Processor(
         _defaults(_short(224), _CUBIC, IMAGENET, crop_size=224, crop_pct=0.9), keywords=keywords.larger_by_share
@@ -274,7 +279,7 @@ PROCESSORS: dict[str, Processor] = {
     "PromptDepthAnything": _DPT._replace(fixed=_NO_CROP | {"do_convert_rgb": False, "prompt_scale_to_meter": None}),
     "Pvt": Processor(_defaults(_square(224), _CUBIC, IMAGENET)),
     "Qwen2VL": _QWEN,
-    "RfDetr": _DETR._replace(keywords=keywords.by_torch, in_floats=floats.as_floats),
+    "RfDetr": _DETR._replace(keywords=keywords.by_torch, in_floats=resizes.as_floats),
     "RTDetr": Processor(
         _defaults(_square(640), _LINEAR, IMAGENET, do_normalize=False, default_to_square=False),
         _NO_CROP,
@@ -284,13 +289,13 @@ PROCESSORS: dict[str, Processor] = {
         _rgb({"longest_edge": 1024}, _LINEAR, IMAGENET, do_pad=True, pad_size=_square(1024)),
         keywords=keywords.long_side,
         size=sizes.fit_half_up,
-        described={"original_sizes": told.original_sizes, "reshaped_input_sizes": told.resized_sizes},
+        described={"original_sizes": Arrangement.original_sizes, "reshaped_input_sizes": Arrangement.resized_sizes},
     ),
     "Sam2": Processor(
         _rgb(_square(1024), _LINEAR, IMAGENET),
         refused=_OTHER_CROP,
         keywords=keywords.antialiased_by_torch,
-        described={"original_sizes": told.original_sizes},
+        described={"original_sizes": Arrangement.original_sizes},
     ),
     "Segformer": Processor(_defaults(_square(512), _LINEAR, IMAGENET) | _LABELS, _NEITHER),
     "SegGpt": Processor(_defaults(_square(448), _CUBIC, IMAGENET), _NEITHER | {"do_convert_rgb": False}),
@@ -301,8 +306,7 @@ PROCESSORS: dict[str, Processor] = {
         keywords=keywords.no_size,
         size=sizes.most_patches,
         patch_order="YXyxct",
-        most_patches=told.counted_patches,
-        described={"pixel_attention_mask": told.patch_mask, "spatial_shapes": told.Arrangement.patch_grids},
+        described={"pixel_attention_mask": Arrangement.patch_mask, "spatial_shapes": Arrangement.patch_grids},
     ),
     "SmolVLM": _IDEFICS3,
     "SuperPoint": Processor(
@@ -317,7 +321,7 @@ PROCESSORS: dict[str, Processor] = {
         size=sizes.divisible_up,
     ),
     "VideoLlama3": _with(_QWEN, **_SMALL_PATCHES | {"patch_size": 14}, merge_size=1)._replace(
-        described={**_QWEN.described, "image_merge_sizes": told.merge_sizes}
+        described={**_QWEN.described, "image_merge_sizes": Arrangement.merge_sizes}
     ),
     "Vilt": Processor(
         _defaults(_short(384), _CUBIC, HALVES, do_pad=True, size_divisor=32),

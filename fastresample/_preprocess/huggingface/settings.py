@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..model import Processor, Settings
+from .model import Processor, Settings
 
 # transformers passes over a key that a class does not take. One that asks for a step is refused, as a likely mistake.
 _STEPS = re.compile(r"^do_|^(size_divisor|crop_pct|data_format)$")

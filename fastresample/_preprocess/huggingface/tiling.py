@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ..model import Settings
-from ..sizes import within
 from ..views import Size, View
+from .model import Settings
+from .sizes import within
 
 # Idefics3 and SmolVLM never work on a longer side.
 _LONGEST_SIDE = 4096

@@ -1,4 +1,4 @@
-"""The size rules.
+"""Processors' own size rules, and what some do to an image before or after its resize.
 
 The order of the operations is part of each rule: another order moves some sizes by a pixel.
 """
@@ -6,61 +6,11 @@ The order of the operations is part of each rule: another order moves some sizes
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
+from ..geometry import area_size, fit_inside, requested_size, short_side_size
+from ..recipe import Recipe
+from ..views import Size, View
 from .model import Settings
-from .recipe import Recipe
-from .views import Size
-
-
-def by_keywords(recipe: Recipe, height: int, width: int) -> Size:
-    """The size of an image after resizing, and before any crop or padding."""
-    rows, columns = _as_asked(recipe, height, width)
-    if recipe.enlarge:
-        return rows, columns
-    step = recipe.multiple or 1
-    return min(rows, max(height - height % step, step)), min(columns, max(width - width % step, step))
-
-
-def _as_asked(recipe: Recipe, height: int, width: int) -> Size:
-    if recipe.size:
-        return recipe.size
-    if recipe.short_side:
-        short, long = _short_side(min(height, width), max(height, width), recipe.short_side, recipe.max_long_side)
-        return (short, long) if height <= width else (long, short)
-    if recipe.fit:
-        return _fitted(recipe.fit, height, width, round if recipe.fit_rounding == "round" else math.floor)
-    return _multiples(recipe, height, width) if recipe.multiple else (height, width)
-
-
-def _short_side(short: int, long: int, wanted: float, cap: int | None, keeps_close: bool = True) -> Size:
-    if cap is not None and long / short * wanted > cap:
-        wanted = cap * short / long
-    if short == round(wanted) and keeps_close:
-        return short, long
-    return round(wanted), int(wanted * long / short)
-
-
-def _fitted(bounds: Size, height: int, width: int, whole: Callable[[float], int]) -> Size:
-    ratio = min(bounds[0] / height, bounds[1] / width)
-    return whole(height * ratio), whole(width * ratio)
-
-
-def _multiples(recipe: Recipe, height: int, width: int, frames: int = 1) -> Size:
-    """The bounds on the area count each of the `frames`."""
-    multiple, least, most = recipe.multiple or 1, recipe.min_pixels or 0, recipe.max_pixels or math.inf
-    rows, columns = round(height / multiple), round(width / multiple)
-    if frames * rows * columns * multiple**2 > most:
-        shrink = math.sqrt(frames * height * width / most)
-        rows, columns = math.floor(height / shrink / multiple), math.floor(width / shrink / multiple)
-    elif frames * rows * columns * multiple**2 < least:
-        grow = math.sqrt(least / (frames * height * width))
-        rows, columns = math.ceil(height * grow / multiple), math.ceil(width * grow / multiple)
-    return max(rows, 1) * multiple, max(columns, 1) * multiple
-
-
-def _up(size: Size, step: int) -> Size:
-    return size[0] + -size[0] % step, size[1] + -size[1] % step
 
 
 def _down(size: Size, step: int) -> Size:
@@ -77,11 +27,9 @@ def within(bound: int, height: int, width: int) -> Size:
     return (int(bound / shape), bound) if width >= height else (bound, int(bound * shape))
 
 
-# The rest are processors' own readings of a keyword's rule.
-
-
 def divisible_up(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    return _up(_as_asked(recipe, height, width), settings["size_divisor"] or 1)
+    (height, width), step = requested_size(recipe, height, width), settings["size_divisor"] or 1
+    return height + -height % step, width + -width % step
 
 
 def divisible_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
@@ -91,9 +39,11 @@ def divisible_down(recipe: Recipe, settings: Settings, height: int, width: int) 
 def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     """To patches of 16, but only under `short_side`."""
     if not recipe.short_side:
-        return _as_asked(recipe, height, width)
+        return requested_size(recipe, height, width)
     is_wide = height <= width
-    short, long = _short_side(min(height, width), max(height, width), recipe.short_side, recipe.max_long_side, is_wide)
+    short, long = short_side_size(
+        min(height, width), max(height, width), recipe.short_side, recipe.max_long_side, is_wide
+    )
     return _down((short, long) if is_wide else (long, short), 16)
 
 
@@ -108,11 +58,11 @@ def least_change(recipe: Recipe, settings: Settings, height: int, width: int) ->
 
 def fit_half_up(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     assert recipe.fit
-    return _fitted(recipe.fit, height, width, _half_up)
+    return fit_inside(recipe.fit, height, width, _half_up)
 
 
 def fit_with_least(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    height, width = _as_asked(recipe, height, width)
+    height, width = requested_size(recipe, height, width)
     return max(height, settings["min_size"]), max(width, settings["min_size"])
 
 
@@ -127,7 +77,7 @@ def shrink_to_patches(recipe: Recipe, settings: Settings, height: int, width: in
 def between_sides(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     """`short_side` is only the least that either side may have."""
     if not (recipe.short_side and recipe.max_long_side):
-        return _as_asked(recipe, height, width)
+        return requested_size(recipe, height, width)
     if max(height, width) > recipe.max_long_side:
         height, width = within(recipe.max_long_side, height, width)
     return max(height, recipe.short_side), max(width, recipe.short_side)
@@ -146,20 +96,20 @@ def short_side_as_coco(recipe: Recipe, settings: Settings, height: int, width: i
 def area_of_all_frames(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     if (growth := (recipe.multiple or 1) / min(height, width)) > 1:
         height, width = int(height * growth), int(width * growth)
-    return _multiples(recipe, height, width, settings["temporal_patch_size"])
+    return area_size(recipe, height, width, settings["temporal_patch_size"])
 
 
 def area_of_a_patch_or_more(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     if (short := min(height, width)) < (step := recipe.multiple or 1):
         height, width = round(height * step / short), round(width * step / short)
-    return _multiples(recipe, height, width)
+    return area_size(recipe, height, width)
 
 
 def area_of_bounded_shape(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     """No side counts as more than 200 times the other."""
     if (short := min(height, width)) < (step := recipe.multiple or 1):
-        return _multiples(recipe, round(step / short * height), round(step / short * width))
-    return _multiples(recipe, min(height, 200 * short), min(width, 200 * short))
+        return area_size(recipe, round(step / short * height), round(step / short * width))
+    return area_size(recipe, min(height, 200 * short), min(width, 200 * short))
 
 
 def most_patches(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
@@ -184,3 +134,32 @@ def most_tokens(recipe: Recipe, settings: Settings, height: int, width: int) -> 
     if not rows or not columns:
         rows, columns = (min(max(a // b, 1), tokens) for a, b in ((height, width), (width, height)))
     return rows * side, columns * side
+
+
+def square_of_mean(recipe: Recipe, settings: Settings, view: View) -> View:
+    """Centred on the colour that normalises to about zero."""
+    mean = settings["image_mean"]
+    colour = tuple(int(level * 255) for level in (mean if isinstance(mean, tuple) else (mean,)))
+    if not all(0 <= level <= 255 for level in colour):
+        raise ValueError(f"the config's image_mean={mean} is the colour of its padding, so it must lie from 0 to 1")
+    return view.centred((max(view.size),) * 2, colour[::-1] if recipe.channels == "BGR" else colour)
+
+
+def padded_with_mean(recipe: Recipe, settings: Settings, view: View) -> View:
+    return square_of_mean(recipe, settings, view) if settings["do_pad"] else view
+
+
+def padded_with_black(recipe: Recipe, settings: Settings, view: View) -> View:
+    """To a square, at the bottom or the right."""
+    return view.framed(0, 0, (max(view.size),) * 2, (0,)) if settings["do_pad"] else view
+
+
+def share_of_centre(recipe: Recipe, settings: Settings, view: View) -> View:
+    """As much of the central square as `size` is of `crop_size`."""
+    if not settings["do_center_crop"]:
+        return view
+    height, width = (
+        max(int(settings["size"][side] / settings["crop_size"][side] * min(view.size)), 1)
+        for side in ("height", "width")
+    )
+    return view.framed((view.size[0] - height) // 2, (view.size[1] - width) // 2, (height, width))

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays.base import Array
-from .._core.dtypes import name_of
-from .._core.operation import Region
-from .views import Size
+from ..._arrays.base import Array
+from ..._core.dtypes import name_of
+from ..._core.operation import Region
+from ..views import Size
 
 
 class Patches(NamedTuple):
@@ -29,10 +29,6 @@ class Patches(NamedTuple):
     @property
     def grid(self) -> Size:
         return self.size[0] // self.side, self.size[1] // self.side
-
-    @property
-    def patch_items(self) -> int:
-        return self.channels * self.frames * self.side**2
 
     def strides(self) -> dict[str, int]:
         (rows, columns), merged = self.grid, self.merged

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .views import Size, View
+from ..views import Size, View
 
 #: A config's keys, checked and with its sizes as dicts.
 Settings = Mapping[str, Any]
@@ -47,9 +47,7 @@ class Processor(NamedTuple):
     #: As `Patches.order`, if images are cut into patches.
     patch_order: str = ""
     keeps_patch_axes: bool = False
-    #: If each image has a row of patches to itself, how long that is.
-    most_patches: Callable[[Settings], int] | None = None
-    #: The other inputs, each by a function of `descriptions`.
+    #: The other inputs, each by a method of `inputs.Arrangement`.
     described: Mapping[str, Callable[[Any], Any]] = _NOTHING
 
     @property
@@ -64,10 +62,6 @@ class Model(NamedTuple):
     settings: Settings
     #: False once a size rule of another kind has replaced the config's.
     has_own_size: bool
-
-    @classmethod
-    def plain(cls) -> Model:
-        return cls("", Processor({}), {}, False)
 
     @property
     def is_tiled(self) -> bool:
