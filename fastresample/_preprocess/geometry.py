@@ -12,7 +12,7 @@ from .recipe import Recipe
 from .views import Size, View
 
 
-class Placed(NamedTuple):
+class Placement(NamedTuple):
     """A view, and where its first pixel lies on the canvas."""
 
     view: View
@@ -20,39 +20,41 @@ class Placed(NamedTuple):
     left: int
 
     @property
-    def frame(self) -> tuple[slice, slice]:
+    def region(self) -> tuple[slice, slice]:
         height, width = self.view.size
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
 
-def place_images(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> tuple[Size, list[Placed]]:
+def place_images(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> tuple[Size, list[Placement]]:
     """The batch's height and width, and the place of an image of each of `sizes`."""
     if recipe.model and recipe.model.is_tiled:
         raise ValueError(
             f"{recipe.model.name} cuts each image into tiles, which one batch cannot hold: use model_inputs"
         )
     each_crop, each_flip = _each_crop(crops, len(sizes)), _each_flip(flips, len(sizes))
-    views = [shaped(recipe, _part(View.of(index, size), each_crop[index])) for index, size in enumerate(sizes)]
+    views = [
+        resize_and_crop(recipe, _cropped(View.of(index, size), each_crop[index])) for index, size in enumerate(sizes)
+    ]
     return arrange(recipe, [view.mirrored() if flip else view for view, flip in zip(views, each_flip, strict=True)])
 
 
-def shaped(recipe: Recipe, view: View) -> View:
+def resize_and_crop(recipe: Recipe, view: View) -> View:
     """Through the size rule and the centre crop."""
     model = recipe.model
-    if model and model.row.before:
-        view = model.row.before(recipe, model.settings, view)
-    if model and model.row.size and model.has_own_size:
-        height, width = model.row.size(recipe, model.settings, *view.size)
+    if model and model.spec.before:
+        view = model.spec.before(recipe, model.settings, view)
+    if model and model.spec.size and model.has_own_size:
+        height, width = model.spec.size(recipe, model.settings, *view.size)
     else:
-        height, width = by_keywords(recipe, *view.size)
+        height, width = keyword_size(recipe, *view.size)
     view = view.resized((max(height, 1), max(width, 1)))
     if recipe.crop:
         top, left = (_crop_start(n - m, recipe.crop_rounding) for n, m in zip(view.size, recipe.crop, strict=True))
-        view = view.framed(top, left, recipe.crop, (0,))
-    return model.row.after(recipe, model.settings, view) if model and model.row.after else view
+        view = view.crop_or_pad(top, left, recipe.crop, (0,))
+    return model.spec.after(recipe, model.settings, view) if model and model.spec.after else view
 
 
-def by_keywords(recipe: Recipe, height: int, width: int) -> Size:
+def keyword_size(recipe: Recipe, height: int, width: int) -> Size:
     """The size of an image after resizing, and before any crop or padding."""
     rows, columns = requested_size(recipe, height, width)
     if recipe.enlarge:
@@ -73,28 +75,28 @@ def requested_size(recipe: Recipe, height: int, width: int) -> Size:
     return area_size(recipe, height, width) if recipe.multiple else (height, width)
 
 
-def short_side_size(short: int, long: int, wanted: float, cap: int | None, keeps_close: bool = True) -> Size:
+def short_side_size(short: int, long: int, wanted: float, cap: int | None, may_keep: bool = True) -> Size:
     if cap is not None and long / short * wanted > cap:
         wanted = cap * short / long
-    if short == round(wanted) and keeps_close:
+    if short == round(wanted) and may_keep:
         return short, long
     return round(wanted), int(wanted * long / short)
 
 
-def fit_inside(bounds: Size, height: int, width: int, whole: Callable[[float], int]) -> Size:
+def fit_inside(bounds: Size, height: int, width: int, to_integer: Callable[[float], int]) -> Size:
     ratio = min(bounds[0] / height, bounds[1] / width)
-    return whole(height * ratio), whole(width * ratio)
+    return to_integer(height * ratio), to_integer(width * ratio)
 
 
 def area_size(recipe: Recipe, height: int, width: int, frames: int = 1) -> Size:
     """The bounds on the area count each of the `frames`."""
-    multiple, least, most = recipe.multiple or 1, recipe.min_pixels or 0, recipe.max_pixels or math.inf
+    multiple, low, high = recipe.multiple or 1, recipe.min_pixels or 0, recipe.max_pixels or math.inf
     rows, columns = round(height / multiple), round(width / multiple)
-    if frames * rows * columns * multiple**2 > most:
-        shrink = math.sqrt(frames * height * width / most)
+    if frames * rows * columns * multiple**2 > high:
+        shrink = math.sqrt(frames * height * width / high)
         rows, columns = math.floor(height / shrink / multiple), math.floor(width / shrink / multiple)
-    elif frames * rows * columns * multiple**2 < least:
-        grow = math.sqrt(least / (frames * height * width))
+    elif frames * rows * columns * multiple**2 < low:
+        grow = math.sqrt(low / (frames * height * width))
         rows, columns = math.ceil(height * grow / multiple), math.ceil(width * grow / multiple)
     return max(rows, 1) * multiple, max(columns, 1) * multiple
 
@@ -112,7 +114,7 @@ def canvases(recipe: Recipe, views: Sequence[View]) -> list[Size]:
     return sizes
 
 
-def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placed]]:
+def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placement]]:
     """The batch's height and width, and each view's place in it."""
     canvas, *others = canvases(recipe, views)
     for other in others:
@@ -122,8 +124,8 @@ def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placed]]:
                 'give the Preprocessor crop= or pad="batch", or call it on one image at a time'
             )
     if recipe.pad_position == "top-left":
-        return canvas, [Placed(view, 0, 0) for view in views]
-    return canvas, [Placed(view, (canvas[0] - view.size[0]) // 2, (canvas[1] - view.size[1]) // 2) for view in views]
+        return canvas, [Placement(view, 0, 0) for view in views]
+    return canvas, [Placement(view, (canvas[0] - view.size[0]) // 2, (canvas[1] - view.size[1]) // 2) for view in views]
 
 
 def _each_crop(crops: Any, count: int) -> Sequence[Any]:
@@ -146,7 +148,7 @@ def _each_flip(flips: Any, count: int) -> Sequence[bool]:
     return list(map(bool, each))
 
 
-def _part(view: View, crop: Any) -> View:
+def _cropped(view: View, crop: Any) -> View:
     if crop is None:
         return view
     try:
@@ -158,7 +160,7 @@ def _part(view: View, crop: Any) -> View:
             f"crops has {crop!r}, as (top, left, height, width), for an image {view.size[0]} high and {view.size[1]} "
             "wide: it must lie inside the image, and not be empty"
         )
-    return view.framed(top, left, (height, width))
+    return view.crop_or_pad(top, left, (height, width))
 
 
 def _crop_start(spare: int, rounding: str) -> int:

@@ -26,7 +26,7 @@ MAX_CHANNELS = 4
 _LUMA = (19595, 38470, 7471)
 
 
-def listed(images: Any, batch_ranks: tuple[int, ...] = (4,)) -> list[Any]:
+def as_list(images: Any, batch_ranks: tuple[int, ...] = (4,)) -> list[Any]:
     """Each image of one, of a list or of an array with one of the `batch_ranks`."""
     rank = getattr(images, "ndim", None)
     is_many = rank in batch_ranks or (rank is None and isinstance(images, Iterable) and not is_encoded(images))
@@ -35,12 +35,12 @@ def listed(images: Any, batch_ranks: tuple[int, ...] = (4,)) -> list[Any]:
 
 def gather(images: Any, recipe: Recipe) -> list[Any]:
     """Arrays become height x width x channel views, and files have their headers read."""
-    each = listed(images)
+    each = as_list(images)
     if not each:
         raise ValueError("images is empty: give at least one image")
     for index, image in enumerate(each):
         if not isinstance(image, np.ndarray) and is_encoded(image):
-            each[index] = opened(image, index, recipe)
+            each[index] = open_file(image, index, recipe)
         elif not is_pillow(image):
             each[index] = _channels_last(image, index)
         if 0 in size_of(each[index]):
@@ -49,7 +49,7 @@ def gather(images: Any, recipe: Recipe) -> list[Any]:
 
 
 def is_encoded(image: Any) -> bool:
-    """Whether it is a path, a file's content or a file object, which `opened` takes."""
+    """Whether it is a path, a file's content or a file object, which `open_file` takes."""
     return isinstance(image, _FILES) or (hasattr(image, "read") and not hasattr(image, "ndim"))
 
 
@@ -67,14 +67,14 @@ def size_of(image: Any) -> Size:
     return height, width
 
 
-def opened(file: Any, index: int, recipe: Recipe) -> Still:
+def open_file(file: Any, index: int, recipe: Recipe) -> Still:
     if isinstance(file, str) and file.startswith(("http://", "https://", "data:")):
         raise ValueError(f"image {index} is a URL, and nothing is ever fetched: give a path, or the file's bytes")
     try:
         from .decode import stills
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f'reading files needs {error.name}: pip install "fastresample[files]"') from error
-    with named_faults(file, index):
+    with errors_naming(file, index):
         return stills.inspect(file if isinstance(file, (str, os.PathLike)) else _content(file, index), recipe.upright)
 
 
@@ -94,7 +94,7 @@ def _content(file: Any, index: int) -> bytes:
 
 
 @contextmanager
-def named_faults(file: Any, index: int) -> Iterator[None]:
+def errors_naming(file: Any, index: int) -> Iterator[None]:
     """The system's errors keep their type. Whatever is wrong with the content is a ValueError."""
     try:
         yield
@@ -170,13 +170,13 @@ def from_pillow(image: Any, index: int, recipe: Recipe) -> Pixels:
 
 def _composite(pixels: Pixels, background: tuple[int, ...]) -> Pixels:
     """A plane at a time, since NumPy is slow along an axis of three."""
-    opacity = pixels[..., -1].astype(np.uint16)
-    if opacity.min() == 255:
+    alpha = pixels[..., -1].astype(np.uint16)
+    if alpha.min() == 255:
         return pixels[..., :-1]
-    mixed = np.empty((*opacity.shape, 3), np.uint8)
+    mixed = np.empty((*alpha.shape, 3), np.uint8)
     colour = np.broadcast_to(pixels[..., :-1], mixed.shape)
     for channel, level in enumerate(background):
-        mixed[..., channel] = (colour[..., channel] * opacity + (255 - opacity) * level + 127) // 255
+        mixed[..., channel] = (colour[..., channel] * alpha + (255 - alpha) * level + 127) // 255
     return mixed
 
 

@@ -13,10 +13,10 @@ from .._core.frozen import Span
 from .._ops.resize.options import Resize
 from .._run.executor import run
 from .geometry import place_images
-from .huggingface.resizes import trimmed
-from .images import MAX_CHANNELS, is_encoded, is_pillow, listed, named_faults, opened
+from .huggingface.resizes import trim_padding
+from .images import MAX_CHANNELS, as_list, errors_naming, is_encoded, is_pillow, open_file
 from .recipe import Recipe
-from .render import inside
+from .render import fill_border
 from .views import View
 
 
@@ -24,7 +24,7 @@ def place_labels(recipe: Recipe, maps: Any, crops: Any, flips: Any, fill: Any) -
     """The batch for one map, a list or a 3-D array, and whether the maps are tensors."""
     if getattr(maps, "ndim", None) == 3 and maps.shape[2] <= MAX_CHANNELS < maps.shape[0]:
         raise ValueError(f"maps has shape {tuple(maps.shape)}, like an image with channels: give a list of 2-D maps")
-    each = listed(maps, (3, 4))
+    each = as_list(maps, (3, 4))
     if not each:
         raise ValueError("maps is empty: give at least one label map")
     planes = [_plane(one, index, recipe) for index, one in enumerate(each)]
@@ -33,15 +33,15 @@ def place_labels(recipe: Recipe, maps: Any, crops: Any, flips: Any, fill: Any) -
     canvas, places = place_images(recipe, [plane.shape for plane in planes], crops, flips)
     batch = np.empty((len(planes), *canvas), np.result_type(*{plane.dtype.newbyteorder("=") for plane in planes}))
     for slot, plane, place in zip(batch, planes, places, strict=True):
-        _draw(recipe, plane.astype(batch.dtype, copy=False), place.view, _inside(slot, *place.frame, fill), fill)
+        _render(recipe, plane.astype(batch.dtype, copy=False), place.view, _interior(slot, *place.region, fill), fill)
     return batch, _arrays.is_instance(each[0], "torch", "Tensor")
 
 
 def _plane(labels: Any, index: int, recipe: Recipe) -> NDArray[Any]:
     is_image = is_encoded(labels) or is_pillow(labels)
     if is_encoded(labels):
-        file = opened(labels, index, recipe)
-        with named_faults(labels, index):
+        file = open_file(labels, index, recipe)
+        with errors_naming(labels, index):
             labels = file.samples()
     plane = np.asarray(labels) if is_image else _arrays.wrap(labels).view(None)
     if not isinstance(plane, np.ndarray):
@@ -58,27 +58,27 @@ def _plane(labels: Any, index: int, recipe: Recipe) -> NDArray[Any]:
     return plane.view(np.uint8) != 0 if plane.dtype == bool else plane
 
 
-def _draw(recipe: Recipe, plane: NDArray[Any], view: View, target: NDArray[Any], fill: Any) -> NDArray[Any]:
+def _render(recipe: Recipe, plane: NDArray[Any], view: View, target: NDArray[Any], fill: Any) -> NDArray[Any]:
     source, rows, columns, _, flipped = view
-    content = _inside(target, rows.content, columns.content, fill)[:, :: -1 if flipped else 1]
+    content = _interior(target, rows.content, columns.content, fill)[:, :: -1 if flipped else 1]
     # The others' plain nearest is half a pixel off their filters.
     method, like = ("nearest", recipe.like) if str(recipe.like).startswith("pillow") else ("nearest-exact", None)
     if recipe.method.startswith("nearest"):
         method, like = recipe.method, recipe.like
-    window = tuple(Span(track.window.start, track.window.stop, None) for track in (rows, columns))
+    window = tuple(Span(axis_map.window.start, axis_map.window.stop, None) for axis_map in (rows, columns))
     options: Any = Resize((rows.length, columns.length), method, axes="HW", like=like, window=window)
     if isinstance(source, View):
-        options, part = trimmed(options, source, rows, columns)
-        plane = _draw(recipe, plane, part, np.empty(part.size, plane.dtype), fill)
+        options, part = trim_padding(options, source, rows, columns)
+        plane = _render(recipe, plane, part, np.empty(part.size, plane.dtype), fill)
     else:
-        plane = plane[rows.taken, columns.taken]
+        plane = plane[rows.box, columns.box]
     run(options, NumpyArray(plane), NumpyArray(content), recipe.threads, None)
     return target
 
 
-def _inside(plane: NDArray[Any], rows: slice, columns: slice, fill: Any) -> NDArray[Any]:
+def _interior(plane: NDArray[Any], rows: slice, columns: slice, fill: Any) -> NDArray[Any]:
     if plane.shape == (rows.stop - rows.start, columns.stop - columns.start):
         return plane
     if plane.dtype.kind != "f" and not (np.isfinite(fill) and np.array(fill).astype(plane.dtype).item() == fill):
         raise ValueError(f"fill={fill!r} cannot be stored in maps of {plane.dtype}: give another, or a wider type")
-    return inside(plane, rows, columns, fill)
+    return fill_border(plane, rows, columns, fill)

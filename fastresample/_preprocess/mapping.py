@@ -14,14 +14,14 @@ from .. import _arrays
 from .._kinds.apply import apply
 from .._ops.argmax import ResizeArgmax
 from .._ops.resize.options import Resize
-from .geometry import Placed
+from .geometry import Placement
 from .views import Size, View
 
 # Positions that should be whole come out of divisions.
-_SLACK = 1e-6
+_EPSILON = 1e-6
 
 
-class _Line(NamedTuple):
+class _Affine(NamedTuple):
     """One axis of one image. Position ``p`` of the original is at ``p * scale + offset``."""
 
     length: int
@@ -51,7 +51,7 @@ class Geometry:
     scale: NDArray[np.float64]
     offset: NDArray[np.float64]
     mask: NDArray[np.bool_]
-    _lines: list[list[_Line]] = field(repr=False)
+    _affines: list[list[_Affine]] = field(repr=False)
 
     def restore(self, batch: Any, method: str = "linear", *, argmax: bool = False, fill: float = 0) -> list[Any]:
         """A model's ``(N, C, h, w)`` output, at any resolution, as a ``(C, height, width)`` array for each original.
@@ -65,33 +65,33 @@ class Geometry:
             raise ValueError(f"batch has shape {tuple(batch.shape)}: give (N, C, h, w), with N = {len(self.mask)}")
         resolutions = [n / m for n, m in zip(batch.shape[2:], self.mask.shape[1:], strict=True)]
         return [
-            _restored(planes, lines, resolutions, method, argmax, fill)
-            for planes, lines in zip(batch, self._lines, strict=True)
+            _restored(planes, affines, resolutions, method, argmax, fill)
+            for planes, affines in zip(batch, self._affines, strict=True)
         ]
 
 
-def describe(sizes: Sequence[Size], canvas: Size, placements: Sequence[Placed]) -> Geometry:
-    lines = [
-        [_line(view, axis, size[axis], origin) for axis, origin in enumerate((top, left))]
+def describe(sizes: Sequence[Size], canvas: Size, placements: Sequence[Placement]) -> Geometry:
+    affines = [
+        [_affine(view, axis, size[axis], origin) for axis, origin in enumerate((top, left))]
         for size, (view, top, left) in zip(sizes, placements, strict=True)
     ]
     mask = np.zeros((len(placements), *canvas), np.bool_)
-    for plane, pair in zip(mask, lines, strict=True):
-        plane[tuple(slice(*map(round, line.to_batch(line.start, line.stop))) for line in pair)] = True
-    maps = np.array([[(line.scale, line.offset) for line in pair] for pair in lines])
-    return Geometry(maps[..., 0].copy(), maps[..., 1].copy(), mask, lines)
+    for plane, pair in zip(mask, affines, strict=True):
+        plane[tuple(slice(*map(round, affine.to_batch(affine.start, affine.stop))) for affine in pair)] = True
+    maps = np.array([[(affine.scale, affine.offset) for affine in pair] for pair in affines])
+    return Geometry(maps[..., 0].copy(), maps[..., 1].copy(), mask, affines)
 
 
-def _line(view: View, axis: int, length: int, origin: int = 0) -> _Line:
-    before = _line(view.source, axis, length) if isinstance(view.source, View) else _Line(length, 1, 0, 0, length)
-    track = view.columns if axis else view.rows
-    growth = track.length / (track.taken.stop - track.taken.start)
-    scale, cut = before.scale * growth, (track.taken.start - before.offset) * growth + track.window.start
-    start, stop = cut / scale, (cut + track.shown) / scale
+def _affine(view: View, axis: int, length: int, origin: int = 0) -> _Affine:
+    before = _affine(view.source, axis, length) if isinstance(view.source, View) else _Affine(length, 1, 0, 0, length)
+    axis_map = view.columns if axis else view.rows
+    growth = axis_map.length / (axis_map.box.stop - axis_map.box.start)
+    scale, cut = before.scale * growth, (axis_map.box.start - before.offset) * growth + axis_map.window.start
+    start, stop = cut / scale, (cut + axis_map.visible) / scale
     start, stop = max(start, before.start), min(stop, before.stop)
     if axis and view.flipped:
-        return _Line(length, -scale, origin + track.content.stop + cut, start, stop)
-    return _Line(length, scale, origin + track.content.start - cut, start, stop)
+        return _Affine(length, -scale, origin + axis_map.content.stop + cut, start, stop)
+    return _Affine(length, scale, origin + axis_map.content.start - cut, start, stop)
 
 
 def _with_mask(batch: Any) -> Any:
@@ -102,10 +102,12 @@ def _with_mask(batch: Any) -> Any:
     return np.asanyarray(batch.compute() if _arrays.is_instance(batch, "dask.array", "Array") else batch)
 
 
-def _restored(planes: Any, lines: list[_Line], resolutions: list[float], method: str, argmax: bool, fill: float) -> Any:
-    seen, reads, box = zip(*map(_span, lines, resolutions), strict=True)
+def _restored(
+    planes: Any, affines: list[_Affine], resolutions: list[float], method: str, argmax: bool, fill: float
+) -> Any:
+    seen, reads, box = zip(*map(_span, affines, resolutions), strict=True)
     size, part = tuple(span.stop - span.start for span in seen), planes[:, reads[0], reads[1]]
-    if lines[1].scale < 0:
+    if affines[1].scale < 0:
         part = part[..., ::-1] if isinstance(part, np.ndarray) else part.flip(-1)
     if 0 in size:
         size, box = (1, 1), None
@@ -120,8 +122,8 @@ def _restored(planes: Any, lines: list[_Line], resolutions: list[float], method:
         result = apply(Resize(size, method, axes="CHW", box=box, border="edge"), part, (), None, None, None)
         if argmax:
             result = np.ma.masked_array(result.argmax(0).astype(dtype), np.ma.getmaskarray(result).all(0))
-    shape = (*result.shape[:-2], lines[0].length, lines[1].length)
-    if all(span == slice(0, line.length) for span, line in zip(seen, lines, strict=True)):
+    shape = (*result.shape[:-2], affines[0].length, affines[1].length)
+    if all(span == slice(0, affine.length) for span, affine in zip(seen, affines, strict=True)):
         return result
     whole = np.full(shape, fill, result.dtype) if isinstance(result, np.ndarray) else result.new_full(shape, fill)
     whole = np.ma.masked_array(whole, fill_value=result.fill_value) if is_masked else whole
@@ -129,11 +131,11 @@ def _restored(planes: Any, lines: list[_Line], resolutions: list[float], method:
     return whole
 
 
-def _span(line: _Line, resolution: float) -> tuple[slice, slice, tuple[float, float]]:
+def _span(affine: _Affine, resolution: float) -> tuple[slice, slice, tuple[float, float]]:
     """The original's pixels whose centres were seen, the samples that are not padding, and the box in those."""
-    seen = slice(math.ceil(line.start - 0.5 - _SLACK), math.floor(line.stop + 0.5 + _SLACK))
-    low, high = line.to_batch(line.start, line.stop, resolution)
-    reads = slice(math.floor(low + _SLACK), math.ceil(high - _SLACK))
-    low, high = line.to_batch(seen.start, seen.stop, resolution)
-    box = (reads.stop - high, reads.stop - low) if line.scale < 0 else (low - reads.start, high - reads.start)
+    seen = slice(math.ceil(affine.start - 0.5 - _EPSILON), math.floor(affine.stop + 0.5 + _EPSILON))
+    low, high = affine.to_batch(affine.start, affine.stop, resolution)
+    reads = slice(math.floor(low + _EPSILON), math.ceil(high - _EPSILON))
+    low, high = affine.to_batch(seen.start, seen.stop, resolution)
+    box = (reads.stop - high, reads.stop - low) if affine.scale < 0 else (low - reads.start, high - reads.start)
     return seen, reads, box

@@ -13,10 +13,10 @@ from .._core.dtypes import name_of
 from .._core.dynamo import outside_graphs
 from . import mapping, recipe
 from .geometry import place_images
-from .images import gather, listed, size_of
+from .images import as_list, gather, size_of
 from .labels import place_labels
 from .recipe import PRESETS
-from .render import Painter
+from .render import Renderer
 
 
 class Preprocessor:
@@ -110,7 +110,7 @@ class Preprocessor:
         threads: int | None = None,
     ) -> None:
         self._recipe = recipe.check({name: value for name, value in locals().items() if name in _DEFAULTS})
-        self._painter = Painter(self._recipe)
+        self._renderer = Renderer(self._recipe)
 
     @classmethod
     def preset(cls, name: str, **overrides: Any) -> Self:
@@ -143,9 +143,9 @@ class Preprocessor:
     def _amend(self, **changes: Any) -> None:
         self._recipe = dataclasses.replace(self._recipe, **changes)
         model = self._recipe.model
-        if model and not self._recipe.enlarge and (model.is_tiled or (model.row.size and model.has_own_size)):
+        if model and not self._recipe.enlarge and (model.is_tiled or (model.spec.size and model.has_own_size)):
             raise ValueError(f"enlarge=False cannot be honoured, since {model.name} has a size rule of its own")
-        self._painter = Painter(self._recipe)
+        self._renderer = Renderer(self._recipe)
 
     @outside_graphs
     def __call__(self, images: Any, *, crops: Any = None, flips: Any = None, out: Any = None) -> Any:
@@ -164,7 +164,7 @@ class Preprocessor:
             A CPU array or tensor of the batch's shape and type, to fill and return.
         """
         each = gather(images, self._recipe)
-        return self._painter.fill(each, *place_images(self._recipe, list(map(size_of, each)), crops, flips), out)
+        return self._renderer.fill(each, *place_images(self._recipe, list(map(size_of, each)), crops, flips), out)
 
     @outside_graphs
     def model_inputs(self, images: Any) -> dict[str, Any]:
@@ -174,17 +174,17 @@ class Preprocessor:
         """
         from .huggingface.inputs import model_inputs
 
-        each, samples = listed(images), None
+        each, samples = as_list(images), None
         if any(isinstance(item, (list, tuple)) for item in each):
-            groups = list(map(listed, each))
+            groups = list(map(as_list, each))
             each, samples = [image for group in groups for image in group], list(map(len, groups))
-        return model_inputs(self._painter, gather(each, self._recipe), samples)
+        return model_inputs(self._renderer, gather(each, self._recipe), samples)
 
     @outside_graphs
     def labels(self, maps: Any, *, crops: Any = None, flips: Any = None, fill: float = 255) -> Any:
         """Label maps, placed as their images are: ``(N, height, width)`` in their own type, with `fill` as padding."""
         result, are_tensors = place_labels(self._recipe, maps, crops, flips, fill)
-        return sys.modules["torch"].from_numpy(result) if are_tensors or self._painter.gives_tensors else result
+        return sys.modules["torch"].from_numpy(result) if are_tensors or self._renderer.gives_tensors else result
 
     @outside_graphs
     def geometry(self, images: Any, *, crops: Any = None, flips: Any = None) -> mapping.Geometry:

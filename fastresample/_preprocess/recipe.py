@@ -110,7 +110,7 @@ def check(keywords: Mapping[str, Any]) -> Recipe:
             raise ValueError(f"{name}={keywords[name]!r} is not known: use one of {', '.join(map(repr, choices))}")
     for name, value in values.items():
         if value is not None:
-            values[name] = _spelled(name, value, len(values["channels"]))
+            values[name] = _canonical(name, value, len(values["channels"]))
     if values["antialias"] is None and is_antialiased_by_torchvision(values["like"], values["method"]):
         values["antialias"] = True
     recipe = Recipe(**values)
@@ -128,20 +128,20 @@ def is_antialiased_by_torchvision(like: Any, method: Any) -> bool:
     return str(like).lower() == "torch" and str(method).lower() not in ("nearest", "nearest-exact", "area")
 
 
-def _spelled(name: str, value: Any, channels: int) -> Any:
+def _canonical(name: str, value: Any, channels: int) -> Any:
     if name in ("size", "fit", "crop") or (name == "pad" and value != "batch"):
         pair = value if isinstance(value, tuple) else (value, value)
-        if len(pair) != 2 or not all(_is_whole(side, 1, MAX_LENGTH) for side in pair):
+        if len(pair) != 2 or not all(_is_integer(side, 1, MAX_LENGTH) for side in pair):
             batch = ', or "batch"' if name == "pad" else ""
             raise ValueError(f"{name}={value!r} must be a positive integer or (height, width){batch}")
         return int(pair[0]), int(pair[1])
     if name in ("short_side", "max_long_side", "multiple", "min_pixels", "max_pixels", "pad_multiple"):
-        if not _is_whole(value, 1, MAX_LENGTH):
+        if not _is_integer(value, 1, MAX_LENGTH):
             raise ValueError(f"{name}={value!r} must be an integer from 1 to {MAX_LENGTH}")
         return int(value)
     if name in ("pad_value", "background"):
         colour = _per_channel(name, value, 3 if name == "background" else channels)
-        if not all(_is_whole(level, 0, 255) for level in colour):
+        if not all(_is_integer(level, 0, 255) for level in colour):
             raise ValueError(f"{name}={value!r} must be pixel values: integers from 0 to 255")
         return tuple(map(int, colour))
     if name in ("mean", "std"):
@@ -158,8 +158,8 @@ def _is_finite(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
-def _is_whole(value: Any, least: int, most: int) -> bool:
-    return _is_finite(value) and least <= value <= most and value == int(value)
+def _is_integer(value: Any, low: int, high: int) -> bool:
+    return _is_finite(value) and low <= value <= high and value == int(value)
 
 
 def _per_channel(name: str, value: Any, channels: int) -> tuple[Any, ...]:

@@ -24,10 +24,10 @@ from .._ops.resize.options import Resize
 from .._run.executor import Batch, run
 from .._tables import edits
 from ..plan import Pass, Resample, Select
-from .geometry import Placed
+from .geometry import Placement
 from .huggingface.patches import PatchedImage, Patches
-from .huggingface.resizes import Padded, copying, trimmed
-from .images import Pixels, from_pillow, is_file, named_faults, with_channels
+from .huggingface.resizes import Padded, identity_pass, trim_padding
+from .images import Pixels, errors_naming, from_pillow, is_file, with_channels
 from .recipe import Recipe
 from .views import Size, View
 
@@ -36,7 +36,7 @@ _OWN_NAMES = {"linear-exact": "linear"}
 _CHANNEL_AXIS = 2
 
 
-class Stroke(NamedTuple):
+class Destination(NamedTuple):
     """A view, and the height x width x channel array of its size that gets it, or the memory of its patches."""
 
     view: View
@@ -46,7 +46,7 @@ class Stroke(NamedTuple):
     canvas: tuple[NDArray[Any], slice, slice] | None = None
 
 
-class Painter:
+class Renderer:
     """Runs a recipe. Results are handled as unsigned integers, since a lookup only moves their bits."""
 
     def __init__(self, recipe: Recipe) -> None:
@@ -76,22 +76,22 @@ class Painter:
         tensor = sys.modules["torch"].empty(shape, dtype=self.storage, device="cpu")
         return tensor, np.asarray(_arrays.wrap(tensor).view(None)).view(self.lookup.dtype)
 
-    def stroke(self, slot: NDArray[Any], placed: Placed) -> Stroke:
+    def destination(self, slot: NDArray[Any], placement: Placement) -> Destination:
         """For one image's bits in the recipe's layout."""
         slot = slot.transpose(1, 2, 0) if self.recipe.layout == "NCHW" else slot
-        if slot.shape[:2] == placed.view.size:
-            return Stroke(placed.view, slot)
-        return Stroke(placed.view, slot[placed.frame], None, (slot, *placed.frame))
+        if slot.shape[:2] == placement.view.size:
+            return Destination(placement.view, slot)
+        return Destination(placement.view, slot[placement.region], None, (slot, *placement.region))
 
-    def fill(self, images: Sequence[Any], canvas: Size, placements: Sequence[Placed], out: Any) -> Any:
+    def fill(self, images: Sequence[Any], canvas: Size, placements: Sequence[Placement], out: Any) -> Any:
         """Fills one batch, in a new array or in the caller's."""
         shape = self.shape((len(images),), canvas)
         given = None if out is None else self._bits_of(out, shape, images)
         # Files, and resizes in floats, go one image at a time, so one may be refused after another is written.
         model = self.recipe.model
-        is_stepwise = any(map(is_file, images)) or bool(model and model.row.in_floats)
-        result, bits = self.empty(shape) if given is None or is_stepwise else (out, given)
-        self.paint(images, [[self.stroke(slot, placed)] for slot, placed in zip(bits, placements, strict=True)])
+        needs_scratch = any(map(is_file, images)) or bool(model and model.spec.float_resize)
+        result, bits = self.empty(shape) if given is None or needs_scratch else (out, given)
+        self.render(images, [[self.destination(slot, place)] for slot, place in zip(bits, placements, strict=True)])
         if given is None:
             return result
         if bits is not given:
@@ -108,54 +108,60 @@ class Painter:
             raise ValueError("out overlaps an image: give an out with memory of its own, or none")
         return batch.view(self.lookup.dtype)
 
-    def paint(self, images: Sequence[Any], strokes: Sequence[Sequence[Stroke]]) -> None:
-        """`strokes` has a list for each image."""
+    def render(self, images: Sequence[Any], destinations: Sequence[Sequence[Destination]]) -> None:
+        """`destinations` has a list for each image."""
         threads = self.recipe.threads
         if not any(map(is_file, images)):
-            self._paint(images, strokes, range(len(images)), threads)
+            self._render(images, destinations, range(len(images)), threads)
             return
         # Each worker resizes what it has decoded before it takes another file, so few are held at once.
         workers = min(policy.limit(threads), len(images))
         threads = 1 if workers > 1 else threads
 
-        def paint_one(index: int) -> None:
-            self._paint(images, strokes, [index], threads)
+        def render_one(index: int) -> None:
+            self._render(images, destinations, [index], threads)
 
         if workers == 1:
             for index in range(len(images)):
-                paint_one(index)
+                render_one(index)
             return
         with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(paint_one, range(len(images))))
+            list(pool.map(render_one, range(len(images))))
 
-    def _paint(
-        self, images: Sequence[Any], strokes: Sequence[Sequence[Stroke]], indices: Sequence[int], threads: int | None
+    def _render(
+        self,
+        images: Sequence[Any],
+        destinations: Sequence[Sequence[Destination]],
+        indices: Sequence[int],
+        threads: int | None,
     ) -> None:
         batch = Batch(threads, None)
-        for call in [call for k in indices for call in self._work(images[k], k, strokes[k], threads)]:
+        for call in [call for k in indices for call in self._resize_calls(images[k], k, destinations[k], threads)]:
             batch.add(*call)
         batch.run()
         # Borders come last, so that nothing is written until every image has been read and every resize planned.
-        for view, target, _, canvas in (stroke for k in indices for stroke in strokes[k]):
+        for view, target, _, canvas in (destination for k in indices for destination in destinations[k]):
             if canvas:
-                inside(*canvas, self.padding)
+                fill_border(*canvas, self.padding)
             if view.has_border:
-                inside(target, view.rows.content, view.columns.content, self.colour(view.colour))
+                fill_border(target, view.rows.content, view.columns.content, self.colour(view.colour))
 
-    def _work(self, image: Any, index: int, strokes: Sequence[Stroke], threads: int | None) -> list[tuple[Any, ...]]:
+    def _resize_calls(
+        self, image: Any, index: int, destinations: Sequence[Destination], threads: int | None
+    ) -> list[tuple[Any, ...]]:
         """The resizes that give the views' content. Flips and channel order are strides."""
-        sources = _Sources(image, index, [stroke.view for stroke in strokes], self.recipe, threads)
-        is_reversed, work = sources.is_reversed, []
-        for view, target, patches, _ in strokes:
+        decoded = _DecodedImage(image, index, [destination.view for destination in destinations], self.recipe, threads)
+        is_reversed, calls = decoded.is_reversed, []
+        for view, target, patches, _ in destinations:
             if patches is None:
                 if view.has_border:
                     target = target[view.rows.content, view.columns.content]
                 target = target[:, :: -1 if view.flipped else 1]
                 if not target.size:
                     continue
-            options, source = sources.resize_of(view)
-            if self.recipe.model and self.recipe.model.row.in_floats:
-                values = self.recipe.model.row.in_floats(options, source, threads)
+            options, source = decoded.resize_of(view)
+            if self.recipe.model and self.recipe.model.spec.float_resize:
+                values = self.recipe.model.spec.float_resize(options, source, threads)
                 for channel, plane in enumerate(np.moveaxis(values[..., ::-1] if is_reversed else values, 2, 0)):
                     target[..., channel] = self.recipe.normalised(plane, channel)
                 continue
@@ -167,27 +173,27 @@ class Painter:
             operation = (
                 options if is_plain else _Normalised(options, self.tables[is_reversed], written.dtype, bool(patches))
             )
-            work.append((operation, NumpyArray(source), written))
-        return work
+            calls.append((operation, NumpyArray(source), written))
+        return calls
 
 
-class _Sources:
+class _DecodedImage:
     """The part of a gathered image that `views` need, and the views of it that others are made from."""
 
     def __init__(self, image: Any, index: int, views: Sequence[View], recipe: Recipe, threads: int | None) -> None:
         self.recipe, self.threads = recipe, threads
-        self.settled: dict[int, Pixels] = {}
-        firsts, is_bgr = list(map(_first_step, views)), isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
+        self.materialised: dict[int, Pixels] = {}
+        roots, is_bgr = list(map(_root_view, views)), isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
         #: The image's position ``p`` is at ``origin + p / reduction`` in `pixels`.
         self.origin, self.reduction = (0.0, 0.0), 1
         if is_file(image):
-            self.reduction = _reduction(firsts, recipe) if image.is_reducible else 1
-            with named_faults(image.source, index):
+            self.reduction = _reduction(roots, recipe) if image.is_reducible else 1
+            with errors_naming(image.source, index):
                 image, self.origin = image.pixels(self.reduction)
         pixels = image if isinstance(image, np.ndarray) else from_pillow(image, index, recipe)
-        if self.reduction == 1 and len(firsts) == 1:
+        if self.reduction == 1 and len(roots) == 1:
             # Changing colours takes a pass over the pixels, so it is kept to those that are used.
-            rows, columns = firsts[0].rows.taken, firsts[0].columns.taken
+            rows, columns = roots[0].rows.box, roots[0].columns.box
             pixels, self.origin = pixels[rows, columns], (-rows.start, -columns.start)
         self.pixels, self.is_reversed = with_channels(pixels, is_bgr, recipe)
 
@@ -199,14 +205,14 @@ class _Sources:
         options = Resize(size, recipe.method, None, "HWC", recipe.like, recipe.antialias, False, None, window)
         if isinstance(source, View):
             if source.has_border:
-                padded, part = trimmed(options, source, rows, columns)
+                padded, part = trim_padding(options, source, rows, columns)
                 return padded, self._pixels_of(part)
-            if id(source) not in self.settled:
-                self.settled[id(source)] = self._pixels_of(source)
-            return options, self.settled[id(source)][rows.taken, columns.taken]
+            if id(source) not in self.materialised:
+                self.materialised[id(source)] = self._pixels_of(source)
+            return options, self.materialised[id(source)][rows.box, columns.box]
         (top, bottom), (left, right) = (
-            (start + taken.start / self.reduction, start + taken.stop / self.reduction)
-            for start, taken in zip(self.origin, (rows.taken, columns.taken), strict=True)
+            (start + box.start / self.reduction, start + box.stop / self.reduction)
+            for start, box in zip(self.origin, (rows.box, columns.box), strict=True)
         )
         row, column = int(top), int(left)
         if self.reduction > 1:
@@ -219,14 +225,14 @@ class _Sources:
     def _pixels_of(self, view: View) -> Pixels:
         pixels = np.empty((*view.size, len(self.recipe.channels)), np.uint8)
         colour = view.colour[::-1] if self.is_reversed else view.colour
-        if (content := inside(pixels, view.rows.content, view.columns.content, colour)).size:
+        if (content := fill_border(pixels, view.rows.content, view.columns.content, colour)).size:
             options, source = self.resize_of(view)
             run(options, NumpyArray(source), NumpyArray(content), self.threads, None)
         return pixels
 
 
-def _first_step(view: View) -> View:
-    return _first_step(view.source) if isinstance(view.source, View) else view
+def _root_view(view: View) -> View:
+    return _root_view(view.source) if isinstance(view.source, View) else view
 
 
 def _reduction(views: Sequence[View], recipe: Recipe) -> int:
@@ -234,8 +240,8 @@ def _reduction(views: Sequence[View], recipe: Recipe) -> int:
         return 1
     from .decode.jpeg import reduction_for
 
-    tracks = [track for view in views for track in (view.rows, view.columns)]
-    return reduction_for([track.taken.stop - track.taken.start for track in tracks], [track.length for track in tracks])
+    axes = [axis for view in views for axis in (view.rows, view.columns)]
+    return reduction_for([axis.box.stop - axis.box.start for axis in axes], [axis.length for axis in axes])
 
 
 class _Normalised(NamedTuple):
@@ -256,12 +262,12 @@ class _Normalised(NamedTuple):
             copies = tuple(Pass(axis, edits.unit(index, np.int32), "uint8") for axis, index in plan.indices.items())
             plan = Resample(plan.source_shape, plan.shape, "uint8", "uint8", "uint8", copies)
         for axis in {0, 1} - {step.axis for step in plan.passes} if self.has_all_passes else ():
-            plan.passes = (copying(plan, axis), *plan.passes)
+            plan.passes = (identity_pass(plan, axis), *plan.passes)
         plan.lookup, plan.channel_axis = np.frombuffer(self.table, self.dtype).reshape(-1, 256), _CHANNEL_AXIS
         return region, plan
 
 
-def inside(image: NDArray[Any], rows: slice, columns: slice, colour: Any) -> NDArray[Any]:
+def fill_border(image: NDArray[Any], rows: slice, columns: slice, colour: Any) -> NDArray[Any]:
     """Paints what lies around a rectangle, and gives the rectangle."""
     for part in (image[: rows.start], image[rows.stop :], image[rows, : columns.start], image[rows, columns.stop :]):
         if part.size:

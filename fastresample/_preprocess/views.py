@@ -7,11 +7,11 @@ from typing import NamedTuple
 Size = tuple[int, int]
 
 
-class Track(NamedTuple):
+class ViewAxisMap(NamedTuple):
     """One axis of a view."""
 
     #: The part of the source that is resized, and the length that it gets.
-    taken: slice
+    box: slice
     length: int
     #: The part of that length that is shown, where in the view it starts, and the view's own length.
     window: slice
@@ -19,39 +19,39 @@ class Track(NamedTuple):
     extent: int
 
     @classmethod
-    def of(cls, taken: slice, length: int) -> Track:
-        return cls(taken, length, slice(0, length), 0, length)
+    def of(cls, box: slice, length: int) -> ViewAxisMap:
+        return cls(box, length, slice(0, length), 0, length)
 
     @property
-    def shown(self) -> int:
+    def visible(self) -> int:
         return int(self.window.stop - self.window.start)
 
     @property
     def content(self) -> slice:
         """The part of the view that is not border."""
-        return slice(self.offset, self.offset + self.shown)
+        return slice(self.offset, self.offset + self.visible)
 
     @property
-    def is_only_cut(self) -> bool:
-        return bool(self.length == self.taken.stop - self.taken.start) and self.shown == self.extent
+    def is_plain_crop(self) -> bool:
+        return bool(self.length == self.box.stop - self.box.start) and self.visible == self.extent
 
-    def framed(self, start: int, extent: int) -> Track:
+    def crop_or_pad(self, start: int, extent: int) -> ViewAxisMap:
         content = self.content
         first = min(max(content.start, start), start + extent)
         count = max(min(content.stop, start + extent) - first, 0)
-        shown = self.window.start + first - content.start if count else 0
-        return Track(self.taken, self.length, slice(shown, shown + count), first - start, extent)
+        origin = self.window.start + first - content.start if count else 0
+        return ViewAxisMap(self.box, self.length, slice(origin, origin + count), first - start, extent)
 
-    def resized(self, length: int) -> Track:
-        start = self.taken.start + self.window.start
-        return Track.of(slice(start, start + self.extent), length)
+    def resized(self, length: int) -> ViewAxisMap:
+        start = self.box.start + self.window.start
+        return ViewAxisMap.of(slice(start, start + self.extent), length)
 
 
 class View(NamedTuple):
     #: An image by its place in the batch, or a view whose pixels are worked out first.
     source: int | View
-    rows: Track
-    columns: Track
+    rows: ViewAxisMap
+    columns: ViewAxisMap
     #: The border's pixel values: one, or one for each channel.
     colour: tuple[int, ...] = (0,)
     #: Whether the content is mirrored from left to right.
@@ -59,7 +59,7 @@ class View(NamedTuple):
 
     @classmethod
     def of(cls, source: int | View, size: Size) -> View:
-        return cls(source, Track.of(slice(0, size[0]), size[0]), Track.of(slice(0, size[1]), size[1]))
+        return cls(source, ViewAxisMap.of(slice(0, size[0]), size[0]), ViewAxisMap.of(slice(0, size[1]), size[1]))
 
     @property
     def size(self) -> Size:
@@ -67,27 +67,27 @@ class View(NamedTuple):
 
     @property
     def has_border(self) -> bool:
-        return (self.rows.shown, self.columns.shown) != self.size
+        return (self.rows.visible, self.columns.visible) != self.size
 
-    def settled(self) -> View:
+    def materialised(self) -> View:
         """The same pixels, worked out once for all the views that are made from the result."""
         return View.of(self, self.size)
 
-    def framed(self, top: int, left: int, size: Size, colour: tuple[int, ...] | None = None) -> View:
+    def crop_or_pad(self, top: int, left: int, size: Size, colour: tuple[int, ...] | None = None) -> View:
         """A rectangle of the view. It may reach outside, where it has `colour`."""
         if colour and colour != self.colour and self.has_border:
-            return self.settled().framed(top, left, size, colour)
-        rows, columns = self.rows.framed(top, size[0]), self.columns.framed(left, size[1])
+            return self.materialised().crop_or_pad(top, left, size, colour)
+        rows, columns = self.rows.crop_or_pad(top, size[0]), self.columns.crop_or_pad(left, size[1])
         return View(self.source, rows, columns, colour or self.colour)
 
     def centred(self, size: Size, colour: tuple[int, ...] | None = None) -> View:
         """In the middle of something larger, with any odd pixel after it."""
-        return self.framed(-((size[0] - self.size[0]) // 2), -((size[1] - self.size[1]) // 2), size, colour)
+        return self.crop_or_pad(-((size[0] - self.size[0]) // 2), -((size[1] - self.size[1]) // 2), size, colour)
 
     def resized(self, size: Size) -> View:
         if size == self.size:
             return self
-        view = self if self.rows.is_only_cut and self.columns.is_only_cut else self.settled()
+        view = self if self.rows.is_plain_crop and self.columns.is_plain_crop else self.materialised()
         return View(view.source, view.rows.resized(size[0]), view.columns.resized(size[1]))
 
     def mirrored(self) -> View:
@@ -99,7 +99,7 @@ class View(NamedTuple):
         """Row by row. Those at the far edges may be smaller."""
         height, width = self.size
         return [
-            self.framed(top, left, (min(size[0], height - top), min(size[1], width - left)))
+            self.crop_or_pad(top, left, (min(size[0], height - top), min(size[1], width - left)))
             for top in range(0, height, size[0])
             for left in range(0, width, size[1])
         ]

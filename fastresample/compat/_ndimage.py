@@ -21,7 +21,7 @@ from .._ops.warp.sampling import MAX_RANK, Filter
 from .._run.executor import run
 
 #: What SciPy's filters see past the ends.
-BORDERS = {
+_BORDERS = {
     "nearest": "edge",
     "reflect": "symmetric",
     "grid-mirror": "symmetric",
@@ -32,12 +32,12 @@ BORDERS = {
     "grid-constant": "constant",
 }
 #: In these modes, a position past the outer samples has a rule of its own.
-BEYOND = ("constant", "wrap")
+_BEYOND = ("constant", "wrap")
 # Positions are made for this many outputs at a time, so that they stay in the cache.
 _STRIP = 1 << 15
 
 #: Takes the outputs' indices on each axis, as an open grid, to their positions on each axis.
-Locate = Callable[[Sequence[NDArray[Any]]], Sequence[NDArray[Any]]]
+PositionRule = Callable[[Sequence[NDArray[Any]]], Sequence[NDArray[Any]]]
 
 
 def as_input(given: Any) -> NDArray[Any]:
@@ -77,8 +77,8 @@ class Interpolation(NamedTuple):
     def checked(cls, order: int, mode: str, cval: complex, prefilter: bool) -> Interpolation:
         if not 0 <= operator.index(order) <= 5:
             raise ValueError(f"order={order} must be from 0 to 5")
-        if mode not in BORDERS:
-            raise ValueError(f"mode={mode!r} is not known: use one of {', '.join(BORDERS)}")
+        if mode not in _BORDERS:
+            raise ValueError(f"mode={mode!r} is not known: use one of {', '.join(_BORDERS)}")
         return cls(int(order), mode, complex(cval), bool(prefilter))
 
     def fill(self, x: NDArray[Any], out: NDArray[Any], sample: Callable[..., Any]) -> NDArray[Any]:
@@ -96,15 +96,15 @@ class Interpolation(NamedTuple):
         x = x.view(np.uint8) if x.dtype == bool else x
         if x.dtype.kind != "f" and not (np.iinfo(x.dtype).min <= level <= np.iinfo(x.dtype).max and level % 1 == 0):
             x = x.astype(np.float64)
-        made = out if out.dtype != bool else np.empty(out.shape, np.float64 if self.order else x.dtype)
-        sample(self._replace(cval=level), x, made)
-        if made is not out:
+        result = out if out.dtype != bool else np.empty(out.shape, np.float64 if self.order else x.dtype)
+        sample(self._replace(cval=level), x, result)
+        if result is not out:
             # SciPy truncates. Its sum of ones may fall short of one, and ours is not to.
-            out[...] = np.abs(made) > 1 - 1e-9
+            out[...] = np.abs(result) > 1 - 1e-9
         return out
 
     @property
-    def jumps(self) -> bool:
+    def is_discontinuous(self) -> bool:
         """Whether the result jumps at some positions, so that their last bit matters."""
         return self.order == 0 or self.mode == "wrap"
 
@@ -123,25 +123,25 @@ class Interpolation(NamedTuple):
             return self.by_rule(x, lambda grid: affine_positions(linear, shifts, grid), out, axes)
         matrix = [*np.c_[linear, shifts].tolist(), [0.0] * len(axes) + [1.0]]
 
-        def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
-            run(how.options(out, axes), NumpyArray(x), NumpyArray(out), None, None, (matrix,))
+        def sample(params: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
+            run(params.options(out, axes), NumpyArray(x), NumpyArray(out), None, None, (matrix,))
 
         return self.fill(x, out, sample)
 
-    def by_rule(self, x: NDArray[Any], locate: Locate, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
+    def by_rule(self, x: NDArray[Any], rule: PositionRule, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
         """For positions that must be rounded as SciPy's are, which the kernels' own arithmetic would not do."""
         axes = axes or tuple(range(x.ndim))
 
-        def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
-            for strip in how._strips([out.shape[axis] for axis in axes]):
+        def sample(params: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
+            for strip in params._strips([out.shape[axis] for axis in axes]):
                 spans = dict(zip(axes, strip, strict=True))
                 part = out[tuple(spans.get(axis, slice(None)) for axis in range(out.ndim))]
                 grid = np.ix_(*[np.arange(span.start, span.stop, dtype=float) for span in strip])
-                how._sample(x, locate(grid), part, axes)
+                params._sample(x, rule(grid), part, axes)
 
         return self.fill(x, out, sample)
 
-    def at(self, x: NDArray[Any], places: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    def at(self, x: NDArray[Any], coordinates: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
         """A warp's result has as many axes as its source, so any others are merged."""
         rank = x.ndim
         size = (
@@ -149,17 +149,17 @@ class Interpolation(NamedTuple):
             if out.ndim <= rank
             else (math.prod(out.shape[: out.ndim - rank + 1]), *out.shape[out.ndim - rank + 1 :])
         )
-        places, axes = places.reshape(rank, *size), tuple(range(rank))
+        coordinates, axes = coordinates.reshape(rank, *size), tuple(range(rank))
 
-        def sample(how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
-            made = out.reshape(size)
-            if how.jumps:
-                for strip in how._strips(size):
-                    how._sample(x, list(places[:, *strip].astype(float, copy=False)), made[strip], axes)
+        def sample(params: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
+            result = out.reshape(size)
+            if params.is_discontinuous:
+                for strip in params._strips(size):
+                    params._sample(x, list(coordinates[:, *strip].astype(float, copy=False)), result[strip], axes)
             else:
-                how._warp(x, places, made, axes)
-            if not np.may_share_memory(made, out):
-                out[...] = made.reshape(out.shape)
+                params._warp(x, coordinates, result, axes)
+            if not np.may_share_memory(result, out):
+                out[...] = result.reshape(out.shape)
 
         return self.fill(x, out, sample)
 
@@ -173,41 +173,41 @@ class Interpolation(NamedTuple):
         return [(*whole[:k], slice(start, min(start + step, m)), *whole[k + 1 :]) for start in range(0, m, step)]
 
     def _sample(self, x: NDArray[Any], positions: Sequence[Any], out: NDArray[Any], axes: tuple[int, ...]) -> None:
-        places = np.empty((len(axes), *[out.shape[axis] for axis in axes]))
+        coordinates = np.empty((len(axes), *[out.shape[axis] for axis in axes]))
         for k, axis in enumerate(axes):
-            places[k] = _folded(positions[k], x.shape[axis], self.mode)
-        self._warp(x, places, out, axes)
+            coordinates[k] = _folded(positions[k], x.shape[axis], self.mode)
+        self._warp(x, coordinates, out, axes)
 
-    def _warp(self, x: NDArray[Any], places: NDArray[Any], out: NDArray[Any], axes: tuple[int, ...]) -> None:
+    def _warp(self, x: NDArray[Any], coordinates: NDArray[Any], out: NDArray[Any], axes: tuple[int, ...]) -> None:
         options = self.options(out, axes)._replace(map="positions")
-        compute(options, NumpyArray(x), (np.moveaxis(places, 0, -1),), out, None, None)
+        compute(options, NumpyArray(x), (np.moveaxis(coordinates, 0, -1),), out, None, None)
 
     def options(self, out: NDArray[Any], axes: tuple[int, ...]) -> Warp:
         if len(axes) > MAX_RANK:
             raise ValueError(f"{len(axes)} axes would be interpolated: at most {MAX_RANK} can be")
         spline = Filter("b-spline", self.order + 1, prefilters=self.prefilter and self.order > 1)
-        size, border = tuple(out.shape[axis] for axis in axes), BORDERS[self.mode]
+        size, border = tuple(out.shape[axis] for axis in axes), _BORDERS[self.mode]
         options = Warp(size, axes, border, self.cval, None, None, out.dtype.name, spline, False, rank=len(axes))
         return options._replace(beyond="fill" if self.mode == "constant" else None, rounding="away")
 
 
-def _zoom(grid_mode: bool, blur: Any, how: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
-    order, mode, cval, prefilter = how
-    if (order > 1 and not prefilter) or (grid_mode and mode in BEYOND):
+def _zoom(grid_mode: bool, blur: Any, params: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    order, mode, cval, prefilter = params
+    if (order > 1 and not prefilter) or (grid_mode and mode in _BEYOND):
         # No table says these, and they are rare.
         steps = np.array([zoom_step(grid_mode, n, m) for n, m in zip(x.shape, out.shape, strict=True)])
         if not grid_mode:
             # Every position is inside, even the last one, which rounding may put outside.
-            inner = how._replace(mode="mirror") if mode in BEYOND else how
+            inner = params._replace(mode="mirror") if mode in _BEYOND else params
             return inner.by_matrix(x, np.diag(steps), np.zeros(x.ndim), out)
-        if not how.jumps:
-            return how.by_matrix(x, np.diag(steps), (steps - 1) / 2, out)
-        return how.by_rule(x, lambda grid: [(i + 0.5) * steps[k] - 0.5 for k, i in enumerate(grid)], out)
+        if not params.is_discontinuous:
+            return params.by_matrix(x, np.diag(steps), (steps - 1) / 2, out)
+        return params.by_rule(x, lambda grid: [(i + 0.5) * steps[k] - 0.5 for k, i in enumerate(grid)], out)
     options = Resize(out.shape, axes=tuple(range(x.ndim)), like=CONVENTION, dtype=name_of(out.dtype))
     if order == 0:
         options = options._replace(method="nearest", like=NEAREST[grid_mode])
     else:
-        options = options._replace(method=f"spline{order}" if order > 1 else "linear", border=BORDERS[mode])
+        options = options._replace(method=f"spline{order}" if order > 1 else "linear", border=_BORDERS[mode])
         options = options._replace(fill=cval if mode == "grid-constant" else 0)
         options = options._replace(align_corners=not grid_mode, blur=blur)
     run(options, NumpyArray(x), NumpyArray(out), None, None)
@@ -233,7 +233,7 @@ def _folded(positions: NDArray[Any], n: int, mode: str) -> NDArray[Any]:
         return positions
     if mode == "constant":
         return np.where((positions < 0) | (positions > n - 1), np.nan, positions)
-    gap = int(BORDERS[mode] == "symmetric")
+    gap = int(_BORDERS[mode] == "symmetric")
     period = max({"wrap": n - 1, "grid-wrap": n}.get(mode, 2 * (n - 1 + gap)), 1)
     with np.errstate(invalid="ignore"):
         rest: NDArray[Any] = positions - np.trunc(positions / period) * period

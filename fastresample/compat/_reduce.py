@@ -49,28 +49,28 @@ def _reduce_bytes(x: NDArray[Any], height: int, width: int, out: NDArray[Any]) -
     area = height * width
     reciprocal = int(np.float32(1 << _BITS) / np.float32(area))
     if height <= _MAX_FIXED_ROWS and 1 < area <= _MAX_FIXED_AREA:
-        _run(_Sums(height, width, "uint8", "uint8", reciprocal), x, out)
+        _run(_BlockSums(height, width, "uint8", "uint8", reciprocal), x, out)
     else:
-        sums = _run(_Sums(height, width, "float64", "int64"), x)
+        sums = _run(_BlockSums(height, width, "float64", "int64"), x)
         out[...] = ((sums + area // 2) * reciprocal) >> _BITS
 
 
 def _reduce_wide(x: NDArray[Any], height: int, width: int, whole: bool, out: NDArray[Any]) -> None:
     """Sums are doubles, but in mode F a whole block is first added up in 2 x 2 cells of float32."""
-    sums = _Sums(height, width, "float64", x.dtype.name, 1 / (height * width))
+    sums = _BlockSums(height, width, "float64", x.dtype.name, 1 / (height * width))
     if whole and x.dtype == np.float32:
-        x = _run(_Sums(height, width, "float32", "float32", cell=2), x)
+        x = _run(_BlockSums(height, width, "float32", "float32", cell=2), x)
         sums = replace(sums, height=-(-height // 2), width=-(-width // 2))
     _run(sums, x, out)
 
 
-def _run(sums: _Sums, x: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
+def _run(sums: _BlockSums, x: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
     result: NDArray[Any] = executor.run(sums, _arrays.wrap(x), _arrays.wrap_out(out), None, None)
     return result
 
 
 @dataclass(frozen=True, slots=True)
-class _Sums:
+class _BlockSums:
     """The sum of each block times `factor`, or with `cell`, of each square that large within a block."""
 
     height: int

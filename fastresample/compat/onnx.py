@@ -95,5 +95,5 @@ def _as_stored(value: float, dtype: np.dtype[Any]) -> float:
     """Integers round and saturate, as the resampled ones do."""
     if dtype.name not in INTEGERS:
         return value
-    least, most = INTEGERS[dtype.name]
-    return 0 if np.isnan(value) else round(min(max(value, least), most))
+    low, high = INTEGERS[dtype.name]
+    return 0 if np.isnan(value) else round(min(max(value, low), high))

@@ -27,7 +27,7 @@ def zoom(
     grid_mode: bool = False,
 ) -> NDArray[Any]:
     """As `scipy.ndimage.zoom`: each length times its factor, by a spline of `order` 0 to 5, with no antialiasing."""
-    x, how = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
+    x, params = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
     factors = per_axis("zoom", zoom, x.ndim)
     if (factors < 0).any():
         raise ValueError(f"zoom={zoom} must not be negative")
@@ -38,7 +38,7 @@ def zoom(
     if prefilter and (factors == 1).all():
         out[...] = x
         return out
-    return how.zoom(x, out, bool(grid_mode))
+    return params.zoom(x, out, bool(grid_mode))
 
 
 def affine_transform(
@@ -53,7 +53,7 @@ def affine_transform(
     prefilter: bool = True,
 ) -> NDArray[Any]:
     """As `scipy.ndimage.affine_transform`: output ``o`` samples ``matrix @ o + offset``, with no antialiasing."""
-    x, how, given = as_input(input), Interpolation.checked(order, mode, cval, prefilter), np.asarray(matrix, float)
+    x, params, given = as_input(input), Interpolation.checked(order, mode, cval, prefilter), np.asarray(matrix, float)
     shape = (output if isinstance(output, np.ndarray) else x).shape if output_shape is None else tuple(output_shape)
     rank, given = x.ndim, np.diag(given) if given.ndim == 1 else given
     if given.shape in ((rank, rank + 1), (rank + 1, rank + 1)) and len(shape) == rank:
@@ -65,11 +65,11 @@ def affine_transform(
     shifts, out = per_axis("offset", offset, rank), as_output(output, x, shape)
     if len(shape) != rank:
         positions = affine_positions(given, shifts, np.indices(shape, sparse=True))
-        return how.at(x, np.array([np.broadcast_to(each, shape) for each in positions]), out)
-    if np.ndim(matrix) == 1 and how.jumps and (steps := given.diagonal()).all():
+        return params.at(x, np.array([np.broadcast_to(each, shape) for each in positions]), out)
+    if np.ndim(matrix) == 1 and params.is_discontinuous and (steps := given.diagonal()).all():
         # For a diagonal, SciPy shifts first, which rounds differently.
-        return how.by_rule(x, lambda grid: [(i + shifts[k] / steps[k]) * steps[k] for k, i in enumerate(grid)], out)
-    return how.by_matrix(x, given, shifts, out)
+        return params.by_rule(x, lambda grid: [(i + shifts[k] / steps[k]) * steps[k] for k, i in enumerate(grid)], out)
+    return params.by_matrix(x, given, shifts, out)
 
 
 def map_coordinates(
@@ -82,12 +82,12 @@ def map_coordinates(
     prefilter: bool = True,
 ) -> NDArray[Any]:
     """As `scipy.ndimage.map_coordinates`: `coordinates` has a row for each axis of the input."""
-    x, how, places = as_input(input), Interpolation.checked(order, mode, cval, prefilter), np.asarray(coordinates)
-    if places.ndim < 2 or len(places) != x.ndim:
-        raise ValueError(f"coordinates has shape {places.shape}: give an array for each of the {x.ndim} axes")
-    if places.dtype.kind not in "iuf":
-        raise TypeError(f"coordinates has type {places.dtype}: give real numbers")
-    return how.at(x, places, as_output(output, x, places.shape[1:]))
+    x, params, positions = as_input(input), Interpolation.checked(order, mode, cval, prefilter), np.asarray(coordinates)
+    if positions.ndim < 2 or len(positions) != x.ndim:
+        raise ValueError(f"coordinates has shape {positions.shape}: give an array for each of the {x.ndim} axes")
+    if positions.dtype.kind not in "iuf":
+        raise TypeError(f"coordinates has type {positions.dtype}: give real numbers")
+    return params.at(x, positions, as_output(output, x, positions.shape[1:]))
 
 
 def shift(
@@ -100,8 +100,8 @@ def shift(
     prefilter: bool = True,
 ) -> NDArray[Any]:
     """As `scipy.ndimage.shift`."""
-    x, how = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
-    return how.by_matrix(x, np.eye(x.ndim), -per_axis("shift", shift, x.ndim), as_output(output, x, x.shape))
+    x, params = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
+    return params.by_matrix(x, np.eye(x.ndim), -per_axis("shift", shift, x.ndim), as_output(output, x, x.shape))
 
 
 def rotate(
@@ -116,7 +116,7 @@ def rotate(
     prefilter: bool = True,
 ) -> NDArray[Any]:
     """As `scipy.ndimage.rotate`: by `angle` degrees about the middle of the plane of `axes`."""
-    x, how = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
+    x, params = as_input(input), Interpolation.checked(order, mode, cval, prefilter)
     plane = sorted({int(axis) % x.ndim for axis in axes if axis in range(-x.ndim, x.ndim)})
     if len(plane) != 2 or len(axes) != 2:
         raise ValueError(f"axes={axes} must be two different axes of the input, whose shape is {x.shape}")
@@ -127,7 +127,7 @@ def rotate(
     size = (np.abs(rotation) @ lengths + 0.5).astype(int) if reshape else lengths
     shape[plane[0]], shape[plane[1]] = size.tolist()
     shifts = (lengths - 1) / 2 - rotation @ ((size - 1) / 2)
-    return how.by_matrix(x, rotation, shifts, as_output(output, x, tuple(shape)), tuple(plane))
+    return params.by_matrix(x, rotation, shifts, as_output(output, x, tuple(shape)), tuple(plane))
 
 
 def _rotation(degrees: float) -> NDArray[np.float64]:

@@ -56,15 +56,15 @@ def resize(
         raise ValueError(f"anti_aliasing_sigma={anti_aliasing_sigma} must not be negative")
 
     x, dtype, gain = _as_computed(x, order, preserve_range, is_linear=mode != "constant" or cval == 0)
-    how, blur, source = Interpolation(int(order), _MODES[mode], float(cval)), None, x
+    params, blur, source = Interpolation(int(order), _MODES[mode], float(cval)), None, x
     out = np.empty([round(n * (1 / factor)) for n, factor in zip(x.shape, factors.tolist(), strict=True)], dtype)
     if anti_aliasing and sigmas.any():
         blur = tuple(sigmas.tolist())
         # One table serves both, unless the spline would reach a border that the blur does not commute with.
         stays_inside = order == 1 and (factors[sigmas > 0] >= 1).all()
         if order == 0 or (mode in ("edge", "constant") and not stays_inside):
-            source, blur = how._replace(order=1).zoom(x, np.empty(x.shape, dtype), True, blur), None
-    how.zoom(source, out, True, blur)
+            source, blur = params._replace(order=1).zoom(x, np.empty(x.shape, dtype), True, blur), None
+    params.zoom(source, out, True, blur)
     if clip and not is_bool:
         _clip(x, out, cval if mode == "constant" else None)
     if gain != 1:

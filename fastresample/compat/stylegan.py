@@ -32,7 +32,7 @@ __all__ = [
 _Integers = int | Sequence[int]
 _CPU = torch.device("cpu")
 _MIN_SEPARABLE_TAPS = 8
-_ROOT_OF_2 = math.sqrt(2)
+_SQRT_2 = math.sqrt(2)
 
 
 class Activation(NamedTuple):
@@ -45,14 +45,14 @@ class Activation(NamedTuple):
 
 activation_funcs = {
     "linear": Activation(lambda x: x),
-    "relu": Activation(functional.relu, _ROOT_OF_2),
-    "lrelu": Activation(functional.leaky_relu, _ROOT_OF_2, 0.2),
+    "relu": Activation(functional.relu, _SQRT_2),
+    "lrelu": Activation(functional.leaky_relu, _SQRT_2, 0.2),
     "tanh": Activation(torch.tanh),
     "sigmoid": Activation(torch.sigmoid),
     "elu": Activation(functional.elu),
     "selu": Activation(functional.selu),
     "softplus": Activation(functional.softplus),
-    "swish": Activation(functional.silu, _ROOT_OF_2),
+    "swish": Activation(functional.silu, _SQRT_2),
 }
 
 
@@ -189,7 +189,7 @@ def filtered_lrelu(
     up: int = 1,
     down: int = 1,
     padding: _Integers = 0,
-    gain: float = _ROOT_OF_2,
+    gain: float = _SQRT_2,
     slope: float = 0.2,
     clamp: float | None = None,
     flip_filter: bool = False,

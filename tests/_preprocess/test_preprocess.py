@@ -131,7 +131,7 @@ def test_pillow_modes_are_converted_as_pillow_does(mode, channels):
 
 @pytest.mark.parametrize(("background", "level"), [(None, 200), (255, 244)])
 @pytest.mark.parametrize(("mode", "colour"), [("La", (40, 51)), ("RGBa", (40, 40, 40, 51))])
-def test_premultiplied_modes_are_divided_by_their_opacity(mode, colour, background, level):
+def test_premultiplied_modes_are_divided_by_their_alpha(mode, colour, background, level):
     assert plain(background=background)(Image.new(mode, (1, 1), colour)).tolist() == [[[[level] * 3]]]
 
 
@@ -153,8 +153,8 @@ def test_a_batch_is_its_images_one_by_one_on_any_thread_count(like):
 
 
 def test_background_shows_through_as_in_pillow():
-    colour, opacity = np.indices((256, 256), np.uint8)
-    image = Image.fromarray(np.dstack([colour, colour, colour, opacity]))
+    colour, alpha = np.indices((256, 256), np.uint8)
+    image = Image.fromarray(np.dstack([colour, colour, colour, alpha]))
     keyed = Image.fromarray(noise(256, 256, 3)).convert("P")
     keyed.info["transparency"] = keyed.getpixel((0, 0))
     for source in (image, image.convert("LA"), keyed, image.convert("RGB").convert("RGBA")):
@@ -341,7 +341,7 @@ def test_a_resize_that_is_refused_leaves_out_unwritten():
 
 
 @pytest.mark.parametrize("method", ["linear", "bicubic"])
-def test_like_torch_antialiases_unless_it_is_told_not_to(method):
+def test_like_torch_antialiases_by_default(method):
     image, mode = noise(30, 40, 3), {"linear": "bilinear"}.get(method, method)
     x = torch.from_numpy(image).permute(2, 0, 1)[None]
     for keywords in ({}, {"antialias": False}):

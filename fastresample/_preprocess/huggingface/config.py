@@ -31,11 +31,11 @@ def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Mod
     if isinstance(config.get("image_processor"), Mapping):
         config, files = config["image_processor"], files | {_WRAPPER: config}
     name, is_guess = _processor(_without_nulls(config), files.get(_MODEL, {}))
-    row = PROCESSORS[name]
-    overrides = {key: value for key, value in _overrides(config, files).items() if key in row.defaults}
-    checked = settings.checked(config, overrides, name, row, is_guess)
-    is_plain = row.is_plain and not checked.get("do_reduce_labels")
-    return keywords.of(row, checked), None if is_plain else Model(name, row, checked, checked["do_resize"])
+    spec = PROCESSORS[name]
+    overrides = {key: value for key, value in _overrides(config, files).items() if key in spec.defaults}
+    checked = settings.checked(config, overrides, name, spec, is_guess)
+    is_plain = spec.is_plain and not checked.get("do_reduce_labels")
+    return keywords.of(spec, checked), None if is_plain else Model(name, spec, checked, checked["do_resize"])
 
 
 def stored_model(name: str, stored: Settings, has_own_size: bool) -> Model:
@@ -83,10 +83,10 @@ def _is_timm(config: Settings) -> bool:
 def _timm_keywords(config: Settings) -> dict[str, Any]:
     """`config` is the ``pretrained_cfg`` in a timm model's ``config.json``."""
     given: dict[str, Any] = _TIMM_DEFAULTS | IMAGENET | _without_nulls(config)
-    shape, mode, share = given["input_size"], given["crop_mode"], positive("crop_pct", given["crop_pct"])
+    shape, mode, fraction = given["input_size"], given["crop_mode"], positive("crop_pct", given["crop_pct"])
     if not isinstance(shape, (list, tuple)) or len(shape) != 3 or shape[0] not in (1, 3):
         raise ValueError(f"the config's input_size={shape!r} must be 1 or 3 channels, a height and a width")
-    height, width = (math.floor(positive("input_size", side) / share) for side in shape[1:])
+    height, width = (math.floor(positive("input_size", side) / fraction) for side in shape[1:])
     if mode != "squash" and (mode != "center" or height != width):
         raise ValueError(f"the config's crop_mode={mode!r} cannot be honoured for input_size={shape}: use keywords")
     return ({"size": (height, width)} if mode == "squash" else {"short_side": height}) | {

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .. import geometry
 from ..images import size_of
 from ..recipe import Recipe
-from ..render import Painter, Stroke
+from ..render import Destination, Renderer
 from ..views import Size, View
 from .model import Model, Processor, Settings
 from .patches import Patches
@@ -59,8 +59,8 @@ class Arrangement(NamedTuple):
         if not self.recipe.pad:
             return None
         mask = np.zeros((*self.counts, *self.canvas), np.int64)
-        for place, placed in zip(self.places, geometry.arrange(self.recipe, self.views)[1], strict=True):
-            mask[place + placed.frame] = 1
+        for place, placement in zip(self.places, geometry.arrange(self.recipe, self.views)[1], strict=True):
+            mask[place + placement.region] = 1
         return mask
 
     def view_counts(self) -> Integers:
@@ -118,14 +118,14 @@ class Arrangement(NamedTuple):
         return np.asarray(self.patch_grids().prod(1) // self.settings["pooling_kernel_size"] ** 2)
 
 
-def model_inputs(painter: Painter, images: Sequence[Any], samples: list[int] | None) -> dict[str, Any]:
+def model_inputs(renderer: Renderer, images: Sequence[Any], samples: list[int] | None) -> dict[str, Any]:
     """`samples` has the count of images in each inner list, if the caller's list was nested."""
-    recipe = painter.recipe
+    recipe = renderer.recipe
     model = recipe.model or Model("", Processor({}), {}, False)
     if samples is None:
-        samples = [len(images)] if model.row.nesting.startswith("sample") else [1] * len(images)
-    sizes, companies = list(map(size_of, images)), np.repeat(samples, samples).tolist()
-    tilings = [_tiling(recipe, model, View.of(k, size), companies[k]) for k, size in enumerate(sizes)]
+        samples = [len(images)] if model.spec.nesting.startswith("sample") else [1] * len(images)
+    sizes, sample_sizes = list(map(size_of, images)), np.repeat(samples, samples).tolist()
+    tilings = [_tiling(recipe, model, View.of(k, size), sample_sizes[k]) for k, size in enumerate(sizes)]
     places, counts = _places(model, tilings, samples)
     views = [view for tiling in tilings for view in tiling.views]
     canvases = geometry.canvases(recipe, views)
@@ -133,37 +133,37 @@ def model_inputs(painter: Painter, images: Sequence[Any], samples: list[int] | N
     is_ragged = len(set(canvases)) > 1 or (len(places) < math.prod(counts) and not model.settings["do_pad"])
     if is_ragged and len(counts) > 1:
         raise ValueError(f"{model.name}'s tiles differ in count or size: set do_pad, or give one image at a time")
-    if model.row.patch_order:
-        values, strokes = _as_patches(painter, model, views)
+    if model.spec.patch_order:
+        values, destinations = _as_patches(renderer, model, views)
     elif not is_ragged:
-        values, strokes = _as_batch(painter, arrangement)
+        values, destinations = _as_batch(renderer, arrangement)
     else:
-        alone = [_as_batch(painter, arrangement._replace(views=[view], places=[()], counts=())) for view in views]
-        values, strokes = [array for array, _ in alone], [stroke for _, (stroke,) in alone]
-    each = iter(strokes)
-    painter.paint(images, [[next(each) for _ in tiling.views] for tiling in tilings])
+        alone = [_as_batch(renderer, arrangement._replace(views=[view], places=[()], counts=())) for view in views]
+        values, destinations = [array for array, _ in alone], [destination for _, (destination,) in alone]
+    each = iter(destinations)
+    renderer.render(images, [[next(each) for _ in tiling.views] for tiling in tilings])
 
     inputs = {"pixel_values": values}
-    for key, describe in model.row.described.items():
+    for key, describe in model.spec.extra_inputs.items():
         if (value := describe(arrangement)) is not None:
-            as_tensor = painter.gives_tensors and isinstance(value, np.ndarray)
+            as_tensor = renderer.gives_tensors and isinstance(value, np.ndarray)
             inputs[key] = sys.modules["torch"].from_numpy(value) if as_tensor else value
     return inputs
 
 
-def _tiling(recipe: Recipe, model: Model, view: View, company: int) -> Tiling:
-    """`company` counts the images of the same sample."""
-    if model.row.tiles_only_alone and company > 1:
+def _tiling(recipe: Recipe, model: Model, view: View, sample_size: int) -> Tiling:
+    """`sample_size` counts the images of the same sample."""
+    if model.spec.tiles_only_alone and sample_size > 1:
         tiling = Tiling([square_of_mean(recipe, model.settings, view)])
     else:
-        tiling = model.row.tiles(model.settings, view) if model.row.tiles and model.is_tiled else Tiling([view])
-    return tiling._replace(views=[geometry.shaped(recipe, view) for view in tiling.views])
+        tiling = model.spec.tiles(model.settings, view) if model.spec.tiles and model.is_tiled else Tiling([view])
+    return tiling._replace(views=[geometry.resize_and_crop(recipe, view) for view in tiling.views])
 
 
 def _places(model: Model, tilings: list[Tiling], samples: list[int]) -> tuple[list[tuple[int, ...]], tuple[int, ...]]:
     """The index of each view on the axes before its own, and the lengths of those axes."""
     places: list[tuple[int, ...]] = []
-    nesting, image = model.row.nesting, 0
+    nesting, image = model.spec.nesting, 0
     for sample, count in enumerate(samples):
         first = len(places)
         for within in range(count):
@@ -182,39 +182,41 @@ def _places(model: Model, tilings: list[Tiling], samples: list[int]) -> tuple[li
     return places, tuple(counts)
 
 
-def _as_batch(painter: Painter, arrangement: Arrangement) -> tuple[Any, list[Stroke]]:
-    canvas, placements = geometry.arrange(painter.recipe, arrangement.views)
-    values, bits = painter.empty(painter.shape(arrangement.counts, canvas))
+def _as_batch(renderer: Renderer, arrangement: Arrangement) -> tuple[Any, list[Destination]]:
+    canvas, placements = geometry.arrange(renderer.recipe, arrangement.views)
+    values, bits = renderer.empty(renderer.shape(arrangement.counts, canvas))
     for unused in set(np.ndindex(arrangement.counts)).difference(arrangement.places):
         bits[unused] = 0
-    return values, [painter.stroke(bits[at], placed) for at, placed in zip(arrangement.places, placements, strict=True)]
+    return values, [
+        renderer.destination(bits[at], place) for at, place in zip(arrangement.places, placements, strict=True)
+    ]
 
 
-def _as_patches(painter: Painter, model: Model, views: list[View]) -> tuple[Any, list[Stroke]]:
-    settings, (channels, _), item_size = model.settings, painter.lookup.shape, painter.lookup.itemsize
+def _as_patches(renderer: Renderer, model: Model, views: list[View]) -> tuple[Any, list[Destination]]:
+    settings, (channels, _), item_size = model.settings, renderer.lookup.shape, renderer.lookup.itemsize
     side, frames = settings["patch_size"], settings.get("temporal_patch_size", 1)
-    merged = settings["merge_size"] if "V" in model.row.patch_order else 1
-    if painter.recipe.pad or painter.recipe.pad_multiple or any(view.has_border for view in views):
+    merged = settings["merge_size"] if "V" in model.spec.patch_order else 1
+    if renderer.recipe.pad or renderer.recipe.pad_multiple or any(view.has_border for view in views):
         raise ValueError(f"{model.name}'s patches cannot hold padding: leave out pad, and a crop larger than an image")
     for index, view in enumerate(views):
         if view.size[0] % (side * merged) or view.size[1] % (side * merged):
             raise ValueError(f"image {index} comes out as {view.size}: {model.name} needs multiples of {side * merged}")
-    each = [Patches(view.size, channels, side, merged, frames, model.row.patch_order, item_size) for view in views]
+    each = [Patches(view.size, channels, side, merged, frames, model.spec.patch_order, item_size) for view in views]
     counts = [patches.grid[0] * patches.grid[1] for patches in each]
-    items = (channels * frames, side, side) if model.row.keeps_patch_axes else (channels * frames * side**2,)
+    items = (channels * frames, side, side) if model.spec.keeps_patch_axes else (channels * frames * side**2,)
     limit = _patch_limit(settings)
     if not limit and not settings.get("stack_patches"):
-        values, bits = painter.empty((sum(counts), *items))
+        values, bits = renderer.empty((sum(counts), *items))
         parts = np.split(bits, np.cumsum(counts[:-1], dtype=np.intp))
     else:
-        most = limit or max(counts)
-        if max(counts) > most:
-            raise ValueError(f"an image comes out as {max(counts)} patches, and {model.name} takes at most {most}")
-        values, bits = painter.empty((len(views), most, *items))
+        length = limit or max(counts)
+        if max(counts) > length:
+            raise ValueError(f"an image comes out as {max(counts)} patches, and {model.name} takes at most {length}")
+        values, bits = renderer.empty((len(views), length, *items))
         parts = list(bits)
         for part, count in zip(parts, counts, strict=True):
             part[count:] = 0
-    return values, list(map(Stroke, views, parts, each))
+    return values, list(map(Destination, views, parts, each))
 
 
 def _patch_limit(settings: Settings) -> int:

@@ -19,12 +19,12 @@ _WHITE = 255
 _PAN_AND_SCAN = ("min_crop_size", "max_num_crops", "min_ratio_to_activate")
 
 
-def of(row: Processor, settings: Settings) -> Keywords:
+def of(spec: Processor, settings: Settings) -> Keywords:
     chosen: Keywords = {"method": _method(settings["resample"])} | _values(settings)
     # A processor that pads or crops in its own way has a rule for that.
-    if not row.before and not row.after and settings["do_pad"]:
+    if not spec.before and not spec.after and settings["do_pad"]:
         chosen["pad"] = "batch" if settings["pad_size"] is None else pair("pad_size", settings["pad_size"])
-    own = row.keywords(settings) if row.keywords else usual_size(settings)
+    own = spec.keywords(settings) if spec.keywords else usual_size(settings)
     if settings["do_center_crop"] and "crop" not in own:
         chosen["crop"] = pair("crop_size", settings["crop_size"])
     return {name: value for name, value in (chosen | own).items() if value is not None}
@@ -98,27 +98,29 @@ def pixel_budget(settings: Settings) -> Keywords:
     return rule
 
 
-def cropped_share(settings: Settings) -> Keywords:
+def cropped_fraction(settings: Settings) -> Keywords:
     if not settings["do_resize"]:
         return {}
     if settings["size"].keys() != {"shortest_edge"}:
         raise ValueError(f"the config's size={settings['size']!r} cannot be honoured: it needs only shortest_edge")
-    side, share = settings["size"]["shortest_edge"], positive("crop_pct", settings["crop_pct"])
+    side, fraction = settings["size"]["shortest_edge"], positive("crop_pct", settings["crop_pct"])
     if side >= _MIN_STRETCHED:
         return {"size": side}
     if settings["do_center_crop"]:
         raise ValueError("the config's do_center_crop cannot be honoured after the crop that crop_pct makes")
-    return {"short_side": int(side / share), "crop": side}
+    return {"short_side": int(side / fraction), "crop": side}
 
 
-def larger_by_share(settings: Settings) -> Keywords:
+def larger_by_fraction(settings: Settings) -> Keywords:
     """A square means a short side."""
     if not settings["do_resize"]:
         return {}
-    size, share = settings["size"], positive("crop_pct", settings["crop_pct"])
+    size, fraction = settings["size"], positive("crop_pct", settings["crop_pct"])
     height, width = (size["shortest_edge"],) * 2 if "shortest_edge" in size else pair("size", size)
     return (
-        {"short_side": int(height / share)} if height == width else {"size": (int(height / share), int(width / share))}
+        {"short_side": int(height / fraction)}
+        if height == width
+        else {"size": (int(height / fraction), int(width / fraction))}
     )
 
 
@@ -170,7 +172,7 @@ def tiles_of_size(settings: Settings) -> Keywords:
     return usual_size(settings) | {"pad": None}
 
 
-def tiles_of_most_size(settings: Settings) -> Keywords:
+def tiles_of_max_size(settings: Settings) -> Keywords:
     if settings["do_resize"]:
         edge("size", settings["size"], "longest_edge")
     return {"size": edge("max_image_size", settings["max_image_size"], "longest_edge")}

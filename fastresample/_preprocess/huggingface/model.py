@@ -28,7 +28,7 @@ class Processor(NamedTuple):
     #: Flags that cannot be honoured, and why.
     refused: Mapping[str, str] = _NOTHING
     #: Rewrites the keys of its older configs.
-    respelled: Callable[[Settings], Settings] | None = None
+    migrate: Callable[[Settings], Settings] | None = None
     #: Gives the keywords of its size rule, if they are not the usual ones.
     keywords: Callable[[Settings], dict[str, Any]] | None = None
     #: Its own reading of those keywords.
@@ -36,7 +36,7 @@ class Processor(NamedTuple):
     before: Callable[[Any, Settings, View], View] | None = None
     after: Callable[[Any, Settings, View], View] | None = None
     #: A resize of uint8 to float32, if the resized image is not rounded to 8 bits.
-    in_floats: Callable[..., Any] | None = None
+    float_resize: Callable[..., Any] | None = None
     #: A rule of `tiling`, and the flag that turns it on, if there is one.
     tiles: Callable[[Settings, View], Any] | None = None
     tiles_if: str | None = None
@@ -48,24 +48,24 @@ class Processor(NamedTuple):
     patch_order: str = ""
     keeps_patch_axes: bool = False
     #: The other inputs, each by a method of `inputs.Arrangement`.
-    described: Mapping[str, Callable[[Any], Any]] = _NOTHING
+    extra_inputs: Mapping[str, Callable[[Any], Any]] = _NOTHING
 
     @property
     def is_plain(self) -> bool:
         """Whether keywords say all that it does."""
-        return not any((self.size, self.before, self.after, self.in_floats, self.tiles, self.described))
+        return not any((self.size, self.before, self.after, self.float_resize, self.tiles, self.extra_inputs))
 
 
 class Model(NamedTuple):
     name: str
-    row: Processor
+    spec: Processor
     settings: Settings
     #: False once a size rule of another kind has replaced the config's.
     has_own_size: bool
 
     @property
     def is_tiled(self) -> bool:
-        return self.row.tiles is not None and (self.row.tiles_if is None or bool(self.settings[self.row.tiles_if]))
+        return self.spec.tiles is not None and (self.spec.tiles_if is None or bool(self.settings[self.spec.tiles_if]))
 
     def reduced(self, labels: NDArray[Any]) -> NDArray[Any]:
         """`do_reduce_labels`: label 0 becomes the one to ignore, and the others go down by one."""

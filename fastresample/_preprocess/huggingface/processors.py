@@ -43,8 +43,8 @@ def _short(side: int, long: int | None = None) -> dict[str, int]:
     return {"shortest_edge": side} | ({"longest_edge": long} if long else {})
 
 
-def _with(row: Processor, **defaults: Any) -> Processor:
-    return row._replace(defaults={**row.defaults, **defaults})
+def _with(spec: Processor, **defaults: Any) -> Processor:
+    return spec._replace(defaults={**spec.defaults, **defaults})
 
 
 _NO_CROP, _NO_PAD = {"do_center_crop": False}, {"do_pad": False}
@@ -59,27 +59,27 @@ _MOBILENET = Processor(_defaults(_short(256), _LINEAR, HALVES, crop_size=224))
 _DETR = Processor(
     _defaults(_short(800, 1333), _LINEAR, IMAGENET, do_pad=True, max_size=1333),
     _NO_CROP | {"default_to_square": False},
-    respelled=settings.old_padding_flag,
-    described=_MASKED,
+    migrate=settings.old_padding_flag,
+    extra_inputs=_MASKED,
 )
 _MASKFORMER = _DETR._replace(
     defaults=_defaults(_short(800, 1333), _LINEAR, IMAGENET, max_size=None, size_divisor=32, ignore_index=None)
     | _LABELS,
     fixed={**_DETR.fixed, "do_pad": True, "_max_size": None, "size_divisibility": None},
-    respelled=None,
+    migrate=None,
     size=sizes.divisible_up,
 )
 _DPT = Processor(
     _defaults(_square(384), _CUBIC, HALVES, keep_aspect_ratio=False, ensure_multiple_of=1, size_divisor=None),
     _NO_CROP,
     keywords=keywords.centred_on_multiples,
-    size=sizes.least_change,
+    size=sizes.min_change,
 )
 _JANUS = Processor(
     _defaults(_square(384), _CUBIC, CLIP, do_pad=True, min_size=14),
     _NO_CROP | {"background_color": None},
     keywords=keywords.fit_square,
-    size=sizes.fit_with_least,
+    size=sizes.fit_with_min_size,
     after=sizes.padded_with_mean,
 )
 _QWEN = Processor(
@@ -88,7 +88,7 @@ _QWEN = Processor(
     _NEITHER,
     keywords=keywords.pixel_budget,
     patch_order="YXVUctyx",
-    described={"image_grid_thw": Arrangement.frames_and_grids},
+    extra_inputs={"image_grid_thw": Arrangement.frames_and_grids},
 )
 # Its bounds are read from `size` alone.
 _QWEN_BY_SIZE = _QWEN._replace(fixed=_NEITHER | {"min_pixels": None, "max_pixels": None})
@@ -104,16 +104,16 @@ _LLAVA_NEXT = Processor(
     keywords=keywords.tiles_of_any_resolution,
     tiles=tiling.any_resolution,
     nesting="image, tile",
-    described={"image_sizes": Arrangement.original_sizes},
+    extra_inputs={"image_sizes": Arrangement.original_sizes},
 )
 _IDEFICS3 = Processor(
     _rgb({"longest_edge": 1456}, _LANCZOS, HALVES, do_pad=True, do_image_splitting=True, return_row_col_info=False)
     | {"max_image_size": {"longest_edge": 364}},
     _NO_CROP | _TO_BATCH,
-    keywords=keywords.tiles_of_most_size,
+    keywords=keywords.tiles_of_max_size,
     tiles=tiling.whole_tiles,
     nesting="sample, tile",
-    described={
+    extra_inputs={
         "pixel_attention_mask": Arrangement.pixel_mask,
         "rows": Arrangement.tile_rows,
         "cols": Arrangement.tile_columns,
@@ -131,15 +131,15 @@ PROCESSORS: dict[str, Processor] = {
         _TO_BATCH,
         keywords=keywords.cropped_to_short_side,
         size=sizes.short_side_as_coco,
-        described=_MASKED,
+        extra_inputs=_MASKED,
     ),
     "Chameleon": Processor(_rgb(_short(512), _LANCZOS, {"mean": 1, "std": 1}, crop_size=512, rescale_factor=0.0078)),
     "ChineseCLIP": _CLIP,
-    "CLIP": _CLIP._replace(respelled=settings.old_square_flag),
+    "CLIP": _CLIP._replace(migrate=settings.old_square_flag),
     "CohereCompass": _QWEN,
     "ConditionalDetr": _DETR,
     "ConvNext": Processor(
-        _defaults(_short(384), _CUBIC, HALVES, crop_pct=224 / 256), _NO_PAD, keywords=keywords.cropped_share
+        _defaults(_short(384), _CUBIC, HALVES, crop_pct=224 / 256), _NO_PAD, keywords=keywords.cropped_fraction
     ),
     "Cosmos3Edge": _with(_GLM, size=_short(256 * 256, 4096 * 4096), **_SMALL_PATCHES)._replace(patch_order="YXVUyxct"),
     "DeepseekVL": _JANUS,
@@ -151,7 +151,7 @@ PROCESSORS: dict[str, Processor] = {
         _NO_PAD,
         _OTHER_CROP,
         keywords=keywords.antialiased_by_torch,
-        in_floats=resizes.as_floats,
+        float_resize=resizes.as_floats,
     ),
     "DPT": _with(_DPT, **_LABELS),
     "EfficientNet": Processor(
@@ -168,16 +168,16 @@ PROCESSORS: dict[str, Processor] = {
         keywords=keywords.panned,
         tiles=tiling.pan_and_scan,
         tiles_if="do_pan_and_scan",
-        described={"num_crops": Arrangement.crop_counts},
+        extra_inputs={"num_crops": Arrangement.crop_counts},
     ),
     "Gemma4": Processor(
         _rgb(None, _CUBIC, {"mean": 0, "std": 1}, do_normalize=False)
         | {"patch_size": 16, "max_soft_tokens": 280, "pooling_kernel_size": 3},
         _NEITHER,
         keywords=keywords.no_size,
-        size=sizes.most_tokens,
+        size=sizes.max_tokens,
         patch_order="YXyxct",
-        described={
+        extra_inputs={
             "image_position_ids": Arrangement.patch_positions,
             "num_soft_tokens_per_image": Arrangement.token_counts,
         },
@@ -197,7 +197,7 @@ PROCESSORS: dict[str, Processor] = {
         keywords=keywords.tiles_of_size,
         tiles=tiling.nearest_shape,
         tiles_if="crop_to_patches",
-        described={"num_patches": Arrangement.view_counts},
+        extra_inputs={"num_patches": Arrangement.view_counts},
     ),
     "GroundingDino": _DETR,
     "HunYuanVL": _HUNYUAN,
@@ -209,7 +209,7 @@ PROCESSORS: dict[str, Processor] = {
         tiles=tiling.quarters,
         tiles_if="do_image_splitting",
         nesting="sample, tile",
-        described={"pixel_attention_mask": Arrangement.pixel_mask},
+        extra_inputs={"pixel_attention_mask": Arrangement.pixel_mask},
     ),
     "Idefics3": _IDEFICS3,
     "Janus": _JANUS,
@@ -221,7 +221,7 @@ PROCESSORS: dict[str, Processor] = {
         defaults=_rgb(_square(384), _CUBIC, CLIP, default_to_square=False, do_pad=True)
         | {"image_grid_pinpoints": [[384 * rows, 384 * columns] for rows in range(1, 7) for columns in range(1, 7)]},
         tiles_only_alone=True,
-        described={"image_sizes": Arrangement.original_sizes, "batch_num_images": Arrangement.image_counts},
+        extra_inputs={"image_sizes": Arrangement.original_sizes, "batch_num_images": Arrangement.image_counts},
     ),
     "Mask2Former": _MASKFORMER,
     "MaskFormer": _MASKFORMER,
@@ -229,9 +229,9 @@ PROCESSORS: dict[str, Processor] = {
         _rgb(_square(224), _LINEAR, HALVES, max_image_tiles=4),
         _NO_CROP | {"do_pad": True},
         keywords=keywords.tiles_of_size,
-        tiles=tiling.least_scaling,
+        tiles=tiling.min_scaling,
         nesting="sample, image, tile",
-        described={
+        extra_inputs={
             "aspect_ratio_ids": Arrangement.grid_numbers,
             "aspect_ratio_mask": Arrangement.tile_mask,
             "num_tiles": Arrangement.tile_counts,
@@ -250,12 +250,12 @@ PROCESSORS: dict[str, Processor] = {
         _rgb(_square(960), _LINEAR, CLIP, do_pad=True),
         _NO_CROP,
         keywords=keywords.stretched,
-        respelled=settings.old_rescale_flag,
+        migrate=settings.old_rescale_flag,
         before=sizes.padded_with_black,
-        in_floats=resizes.smoothed_and_zoomed,
+        float_resize=resizes.smoothed_and_zoomed,
     ),
     "OwlViT": Processor(
-        _rgb(_square(768), _CUBIC, CLIP, crop_size=768, do_center_crop=False), respelled=settings.old_rescale_flag
+        _rgb(_square(768), _CUBIC, CLIP, crop_size=768, do_center_crop=False), migrate=settings.old_rescale_flag
     ),
     "PaddleOCRVL": _with(_QWEN, size=_short(384 * 384, 1536 * 1536), temporal_patch_size=1)._replace(
         size=sizes.area_of_a_patch_or_more, patch_order="YXctyx", keeps_patch_axes=True
@@ -263,39 +263,39 @@ PROCESSORS: dict[str, Processor] = {
     "Perceiver": Processor(
         _defaults(_square(224), _CUBIC, IMAGENET, crop_size=256),
         keywords=keywords.cropped_first,
-        before=sizes.share_of_centre,
+        before=sizes.fraction_of_centre,
     ),
     "Pixtral": Processor(
         _rgb({"longest_edge": 1024}, _CUBIC, CLIP, do_pad=True, patch_size=_square(16)),
         _TO_BATCH,
         keywords=keywords.long_side,
         size=sizes.shrink_to_patches,
-        described={"image_sizes": Arrangement.unpadded_sizes},
+        extra_inputs={"image_sizes": Arrangement.unpadded_sizes},
     ),
     "PoolFormer": Processor(
-        _defaults(_short(224), _CUBIC, IMAGENET, crop_size=224, crop_pct=0.9), keywords=keywords.larger_by_share
+        _defaults(_short(224), _CUBIC, IMAGENET, crop_size=224, crop_pct=0.9), keywords=keywords.larger_by_fraction
     ),
     "PPChart2Table": Processor(_defaults(_square(1024), _CUBIC, CLIP)),
     "PromptDepthAnything": _DPT._replace(fixed=_NO_CROP | {"do_convert_rgb": False, "prompt_scale_to_meter": None}),
     "Pvt": Processor(_defaults(_square(224), _CUBIC, IMAGENET)),
     "Qwen2VL": _QWEN,
-    "RfDetr": _DETR._replace(keywords=keywords.by_torch, in_floats=resizes.as_floats),
+    "RfDetr": _DETR._replace(keywords=keywords.by_torch, float_resize=resizes.as_floats),
     "RTDetr": Processor(
         _defaults(_square(640), _LINEAR, IMAGENET, do_normalize=False, default_to_square=False),
         _NO_CROP,
-        described=_MASKED,
+        extra_inputs=_MASKED,
     ),
     "Sam": Processor(
         _rgb({"longest_edge": 1024}, _LINEAR, IMAGENET, do_pad=True, pad_size=_square(1024)),
         keywords=keywords.long_side,
         size=sizes.fit_half_up,
-        described={"original_sizes": Arrangement.original_sizes, "reshaped_input_sizes": Arrangement.resized_sizes},
+        extra_inputs={"original_sizes": Arrangement.original_sizes, "reshaped_input_sizes": Arrangement.resized_sizes},
     ),
     "Sam2": Processor(
         _rgb(_square(1024), _LINEAR, IMAGENET),
         refused=_OTHER_CROP,
         keywords=keywords.antialiased_by_torch,
-        described={"original_sizes": Arrangement.original_sizes},
+        extra_inputs={"original_sizes": Arrangement.original_sizes},
     ),
     "Segformer": Processor(_defaults(_square(512), _LINEAR, IMAGENET) | _LABELS, _NEITHER),
     "SegGpt": Processor(_defaults(_square(448), _CUBIC, IMAGENET), _NEITHER | {"do_convert_rgb": False}),
@@ -304,9 +304,9 @@ PROCESSORS: dict[str, Processor] = {
         _defaults(None, _LINEAR, HALVES, patch_size=16, max_num_patches=256),
         _NEITHER,
         keywords=keywords.no_size,
-        size=sizes.most_patches,
+        size=sizes.max_patches,
         patch_order="YXyxct",
-        described={"pixel_attention_mask": Arrangement.patch_mask, "spatial_shapes": Arrangement.patch_grids},
+        extra_inputs={"pixel_attention_mask": Arrangement.patch_mask, "spatial_shapes": Arrangement.patch_grids},
     ),
     "SmolVLM": _IDEFICS3,
     "SuperPoint": Processor(
@@ -321,14 +321,14 @@ PROCESSORS: dict[str, Processor] = {
         size=sizes.divisible_up,
     ),
     "VideoLlama3": _with(_QWEN, **_SMALL_PATCHES | {"patch_size": 14}, merge_size=1)._replace(
-        described={**_QWEN.described, "image_merge_sizes": Arrangement.merge_sizes}
+        extra_inputs={**_QWEN.extra_inputs, "image_merge_sizes": Arrangement.merge_sizes}
     ),
     "Vilt": Processor(
         _defaults(_short(384), _CUBIC, HALVES, do_pad=True, size_divisor=32),
         _NO_CROP | _TO_BATCH,
         keywords=keywords.short_side,
         size=sizes.short_side_as_coco,
-        described=_MASKED,
+        extra_inputs=_MASKED,
     ),
     "ViT": Processor(_defaults(_square(224), _LINEAR, HALVES)),
     "Yolos": _DETR._replace(size=sizes.whole_patches_down),

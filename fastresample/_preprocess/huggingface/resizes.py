@@ -16,7 +16,7 @@ from ..._ops.resize.request import Request
 from ..._run.executor import run
 from ..._tables import edits
 from ...plan import Pass, Resample, Select, Taps
-from ..views import Size, Track, View
+from ..views import Size, View, ViewAxisMap
 
 # Padding can be far larger than the image, so only this much is stored.
 # Filters of up to this many taps keep every product, as OpenCV's rounding needs.
@@ -47,7 +47,7 @@ class Padded(NamedTuple):
                 plan.indices[axis] = (plan.indices.get(axis, copied) + shift).clip(0, length - 1)
                 continue
             if all(step.axis != axis for step in plan.passes):
-                plan.passes = (copying(plan, axis), *plan.passes)
+                plan.passes = (identity_pass(plan, axis), *plan.passes)
             for step in plan.passes:
                 if step.axis == axis:
                     step.taps = _clamped(step.taps, shift, length)
@@ -55,20 +55,20 @@ class Padded(NamedTuple):
         return None, plan
 
 
-def trimmed(options: Resize, source: View, rows: Track, columns: Track) -> tuple[Padded, View]:
+def trim_padding(options: Resize, source: View, rows: ViewAxisMap, columns: ViewAxisMap) -> tuple[Padded, View]:
     """For `options` on what `rows` and `columns` take from `source`: the same resize, and the view that it reads."""
-    (top, height), (left, width) = _stored(source.rows, rows.taken), _stored(source.columns, columns.taken)
-    size = rows.taken.stop - rows.taken.start, columns.taken.stop - columns.taken.start
-    origin = top - rows.taken.start, left - columns.taken.start
-    return Padded(options, size, origin), source.framed(top, left, (height, width))
+    (top, height), (left, width) = _stored(source.rows, rows.box), _stored(source.columns, columns.box)
+    size = rows.box.stop - rows.box.start, columns.box.stop - columns.box.start
+    origin = top - rows.box.start, left - columns.box.start
+    return Padded(options, size, origin), source.crop_or_pad(top, left, (height, width))
 
 
-def _stored(track: Track, taken: slice) -> tuple[int, int]:
-    start = min(max(track.content.start - _MARGIN, taken.start), max(taken.stop - _MARGIN, taken.start))
-    return start, min(max(track.content.stop, start) + _MARGIN, taken.stop) - start
+def _stored(axis_map: ViewAxisMap, box: slice) -> tuple[int, int]:
+    start = min(max(axis_map.content.start - _MARGIN, box.start), max(box.stop - _MARGIN, box.start))
+    return start, min(max(axis_map.content.stop, start) + _MARGIN, box.stop) - start
 
 
-def copying(plan: Resample, axis: int) -> Pass:
+def identity_pass(plan: Resample, axis: int) -> Pass:
     """The pass that leaves an axis as it is."""
     weights = np.int32 if plan.working == "uint8" else plan.working
     return Pass(axis, edits.unit(np.arange(plan.shape[axis], dtype=np.int32), weights), plan.working)

@@ -23,23 +23,23 @@ _FIXED = {"data_format": "channels_first"}
 _COUNTS = re.compile(r"(patch|merge|min|kernel|crop)_size$|^ensure_multiple_of$|^(min|max)_(?!size).*s$|num_crops$")
 
 
-def checked(config: Settings, overrides: Settings, name: str, row: Processor, is_guess: bool) -> Settings:
-    config = {**(row.respelled(config) if row.respelled else config), **overrides}
+def checked(config: Settings, overrides: Settings, name: str, spec: Processor, is_guess: bool) -> Settings:
+    config = {**(spec.migrate(config) if spec.migrate else config), **overrides}
     # A flag that is null is off. Any other null is as if it were not there.
-    flags = {key for key, default in row.defaults.items() if isinstance(default, bool)} - {"default_to_square"}
+    flags = {key for key, default in spec.defaults.items() if isinstance(default, bool)} - {"default_to_square"}
     nulls = {key: False for key, value in config.items() if value is None and key in flags}
     given = {key: value for key, value in config.items() if value is not None}
     for key, value in given.items():
-        _check_known(key, value, name, row, _ABOUT_PIXELS if is_guess else _STEPS)
-    settings = {key: given.get(key, default) for key, default in row.defaults.items()} | nulls | dict(row.fixed)
-    for flag, reason in row.refused.items():
+        _check_known(key, value, name, spec, _ABOUT_PIXELS if is_guess else _STEPS)
+    settings = {key: given.get(key, default) for key, default in spec.defaults.items()} | nulls | dict(spec.fixed)
+    for flag, reason in spec.refused.items():
         if settings[flag]:
             raise ValueError(f"the config's {flag} cannot be honoured, since {reason}: set it to false")
     if settings["size"] is not None:
         cap = None if isinstance(settings["size"], Mapping) else settings.get("max_size")
         size = sides("size", settings["size"], bool(settings["default_to_square"]))
         settings["size"] = size | ({"longest_edge": positive("max_size", cap)} if cap and len(size) == 1 else {})
-    return {key: value if value is None else _spelled(key, value, row) for key, value in settings.items()}
+    return {key: value if value is None else _canonical(key, value, spec) for key, value in settings.items()}
 
 
 def old_padding_flag(config: Settings) -> Settings:
@@ -55,20 +55,20 @@ def old_square_flag(config: Settings) -> Settings:
     return {**config, "size": (224, 224)} if config.get("use_square_size") else config
 
 
-def _check_known(key: str, value: Any, name: str, row: Processor, refused: re.Pattern[str]) -> None:
-    if key in row.defaults:
-        if isinstance(row.defaults[key], bool) and value not in (True, False):
+def _check_known(key: str, value: Any, name: str, spec: Processor, refused: re.Pattern[str]) -> None:
+    if key in spec.defaults:
+        if isinstance(spec.defaults[key], bool) and value not in (True, False):
             raise ValueError(f"the config's {key}={value!r} must be true or false")
-    elif refused.search(key) and key not in (*row.fixed, *_HARMLESS) and value not in (False, _FIXED.get(key)):
+    elif refused.search(key) and key not in (*spec.fixed, *_HARMLESS) and value not in (False, _FIXED.get(key)):
         raise ValueError(
             f"the config's {key}={value!r} cannot be honoured for a {name}ImageProcessor: "
             "if it does not matter to you, remove it and pass the rest as a dict"
         )
 
 
-def _spelled(key: str, value: Any, row: Processor) -> Any:
+def _canonical(key: str, value: Any, spec: Processor) -> Any:
     if key in ("crop_size", "pad_size", "max_image_size") or (
-        key != "size" and isinstance(row.defaults.get(key), dict)
+        key != "size" and isinstance(spec.defaults.get(key), dict)
     ):
         return sides(key, value)
     if key in ("image_mean", "image_std"):

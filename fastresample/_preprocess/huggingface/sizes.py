@@ -13,7 +13,7 @@ from ..views import Size, View
 from .model import Settings
 
 
-def _down(size: Size, step: int) -> Size:
+def _round_down(size: Size, step: int) -> Size:
     return max(size[0] - size[0] % step, step), max(size[1] - size[1] % step, step)
 
 
@@ -33,7 +33,7 @@ def divisible_up(recipe: Recipe, settings: Settings, height: int, width: int) ->
 
 
 def divisible_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    return _down((height, width), recipe.multiple or 1)
+    return _round_down((height, width), recipe.multiple or 1)
 
 
 def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
@@ -44,10 +44,10 @@ def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: i
     short, long = short_side_size(
         min(height, width), max(height, width), recipe.short_side, recipe.max_long_side, is_wide
     )
-    return _down((short, long) if is_wide else (long, short), 16)
+    return _round_down((short, long) if is_wide else (long, short), 16)
 
 
-def least_change(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+def min_change(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     """In proportion, both sides take the factor that is nearer to 1."""
     assert recipe.size
     down, across, step = recipe.size[0] / height, recipe.size[1] / width, settings["ensure_multiple_of"]
@@ -61,7 +61,7 @@ def fit_half_up(recipe: Recipe, settings: Settings, height: int, width: int) -> 
     return fit_inside(recipe.fit, height, width, _half_up)
 
 
-def fit_with_least(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+def fit_with_min_size(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     height, width = requested_size(recipe, height, width)
     return max(height, settings["min_size"]), max(width, settings["min_size"])
 
@@ -90,7 +90,7 @@ def short_side_as_coco(recipe: Recipe, settings: Settings, height: int, width: i
     if long > (cap := int(1333 / 800 * short)):
         short, long = cap / long * short, cap / long * long
     size = _half_up(short), _half_up(long)
-    return _down(size if height < width else (size[1], size[0]), settings["size_divisor"])
+    return _round_down(size if height < width else (size[1], size[0]), settings["size_divisor"])
 
 
 def area_of_all_frames(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
@@ -112,7 +112,7 @@ def area_of_bounded_shape(recipe: Recipe, settings: Settings, height: int, width
     return area_size(recipe, min(height, 200 * short), min(width, 200 * short))
 
 
-def most_patches(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+def max_patches(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     """The largest factor that stays within the count, as far as bisection to 1e-5 finds it."""
     patch = settings["patch_size"]
 
@@ -126,7 +126,7 @@ def most_patches(recipe: Recipe, settings: Settings, height: int, width: int) ->
     return grid(low)[0] * patch, grid(low)[1] * patch
 
 
-def most_tokens(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+def max_tokens(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
     """A token is a square of patches."""
     tokens, side = settings["max_soft_tokens"], settings["patch_size"] * settings["pooling_kernel_size"]
     factor = math.sqrt(tokens * side**2 / (height * width))
@@ -151,10 +151,10 @@ def padded_with_mean(recipe: Recipe, settings: Settings, view: View) -> View:
 
 def padded_with_black(recipe: Recipe, settings: Settings, view: View) -> View:
     """To a square, at the bottom or the right."""
-    return view.framed(0, 0, (max(view.size),) * 2, (0,)) if settings["do_pad"] else view
+    return view.crop_or_pad(0, 0, (max(view.size),) * 2, (0,)) if settings["do_pad"] else view
 
 
-def share_of_centre(recipe: Recipe, settings: Settings, view: View) -> View:
+def fraction_of_centre(recipe: Recipe, settings: Settings, view: View) -> View:
     """As much of the central square as `size` is of `crop_size`."""
     if not settings["do_center_crop"]:
         return view
@@ -162,4 +162,4 @@ def share_of_centre(recipe: Recipe, settings: Settings, view: View) -> View:
         max(int(settings["size"][side] / settings["crop_size"][side] * min(view.size)), 1)
         for side in ("height", "width")
     )
-    return view.framed((view.size[0] - height) // 2, (view.size[1] - width) // 2, (height, width))
+    return view.crop_or_pad((view.size[0] - height) // 2, (view.size[1] - width) // 2, (height, width))

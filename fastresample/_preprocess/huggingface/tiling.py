@@ -10,7 +10,7 @@ from .model import Settings
 from .sizes import within
 
 # Idefics3 and SmolVLM never work on a longer side.
-_LONGEST_SIDE = 4096
+_MAX_SIDE = 4096
 
 
 class Tiling(NamedTuple):
@@ -19,18 +19,18 @@ class Tiling(NamedTuple):
     grid: Size = (0, 0)
 
 
-def grids(least: int, most: int) -> list[Size]:
+def grids(min_count: int, max_count: int) -> list[Size]:
     """Each pair whose product lies within the two counts, by its first number."""
-    return [(a, b) for a in range(1, most + 1) for b in range(1, most // a + 1) if a * b >= least]
+    return [(a, b) for a in range(1, max_count + 1) for b in range(1, max_count // a + 1) if a * b >= min_count]
 
 
 def pan_and_scan(settings: Settings, view: View) -> Tiling:
     """The whole, and then nearly square parts along a long image."""
     short, long = sorted(view.size)
-    least = settings["pan_and_scan_min_crop_size"]
-    count = min(max(min(int(long / short + 0.5), int(long / least)), 2), settings["pan_and_scan_max_num_crops"])
+    min_side = settings["pan_and_scan_min_crop_size"]
+    count = min(max(min(int(long / short + 0.5), int(long / min_side)), 2), settings["pan_and_scan_max_num_crops"])
     step = math.ceil(long / count)
-    if long / short < settings["pan_and_scan_min_ratio_to_activate"] or min(step, short) < least:
+    if long / short < settings["pan_and_scan_min_ratio_to_activate"] or min(step, short) < min_side:
         return Tiling([view])
     return Tiling([view, *view.tiles((short, step) if view.size[0] == short else (step, short))])
 
@@ -40,7 +40,7 @@ def quarters(settings: Settings, view: View) -> Tiling:
     if min(view.size) < 2:
         raise ValueError(f"an image of size {view.size} has no quarters, which do_image_splitting asks for")
     rows, columns = ([(0, n // 2), (n // 2, n - n // 2)] for n in view.size)
-    parts = [view.framed(top, left, (height, width)) for top, height in rows for left, width in columns]
+    parts = [view.crop_or_pad(top, left, (height, width)) for top, height in rows for left, width in columns]
     return Tiling([*parts, view], (2, 2))
 
 
@@ -49,11 +49,11 @@ def nearest_shape(settings: Settings, view: View) -> Tiling:
     (height, width), tile = view.size, (settings["size"]["height"], settings["size"]["width"])
     if settings["max_patches"] <= 1:
         return Tiling([view], (1, 1))
-    rows, columns, least_error = 1, 1, math.inf
+    rows, columns, min_error = 1, 1, math.inf
     for across, down in sorted(grids(settings["min_patches"], settings["max_patches"]), key=math.prod):
         error = abs(width / height - across / down)
-        if error < least_error or (error == least_error and 2 * height * width > math.prod((*tile, across, down))):
-            rows, columns, least_error = down, across, error
+        if error < min_error or (error == min_error and 2 * height * width > math.prod((*tile, across, down))):
+            rows, columns, min_error = down, across, error
     tiles = view.resized((rows * tile[0], columns * tile[1])).tiles(tile)
     return Tiling(tiles + [view.resized(tile)] * (len(tiles) > 1), (rows, columns))
 
@@ -62,11 +62,11 @@ def any_resolution(settings: Settings, view: View) -> Tiling:
     """The whole, and then tiles of the listed canvas that keeps most pixels, with the image centred on black."""
     (height, width), size = view.size, settings["size"]
 
-    def merit(canvas: Size) -> tuple[int, int]:
+    def score(canvas: Size) -> tuple[int, int]:
         ratio = min(canvas[0] / height, canvas[1] / width)
         return min(int(height * ratio) * int(width * ratio), height * width), -math.prod(canvas)
 
-    rows, columns = canvas = max(settings["image_grid_pinpoints"], key=merit)
+    rows, columns = canvas = max(settings["image_grid_pinpoints"], key=score)
     if columns / width < rows / height:
         rows = min(math.ceil(height * (columns / width)), rows)
     else:
@@ -88,19 +88,19 @@ def whole_tiles(settings: Settings, view: View) -> Tiling:
     view = view.resized((rows * side, columns * side))
     if rows == columns == 1:
         return Tiling([view])
-    view = view.settled()
+    view = view.materialised()
     return Tiling([*view.tiles((side, side)), view], (rows, columns))
 
 
 def _even_within(bound: int, height: int, width: int) -> Size:
     rows, columns = within(bound, height, width)
     rows, columns = (max(rows + rows % 2, 1), columns) if width >= height else (rows, max(columns + columns % 2, 1))
-    if max(rows, columns) > _LONGEST_SIDE:
-        rows, columns = within(_LONGEST_SIDE, rows, columns)
+    if max(rows, columns) > _MAX_SIDE:
+        rows, columns = within(_MAX_SIDE, rows, columns)
     return max(rows, 1), max(columns, 1)
 
 
-def least_scaling(settings: Settings, view: View) -> Tiling:
+def min_scaling(settings: Settings, view: View) -> Tiling:
     """In the corner of the smallest grid that holds the image, or else that shrinks it least."""
     (height, width), side = view.size, settings["size"]["height"]
 
@@ -115,4 +115,4 @@ def least_scaling(settings: Settings, view: View) -> Tiling:
         rows = min(int(height * (columns / width)) or 1, rows)
     else:
         columns = min(int(width * (rows / height)) or 1, columns)
-    return Tiling(view.resized((rows, columns)).framed(0, 0, canvas).tiles((side, side)), grid)
+    return Tiling(view.resized((rows, columns)).crop_or_pad(0, 0, canvas).tiles((side, side)), grid)

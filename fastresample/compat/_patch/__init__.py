@@ -14,7 +14,7 @@ from importlib.util import find_spec
 _LIBRARIES = {"torch": "torch", "pillow": "PIL", "opencv": "cv2"}
 
 _lock = threading.RLock()
-_holders: Counter[str] = Counter()
+_ref_counts: Counter[str] = Counter()
 _installed = {name: ExitStack() for name in _LIBRARIES}
 
 if hasattr(os, "register_at_fork"):
@@ -30,9 +30,9 @@ class Patch:
         self._names: list[str] = []
 
     def _hold(self, name: str) -> None:
-        if not _holders[name]:
+        if not _ref_counts[name]:
             _installed[name].enter_context(import_module(f".{name}", __name__).installed())
-        _holders[name] += 1
+        _ref_counts[name] += 1
         self._names.append(name)
 
     def undo(self) -> None:
@@ -40,8 +40,8 @@ class Patch:
         with _lock:
             while self._names:
                 name = self._names.pop()
-                _holders[name] -= 1
-                if not _holders[name]:
+                _ref_counts[name] -= 1
+                if not _ref_counts[name]:
                     _installed[name].close()
 
     def __enter__(self) -> Patch:

@@ -12,7 +12,7 @@ from ..._core.dynamo import untraced
 
 
 @contextmanager
-def in_front_of(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[None]:
+def intercept(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[None]:
     """`ours` leaves a call to the original by returning None, or by refusing it."""
     original, is_serving = getattr(owner, name), True
 
@@ -26,14 +26,14 @@ def in_front_of(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[Non
         """The program had not imported torch when it patched, but may have since."""
         return (untraced(serve) if "torch._dynamo" in sys.modules else serve)(*arguments, **options)
 
-    either = functools.wraps(original)(untraced(serve) if "torch" in sys.modules else serve_before_torch)
+    wrapper = functools.wraps(original)(untraced(serve) if "torch" in sys.modules else serve_before_torch)
     # Pickle looks a function up by this.
-    either.__module__ = getattr(owner, "__module__", owner.__name__)
-    setattr(owner, name, either)
+    wrapper.__module__ = getattr(owner, "__module__", owner.__name__)
+    setattr(owner, name, wrapper)
     try:
         yield
     finally:
         # Whoever imported it by name, or wrapped it in turn, still holds it.
         is_serving = False
-        if getattr(owner, name) is either:
+        if getattr(owner, name) is wrapper:
             setattr(owner, name, original)

@@ -14,7 +14,7 @@ import numpy as np
 from ..._cpu import threads
 from .. import cv2 as ours
 from ..cv2 import _METHOD_BITS, _determinant, _WarpCall
-from .attributes import in_front_of
+from .attributes import intercept
 
 cv2 = import_module("cv2")
 
@@ -22,22 +22,22 @@ _MAX_CHANNELS = 128
 # On a long axis, OpenCV's float32 positions are too coarse for 16 bits.
 _WARPED_TYPES: tuple[np.dtype[Any], ...] = (np.dtype("uint8"), np.dtype("float32"))
 # Past this, they are too coarse for 8.
-_LONGEST_WARPED = 8192
+_MAX_WARP_LENGTH = 8192
 # Far outside, OpenCV's positions are as coarse, and then overflow. What it makes of those, or of a NaN, depends on the
 # method and the CPU, so only OpenCV itself can give its value.
-_MAX_POSITION = 2 * _LONGEST_WARPED
+_MAX_POSITION = 2 * _MAX_WARP_LENGTH
 # Whole ratios have code of their own. The last tells rules for the nearest sample apart.
 _TRIALS = (((40, 60, 3), (30, 20)), ((40, 60), (23, 17)), ((40, 60, 4), (77, 51)), ((2, 1000), (999, 3)))
 
 
 @contextmanager
 def installed() -> Iterator[None]:
-    precise = frozenset(filter(_warps_alike, product((ours.INTER_LINEAR, ours.INTER_CUBIC), _WARPED_TYPES, (1, 3, 4))))
+    precise = frozenset(filter(_warp_agrees, product((ours.INTER_LINEAR, ours.INTER_CUBIC), _WARPED_TYPES, (1, 3, 4))))
     with ExitStack() as stack:
-        stack.enter_context(in_front_of(cv2, "resize", partial(_resize, frozenset(filter(_agrees, range(7))))))
+        stack.enter_context(intercept(cv2, "resize", partial(_resize, frozenset(filter(_agrees, range(7))))))
         for name, rows in (("warpAffine", 2), ("warpPerspective", 3)):
-            stack.enter_context(in_front_of(cv2, name, partial(_warp, precise, rows)))
-        stack.enter_context(in_front_of(cv2, "remap", partial(_remap, precise)))
+            stack.enter_context(intercept(cv2, name, partial(_warp, precise, rows)))
+        stack.enter_context(intercept(cv2, "remap", partial(_remap, precise)))
         yield
 
 
@@ -69,7 +69,7 @@ def _threads() -> int:
     return int(min(max(cv2.getNumThreads(), 1), threads.limit()))
 
 
-def _warps_alike(kind: tuple[int, np.dtype[Any], int]) -> bool:
+def _warp_agrees(kind: tuple[int, np.dtype[Any], int]) -> bool:
     """Older versions round every position to 1/32 of a pixel, and so do newer ones for some types."""
     method, dtype, channels = kind
     x = np.random.default_rng(0).integers(0, 256, (20, 24, channels)).astype(dtype)
@@ -91,7 +91,7 @@ def _call(
         or hint > 1
     ):
         return None
-    if (flags & _METHOD_BITS, src.dtype, (*src.shape, 1)[2]) not in precise or max(src.shape) > _LONGEST_WARPED:
+    if (flags & _METHOD_BITS, src.dtype, (*src.shape, 1)[2]) not in precise or max(src.shape) > _MAX_WARP_LENGTH:
         return None
     # From about 16 pixels out, OpenCV's cubic no longer repeats the image.
     if flags & _METHOD_BITS == ours.INTER_CUBIC and border > ours.BORDER_REPLICATE:
@@ -112,7 +112,7 @@ def _warp(
     hint: Any = 0,
 ) -> Any:
     call = _call(precise, src, dst, flags, borderMode, borderValue, hint)
-    is_plain = type(M) is np.ndarray and M.dtype.kind == "f" and max(dsize or (0,)) <= _LONGEST_WARPED
+    is_plain = type(M) is np.ndarray and M.dtype.kind == "f" and max(dsize or (0,)) <= _MAX_WARP_LENGTH
     if not (call and is_plain):
         return None
     # OpenCV's perspectives go wrong when the matrix is singular, or its scale is too much for float32.

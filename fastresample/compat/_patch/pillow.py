@@ -13,12 +13,12 @@ import PIL
 from PIL import Image
 
 from .. import pillow as ours
-from .attributes import in_front_of
+from .attributes import intercept
 
 # Those in which every version agrees with us.
 _MODES = frozenset(("1", "P", "L", "LA", "La", "RGB", "RGBA", "RGBa", "RGBX", "CMYK", "YCbCr", "LAB", "HSV", "I", "F"))
 # Some versions before 13 order the passes of a taller image otherwise.
-_MAX_TALLNESS = 100
+_MAX_ASPECT = 100
 
 
 def installed() -> AbstractContextManager[None]:
@@ -26,7 +26,7 @@ def installed() -> AbstractContextManager[None]:
     if like is None:
         warnings.warn(f"Pillow {PIL.__version__} has numbers of its own, so it is left as it is", stacklevel=4)
         return nullcontext()
-    return in_front_of(Image.Image, "resize", partial(_resize, like))
+    return intercept(Image.Image, "resize", partial(_resize, like))
 
 
 def _agrees(like: str) -> bool:
@@ -51,6 +51,6 @@ def _resize(
         return None
     if reducing_gap is not None and (self.mode.startswith("I") or (self.mode.endswith("A") and not is_current)):
         return None
-    if self.height > _MAX_TALLNESS * self.width and not is_current:
+    if self.height > _MAX_ASPECT * self.width and not is_current:
         return None
     return ours._resize_like(like, self, size, resample, box, reducing_gap)

@@ -43,8 +43,8 @@ class _Operator(NamedTuple):
 
     def backward(self, gradient: torch.Tensor, size: Sequence[int], shape: Sequence[int], *rest: Any) -> Any:
         options = self._options(shape, size, rest)
-        is_sound = gradient.dtype in _FLOATS and gradient.shape == (*shape[:2], *size) and gradient.numel()
-        if not (is_sound and _has_transposed_gradient(options, shape[2:])):
+        is_valid = gradient.dtype in _FLOATS and gradient.shape == (*shape[:2], *size) and gradient.numel()
+        if not (is_valid and _has_transposed_gradient(options, shape[2:])):
             return None
         name = str(gradient.dtype).removeprefix("torch.")
         source = Source(tuple(shape), name, gradient.itemsize, tuple(range(self.rank)))
