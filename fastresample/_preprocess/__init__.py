@@ -1,1 +1,1 @@
-"""From decoded images to a model's input."""
+"""Turns files and decoded images into a model's input."""

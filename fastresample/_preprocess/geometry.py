@@ -1,4 +1,4 @@
-"""Where each image lands in the batch. No pixel is read here."""
+"""Computes the size and the place of each image in the batch. No pixel is read here."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .views import Size, View
 
 
 class Placement(NamedTuple):
-    """A view, and where its first pixel lies on the canvas."""
+    """A view, and the position of its first pixel on the padded canvas."""
 
     view: View
     top: int
@@ -26,7 +26,7 @@ class Placement(NamedTuple):
 
 
 def place_images(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> tuple[Size, list[Placement]]:
-    """The batch's height and width, and the place of an image of each of `sizes`."""
+    """Returns the batch's height and width, and the placement of an image of each of `sizes`."""
     if recipe.model and recipe.model.is_tiled:
         raise ValueError(
             f"{recipe.model.name} cuts each image into tiles, which one batch cannot hold: use model_inputs"
@@ -39,7 +39,7 @@ def place_images(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) 
 
 
 def resize_and_crop(recipe: Recipe, view: View) -> View:
-    """Through the size rule and the centre crop."""
+    """Applies the size rule and the centre crop, with any steps that the model adds before and after them."""
     model = recipe.model
     if model and model.spec.before:
         view = model.spec.before(recipe, model.settings, view)
@@ -55,7 +55,7 @@ def resize_and_crop(recipe: Recipe, view: View) -> View:
 
 
 def keyword_size(recipe: Recipe, height: int, width: int) -> Size:
-    """The size of an image after resizing, and before any crop or padding."""
+    """Returns an image's size after the keywords' size rule, and before any crop or padding."""
     rows, columns = requested_size(recipe, height, width)
     if recipe.enlarge:
         return rows, columns
@@ -64,7 +64,7 @@ def keyword_size(recipe: Recipe, height: int, width: int) -> Size:
 
 
 def requested_size(recipe: Recipe, height: int, width: int) -> Size:
-    """The order of the operations is part of each rule: another order moves some sizes by a pixel."""
+    """Applies the size rule. Keep the order of the arithmetic: another order moves some sizes by a pixel."""
     if recipe.size:
         return recipe.size
     if recipe.short_side:
@@ -89,7 +89,7 @@ def fit_inside(bounds: Size, height: int, width: int, to_integer: Callable[[floa
 
 
 def area_size(recipe: Recipe, height: int, width: int, frames: int = 1) -> Size:
-    """The bounds on the area count each of the `frames`."""
+    """Rounds both sides to multiples, keeping the area of all `frames` together within the recipe's bounds."""
     multiple, low, high = recipe.multiple or 1, recipe.min_pixels or 0, recipe.max_pixels or math.inf
     rows, columns = round(height / multiple), round(width / multiple)
     if frames * rows * columns * multiple**2 > high:
@@ -102,7 +102,7 @@ def area_size(recipe: Recipe, height: int, width: int, frames: int = 1) -> Size:
 
 
 def canvases(recipe: Recipe, views: Sequence[View]) -> list[Size]:
-    """The size that each view has once it is padded."""
+    """Returns the size of each view after padding."""
     sizes = [view.size for view in views]
     if recipe.pad:
         largest = max(size[0] for size in sizes), max(size[1] for size in sizes)
@@ -115,7 +115,7 @@ def canvases(recipe: Recipe, views: Sequence[View]) -> list[Size]:
 
 
 def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placement]]:
-    """The batch's height and width, and each view's place in it."""
+    """Returns the batch's height and width, and each view's placement in it."""
     canvas, *others = canvases(recipe, views)
     for other in others:
         if other != canvas:
@@ -164,7 +164,7 @@ def _cropped(view: View, crop: Any) -> View:
 
 
 def _crop_start(spare: int, rounding: str) -> int:
-    """Negative where the image is smaller than the crop."""
+    """Returns the centre crop's offset, which is negative if the image is smaller than the crop."""
     if rounding == "floor":
         return spare // 2
     # torchvision rounds a crop's offset to even, and the border before a smaller image down.

@@ -22,19 +22,19 @@ Pixels = NDArray[np.uint8]
 _CONTENTS = (bytes, bytearray, memoryview)
 _FILES = (str, os.PathLike, *_CONTENTS)
 MAX_CHANNELS = 4
-# ITU-R 601 luma in 16 fraction bits, which is how Pillow makes grey.
+# Pillow converts to grey with these ITU-R 601 luma weights, which have 16 fraction bits.
 _LUMA = (19595, 38470, 7471)
 
 
 def as_list(images: Any, batch_ranks: tuple[int, ...] = (4,)) -> list[Any]:
-    """Each image of one, of a list or of an array with one of the `batch_ranks`."""
+    """Lists the images in one image, a sequence, or an array that has one of the `batch_ranks`."""
     rank = getattr(images, "ndim", None)
     is_many = rank in batch_ranks or (rank is None and isinstance(images, Iterable) and not is_encoded(images))
     return list(images) if is_many else [images]
 
 
 def gather(images: Any, recipe: Recipe) -> list[Any]:
-    """Arrays become height x width x channel views, and files have their headers read."""
+    """Checks and lists the images. Arrays become HWC views, and files have their headers read."""
     each = as_list(images)
     if not each:
         raise ValueError("images is empty: give at least one image")
@@ -49,7 +49,7 @@ def gather(images: Any, recipe: Recipe) -> list[Any]:
 
 
 def is_encoded(image: Any) -> bool:
-    """Whether it is a path, a file's content or a file object, which `open_file` takes."""
+    """Whether `image` is a path, a file's bytes or a file object, which `open_file` takes."""
     return isinstance(image, _FILES) or (hasattr(image, "read") and not hasattr(image, "ndim"))
 
 
@@ -58,7 +58,7 @@ def is_pillow(image: Any) -> bool:
 
 
 def is_file(image: Any) -> bool:
-    """For an image that has been gathered."""
+    """Whether an item from `gather` is a file that has not been decoded yet."""
     return isinstance(image, tuple)
 
 
@@ -95,7 +95,7 @@ def _content(file: Any, index: int) -> bytes:
 
 @contextmanager
 def errors_naming(file: Any, index: int) -> Iterator[None]:
-    """The system's errors keep their type. Whatever is wrong with the content is a ValueError."""
+    """Names the image in errors. A system error stays an OSError, and bad content becomes a ValueError."""
     try:
         yield
     except (OSError, ValueError) as error:
@@ -108,7 +108,7 @@ def errors_naming(file: Any, index: int) -> Iterator[None]:
 
 
 def with_channels(pixels: Pixels, is_bgr: bool, recipe: Recipe) -> tuple[Pixels, bool]:
-    """Pixels with the recipe's channel count, and whether the channels are in the reverse of its order."""
+    """Converts pixels to the recipe's channel count. Also returns whether their order is the recipe's reversed."""
     if pixels.shape[2] in (2, 4):
         background = recipe.background[::-1] if recipe.background and is_bgr else recipe.background
         pixels = pixels[..., :-1] if background is None else _composite(pixels, background)
@@ -117,7 +117,7 @@ def with_channels(pixels: Pixels, is_bgr: bool, recipe: Recipe) -> tuple[Pixels,
     if pixels.shape[2] == 1:
         return np.broadcast_to(pixels, (*pixels.shape[:2], 3)), False
     if pixels.strides[2] < 0:
-        # image[..., ::-1] is the usual cure for BGR. The kernels read faster in memory order.
+        # Callers often fix BGR with image[..., ::-1]. We undo that, since the kernels read faster in memory order.
         pixels, is_bgr = pixels[..., ::-1], not is_bgr
     return pixels, is_bgr != (recipe.channels == "BGR")
 
@@ -135,7 +135,7 @@ def _channels_last(image: Any, index: int) -> Pixels:
         return pixels[..., None]
     if pixels.ndim != 3 or not 1 <= min(pixels.shape[0], pixels.shape[2]) <= MAX_CHANNELS:
         raise ValueError(f"image {index} has shape {pixels.shape}: give HW, or HWC or CHW with 1 to 4 channels")
-    # Where both ends could be channels, a tensor has them first and anything else last.
+    # If both the first and the last axis could be channels, a tensor is CHW and anything else is HWC.
     is_tensor = _arrays.is_instance(image, "torch", "Tensor")
     is_planar = pixels.shape[2] > MAX_CHANNELS or (is_tensor and pixels.shape[0] <= MAX_CHANNELS)
     return pixels.transpose(1, 2, 0) if is_planar else pixels
@@ -152,10 +152,10 @@ def from_pillow(image: Any, index: int, recipe: Recipe) -> Pixels:
             "scale it to a uint8 array first"
         )
     if image.mode == "La":
-        # Pillow converts this mode to no other.
+        # Pillow can convert this mode only to LA.
         image = image.convert("LA")
     if image.has_transparency_data and recipe.background:
-        # The same values as `_composite` gives, in a fraction of the time.
+        # Pillow gives the same values as `_composite`, in a fraction of the time.
         front = image if image.mode == "RGBA" else image.convert("RGBA")
         image = Image.new("RGB", image.size, recipe.background)
         image.paste(front, mask=front)
@@ -169,7 +169,7 @@ def from_pillow(image: Any, index: int, recipe: Recipe) -> Pixels:
 
 
 def _composite(pixels: Pixels, background: tuple[int, ...]) -> Pixels:
-    """A plane at a time, since NumPy is slow along an axis of three."""
+    """Puts the image on `background` one plane at a time, since NumPy is slow along an axis of three."""
     alpha = pixels[..., -1].astype(np.uint16)
     if alpha.min() == 255:
         return pixels[..., :-1]

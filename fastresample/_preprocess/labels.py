@@ -1,4 +1,4 @@
-"""Takes label maps through the geometry of their images."""
+"""Resizes, crops and pads label maps in the same way as their images."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .views import View
 
 
 def place_labels(recipe: Recipe, maps: Any, crops: Any, flips: Any, fill: Any) -> tuple[NDArray[Any], bool]:
-    """The batch for one map, a list or a 3-D array, and whether the maps are tensors."""
+    """Returns the batch for one map, a list or a 3-D array, and whether the maps are tensors."""
     if getattr(maps, "ndim", None) == 3 and maps.shape[2] <= MAX_CHANNELS < maps.shape[0]:
         raise ValueError(f"maps has shape {tuple(maps.shape)}, like an image with channels: give a list of 2-D maps")
     each = as_list(maps, (3, 4))
@@ -61,7 +61,7 @@ def _plane(labels: Any, index: int, recipe: Recipe) -> NDArray[Any]:
 def _render(recipe: Recipe, plane: NDArray[Any], view: View, target: NDArray[Any], fill: Any) -> NDArray[Any]:
     source, rows, columns, _, flipped = view
     content = _interior(target, rows.content, columns.content, fill)[:, :: -1 if flipped else 1]
-    # The others' plain nearest is half a pixel off their filters.
+    # The other libraries' plain nearest is half a pixel off their filters, so they get nearest-exact.
     method, like = ("nearest", recipe.like) if str(recipe.like).startswith("pillow") else ("nearest-exact", None)
     if recipe.method.startswith("nearest"):
         method, like = recipe.method, recipe.like

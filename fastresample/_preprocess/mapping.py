@@ -1,4 +1,4 @@
-"""Between positions in the originals and positions in the batch."""
+"""Maps positions between the original images and the batch."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .._ops.resize.options import Resize
 from .geometry import Placement
 from .views import Size, View
 
-# Positions that should be whole come out of divisions.
+# This absorbs the rounding error in positions that should be integers.
 _EPSILON = 1e-6
 
 
@@ -27,7 +27,7 @@ class _Affine(NamedTuple):
     length: int
     scale: float
     offset: float
-    #: The positions of the original between which it is shown.
+    #: The interval of the original that is visible in the batch.
     start: float
     stop: float
 
@@ -95,7 +95,7 @@ def _affine(view: View, axis: int, length: int, origin: int = 0) -> _Affine:
 
 
 def _with_mask(batch: Any) -> Any:
-    """As an array. NumPy alone would drop the masks of a list's items, and of a dask array."""
+    """Converts `batch` to an array. NumPy alone would drop the masks of a list's items, and of a dask array."""
     if isinstance(batch, (list, tuple)) and batch and not np.isscalar(batch[0]):
         items = list(map(_with_mask, batch))
         return np.ma.stack(items) if any(map(np.ma.isMaskedArray, items)) else np.stack(items)
@@ -111,7 +111,7 @@ def _restored(
         part = part[..., ::-1] if isinstance(part, np.ndarray) else part.flip(-1)
     if 0 in size:
         size, box = (1, 1), None
-    # The fill needs a place too. A tensor of indices is to be of use in torch, which does little with uint16.
+    # The type must hold the fill too. It is never uint16, which few of torch's operations support.
     is_small = argmax and len(planes) <= 256 and 0 <= int(fill) <= 255
     dtype, is_masked = "uint8" if is_small else "int64", _arrays.is_instance(part, "numpy.ma", "MaskedArray")
     if argmax and not is_masked:
@@ -132,7 +132,7 @@ def _restored(
 
 
 def _span(affine: _Affine, resolution: float) -> tuple[slice, slice, tuple[float, float]]:
-    """The original's pixels whose centres were seen, the samples that are not padding, and the box in those."""
+    """Returns the original's pixels whose centres are visible, the samples that are not padding, and their box."""
     seen = slice(math.ceil(affine.start - 0.5 - _EPSILON), math.floor(affine.stop + 0.5 + _EPSILON))
     low, high = affine.to_batch(affine.start, affine.stop, resolution)
     reads = slice(math.floor(low + _EPSILON), math.ceil(high - _EPSILON))

@@ -33,7 +33,7 @@ class Preprocessor:
         Keep the proportions and give the shorter side this length, or less if the longer side
         would pass `max_long_side`.
     fit, fit_rounding
-        Keep the proportions and fit inside ``(height, width)``. Lengths ``"round"`` or ``"floor"``.
+        Keep the proportions and fit inside ``(height, width)``. Round lengths by ``"round"`` or ``"floor"``.
     multiple, min_pixels, max_pixels
         Round both sides to multiples of this, scaling the image to an area within the bounds.
     enlarge
@@ -53,7 +53,7 @@ class Preprocessor:
     array_channels
         The order in the arrays that are given: ``"RGB"``, or ``"BGR"`` as OpenCV decodes.
     background
-        The RGB colour or grey level to put behind transparent images. None discards opacity.
+        The RGB colour or grey level to put behind transparent images. None discards alpha.
     rescale, mean, std
         The result is ``(pixel * rescale - mean) / std``, by default with 1 / 255, 0 and 1. `mean`
         and `std` are one number, or one for each of `channels`.
@@ -62,9 +62,9 @@ class Preprocessor:
     dtype
         float32, float16, bfloat16, or uint8 for plain pixels. A torch type gives tensors.
     upright
-        Whether files are turned as their EXIF data says.
+        Whether files are rotated as their EXIF data says.
     decode
-        ``"reduced"`` decodes a large JPEG at a smaller scale: faster, and not Pillow's very numbers.
+        ``"reduced"`` decodes a large JPEG at a smaller scale: faster, but not bit-identical to Pillow.
     threads
         Override the thread count.
 
@@ -168,9 +168,9 @@ class Preprocessor:
 
     @outside_graphs
     def model_inputs(self, images: Any) -> dict[str, Any]:
-        """All that the config's own processor gives: pixels or patches, and their grids, sizes and masks.
+        """Everything that the config's own processor returns: pixels or patches, and their grids, sizes and masks.
 
-        A list of lists has the images of each sample.
+        In a list of lists, each inner list holds the images of one sample.
         """
         from .huggingface.inputs import model_inputs
 
@@ -193,20 +193,20 @@ class Preprocessor:
         return mapping.describe(sizes, *place_images(self._recipe, sizes, crops, flips))
 
     def _keywords(self) -> dict[str, Any]:
-        """Those that are not at their defaults. Pickle skips an empty state, so `method` is always there."""
+        """Returns the keywords that differ from their defaults, and always `method`: pickle skips an empty state."""
         values = {name: getattr(self._recipe, name) for name in _DEFAULTS}
         return {name: value for name, value in values.items() if value != _DEFAULTS[name]} | {
             "method": values["method"]
         }
 
     def __getstate__(self) -> dict[str, Any]:
-        """Plain values, so that a pickle outlives changes to private classes."""
+        """The state has only plain values, so that a pickle outlives changes to private classes."""
         model = self._recipe.model
         return self._keywords() | ({"model": (model.name, dict(model.settings), model.has_own_size)} if model else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Preprocessor.__init__(self, **{name: value for name, value in state.items() if name != "model"})
-        # A pickle that antialiases under like="torch" says so. One that is silent keeps torch's own default.
+        # A pickle stores antialias whenever it is on. Without it, like="torch" must keep torch's default of off.
         self._amend(antialias=state.get("antialias"))
         if "model" in state:
             from .huggingface.config import stored_model
@@ -242,6 +242,6 @@ def _overridden(keywords: Mapping[str, Any], overrides: Mapping[str, Any]) -> di
     if "like" in overrides and (like := str(overrides["like"]).lower()) != kept.get("like", "pillow"):
         kept.pop("antialias", None)
         if like == "torch" and kept.get("method") == "nearest":
-            # What transformers puts in place of Pillow's nearest.
+            # transformers uses this in place of Pillow's nearest.
             kept["method"] = "nearest-exact"
     return kept | dict(overrides)

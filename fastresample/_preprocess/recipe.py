@@ -1,4 +1,4 @@
-"""A `Preprocessor`'s keywords, checked and in one spelling, and the presets."""
+"""Checks a `Preprocessor`'s keywords and converts them to one canonical form. Also holds the presets."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ _TYPES = ("float32", "float16", "bfloat16", "uint8")
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """The fields are `Preprocessor`'s keywords, and then what a config says beyond them."""
+    """The fields are `Preprocessor`'s keywords, and then any rules of a config that keywords cannot express."""
 
     size: Size | None
     short_side: int | None
@@ -90,7 +90,7 @@ class Recipe:
     model: Model | None = None
 
     def normalised(self, levels: NDArray[Any], channel: int) -> NDArray[Any]:
-        """The bits of the outputs for one channel's pixel values."""
+        """Normalises one channel's pixel values, and returns the results' bits as unsigned integers."""
         dtype = name_of(self.dtype)
         if dtype == "uint8":
             return np.asarray(np.rint(levels).clip(0, 255), np.uint8)
@@ -117,7 +117,7 @@ def check(keywords: Mapping[str, Any]) -> Recipe:
     _check_size_rule(recipe)
     _check_type(recipe)
     check_threads(recipe.threads)
-    # A trial plan refuses a method or option that the convention lacks now, not at the first image.
+    # A trial plan makes an unsupported method or option fail now, and not at the first image.
     trial = Resize((2, 2), recipe.method, axes="HWC", like=recipe.like, antialias=recipe.antialias)
     trial.resolve(Source((3, 3, 3), "uint8", 1, (0, 1, 2))).plan()
     return recipe

@@ -1,4 +1,4 @@
-"""Works out the pixels of views, and writes them where they belong."""
+"""Computes the pixels of views, and writes them to their destinations."""
 
 from __future__ import annotations
 
@@ -31,18 +31,18 @@ from .images import Pixels, errors_naming, from_pillow, is_file, with_channels
 from .recipe import Recipe
 from .views import Size, View
 
-# Our own convention's names for the same filters.
+# These are our own convention's names for other libraries' filters.
 _OWN_NAMES = {"linear-exact": "linear"}
 _CHANNEL_AXIS = 2
 
 
 class Destination(NamedTuple):
-    """A view, and the height x width x channel array of its size that gets it, or the memory of its patches."""
+    """A view and the array that it is written to: an HWC array of its size, or the memory of its patches."""
 
     view: View
     target: NDArray[Any]
     patches: Patches | None = None
-    #: If the view is padded: the larger array, and the rows and columns of it that `target` is.
+    #: For a padded view, this has the whole padded array, and the rows and columns of `target` in it.
     canvas: tuple[NDArray[Any], slice, slice] | None = None
 
 
@@ -58,7 +58,7 @@ class Renderer:
             [recipe.normalised(np.arange(256.0), channel) for channel in range(len(recipe.channels))]
         )
         self.padding = self.colour(recipe.pad_value) if recipe.pad_value else np.zeros_like(self.lookup[:, 0])
-        #: For channels in their own order, and reversed.
+        #: The lookup tables for channels in the recipe's order, and in the reverse order.
         self.tables = self.lookup.tobytes(), self.lookup[::-1].tobytes()
 
     def colour(self, levels: tuple[int, ...]) -> NDArray[Any]:
@@ -69,7 +69,7 @@ class Renderer:
         return (*counts, channels, *size) if self.recipe.layout == "NCHW" else (*counts, *size, channels)
 
     def empty(self, shape: tuple[int, ...]) -> tuple[Any, NDArray[Any]]:
-        """A result of the caller's kind, and its bits."""
+        """Returns a new array or tensor for the result, and a view of its bits."""
         if not self.gives_tensors:
             result = np.empty(shape, self.storage)
             return result, result.view(self.lookup.dtype)
@@ -77,7 +77,7 @@ class Renderer:
         return tensor, np.asarray(_arrays.wrap(tensor).view(None)).view(self.lookup.dtype)
 
     def destination(self, slot: NDArray[Any], placement: Placement) -> Destination:
-        """For one image's bits in the recipe's layout."""
+        """`slot` is one image's part of the result's bits, in the recipe's layout."""
         slot = slot.transpose(1, 2, 0) if self.recipe.layout == "NCHW" else slot
         if slot.shape[:2] == placement.view.size:
             return Destination(placement.view, slot)
@@ -87,7 +87,7 @@ class Renderer:
         """Fills one batch, in a new array or in the caller's."""
         shape = self.shape((len(images),), canvas)
         given = None if out is None else self._bits_of(out, shape, images)
-        # Files, and resizes in floats, go one image at a time, so one may be refused after another is written.
+        # Files and float resizes are written one by one, so a late failure would leave `out` partly written.
         model = self.recipe.model
         needs_scratch = any(map(is_file, images)) or bool(model and model.spec.float_resize)
         result, bits = self.empty(shape) if given is None or needs_scratch else (out, given)
@@ -109,7 +109,7 @@ class Renderer:
         return batch.view(self.lookup.dtype)
 
     def render(self, images: Sequence[Any], destinations: Sequence[Sequence[Destination]]) -> None:
-        """`destinations` has a list for each image."""
+        """Writes every view. `destinations` has a list for each image."""
         threads = self.recipe.threads
         if not any(map(is_file, images)):
             self._render(images, destinations, range(len(images)), threads)
@@ -149,7 +149,7 @@ class Renderer:
     def _resize_calls(
         self, image: Any, index: int, destinations: Sequence[Destination], threads: int | None
     ) -> list[tuple[Any, ...]]:
-        """The resizes that give the views' content. Flips and channel order are strides."""
+        """Returns the `Batch.add` arguments for an image's views. Flips and channel order become strides."""
         decoded = _DecodedImage(image, index, [destination.view for destination in destinations], self.recipe, threads)
         is_reversed, calls = decoded.is_reversed, []
         for view, target, patches, _ in destinations:
@@ -178,7 +178,7 @@ class Renderer:
 
 
 class _DecodedImage:
-    """The part of a gathered image that `views` need, and the views of it that others are made from."""
+    """The pixels of one image that `views` need, and a cache of the views that other views are made from."""
 
     def __init__(self, image: Any, index: int, views: Sequence[View], recipe: Recipe, threads: int | None) -> None:
         self.recipe, self.threads = recipe, threads
@@ -192,13 +192,13 @@ class _DecodedImage:
                 image, self.origin = image.pixels(self.reduction)
         pixels = image if isinstance(image, np.ndarray) else from_pillow(image, index, recipe)
         if self.reduction == 1 and len(roots) == 1:
-            # Changing colours takes a pass over the pixels, so it is kept to those that are used.
+            # Converting colours takes a pass over the pixels, so only those that are used are kept.
             rows, columns = roots[0].rows.box, roots[0].columns.box
             pixels, self.origin = pixels[rows, columns], (-rows.start, -columns.start)
         self.pixels, self.is_reversed = with_channels(pixels, is_bgr, recipe)
 
     def resize_of(self, view: View) -> tuple[Resize | Padded, Pixels]:
-        """What gives the view's content, and from which pixels."""
+        """Returns the resize that produces the view's content, and the pixels that it reads."""
         recipe, (source, rows, columns, *_) = self.recipe, view
         window = Span(rows.window.start, rows.window.stop, None), Span(columns.window.start, columns.window.stop, None)
         size = rows.length, columns.length
@@ -216,7 +216,7 @@ class _DecodedImage:
         )
         row, column = int(top), int(left)
         if self.reduction > 1:
-            # Such pixels are no library's anyway, and most conventions take no box.
+            # Reduced pixels match no library anyway, and most conventions do not accept a box.
             box = (top - row, bottom - row), (left - column, right - column)
             method = _OWN_NAMES.get(recipe.method, recipe.method)
             options = options._replace(method=method, like=None, box=box)
@@ -245,12 +245,12 @@ def _reduction(views: Sequence[View], recipe: Recipe) -> int:
 
 
 class _Normalised(NamedTuple):
-    """A resize whose results go through a table of `dtype` for each channel."""
+    """A resize followed by a lookup table for each channel, whose items have type `dtype`."""
 
     options: Resize | Padded
     table: bytes
     dtype: str
-    #: Whether even an axis that keeps its length has a pass, as writing patches needs.
+    #: Whether an axis that keeps its length gets a pass too, which writing patches needs.
     has_all_passes: bool = False
 
     def resolve(self, source: Source) -> WholeTask:
@@ -268,7 +268,7 @@ class _Normalised(NamedTuple):
 
 
 def fill_border(image: NDArray[Any], rows: slice, columns: slice, colour: Any) -> NDArray[Any]:
-    """Paints what lies around a rectangle, and gives the rectangle."""
+    """Fills everything around a rectangle with `colour`, and returns the rectangle."""
     for part in (image[: rows.start], image[rows.stop :], image[rows, : columns.start], image[rows, columns.stop :]):
         if part.size:
             part[...] = colour

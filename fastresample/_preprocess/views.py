@@ -1,4 +1,4 @@
-"""Parts of images, resized and framed. These are descriptions: no pixel is read here."""
+"""Views describe resized, cropped and padded parts of images. No pixel is read here."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ Size = tuple[int, int]
 
 
 class ViewAxisMap(NamedTuple):
-    """One axis of a view."""
+    """Maps one axis of a view's source to the view."""
 
     #: The part of the source that is resized, and the length that it gets.
     box: slice
     length: int
-    #: The part of that length that is shown, where in the view it starts, and the view's own length.
+    #: The visible part of that length, its offset in the view, and the view's own length.
     window: slice
     offset: int
     extent: int
@@ -48,7 +48,7 @@ class ViewAxisMap(NamedTuple):
 
 
 class View(NamedTuple):
-    #: An image by its place in the batch, or a view whose pixels are worked out first.
+    #: The index of an image in the batch, or another view whose pixels are computed first.
     source: int | View
     rows: ViewAxisMap
     columns: ViewAxisMap
@@ -70,18 +70,18 @@ class View(NamedTuple):
         return (self.rows.visible, self.columns.visible) != self.size
 
     def materialised(self) -> View:
-        """The same pixels, worked out once for all the views that are made from the result."""
+        """Returns the same pixels as a source that is computed once for all the views made from it."""
         return View.of(self, self.size)
 
     def crop_or_pad(self, top: int, left: int, size: Size, colour: tuple[int, ...] | None = None) -> View:
-        """A rectangle of the view. It may reach outside, where it has `colour`."""
+        """Returns a rectangle of the view. Any part of it that lies outside the view has `colour`."""
         if colour and colour != self.colour and self.has_border:
             return self.materialised().crop_or_pad(top, left, size, colour)
         rows, columns = self.rows.crop_or_pad(top, size[0]), self.columns.crop_or_pad(left, size[1])
         return View(self.source, rows, columns, colour or self.colour)
 
     def centred(self, size: Size, colour: tuple[int, ...] | None = None) -> View:
-        """In the middle of something larger, with any odd pixel after it."""
+        """Pads the view equally on both sides to `size`. An odd pixel goes at the bottom or the right."""
         return self.crop_or_pad(-((size[0] - self.size[0]) // 2), -((size[1] - self.size[1]) // 2), size, colour)
 
     def resized(self, size: Size) -> View:
@@ -91,12 +91,12 @@ class View(NamedTuple):
         return View(view.source, view.rows.resized(size[0]), view.columns.resized(size[1]))
 
     def mirrored(self) -> View:
-        """It must be the last step."""
+        """Flips the view from left to right. No other step may follow this one."""
         columns = self.columns._replace(offset=self.columns.extent - self.columns.content.stop)
         return self._replace(columns=columns, flipped=True)
 
     def tiles(self, size: Size) -> list[View]:
-        """Row by row. Those at the far edges may be smaller."""
+        """Cuts the view into tiles, row by row. Tiles at the far edges may be smaller."""
         height, width = self.size
         return [
             self.crop_or_pad(top, left, (min(size[0], height - top), min(size[1], width - left)))

@@ -1,4 +1,4 @@
-"""What the functions of `scipy.ndimage` share: their arguments, and sampling at positions."""
+"""The argument checks and the sampling that the SciPy and scikit-image drop-ins share."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .._ops.warp.operation import Warp
 from .._ops.warp.sampling import MAX_RANK, Filter
 from .._run.executor import run
 
-#: What SciPy's filters see past the ends.
+#: The border that SciPy's filters see past the ends of an axis, for each mode.
 _BORDERS = {
     "nearest": "edge",
     "reflect": "symmetric",
@@ -33,10 +33,10 @@ _BORDERS = {
 }
 #: In these modes, a position past the outer samples has a rule of its own.
 _BEYOND = ("constant", "wrap")
-# Positions are made for this many outputs at a time, so that they stay in the cache.
+# Positions are computed for this many outputs at a time, so that they stay in the cache.
 _STRIP = 1 << 15
 
-#: Takes the outputs' indices on each axis, as an open grid, to their positions on each axis.
+#: A function from the outputs' indices on each axis, as an open grid, to their positions in the source.
 PositionRule = Callable[[Sequence[NDArray[Any]]], Sequence[NDArray[Any]]]
 
 
@@ -82,7 +82,7 @@ class Interpolation(NamedTuple):
         return cls(int(order), mode, complex(cval), bool(prefilter))
 
     def fill(self, x: NDArray[Any], out: NDArray[Any], sample: Callable[..., Any]) -> NDArray[Any]:
-        """By ``sample(self, x, out)``, which gets real numbers that do not overlap, and a `cval` that `x` can hold."""
+        """Fills `out` by ``sample(self, x, out)``, with real arrays that do not overlap and a `cval` that fits `x`."""
         if not x.size:
             out[...] = self.cval if out.dtype.kind == "c" else self.cval.real
         if not (x.size and out.size):
@@ -99,7 +99,7 @@ class Interpolation(NamedTuple):
         result = out if out.dtype != bool else np.empty(out.shape, np.float64 if self.order else x.dtype)
         sample(self._replace(cval=level), x, result)
         if result is not out:
-            # SciPy truncates. Its sum of ones may fall short of one, and ours is not to.
+            # SciPy truncates to bool. The tolerance keeps a sum of ones that falls just short of 1 true.
             out[...] = np.abs(result) > 1 - 1e-9
         return out
 
@@ -129,7 +129,7 @@ class Interpolation(NamedTuple):
         return self.fill(x, out, sample)
 
     def by_rule(self, x: NDArray[Any], rule: PositionRule, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
-        """For positions that must be rounded as SciPy's are, which the kernels' own arithmetic would not do."""
+        """Computes positions in NumPy, for when they must round as SciPy's do. The kernels round differently."""
         axes = axes or tuple(range(x.ndim))
 
         def sample(params: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> None:
@@ -142,7 +142,7 @@ class Interpolation(NamedTuple):
         return self.fill(x, out, sample)
 
     def at(self, x: NDArray[Any], coordinates: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
-        """A warp's result has as many axes as its source, so any others are merged."""
+        """Samples at `coordinates`. A warp's result has its source's rank, so extra axes are merged."""
         rank = x.ndim
         size = (
             (1,) * (rank - out.ndim) + out.shape
@@ -166,7 +166,7 @@ class Interpolation(NamedTuple):
     def _strips(self, size: Sequence[int]) -> list[tuple[slice, ...]]:
         whole = tuple(slice(0, m) for m in size)
         if self.prefilter and self.order > 1:
-            # Each strip would filter the source again.
+            # The work is not split, since each strip would prefilter the source again.
             return [whole]
         k = next((k for k, m in enumerate(size) if m > 1), 0)
         m, step = size[k], max(_STRIP // math.prod(size[k + 1 :]), 1)
@@ -194,7 +194,7 @@ class Interpolation(NamedTuple):
 def _zoom(grid_mode: bool, blur: Any, params: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
     order, mode, cval, prefilter = params
     if (order > 1 and not prefilter) or (grid_mode and mode in _BEYOND):
-        # No table says these, and they are rare.
+        # A resize table cannot express these rare cases, so they run as warps.
         steps = np.array([zoom_step(grid_mode, n, m) for n, m in zip(x.shape, out.shape, strict=True)])
         if not grid_mode:
             # Every position is inside, even the last one, which rounding may put outside.
@@ -215,7 +215,7 @@ def _zoom(grid_mode: bool, blur: Any, params: Interpolation, x: NDArray[Any], ou
 
 
 def affine_positions(linear: NDArray[Any], shifts: NDArray[Any], grid: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-    """The terms are added in SciPy's order."""
+    """Returns the positions on each axis, adding the terms in SciPy's order."""
     return [
         sum((factor * indices for factor, indices in zip(row, grid, strict=True) if factor), np.array(shift))
         for row, shift in zip(linear.tolist(), shifts.tolist(), strict=True)
@@ -238,7 +238,7 @@ def _folded(positions: NDArray[Any], n: int, mode: str) -> NDArray[Any]:
     with np.errstate(invalid="ignore"):
         rest: NDArray[Any] = positions - np.trunc(positions / period) * period
     if mode == "wrap":
-        # The two ends are one place. From below it is the last sample, and from above the first.
+        # The two ends coincide. A position from below gets the last sample, and one from above gets the first.
         return np.where(positions < 0, rest + period, np.where(positions > n - 1, rest, positions))
     if mode == "grid-wrap":
         return np.where((rest < 0) & ((rest <= -1) | (rest == positions)), rest + period, rest)

@@ -23,7 +23,7 @@ _MAX_FIXED_AREA = 1 << 14
 
 
 def reduce(x: NDArray[Any], height: int, width: int) -> NDArray[Any]:
-    """The means of `x` over blocks of its first two axes. Blocks at the far edges may be smaller."""
+    """Returns the means of `x` over blocks of its first two axes. Blocks at the far edges may be smaller."""
     result = np.empty((-(-x.shape[0] // height), -(-x.shape[1] // width), *x.shape[2:]), x.dtype)
     for rows, result_rows, block_height in _equal_blocks(x.shape[0], height):
         for columns, result_columns, block_width in _equal_blocks(x.shape[1], width):
@@ -36,7 +36,7 @@ def reduce(x: NDArray[Any], height: int, width: int) -> NDArray[Any]:
 
 
 def _equal_blocks(length: int, block: int) -> Iterator[tuple[slice, slice, int]]:
-    """The whole blocks, and then the one left over: their samples, their outputs and their length."""
+    """Yields the samples, the outputs and the block length, first for the full blocks and then for a partial one."""
     count, rest = divmod(length, block)
     if count:
         yield slice(0, count * block), slice(0, count), block
@@ -71,7 +71,7 @@ def _run(sums: _BlockSums, x: NDArray[Any], out: NDArray[Any] | None = None) -> 
 
 @dataclass(frozen=True, slots=True)
 class _BlockSums:
-    """The sum of each block times `factor`, or with `cell`, of each square that large within a block."""
+    """Sums each block and multiplies by `factor`. With `cell`, it sums each square of that size within a block."""
 
     height: int
     width: int

@@ -73,7 +73,7 @@ _METHODS = {
 _TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "int16", "float32", "float64")))
 _INT64 = np.dtype(np.int64)
 _METHOD_BITS = 7
-# A warp takes INTER_AREA for linear.
+# OpenCV's warps treat INTER_AREA as linear.
 _FILTERS = [FILTERS["nearest"], FILTERS["linear"], Filter("cubic", 4, -0.75), FILTERS["linear"], FILTERS["lanczos4"]]
 _BORDERS = ("constant", "edge", "symmetric", "wrap", "reflect")
 # A fixed-point map has 5 bits of fraction for each coordinate.
@@ -173,7 +173,7 @@ def _resize_on_threads(
 
 
 def _as_image(src: Any) -> NDArray[Any]:
-    """`src` as OpenCV's bindings take it."""
+    """Converts `src` as OpenCV's Python bindings do."""
     if not isinstance(src, np.ndarray):
         raise TypeError(f"src is {'None' if src is None else f'a {type(src).__name__}'}: give a NumPy array")
     if src.ndim > 3 or not src.size:
@@ -192,7 +192,7 @@ def _as_image(src: Any) -> NDArray[Any]:
 
 
 def _size_of(dsize: Any) -> tuple[int, int] | None:
-    """The height and the width, or None if `dsize` is empty."""
+    """Returns the height and the width, or None if `dsize` is empty."""
     try:
         width, height = (0, 0) if dsize is None else map(operator.index, dsize)
     except (TypeError, ValueError):
@@ -211,7 +211,7 @@ def _scale_of(dsize: Any, fx: Any, fy: Any) -> tuple[float, float]:
 
 
 class _WarpCall(NamedTuple):
-    """What the three warps have in common. `image` has been through `_as_image`."""
+    """The arguments that the three warps share. `image` has been through `_as_image`."""
 
     image: NDArray[Any]
     dst: Any
@@ -242,7 +242,7 @@ class _WarpCall(NamedTuple):
         if self.flags & WARP_RELATIVE_MAP:
             positions = positions + np.moveaxis(np.indices(positions.shape[:2], positions.dtype), 0, -1)
         if self.flags & _METHOD_BITS == INTER_NEAREST:
-            # Halves go to the even sample.
+            # OpenCV rounds a halfway position to the even sample.
             positions = np.rint(positions)
         options = self._options(positions.shape[:2])
         x, out, result = self._arrays(options)
@@ -258,7 +258,7 @@ class _WarpCall(NamedTuple):
         return Warp(size, (0, 1), border, self._fill(), None, None, None, method, False, has_horizon=False)
 
     def _fill(self) -> Any:
-        """A bare number fills only the first channel, and four serve any more in turn."""
+        """As in OpenCV, a bare number fills only the first channel, and four values repeat over more channels."""
         if self.value is None or (type(self.value) is int and self.value == 0):
             return 0
         levels = np.ravel(np.asarray(self.value, np.float64))
@@ -269,7 +269,7 @@ class _WarpCall(NamedTuple):
         return tuple((np.nan_to_num(levels).round().clip(*limits) if limits else levels).tolist())
 
     def _arrays(self, options: Warp) -> tuple[NumpyArray, NDArray[Any], NDArray[Any]]:
-        """The source, the array to write to, and the one to return."""
+        """Returns the source, the array to write to, and the array that the caller gets."""
         image, shape = self.image, (*options.size, *self.image.shape[2:])
         if self.dst is not None and (out := _as_out(self.dst, shape, image.dtype)) is not None:
             return NumpyArray(image.copy() if np.may_share_memory(image, out) else image), out, self.dst
@@ -279,7 +279,7 @@ class _WarpCall(NamedTuple):
 
 
 def _as_out(dst: Any, shape: tuple[Any, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
-    """The view of `dst` to write to, or None if OpenCV would leave it alone and allocate."""
+    """Returns the view of `dst` to write to, or None if OpenCV would ignore `dst` and allocate."""
     if not isinstance(dst, np.ndarray):
         return None
     out = dst[:, :, 0] if dst.shape[2:] == (1,) else dst
@@ -291,7 +291,7 @@ def _as_out(dst: Any, shape: tuple[Any, ...], dtype: np.dtype[Any]) -> NDArray[A
 
 
 def _stays_within(limit: float, matrix: maps.Matrix, size: tuple[int, int]) -> bool:
-    """The corners have the extreme positions, unless the horizon passes between them."""
+    """Whether all positions are within `limit`. The corners are the extremes, unless the horizon is between them."""
     (a, b, c), (d, e, f), (g, h, i) = matrix
     return all(
         max(abs(a * y + b * x + c), abs(d * y + e * x + f)) < limit * math.copysign(1, i) * (g * y + h * x + i)
@@ -306,7 +306,7 @@ def _determinant(matrix: maps.Matrix) -> float:
 
 
 def _inverse(matrix: maps.Matrix, is_affine: bool) -> maps.Matrix:
-    """That of a singular matrix is zeros."""
+    """Returns the inverse up to a scale. As in OpenCV, a singular matrix gives zeros."""
     (a, b, c), (d, e, f), (g, h, i) = matrix
     adjugate = [
         [e * i - f * h, c * h - b * i, b * f - c * e],

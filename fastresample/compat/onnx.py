@@ -92,7 +92,7 @@ def _text(name: str | bytes) -> str:
 
 
 def _as_stored(value: float, dtype: np.dtype[Any]) -> float:
-    """Integers round and saturate, as the resampled ones do."""
+    """Rounds and saturates `value` for an integer type, as the resampled values are."""
     if dtype.name not in INTEGERS:
         return value
     low, high = INTEGERS[dtype.name]

@@ -20,7 +20,7 @@ __all__ = ["resize"]
 #: A (start, stop) pair for the rows, and one for the columns.
 _Spans = tuple[tuple[float, float], ...]
 
-# By the values of `Image.Resampling`.
+# The keys are the values of `Image.Resampling`.
 _METHODS = {
     None: "cubic",
     0: "nearest",
@@ -98,7 +98,7 @@ def _resize_like(
 
 
 def _spans(box: Any, size: tuple[int, int]) -> _Spans | None:
-    """`box` by axis, or None if it is the whole image. Pillow checks it in float32."""
+    """Returns `box` by axis, or None if it is the whole image. Pillow checks it in float32."""
     try:
         left, top, right, bottom = map(float, box)
     except (TypeError, ValueError):
@@ -117,7 +117,7 @@ def _spans(box: Any, size: tuple[int, int]) -> _Spans | None:
 
 
 def _never_empty(spans: _Spans) -> _Spans:
-    """Pillow takes a box of no width. One that is a hair wide is the same in float32."""
+    """Pillow accepts a box of zero width. Widening it by one float64 step changes nothing in float32."""
     return tuple(
         [
             (start, stop) if start < stop else (math.nextafter(stop, 0), stop) if stop > 0 else (0, math.ulp(0))

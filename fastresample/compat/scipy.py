@@ -131,7 +131,7 @@ def rotate(
 
 
 def _rotation(degrees: float) -> NDArray[np.float64]:
-    """As in SciPy, quarter turns are exact and only the rest is rounded, which decides ties at 30 or 45 degrees."""
+    """As in SciPy, multiples of 90 degrees are exact and only the rest is rounded. That decides ties at 30 or 45."""
     quarters = int(abs(degrees) // 45 + 1) // 2
     rest = math.radians(abs(degrees) - 90 * quarters)
     unit = complex(math.cos(rest), math.sin(rest)) * 1j ** (quarters % 4)

@@ -60,7 +60,7 @@ def resize(
     out = np.empty([round(n * (1 / factor)) for n, factor in zip(x.shape, factors.tolist(), strict=True)], dtype)
     if anti_aliasing and sigmas.any():
         blur = tuple(sigmas.tolist())
-        # One table serves both, unless the spline would reach a border that the blur does not commute with.
+        # One table does both the blur and the spline, unless the spline reaches a border where they do not commute.
         stays_inside = order == 1 and (factors[sigmas > 0] >= 1).all()
         if order == 0 or (mode in ("edge", "constant") and not stays_inside):
             source, blur = params._replace(order=1).zoom(x, np.empty(x.shape, dtype), True, blur), None
@@ -73,7 +73,7 @@ def resize(
 
 
 def _as_computed(x: NDArray[Any], order: int, preserve_range: bool, is_linear: bool) -> tuple[NDArray[Any], Any, float]:
-    """The source, the result's type, and a factor that is still to be applied."""
+    """Returns the source, the result's type, and a factor that is still to be applied."""
     if x.dtype.kind == "f":
         return x, np.promote_types(x.dtype, np.float32), 1
     if order == 0:
@@ -86,7 +86,7 @@ def _as_computed(x: NDArray[Any], order: int, preserve_range: bool, is_linear: b
 
 
 def _clip(x: NDArray[Any], out: NDArray[Any], cval: float | None) -> None:
-    """To the source's range, and as far as `cval` if the result has reached that."""
+    """Clips `out` to the source's range, extended to `cval` if the result has reached it."""
     low, high = np.fmin.reduce(x, None), np.fmax.reduce(x, None)
     if cval is not None and np.fmin.reduce(out, None) <= cval <= np.fmax.reduce(out, None):
         low, high = min(low, out.dtype.type(cval)), max(high, out.dtype.type(cval))

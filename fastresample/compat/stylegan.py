@@ -36,7 +36,7 @@ _SQRT_2 = math.sqrt(2)
 
 
 class Activation(NamedTuple):
-    """Networks read the last two by these names."""
+    """StyleGAN's networks read `def_gain` and `def_alpha` by name."""
 
     function: Callable[..., torch.Tensor]
     def_gain: float = 1
@@ -202,7 +202,7 @@ def filtered_lrelu(
 
 
 def _parse_padding(padding: Any) -> tuple[int, ...]:
-    """``(x0, x1, y0, y1)``. StyleGAN's other modules import this and the next."""
+    """Returns ``(x0, x1, y0, y1)``. StyleGAN's other modules import this and `_get_filter_size`."""
     if not isinstance(padding, (tuple, list)):
         return padding, padding, padding, padding
     if len(padding) == 2:
@@ -213,7 +213,7 @@ def _parse_padding(padding: Any) -> tuple[int, ...]:
 
 
 def _get_filter_size(f: torch.Tensor | None) -> tuple[int, int]:
-    """``(width, height)``."""
+    """Returns the filter's ``(width, height)``."""
     height, width = _extent(f)
     return int(width), int(height)
 
@@ -228,7 +228,7 @@ def _run(x: torch.Tensor, f: Any, up: Any, down: Any, pads: Any, flip: bool, gai
 
 
 def _extent(f: torch.Tensor | None) -> tuple[int, int]:
-    """The filter's height and width."""
+    """Returns the filter's height and width."""
     if f is None:
         return 1, 1
     if not isinstance(f, torch.Tensor):

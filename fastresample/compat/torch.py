@@ -64,7 +64,7 @@ def interpolate(
         if _autocasts_to_float32(input, mode):
             input = input.float()
         elif antialias:
-            # torch has this on a GPU only, where it also sums in float32.
+            # torch antialiases half types only on a GPU, where it also sums in float32.
             input, dtype = input.float(), input.dtype
     options = Resize(size, mode, scale_factor, _LAYOUTS[input.ndim], "torch", bool(antialias), bool(align_corners))
     result: torch.Tensor = _torch.apply(options, input, (), None, None, None)

@@ -24,7 +24,7 @@ _TIMM_DEFAULTS = {"input_size": (3, 224, 224), "interpolation": "bicubic", "crop
 
 
 def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Model | None]:
-    """The keywords, and whatever they cannot say."""
+    """Returns `Preprocessor`'s keywords, and a `Model` if the processor does more than they can express."""
     config, files = (source, {}) if isinstance(source, Mapping) else _read(source)
     if _is_timm(config):
         return _timm_keywords(config.get("pretrained_cfg", config)), None
@@ -39,17 +39,17 @@ def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Mod
 
 
 def stored_model(name: str, stored: Settings, has_own_size: bool) -> Model:
-    """A setting that is newer than the pickle has its default."""
+    """Rebuilds a pickled model. A setting that was added after the pickle was made gets its default."""
     return Model(name, PROCESSORS[name], {**PROCESSORS[name].defaults, **stored}, has_own_size)
 
 
 def _read(source: Any) -> tuple[Settings, dict[str, Settings]]:
-    """The file that holds the recipe, and each config in its folder by name."""
+    """Returns the config that holds the recipe, and all the configs in its folder by file name."""
     if not isinstance(source, (str, os.PathLike)):
         raise TypeError(f"config is a {type(source).__name__}: give a dict, or the path of a model's folder")
     path = Path(source).expanduser()
     folder = path if path.is_dir() else path.parent
-    # A file of another name may belong to another model than the processor's files beside it.
+    # A file with a nonstandard name may belong to another model than the processor files beside it.
     names = _FILES if path.is_dir() or path.name in _FILES else (_MODEL,)
     files = {name: _load(folder / name) for name in names if (folder / name).exists()}
     if path.is_dir():
@@ -104,7 +104,7 @@ def _without_nulls(config: Settings) -> dict[str, Any]:
 
 
 def _overrides(config: Settings, files: Mapping[str, Settings]) -> dict[str, Any]:
-    """What the class around the image processor passes to it. A key in the tokenizer's config wins over both."""
+    """Returns the settings that the wrapper class passes to the image processor. The tokenizer's config wins."""
     own, tokenizer, model = (files.get(name, {}) for name in (_WRAPPER, _TOKENIZER, _MODEL))
     named = [file["processor_class"] for file in (own, config, tokenizer, model) if file.get("processor_class")]
     name = str(named[0]) if named else wrappers.WRAPPER_BY_MODEL_TYPE.get(str(model.get("model_type")), "")
@@ -112,7 +112,7 @@ def _overrides(config: Settings, files: Mapping[str, Settings]) -> dict[str, Any
 
 
 def _processor(config: Settings, model: Settings) -> tuple[str, bool]:
-    """The entry of `PROCESSORS` that the config is for, and whether other code than transformers' may be meant."""
+    """Returns the config's key in `PROCESSORS`, and whether that is a guess or the model brings its own code."""
     is_custom = "AutoImageProcessor" in str(config.get("auto_map"))
     if "image_processor_type" not in config:
         for key in {"video_processor_type", "video_processor"} & config.keys():

@@ -1,4 +1,4 @@
-"""All that a model takes: its pixels as a batch, tiles or patches, and the arrays that describe those."""
+"""Builds a model's inputs: the pixels as a batch, tiles or patches, and the arrays that describe them."""
 
 from __future__ import annotations
 
@@ -24,16 +24,16 @@ Integers = NDArray[np.int64]
 
 
 class Arrangement(NamedTuple):
-    """Its methods give the arrays that tell a model about its pixels. One that gives None is left out."""
+    """The layout of one batch. Its methods return the model's extra inputs, or None for one that is left out."""
 
     recipe: Recipe
     settings: Settings
-    #: Of the originals.
+    #: The sizes of the original images.
     sizes: list[Size]
-    #: The count of images in each.
+    #: The number of images in each sample.
     samples: list[int]
     tilings: list[Tiling]
-    #: Those of all images, the index of each on the leading axes of the pixels, and the lengths of those axes.
+    #: The views of all images, each view's index on the leading axes of `pixel_values`, and those axes' lengths.
     views: list[View]
     places: list[tuple[int, ...]]
     counts: tuple[int, ...]
@@ -86,13 +86,13 @@ class Arrangement(NamedTuple):
         return self.by_sample(self.view_counts().tolist())
 
     def tile_mask(self) -> Integers:
-        """The first tile of a missing image counts too."""
+        """Marks the tiles that are in use. As in transformers, the first tile of a missing image is marked too."""
         mask = np.zeros(self.counts, np.int64)
         mask[..., 0] = mask[tuple(zip(*self.places, strict=True))] = 1
         return mask
 
     def grid_numbers(self) -> Integers:
-        """Counted from 1, among all that are allowed."""
+        """Returns each image's index among the allowed grids, counted from 1."""
         numbers, allowed = np.zeros(self.counts[:2], np.int64), grids(1, self.settings["max_image_tiles"])
         for row, tilings in zip(numbers, self.by_sample(self.tilings), strict=True):
             row[: len(tilings)] = [allowed.index(tiling.grid) + 1 for tiling in tilings]
@@ -108,7 +108,7 @@ class Arrangement(NamedTuple):
         return np.asarray(np.arange(_patch_limit(self.settings)) < self.patch_grids().prod(1)[:, None], np.int32)
 
     def patch_positions(self) -> Integers:
-        """Column first, and -1 past an image's end."""
+        """Returns each patch's (column, row), and -1 past an image's last patch."""
         positions = np.full((len(self.views), _patch_limit(self.settings), 2), -1, np.int64)
         for part, (rows, columns) in zip(positions, self.patch_grids(), strict=True):
             part[: rows * columns, 1], part[: rows * columns, 0] = np.divmod(np.arange(rows * columns), columns)
@@ -119,7 +119,7 @@ class Arrangement(NamedTuple):
 
 
 def model_inputs(renderer: Renderer, images: Sequence[Any], samples: list[int] | None) -> dict[str, Any]:
-    """`samples` has the count of images in each inner list, if the caller's list was nested."""
+    """`samples` has the number of images in each inner list, or is None if the caller's list was flat."""
     recipe = renderer.recipe
     model = recipe.model or Model("", Processor({}), {}, False)
     if samples is None:
@@ -152,7 +152,7 @@ def model_inputs(renderer: Renderer, images: Sequence[Any], samples: list[int] |
 
 
 def _tiling(recipe: Recipe, model: Model, view: View, sample_size: int) -> Tiling:
-    """`sample_size` counts the images of the same sample."""
+    """Returns an image's resized views. `sample_size` is the number of images in its sample."""
     if model.spec.tiles_only_alone and sample_size > 1:
         tiling = Tiling([square_of_mean(recipe, model.settings, view)])
     else:
@@ -161,7 +161,7 @@ def _tiling(recipe: Recipe, model: Model, view: View, sample_size: int) -> Tilin
 
 
 def _places(model: Model, tilings: list[Tiling], samples: list[int]) -> tuple[list[tuple[int, ...]], tuple[int, ...]]:
-    """The index of each view on the axes before its own, and the lengths of those axes."""
+    """Returns each view's index on the leading axes of `pixel_values`, and the lengths of those axes."""
     places: list[tuple[int, ...]] = []
     nesting, image = model.spec.nesting, 0
     for sample, count in enumerate(samples):
@@ -220,7 +220,7 @@ def _as_patches(renderer: Renderer, model: Model, views: list[View]) -> tuple[An
 
 
 def _patch_limit(settings: Settings) -> int:
-    """The length of the row of patches that each image has to itself, or 0 if the processor fixes none."""
+    """Returns the number of patches that each image is padded to, or 0 if the processor has no such limit."""
     if "max_soft_tokens" in settings:
         return int(settings["max_soft_tokens"] * settings["pooling_kernel_size"] ** 2)
     return int(settings.get("max_num_patches", 0))

@@ -1,4 +1,4 @@
-"""From a processor's settings to a `Preprocessor`'s keywords."""
+"""Translates a processor's settings into a `Preprocessor`'s keywords."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .settings import edge, pair, positive
 
 Keywords = dict[str, Any]
 
-# In the order of Pillow's filter numbers.
+# These are indexed by Pillow's filter numbers.
 _METHODS = ("nearest", "lanczos3", "linear", "cubic", "box", "hamming")
 # ConvNeXt and ResNet stretch from this size up, and crop below it.
 _MIN_STRETCHED = 384
@@ -21,7 +21,7 @@ _PAN_AND_SCAN = ("min_crop_size", "max_num_crops", "min_ratio_to_activate")
 
 def of(spec: Processor, settings: Settings) -> Keywords:
     chosen: Keywords = {"method": _method(settings["resample"])} | _values(settings)
-    # A processor that pads or crops in its own way has a rule for that.
+    # A processor with a `before` or `after` step does its own padding there.
     if not spec.before and not spec.after and settings["do_pad"]:
         chosen["pad"] = "batch" if settings["pad_size"] is None else pair("pad_size", settings["pad_size"])
     own = spec.keywords(settings) if spec.keywords else usual_size(settings)
@@ -87,7 +87,7 @@ def divisible(settings: Settings) -> Keywords:
 
 
 def pixel_budget(settings: Settings) -> Keywords:
-    """Newer configs keep the two pixel counts under the names of edges."""
+    """Newer configs store min_pixels and max_pixels as shortest_edge and longest_edge."""
     if not settings["do_resize"]:
         return {}
     rule, size = {"multiple": settings["patch_size"] * settings["merge_size"]}, settings["size"]
@@ -112,7 +112,7 @@ def cropped_fraction(settings: Settings) -> Keywords:
 
 
 def larger_by_fraction(settings: Settings) -> Keywords:
-    """A square means a short side."""
+    """Divides the size by crop_pct. A square size is read as the length of the short side."""
     if not settings["do_resize"]:
         return {}
     size, fraction = settings["size"], positive("crop_pct", settings["crop_pct"])
@@ -166,7 +166,7 @@ def panned(settings: Settings) -> Keywords:
 
 
 def tiles_of_size(settings: Settings) -> Keywords:
-    """For a processor that resizes its own tiles."""
+    """Leaves padding to the tiling rule, which also resizes the tiles."""
     if settings.get("crop_to_patches", True):
         pair("size", settings["size"])
     return usual_size(settings) | {"pad": None}

@@ -1,4 +1,4 @@
-"""What a model's own processor does beyond a `Preprocessor`'s keywords."""
+"""Describes what a model's own processor does beyond a `Preprocessor`'s keywords."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..views import Size, View
 
-#: A config's keys, checked and with its sizes as dicts.
+#: A config's settings after checking, with every size as a dict.
 Settings = Mapping[str, Any]
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -19,40 +19,40 @@ _IGNORED = 255
 
 
 class Processor(NamedTuple):
-    """A row of `processors.PROCESSORS`. The first argument of a rule that takes four or three is the recipe."""
+    """One entry of `processors.PROCESSORS`. `size`, `before` and `after` take the recipe as their first argument."""
 
-    #: What it assumes where a config is silent. A config may hold these keys.
+    #: The keys that a config may hold, and their defaults.
     defaults: Settings
-    #: Settings that it takes and then passes over, with the value that it acts on.
+    #: Settings that the processor accepts but ignores, with the value that it uses instead.
     fixed: Settings = _NOTHING
     #: Flags that cannot be honoured, and why.
     refused: Mapping[str, str] = _NOTHING
-    #: Rewrites the keys of its older configs.
+    #: Converts an older config to the current keys.
     migrate: Callable[[Settings], Settings] | None = None
-    #: Gives the keywords of its size rule, if they are not the usual ones.
+    #: Returns the keywords of the size rule, if they are not the usual ones.
     keywords: Callable[[Settings], dict[str, Any]] | None = None
-    #: Its own reading of those keywords.
+    #: Computes the resized height and width, if the processor reads those keywords in its own way.
     size: Callable[[Any, Settings, int, int], Size] | None = None
     before: Callable[[Any, Settings, View], View] | None = None
     after: Callable[[Any, Settings, View], View] | None = None
     #: A resize of uint8 to float32, if the resized image is not rounded to 8 bits.
     float_resize: Callable[..., Any] | None = None
-    #: A rule of `tiling`, and the flag that turns it on, if there is one.
+    #: A function from `tiling`, and the flag that turns it on, if there is one.
     tiles: Callable[[Settings, View], Any] | None = None
     tiles_if: str | None = None
-    #: Whether images that share a sample are padded to squares in place of being tiled.
+    #: Whether the images of a sample that has several are padded to squares instead of being tiled.
     tiles_only_alone: bool = False
-    #: The axes of `pixel_values` before an image's own.
+    #: The leading axes of `pixel_values`, which come before the channels, height and width.
     nesting: str = "tile"
-    #: As `Patches.order`, if images are cut into patches.
+    #: The `Patches.order` of a processor that cuts images into patches.
     patch_order: str = ""
     keeps_patch_axes: bool = False
-    #: The other inputs, each by a method of `inputs.Arrangement`.
+    #: The model's other inputs, and the method of `inputs.Arrangement` that computes each.
     extra_inputs: Mapping[str, Callable[[Any], Any]] = _NOTHING
 
     @property
     def is_plain(self) -> bool:
-        """Whether keywords say all that it does."""
+        """Whether a `Preprocessor`'s keywords can express everything that the processor does."""
         return not any((self.size, self.before, self.after, self.float_resize, self.tiles, self.extra_inputs))
 
 
@@ -60,7 +60,7 @@ class Model(NamedTuple):
     name: str
     spec: Processor
     settings: Settings
-    #: False once a size rule of another kind has replaced the config's.
+    #: This is False once the caller has replaced the config's size rule with another kind.
     has_own_size: bool
 
     @property
@@ -68,7 +68,7 @@ class Model(NamedTuple):
         return self.spec.tiles is not None and (self.spec.tiles_if is None or bool(self.settings[self.spec.tiles_if]))
 
     def reduced(self, labels: NDArray[Any]) -> NDArray[Any]:
-        """`do_reduce_labels`: label 0 becomes the one to ignore, and the others go down by one."""
+        """Applies `do_reduce_labels`: label 0 becomes the ignored label, and the others go down by one."""
         ignored = self.settings.get("ignore_index", _IGNORED)
         if ignored is None:
             raise ValueError("the config's do_reduce_labels needs ignore_index: add it, such as 255")
@@ -76,6 +76,6 @@ class Model(NamedTuple):
             raise ValueError(
                 f"do_reduce_labels gives the label {ignored}, which {labels.dtype} cannot hold: give int64 maps"
             )
-        # MaskFormer, which alone has ignore_index, takes 255 for an ordinary label.
+        # MaskFormer, the only processor with ignore_index, treats 255 as an ordinary label.
         is_ignored = labels == 0 if "ignore_index" in self.settings else (labels == 0) | (labels == _IGNORED)
         return np.asarray(np.where(is_ignored, ignored, labels - 1), labels.dtype)

@@ -14,7 +14,7 @@ from ..views import Size
 
 
 class Patches(NamedTuple):
-    """Patches of `side` pixels, in square blocks of `merged`, with `frames` copies of each sample."""
+    """The layout of `side`-pixel patches, in blocks of `merged` x `merged`, with `frames` copies of each sample."""
 
     size: Size
     channels: int
@@ -40,7 +40,7 @@ class Patches(NamedTuple):
         return strides
 
     def places(self) -> tuple[list[list[int]], int, int, int]:
-        """The offset of each row and each column, the pixels in a run, and the count and stride of the copies."""
+        """Returns the row and column offsets, the pixels in a patch's row, and the frames' count and stride."""
         strides, offsets = self.strides(), []
         for length, (block, patch, pixel) in zip(self.size, (("Y", "V", "y"), ("X", "U", "x")), strict=True):
             patches, pixels = np.divmod(np.arange(length), self.side)

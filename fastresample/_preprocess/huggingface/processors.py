@@ -90,7 +90,7 @@ _QWEN = Processor(
     patch_order="YXVUctyx",
     extra_inputs={"image_grid_thw": Arrangement.frames_and_grids},
 )
-# Its bounds are read from `size` alone.
+# These processors read their pixel bounds only from `size`.
 _QWEN_BY_SIZE = _QWEN._replace(fixed=_NEITHER | {"min_pixels": None, "max_pixels": None})
 _GLM = _with(_QWEN_BY_SIZE, size=_short(112 * 112, 28 * 28 * 15000))._replace(size=sizes.area_of_all_frames)
 _HUNYUAN = _with(_QWEN, size=_short(512 * 512, 2048 * 2048), patch_size=16, temporal_patch_size=1)._replace(
@@ -121,7 +121,7 @@ _IDEFICS3 = Processor(
 )
 _OTHER_CROP = {"do_center_crop": "torchvision's crop is not reproduced for it"}
 
-#: By class name, less "ImageProcessor". Pickles hold these names.
+#: The keys are class names without "ImageProcessor". Pickles store these names.
 PROCESSORS: dict[str, Processor] = {
     "Beit": Processor(_defaults(_square(224), _CUBIC, HALVES, crop_size=224, do_center_crop=False) | _LABELS, _NO_PAD),
     "Bit": _CLIP,
@@ -334,10 +334,10 @@ PROCESSORS: dict[str, Processor] = {
     "Yolos": _DETR._replace(size=sizes.whole_patches_down),
 }
 
-#: Processors that are refused for what they do, not for want of a row.
+#: These processors are refused because of what they do, and each has its reason.
 REFUSED = {"ImageGPT": "clustering colours is not resampling", "LayoutLMv2": _OCR}
 
-#: Names in published configs that transformers reads as another class's.
+#: transformers reads these names in published configs as other classes.
 ALIASES = {"Qwen2_5_VL": "Qwen2VL", "Ernie4_5_VL_Moe": "Ernie4_5_VLMoe"}
 
 #: The processor for a `model_type` in config.json, where the two are not named alike.

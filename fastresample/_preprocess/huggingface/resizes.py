@@ -18,13 +18,13 @@ from ..._tables import edits
 from ...plan import Pass, Resample, Select, Taps
 from ..views import Size, View, ViewAxisMap
 
-# Padding can be far larger than the image, so only this much is stored.
-# Filters of up to this many taps keep every product, as OpenCV's rounding needs.
+# Padding can be far larger than the image, so only this many pixels of it are stored. That is enough for filters of up
+# to this many taps to keep every product separate, as OpenCV's rounding needs.
 _MARGIN = 8
 
 
 class Padded(NamedTuple):
-    """The resize of an image of `size`, given only the part from `origin` on. The rest repeats that part's edges."""
+    """Resizes an image of `size` from its stored part, which starts at `origin`. The rest repeats that part's edge."""
 
     options: Resize
     size: Size
@@ -56,7 +56,7 @@ class Padded(NamedTuple):
 
 
 def trim_padding(options: Resize, source: View, rows: ViewAxisMap, columns: ViewAxisMap) -> tuple[Padded, View]:
-    """For `options` on what `rows` and `columns` take from `source`: the same resize, and the view that it reads."""
+    """Drops most of the padding of `source`. Returns the equivalent resize, and the smaller view that it reads."""
     (top, height), (left, width) = _stored(source.rows, rows.box), _stored(source.columns, columns.box)
     size = rows.box.stop - rows.box.start, columns.box.stop - columns.box.start
     origin = top - rows.box.start, left - columns.box.start
@@ -69,13 +69,13 @@ def _stored(axis_map: ViewAxisMap, box: slice) -> tuple[int, int]:
 
 
 def identity_pass(plan: Resample, axis: int) -> Pass:
-    """The pass that leaves an axis as it is."""
+    """Returns a pass that copies an axis unchanged."""
     weights = np.int32 if plan.working == "uint8" else plan.working
     return Pass(axis, edits.unit(np.arange(plan.shape[axis], dtype=np.int32), weights), plan.working)
 
 
 def _clamped(taps: Taps, shift: int, length: int) -> Taps:
-    """The taps, moved by `shift`. The weights of those that fall outside `length` go to the nearest sample inside."""
+    """Moves the taps by `shift`. The weight of a tap outside `length` goes to the nearest sample inside."""
     first, count, weights = taps.first + shift, taps.count, taps.weights
     if weights.shape[1] <= _MARGIN:
         return Taps(first.clip(0, length - count), count, weights)
@@ -87,14 +87,14 @@ def _clamped(taps: Taps, shift: int, length: int) -> Taps:
 
 
 def as_floats(options: Resize, pixels: NDArray[np.uint8], threads: int | None) -> Any:
-    """What the convention gives for the same values in float32."""
+    """Resizes uint8 pixels as the convention would resize the same values in float32."""
     if pixels.shape[:2] == options.size or str(options.method).startswith("nearest"):
         return run(options, NumpyArray(pixels), None, threads, None).astype(np.float32)
     return run(_AsFloats(options), NumpyArray(pixels), None, threads, None)
 
 
 def smoothed_and_zoomed(resize: Resize | Padded, pixels: NDArray[np.uint8], threads: int | None) -> Any:
-    """As scikit-image resizes. Owlv2 is linear whatever its filter, and takes nearest to mean no blur."""
+    """Resizes as scikit-image does. Owlv2 is always linear, and a nearest filter only turns its blur off."""
     padded = resize if isinstance(resize, Padded) else Padded(resize, pixels.shape[:2])
     options = padded.options
     blur = tuple(max(n / m - 1, 0) / 2 for n, m in zip(padded.size, options.size, strict=True))
@@ -113,7 +113,7 @@ class _AsFloats(NamedTuple):
 
         def plan() -> Part:
             region, widening = resize.plan()
-            # Reading converts, so the source needs no copy.
+            # The kernel converts as it reads, so the source needs no float copy.
             return region, replace(cast(Resample, widening), source_dtype="uint8")
 
         return WholeTask(resize.shape, resize.dtype, plan)

@@ -1,4 +1,4 @@
-"""Checks the values in a config, and gives them one spelling."""
+"""Checks the values in a config, and converts them to one canonical form."""
 
 from __future__ import annotations
 
@@ -10,22 +10,22 @@ from typing import Any
 
 from .model import Processor, Settings
 
-# transformers passes over a key that a class does not take. One that asks for a step is refused, as a likely mistake.
+# transformers ignores a key that a class does not take. We refuse one that asks for a step, as a likely mistake.
 _STEPS = re.compile(r"^do_|^(size_divisor|crop_pct|data_format)$")
-# Where the class is a guess, or the model brings its own code, so is any key that sounds as if it changed pixels.
+# If the class is a guess or the model brings its own code, we also refuse any key that may change pixels.
 _ABOUT_PIXELS = re.compile(
     r"^do_|^use_|size|crop|pad|resampl|resiz|scale|mean|std|norm|patch|pixel|tile|grid|ratio|channel|colou?r|edge"
     r"|interpol|antialias|.format"
 )
 _HARMLESS = ("do_convert_annotations", "do_reduce_labels", "do_sample_frames", "mask_size", "mask_pad_size", "use_fast")
-# Settings that can be honoured only where they have this value.
+# These settings can be honoured only when they have the given value.
 _FIXED = {"data_format": "channels_first"}
 _COUNTS = re.compile(r"(patch|merge|min|kernel|crop)_size$|^ensure_multiple_of$|^(min|max)_(?!size).*s$|num_crops$")
 
 
 def checked(config: Settings, overrides: Settings, name: str, spec: Processor, is_guess: bool) -> Settings:
     config = {**(spec.migrate(config) if spec.migrate else config), **overrides}
-    # A flag that is null is off. Any other null is as if it were not there.
+    # A null flag is off. Any other null counts as a missing key.
     flags = {key for key, default in spec.defaults.items() if isinstance(default, bool)} - {"default_to_square"}
     nulls = {key: False for key, value in config.items() if value is None and key in flags}
     given = {key: value for key, value in config.items() if value is not None}
@@ -51,7 +51,7 @@ def old_rescale_flag(config: Settings) -> Settings:
 
 
 def old_square_flag(config: Settings) -> Settings:
-    """The side is CLIP's default, whatever the config's size."""
+    """`use_square_size` gives CLIP's default of 224 x 224, whatever the config's size is."""
     return {**config, "size": (224, 224)} if config.get("use_square_size") else config
 
 
@@ -93,7 +93,7 @@ def positive(key: str, value: Any) -> Any:
 
 
 def levels(key: str, value: Any) -> Any:
-    """A bare number stays one, since it serves any count of channels."""
+    """Checks a mean or a std. A bare number stays a number, since it suits any number of channels."""
     is_list = isinstance(value, (list, tuple))
     each = tuple(value) if is_list else (value,)
     if len(each) not in (1, 3) or not all(isinstance(level, numbers.Real) for level in each):
@@ -102,7 +102,7 @@ def levels(key: str, value: Any) -> Any:
 
 
 def sides(key: str, size: Any, is_square: bool = True) -> dict[str, Any]:
-    """A size in the new spelling, as a dict."""
+    """Converts a size to a dict, as current configs write it."""
     if isinstance(size, (list, tuple)) and len(size) == 2:
         size = {"height": size[0], "width": size[1]}
     if not isinstance(size, Mapping):

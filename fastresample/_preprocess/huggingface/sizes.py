@@ -22,7 +22,7 @@ def _half_up(length: float) -> int:
 
 
 def within(bound: int, height: int, width: int) -> Size:
-    """The long side becomes `bound`, and the short one is rounded down."""
+    """Scales the long side to `bound`, and rounds the short side down."""
     shape = width / height
     return (int(bound / shape), bound) if width >= height else (bound, int(bound * shape))
 
@@ -37,7 +37,7 @@ def divisible_down(recipe: Recipe, settings: Settings, height: int, width: int) 
 
 
 def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    """To patches of 16, but only under `short_side`."""
+    """Rounds both sides down to multiples of 16, but only under the `short_side` rule."""
     if not recipe.short_side:
         return requested_size(recipe, height, width)
     is_wide = height <= width
@@ -48,7 +48,7 @@ def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: i
 
 
 def min_change(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    """In proportion, both sides take the factor that is nearer to 1."""
+    """With keep_aspect_ratio, both sides are scaled by whichever factor is nearer to 1."""
     assert recipe.size
     down, across, step = recipe.size[0] / height, recipe.size[1] / width, settings["ensure_multiple_of"]
     if settings["keep_aspect_ratio"]:
@@ -75,7 +75,7 @@ def shrink_to_patches(recipe: Recipe, settings: Settings, height: int, width: in
 
 
 def between_sides(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    """`short_side` is only the least that either side may have."""
+    """Treats `short_side` only as a minimum for both sides."""
     if not (recipe.short_side and recipe.max_long_side):
         return requested_size(recipe, height, width)
     if max(height, width) > recipe.max_long_side:
@@ -84,7 +84,7 @@ def between_sides(recipe: Recipe, settings: Settings, height: int, width: int) -
 
 
 def short_side_as_coco(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    """The long side is capped in the proportion of COCO's 1333 to 800."""
+    """Caps the long side at 1333 / 800 times the short side, which is COCO's ratio."""
     assert recipe.short_side
     short, long = float(recipe.short_side), recipe.short_side / min(height, width) * max(height, width)
     if long > (cap := int(1333 / 800 * short)):
@@ -106,14 +106,14 @@ def area_of_a_patch_or_more(recipe: Recipe, settings: Settings, height: int, wid
 
 
 def area_of_bounded_shape(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    """No side counts as more than 200 times the other."""
+    """Applies the area rule after limiting the aspect ratio to 200."""
     if (short := min(height, width)) < (step := recipe.multiple or 1):
         return area_size(recipe, round(step / short * height), round(step / short * width))
     return area_size(recipe, min(height, 200 * short), min(width, 200 * short))
 
 
 def max_patches(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    """The largest factor that stays within the count, as far as bisection to 1e-5 finds it."""
+    """Finds the largest scale that stays within max_num_patches, by bisection to 1e-5 as transformers does."""
     patch = settings["patch_size"]
 
     def grid(factor: float) -> Size:
@@ -127,7 +127,7 @@ def max_patches(recipe: Recipe, settings: Settings, height: int, width: int) -> 
 
 
 def max_tokens(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    """A token is a square of patches."""
+    """Scales the image to at most max_soft_tokens tokens, each of which is a square of patches."""
     tokens, side = settings["max_soft_tokens"], settings["patch_size"] * settings["pooling_kernel_size"]
     factor = math.sqrt(tokens * side**2 / (height * width))
     rows, columns = int(factor * height / side), int(factor * width / side)
@@ -137,7 +137,7 @@ def max_tokens(recipe: Recipe, settings: Settings, height: int, width: int) -> S
 
 
 def square_of_mean(recipe: Recipe, settings: Settings, view: View) -> View:
-    """Centred on the colour that normalises to about zero."""
+    """Centres the view on a square of the mean colour, which normalises to about zero."""
     mean = settings["image_mean"]
     colour = tuple(int(level * 255) for level in (mean if isinstance(mean, tuple) else (mean,)))
     if not all(0 <= level <= 255 for level in colour):
@@ -150,12 +150,12 @@ def padded_with_mean(recipe: Recipe, settings: Settings, view: View) -> View:
 
 
 def padded_with_black(recipe: Recipe, settings: Settings, view: View) -> View:
-    """To a square, at the bottom or the right."""
+    """Pads the view to a square, at the bottom or the right."""
     return view.crop_or_pad(0, 0, (max(view.size),) * 2, (0,)) if settings["do_pad"] else view
 
 
 def fraction_of_centre(recipe: Recipe, settings: Settings, view: View) -> View:
-    """As much of the central square as `size` is of `crop_size`."""
+    """Crops the fraction ``size / crop_size`` of the central square."""
     if not settings["do_center_crop"]:
         return view
     height, width = (

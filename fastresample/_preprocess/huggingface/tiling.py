@@ -1,4 +1,4 @@
-"""The ways in which processors make several views of one image. Each view then goes through the recipe."""
+"""The rules by which processors cut one image into several views. Each view then goes through the recipe."""
 
 from __future__ import annotations
 
@@ -9,23 +9,23 @@ from ..views import Size, View
 from .model import Settings
 from .sizes import within
 
-# Idefics3 and SmolVLM never work on a longer side.
+# Idefics3 and SmolVLM limit the long side to this.
 _MAX_SIDE = 4096
 
 
 class Tiling(NamedTuple):
     views: list[View]
-    #: The rows and columns of tiles, not counting a view of the whole.
+    #: The rows and columns of tiles, not counting a thumbnail of the whole image.
     grid: Size = (0, 0)
 
 
 def grids(min_count: int, max_count: int) -> list[Size]:
-    """Each pair whose product lies within the two counts, by its first number."""
+    """Returns each pair whose product lies between the two counts, ordered by its first number."""
     return [(a, b) for a in range(1, max_count + 1) for b in range(1, max_count // a + 1) if a * b >= min_count]
 
 
 def pan_and_scan(settings: Settings, view: View) -> Tiling:
-    """The whole, and then nearly square parts along a long image."""
+    """Returns the whole image, and then nearly square crops along it if it is long."""
     short, long = sorted(view.size)
     min_side = settings["pan_and_scan_min_crop_size"]
     count = min(max(min(int(long / short + 0.5), int(long / min_side)), 2), settings["pan_and_scan_max_num_crops"])
@@ -36,7 +36,7 @@ def pan_and_scan(settings: Settings, view: View) -> Tiling:
 
 
 def quarters(settings: Settings, view: View) -> Tiling:
-    """The four quarters, and then the whole."""
+    """Returns the four quarters, and then the whole image."""
     if min(view.size) < 2:
         raise ValueError(f"an image of size {view.size} has no quarters, which do_image_splitting asks for")
     rows, columns = ([(0, n // 2), (n // 2, n - n // 2)] for n in view.size)
@@ -45,7 +45,7 @@ def quarters(settings: Settings, view: View) -> Tiling:
 
 
 def nearest_shape(settings: Settings, view: View) -> Tiling:
-    """Stretched to the grid of the nearest shape, and then the whole. Of equals, the largest that is half filled."""
+    """Tiles by the grid of the nearest aspect ratio, then adds a thumbnail. Ties go to the largest half-full grid."""
     (height, width), tile = view.size, (settings["size"]["height"], settings["size"]["width"])
     if settings["max_patches"] <= 1:
         return Tiling([view], (1, 1))
@@ -59,7 +59,7 @@ def nearest_shape(settings: Settings, view: View) -> Tiling:
 
 
 def any_resolution(settings: Settings, view: View) -> Tiling:
-    """The whole, and then tiles of the listed canvas that keeps most pixels, with the image centred on black."""
+    """Returns a thumbnail, then tiles of the image centred on black, on the listed canvas that keeps most pixels."""
     (height, width), size = view.size, settings["size"]
 
     def score(canvas: Size) -> tuple[int, int]:
@@ -77,7 +77,7 @@ def any_resolution(settings: Settings, view: View) -> Tiling:
 
 
 def whole_tiles(settings: Settings, view: View) -> Tiling:
-    """Resized in proportion, stretched to whole tiles, and then the whole of that."""
+    """Resizes in proportion, stretches to whole tiles, and returns the tiles and then the whole stretched image."""
     size, side = settings["size"], settings["max_image_size"]["longest_edge"]
     if settings["do_resize"]:
         view = view.resized(_even_within(size["longest_edge"], *view.size))
@@ -101,7 +101,7 @@ def _even_within(bound: int, height: int, width: int) -> Size:
 
 
 def min_scaling(settings: Settings, view: View) -> Tiling:
-    """In the corner of the smallest grid that holds the image, or else that shrinks it least."""
+    """Puts the image in the corner of the smallest grid that holds it, or else of the one that shrinks it least."""
     (height, width), side = view.size, settings["size"]["height"]
 
     def cost(grid: Size) -> tuple[bool, float, int]:

@@ -33,14 +33,14 @@ WRAPPERS: dict[str, tuple[str, dict[str, Any]]] = {
     "Siglip2Processor": ("siglip2", {"max_num_patches": 256, "patch_size": 16}),
 }
 
-#: The class for a `model_type` in config.json, where no file names one.
+#: This gives the class for a `model_type` in config.json, when no file names one.
 WRAPPER_BY_MODEL_TYPE = {model_type: name for name, (types, _) in WRAPPERS.items() for model_type in types.split()}
 
 _PIXTRAL_PATCH = 16
 
 
 def overrides(name: str, own: Mapping[str, Any] | None, image: Mapping[str, Any]) -> dict[str, Any]:
-    """What the class `name` passes. `own` is its processor_config.json, or None if the caller did not give that."""
+    """Returns the settings that class `name` passes. `own` is its processor_config.json, or None if not given."""
     if name != "PixtralProcessor":
         return WRAPPERS[name][1] if name in WRAPPERS else {}
     if own is None:

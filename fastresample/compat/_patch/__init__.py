@@ -1,4 +1,4 @@
-"""`patch`. Each library has a module here, whose ``installed()`` is a context in which its calls are served."""
+"""Defines `patch`. Each library has a module here, whose ``installed()`` context routes its calls to us."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from importlib import import_module
 from importlib.util import find_spec
 
-#: The module that each name is imported as.
+#: The import name of each library.
 _LIBRARIES = {"torch": "torch", "pillow": "PIL", "opencv": "cv2"}
 
 _lock = threading.RLock()
@@ -36,7 +36,7 @@ class Patch:
         self._names.append(name)
 
     def undo(self) -> None:
-        """A second call does nothing."""
+        """Removes this patch. A second call does nothing."""
         with _lock:
             while self._names:
                 name = self._names.pop()
@@ -54,8 +54,8 @@ class Patch:
 def patch(*names: str) -> Patch:
     """From now on, serve the resizes of ``"torch"``, ``"pillow"`` and ``"opencv"`` in this process.
 
-    With no names, those that are installed. A call that we cannot serve goes to the original. The result has
-    ``undo()``, and is a context manager.
+    With no names, every library that is installed is patched. A call that we cannot serve goes to the original.
+    The result has ``undo()``, and is a context manager.
     """
     for name in names:
         if not isinstance(name, str) or name not in _LIBRARIES:

@@ -1,4 +1,4 @@
-"""Puts a function in front of a library's own."""
+"""Replaces a library's function with a wrapper that tries ours first."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..._core.dynamo import untraced
 
 @contextmanager
 def intercept(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[None]:
-    """`ours` leaves a call to the original by returning None, or by refusing it."""
+    """Tries `ours` before `owner.name`. The original runs if `ours` returns None or raises an argument error."""
     original, is_serving = getattr(owner, name), True
 
     def serve(*arguments: Any, **options: Any) -> Any:
@@ -27,13 +27,13 @@ def intercept(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[None]
         return (untraced(serve) if "torch._dynamo" in sys.modules else serve)(*arguments, **options)
 
     wrapper = functools.wraps(original)(untraced(serve) if "torch" in sys.modules else serve_before_torch)
-    # Pickle looks a function up by this.
+    # Pickle finds a function by its module and name.
     wrapper.__module__ = getattr(owner, "__module__", owner.__name__)
     setattr(owner, name, wrapper)
     try:
         yield
     finally:
-        # Whoever imported it by name, or wrapped it in turn, still holds it.
+        # Code that imported the wrapper by name, or wrapped it in turn, still holds it.
         is_serving = False
         if getattr(owner, name) is wrapper:
             setattr(owner, name, original)

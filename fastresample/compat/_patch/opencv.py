@@ -1,4 +1,4 @@
-"""Serves `cv2.resize`, and those of its warps that are precise."""
+"""Patches `cv2.resize`, and the warps that OpenCV computes precisely."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ from .attributes import intercept
 cv2 = import_module("cv2")
 
 _MAX_CHANNELS = 128
-# On a long axis, OpenCV's float32 positions are too coarse for 16 bits.
+# uint16 is left out, since on a long axis OpenCV's float32 positions are too coarse for 16 bits.
 _WARPED_TYPES: tuple[np.dtype[Any], ...] = (np.dtype("uint8"), np.dtype("float32"))
-# Past this, they are too coarse for 8.
+# Past this length, OpenCV's positions are too coarse for 8 bits too.
 _MAX_WARP_LENGTH = 8192
-# Far outside, OpenCV's positions are as coarse, and then overflow. What it makes of those, or of a NaN, depends on the
-# method and the CPU, so only OpenCV itself can give its value.
+# Far outside the image, OpenCV's positions are just as coarse, and then overflow. Its result for those, or for a NaN,
+# depends on the method and the CPU, so such calls go to OpenCV.
 _MAX_POSITION = 2 * _MAX_WARP_LENGTH
-# Whole ratios have code of their own. The last tells rules for the nearest sample apart.
+# OpenCV has separate code for integer ratios. The last trial distinguishes the rules for the nearest sample.
 _TRIALS = (((40, 60, 3), (30, 20)), ((40, 60), (23, 17)), ((40, 60, 4), (77, 51)), ((2, 1000), (999, 3)))
 
 
@@ -42,7 +42,7 @@ def installed() -> Iterator[None]:
 
 
 def _agrees(flag: int) -> bool:
-    """Other versions, and builds for other CPUs, round some methods otherwise than the one that we follow."""
+    """Whether OpenCV matches us for `flag`. Other versions and other CPUs' builds round some methods differently."""
     for shape, size in _TRIALS:
         x = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         difference = cv2.resize(x, size, interpolation=flag).astype(int) - ours.resize(x, size, interpolation=flag)
@@ -58,7 +58,7 @@ def _resize(
         return None
     if src.ndim < 2 or src.shape[2:] > (_MAX_CHANNELS,) or not (dst is None or type(dst) is np.ndarray):
         return None
-    # A cut last block is the one place where 8-bit results may be off by 1.
+    # A partial last block is the only place where 8-bit results may be off by 1.
     has_blocks = interpolation in (ours.INTER_AREA, ours.INTER_LINEAR_EXACT)
     if has_blocks and (fx or fy) and (src.shape[0] * fy % 1 or src.shape[1] * fx % 1):
         return None

@@ -1,4 +1,4 @@
-"""Serves Pillow's `Image.resize`, and so `thumbnail`, `ImageOps` and whatever else calls it."""
+"""Patches Pillow's `Image.resize`, and so `thumbnail`, `ImageOps` and whatever else calls it."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from PIL import Image
 from .. import pillow as ours
 from .attributes import intercept
 
-# Those in which every version agrees with us.
+# Every version of Pillow agrees with us in these modes.
 _MODES = frozenset(("1", "P", "L", "LA", "La", "RGB", "RGBA", "RGBa", "RGBX", "CMYK", "YCbCr", "LAB", "HSV", "I", "F"))
-# Some versions before 13 order the passes of a taller image otherwise.
+# Some versions before 13 order the passes differently when height / width exceeds this.
 _MAX_ASPECT = 100
 
 
@@ -44,7 +44,7 @@ def _resize(
     box: Any = None,
     reducing_gap: float | None = None,
 ) -> Image.Image | None:
-    # A file may learn its true mode and size only now.
+    # Loading a file can change its mode and size.
     self.load()
     is_current = like == "pillow"
     if self.mode not in _MODES and not (is_current and self.mode in ("I;16", "I;16L")):

@@ -89,7 +89,7 @@ def _run(operation: Resize | ResizeDerivative, x: torch.Tensor, shape: Sequence[
     memory_format = _CHANNELS_LAST[x.ndim] if is_last else torch.contiguous_format
     result = run(operation, TorchTensor(x), None, min(torch.get_num_threads(), threads.limit()), None)
     if 1 in shape or not result.is_contiguous(memory_format=memory_format):
-        # Even the stride of a lone item decides what later operators do.
+        # Even the stride of an axis of length 1 affects what later operators do.
         strides = torch.empty(shape, memory_format=memory_format, device="meta").stride()
         if result.stride() != strides:
             return torch.empty_strided(shape, strides, dtype=x.dtype, device=x.device).copy_(result)
@@ -97,7 +97,7 @@ def _run(operation: Resize | ResizeDerivative, x: torch.Tensor, shape: Sequence[
 
 
 def _kernel(ours: Callable[..., Any], original: Any, out_name: str) -> Callable[..., Any]:
-    """`original` is the overload with an output, which keeps torch's kernel and gives an empty one its strides."""
+    """`original` is the ``out=`` overload, which still has torch's kernel and sets an empty output's strides."""
 
     def kernel(x: torch.Tensor, *rest: Any) -> Any:
         with torch._C.DisableTorchFunction():
