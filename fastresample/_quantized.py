@@ -1,7 +1,5 @@
 """Integers that stand for real numbers."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from dataclasses import dataclass

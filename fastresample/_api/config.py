@@ -1,7 +1,5 @@
 """Process-wide settings, and a report of them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .. import _cpu

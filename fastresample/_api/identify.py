@@ -1,7 +1,5 @@
 """`identify`, which finds the resize that made a given result."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`resize_labels` and `resize_argmax`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`resize`, the main entry point."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

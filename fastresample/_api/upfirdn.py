@@ -1,7 +1,5 @@
 """`upfirdn2d`: upsample, filter and downsample two axes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

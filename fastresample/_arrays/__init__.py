@@ -1,7 +1,5 @@
 """An adapter for each kind of array. No adapter imports its library before an array of that library is seen."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

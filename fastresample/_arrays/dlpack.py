@@ -1,7 +1,5 @@
 """Accelerator arrays of any library that supports DLPack. The structs follow dlpack.h."""
 
-from __future__ import annotations
-
 import ctypes
 from typing import Any, NoReturn
 

@@ -1,7 +1,5 @@
 """Asks Linux for huge pages for a large result. NumPy does so for its own arrays, but torch and Pillow do not."""
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 

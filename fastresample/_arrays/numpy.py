@@ -1,7 +1,5 @@
 """Conversions to NumPy arrays and types that refuse to lose information, such as a mask."""
 
-from __future__ import annotations
-
 import os
 import sys
 from typing import Any

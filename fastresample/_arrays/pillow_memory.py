@@ -1,7 +1,5 @@
 """Reads and writes Pillow's pixel memory, without a copy where Pillow allows it, and otherwise with one copy."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Arrays of zarr, h5py, netCDF4, xarray and dask, which may have a fill value. Only the region in use is read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any, NoReturn

@@ -1,7 +1,5 @@
 """Parses and checks the command line."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import re

@@ -1,7 +1,5 @@
 """Resizes one file into another."""
 
-from __future__ import annotations
-
 import math
 import os
 from argparse import Namespace

@@ -1,7 +1,5 @@
 """``fastresample identify``."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 from dataclasses import replace

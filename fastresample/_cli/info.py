@@ -1,7 +1,5 @@
 """``fastresample info FILE...``."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 

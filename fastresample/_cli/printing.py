@@ -1,7 +1,5 @@
 """Prints untrusted text, such as file names, with terminal control codes escaped."""
 
-from __future__ import annotations
-
 import re
 from typing import TextIO
 

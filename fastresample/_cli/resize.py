@@ -1,7 +1,5 @@
 """``fastresample resize``."""
 
-from __future__ import annotations
-
 import os
 import sys
 from argparse import Namespace

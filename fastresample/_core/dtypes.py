@@ -1,7 +1,5 @@
 """The element types that can be resampled, by the names that plans use."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The CPU backend: chooses an instruction set, and turns a plan and two layouts into a job."""
 
-from __future__ import annotations
-
 import os
 from importlib.util import find_spec
 

@@ -4,8 +4,6 @@ A chain is needed for four or more resized axes, or for three when the first pas
 memory, as in a Fortran-ordered volume.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Turns an upfirdn2d plan into tap tables, leaving out the taps that fall on inserted zeros."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

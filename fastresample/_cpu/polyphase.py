@@ -1,7 +1,5 @@
 """Runs upfirdn2d on a long axis as many short rows. The taps are periodic, so all rows share one table."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace

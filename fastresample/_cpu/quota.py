@@ -1,7 +1,5 @@
 """The CPU quota of this process's control group, which OpenMP does not know about."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Decides how many threads a call may use, and from which thread it may start them."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable

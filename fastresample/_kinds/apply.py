@@ -4,8 +4,6 @@ A handler is a module with a function ``apply(operation, x, operands, out, threa
 the call on, and wraps the result again. Handlers collect `threads` and `backend` as `run_args`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module

@@ -1,7 +1,5 @@
 """Complex items, in any kind of array. A weighted sum acts on the real and the imaginary parts separately."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """The handler for masked arrays, and dask arrays of them. The executor sees a sentinel for each masked sample."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The handler for Pillow images, whose modes say how they are to be resampled."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

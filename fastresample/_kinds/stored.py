@@ -1,7 +1,5 @@
 """The handler for stored and lazy arrays, whose attributes may name a fill value."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any, cast
 

@@ -1,7 +1,5 @@
 """`resize_argmax`: the index of the largest resized score."""
 
-from __future__ import annotations
-
 import operator
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Errors for the names that people bring from other libraries."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

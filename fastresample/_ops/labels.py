@@ -1,7 +1,5 @@
 """`resize_labels`: a resize on our own convention's geometry, in which each output is the id with the most weight."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

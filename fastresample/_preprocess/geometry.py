@@ -1,7 +1,5 @@
 """Computes the size and the place of each image in the batch. No pixel is read here."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Sequence

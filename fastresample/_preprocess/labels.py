@@ -1,7 +1,5 @@
 """Resizes, crops and pads label maps in the same way as their images."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

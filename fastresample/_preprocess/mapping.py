@@ -1,7 +1,5 @@
 """Maps positions between the original images and the batch."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """`Preprocessor`, a model's whole input recipe."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import os

@@ -1,7 +1,5 @@
 """Checks a `Preprocessor`'s keywords and converts them to one canonical form. Also holds the presets."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from collections.abc import Mapping

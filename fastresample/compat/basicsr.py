@@ -1,7 +1,5 @@
 """The ``upfirdn2d`` of BasicSR, and of the other StyleGAN2 ports that share its signature."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

@@ -1,7 +1,5 @@
 """`cv2.resize`, its warps and their flags. Does not import OpenCV."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence

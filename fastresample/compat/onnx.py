@@ -1,7 +1,5 @@
 """ONNX's Resize operator (opset 19) on NumPy arrays. Does not import onnx."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any

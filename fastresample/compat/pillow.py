@@ -1,7 +1,5 @@
 """Pillow's `Image.resize`, as a function of the image."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The interpolation functions of `scipy.ndimage`. SciPy need not be installed."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """`skimage.transform.resize` and `rescale`. scikit-image need not be installed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

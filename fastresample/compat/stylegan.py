@@ -5,8 +5,6 @@ Tensors are NCHW. Pairs are ``(x, y)``, and `padding` is an integer, ``(x, y)`` 
 difference. Every function is differentiable in `x` to any order; `f` gets no gradient.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

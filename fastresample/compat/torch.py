@@ -1,7 +1,5 @@
 """`torch.nn.functional.interpolate`, with the numbers that torch gives on a CPU, on every device."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

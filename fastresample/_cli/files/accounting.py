@@ -4,8 +4,6 @@ A part is accepted only if it is pixels, structure, a preview, padding, or metad
 The writers add a note if they cannot store what was read. Compressed pixel data is not inspected.
 """
 
-from __future__ import annotations
-
 import io
 import re
 import struct

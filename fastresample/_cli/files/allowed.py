@@ -1,7 +1,5 @@
 """The allow-lists of ``--metadata safe``: credits, captions, dates, exposure, colour and calibration."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Reads and writes Netpbm, SGI, BMP, TGA and the other simple formats."""
 
-from __future__ import annotations
-
 import re
 import struct
 from typing import Any

@@ -1,7 +1,5 @@
 """Converts a frame's colour space when the target format cannot describe it in the source's way."""
 
-from __future__ import annotations
-
 import struct
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Reads and writes the tag directories of EXIF blocks and TIFF files. Each tag keeps its type and exact bytes."""
 
-from __future__ import annotations
-
 import io
 import math
 import struct

@@ -1,7 +1,5 @@
 """Changes frames into what a format can hold, with a note for each thing that is lost."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

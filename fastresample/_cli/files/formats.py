@@ -1,7 +1,5 @@
 """Lists what each format can hold."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from PIL import Image

@@ -3,8 +3,6 @@
 Pillow reads 8-bit AVIF. imagecodecs reads deeper AVIF, and writes every depth.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import struct

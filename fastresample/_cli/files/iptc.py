@@ -1,7 +1,5 @@
 """Reads and writes IPTC records, and the Photoshop resources that carry them."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Container, Iterator
 

@@ -1,7 +1,5 @@
 """Reads and writes JPEG 2000, as a JP2 file or a raw codestream. Writing is lossless."""
 
-from __future__ import annotations
-
 import math
 import struct
 from dataclasses import replace

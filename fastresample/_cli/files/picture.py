@@ -1,7 +1,5 @@
 """Defines a file's frames and metadata, independently of its format."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Converts between frames and Pillow images."""
 
-from __future__ import annotations
-
 import io
 from dataclasses import replace
 from typing import IO, Any

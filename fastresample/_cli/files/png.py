@@ -1,7 +1,5 @@
 """Reads and writes PNG and APNG."""
 
-from __future__ import annotations
-
 import io
 import struct
 import zlib

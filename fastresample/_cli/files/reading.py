@@ -1,7 +1,5 @@
 """Reads a file with the codec that suits it."""
 
-from __future__ import annotations
-
 import logging
 import warnings
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Encodes a picture, keeping all that the format can hold."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A dask array's result is lazy: `tiles` divides the work, and `graph` makes tasks of it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import dask

@@ -1,7 +1,5 @@
 """A layer of dask's graph, whose tasks are made only once something asks for them."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Collection, Iterator
 from typing import Any

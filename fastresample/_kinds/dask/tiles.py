@@ -5,8 +5,6 @@ shrinking, `cut` already finishes the tiles of the block that need no other chun
 it is read, and only its halo waits for the neighbours.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from bisect import bisect_left, bisect_right

@@ -4,8 +4,6 @@ Dynamo traces `apply`, and `in_graph` tells it to put the rest of the call into 
 Dynamo, which takes seconds, so it is imported only while Dynamo is running.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

@@ -1,7 +1,5 @@
 """The handler for xarray's `DataArray`: it resolves dimension names, and updates coordinates and attributes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, cast

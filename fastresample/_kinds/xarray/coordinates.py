@@ -1,7 +1,5 @@
 """Moves one of xarray's coordinates to the centres of a result's samples."""
 
-from __future__ import annotations
-
 import datetime
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Updates the georeferencing attributes that GDAL and rioxarray read."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Checks the options of `resize` that most calls leave out."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from typing import Any

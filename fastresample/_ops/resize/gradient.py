@@ -1,7 +1,5 @@
 """The derivative of a resize, which is linear: the same tables, or those tables transposed."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The options of `resize`."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from ..._core.operation import public_operation

@@ -1,7 +1,5 @@
 """Matrices, as plain lists since a call has a new one each time, and the part of the source that a map reaches."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import operator

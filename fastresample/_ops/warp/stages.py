@@ -1,7 +1,5 @@
 """The resizes that come before a warp: against aliasing, and from samples to a spline's coefficients."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ Each decoder takes Pillow's unloaded image and the file's bytes. It returns None
 imagecodecs and pillow-heif are imported only when a file needs them, since that takes longer than resizing a photo.
 """
 
-from __future__ import annotations
-
 import io
 import re
 import struct

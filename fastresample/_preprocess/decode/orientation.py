@@ -1,7 +1,5 @@
 """Reads and applies EXIF's eight orientations."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any
 from xml.etree import ElementTree

@@ -1,7 +1,5 @@
 """Holds a file's samples as they are stored, and converts them to 8-bit pixels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Self
 

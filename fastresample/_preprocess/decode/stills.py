@@ -1,7 +1,5 @@
 """Decodes the first frame of a file, as 8-bit pixels or as the stored samples."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import os

@@ -1,7 +1,5 @@
 """Finds the recipe in a Hugging Face model's files, as `AutoProcessor` does, or in timm's ``config.json``."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """Builds a model's inputs: the pixels as a batch, tiles or patches, and the arrays that describe them."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Translates a processor's settings into a `Preprocessor`'s keywords."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

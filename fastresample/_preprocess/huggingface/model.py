@@ -1,7 +1,5 @@
 """Describes what a model's own processor does beyond a `Preprocessor`'s keywords."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """An image that is stored as a sequence of square patches."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The transformers image processors that can be reproduced, each as a row of data over shared rules."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..recipe import CLIP, HALVES, IMAGENET

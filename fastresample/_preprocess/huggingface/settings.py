@@ -1,7 +1,5 @@
 """Checks the values in a config, and converts them to one canonical form."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import re

@@ -1,7 +1,5 @@
 """The classes that `AutoProcessor` puts around an image processor, where they replace some of its settings."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

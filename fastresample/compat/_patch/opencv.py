@@ -1,7 +1,5 @@
 """Patches `cv2.resize`, and the warps that OpenCV computes precisely."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial

@@ -1,7 +1,5 @@
 """Patches Pillow's `Image.resize`, and so `thumbnail`, `ImageOps` and whatever else calls it."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext

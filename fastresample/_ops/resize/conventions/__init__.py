@@ -1,7 +1,5 @@
 """A module for each library. A convention only builds a plan, and never touches a pixel."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..request import Convention

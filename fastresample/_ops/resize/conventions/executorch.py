@@ -1,7 +1,5 @@
 """ExecuTorch's portable `upsample_bilinear2d`: float32 weights for every type, and integers truncated."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...._core.dtypes import FLOATS

@@ -1,7 +1,5 @@
 """ONNX's Resize operator, opset 19, with the coordinates of its reference implementation."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple

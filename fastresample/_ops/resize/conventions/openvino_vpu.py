@@ -1,7 +1,5 @@
 """OpenVINO's nearest kernel for its VPU: one factor, and a formula each for rows and columns."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ....plan import Plan

@@ -1,7 +1,5 @@
 """What our convention does to rows before and after the passes: alpha, linear light and no-data."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 
