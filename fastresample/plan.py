@@ -270,7 +270,7 @@ class Warp:
     fill
         A native item of the source's type for each channel.
     beyond
-        What happens to a position that is over 1e-9 past the outer samples. ``"fill"`` gives it the fill, and
+        With ``"fill"``, a position that is more than 1e-9 past the outer samples gets the fill.
         ``"wrap"`` moves it by multiples of ``n - 1``.
     rounding
         ``"even"`` or ``"away"``, as for `Resample`. Integers saturate.

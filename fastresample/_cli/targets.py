@@ -1,7 +1,5 @@
 """Pairs each input file with the file to write."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Writes a file atomically: a reader, even after a crash, finds either the old file or the whole new one."""
 
-from __future__ import annotations
-
 import os
 import secrets
 import stat

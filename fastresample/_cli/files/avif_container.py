@@ -1,7 +1,5 @@
 """Parses AVIF's boxes, and adds metadata and timing to libavif's output, since imagecodecs takes neither."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterator

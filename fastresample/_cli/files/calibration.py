@@ -1,7 +1,5 @@
 """Updates georeferencing (GeoTIFF, GML) and microscopes' pixel sizes (OME, ImageJ) to match a resize."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Reads and writes GIF, whose frames have palettes and one transparent index."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterator

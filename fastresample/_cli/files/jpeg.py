@@ -1,7 +1,5 @@
 """Reads and writes JPEG, and MPO, which is several JPEGs in one file."""
 
-from __future__ import annotations
-
 import re
 import struct
 from typing import Any

@@ -1,7 +1,5 @@
 """Decides which metadata a result gets: what the user wants, what is still true, and what the format holds."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Reads and writes TIFF pages of any dtype and any number of bands."""
 
-from __future__ import annotations
-
 import io
 import math
 import struct

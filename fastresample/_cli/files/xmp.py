@@ -1,7 +1,5 @@
 """Reads and edits the properties of an XMP packet, or of other XML, by their names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 from xml.dom import minidom

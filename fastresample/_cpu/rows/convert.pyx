@@ -20,14 +20,7 @@ ctypedef fused integer:
     int64_t
 
 ctypedef fused number:
-    uint8_t
-    int8_t
-    uint16_t
-    int16_t
-    uint32_t
-    int32_t
-    uint64_t
-    int64_t
+    integer
     float
     double
 

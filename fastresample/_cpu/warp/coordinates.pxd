@@ -23,10 +23,6 @@ cdef enum:
 cdef enum Filter:
     B_SPLINE, CUBIC, LANCZOS
 
-cdef enum Beyond:
-    # What becomes of a position past the outer samples, before the border is asked.
-    KEPT, FILLED, WRAPPED
-
 
 cdef struct Line:
     # One warped axis. The border lies around the `n` samples from position `low` on. An index counts from there.
@@ -52,7 +48,7 @@ cdef struct Sampling:
     int rank, taps
     Filter filter
     double sharpness
-    Beyond beyond
+    bint fills_beyond
     # Whether the last axis's weights are rounded to WEIGHT_STEPS.
     bint rounds_weights
     Line[MAX_RANK] lines
@@ -86,7 +82,7 @@ cdef inline bint steps_along(
 ) noexcept nogil:
     """For an affine map, unless the piece goes very far, or where it needs more than the border."""
     cdef double first = start - line.low, last = first + step * (PIECE - 1)
-    cdef double least = -4e8 if params.beyond == KEPT else 0, most = 4e8 if params.beyond == KEPT else line.n - 1
+    cdef double least = 0 if params.fills_beyond else -4e8, most = line.n - 1 if params.fills_beyond else 4e8
     if not (least <= first <= most and least <= last <= most):
         return False
     cdef int32_t carry, whole = <int32_t>floor(first + 0.5 * (params.taps & 1))
@@ -165,7 +161,7 @@ cdef inline bint settle_inside(
 ) noexcept nogil:
     """Does in one pass what `settle` and `fold` would, if every position is inside or is given the constant border."""
     cdef double p, kept, whole, low = line.low, half = 0.5 * (params.taps & 1)
-    cdef bint may_leave = line.border == CONSTANT and params.beyond == KEPT
+    cdef bint may_leave = line.border == CONSTANT and not params.fills_beyond
     cdef double least = -params.taps - 1 if may_leave else 0
     cdef double most = line.n + params.taps + 1 if may_leave else max(line.n - 2, 0)
     cdef int64_t strays = 0
@@ -193,11 +189,8 @@ cdef inline void settle(
         p = positions[x] - low
         p = min(max(p, -most), most) if keeps_huge & (p == p) else p
         positions[x] = p if fabs(p) <= most else NAN
-    for x in range(n if params.beyond == FILLED else 0):
+    for x in range(n if params.fills_beyond else 0):
         positions[x] = positions[x] if (positions[x] >= -slack) & (positions[x] <= length - 1 + slack) else NAN
-    for x in range(n if params.beyond == WRAPPED else 0):
-        p, period = positions[x], max(length - 1, 1.0)
-        positions[x] = p - floor(p / period) * period if (p < 0) | (p > length - 1) else p
     for x in range(n if is_nearest else 0):
         positions[x] = floor(positions[x] + half)
     if SYMMETRIC <= line.border <= WRAP:

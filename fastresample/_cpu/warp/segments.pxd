@@ -12,7 +12,7 @@ from ..simd.simd cimport (
     v_splat, v_store, v_subtract, v_where_greater, v_xor, v_zero, vec,
 )
 from .border cimport Items, Queue
-from .coordinates cimport KEPT, MAX_RANK, MAX_TAPS, NOWHERE, PIECE, PITCH, Line, Map, Sampling, start_of
+from .coordinates cimport MAX_RANK, MAX_TAPS, NOWHERE, PIECE, PITCH, Line, Map, Sampling, start_of
 from .interior cimport GROUP, Form, Loop, Runs, Shuffles
 
 cdef enum Found:
@@ -90,7 +90,7 @@ cdef inline Clearance clearance_of(Setup *setup, const Map *map, Py_ssize_t n) n
         corner, back, on = line.first_held + (taps - 1) // 2, min(step * n, 0.0), max(step * n, 0.0)
         clear.least[k], clear.most[k] = corner + 1 - back, min(corner + line.held - taps - 1, 3e8) - on
         # `locate` decides by the whole piece.
-        if setup.params.beyond != KEPT:
+        if setup.params.fills_beyond:
             clear.least[k] = max(clear.least[k], 1 - step * PIECE)
             clear.most[k] = min(clear.most[k], line.n - 2 - step * PIECE)
         clear.last_anchor -= <Py_ssize_t>(on + 3 if line.source_stride > 0 else back - 2) * line.source_stride

@@ -13,7 +13,7 @@ from ..rows.convert cimport AWAY, TO_EVEN, Rounding, dtype_named, widen
 from ..rows.copy cimport Copier, Strides, is_dense, plain_copier
 from ..simd.simd cimport PADDING
 from .border cimport Items
-from .coordinates cimport PIECE, Beyond, Filter, Line, Map, Sampling
+from .coordinates cimport PIECE, Filter, Line, Map, Sampling
 from .interior cimport BLOCK, BYTE_PIXELS, FLOAT_PIXELS, GROUP, Loop, can_sum_pairs, write_shuffles
 from .segments cimport Outer, Segment, Setup
 from .tiles cimport TILE_ROWS, run_tiles
@@ -44,7 +44,7 @@ cdef class Warping(Job):
         cdef Py_ssize_t k, axis, outputs = cnp.PyArray_SIZE(target)
         params.rank, params.taps, params.sharpness = len(plan.axes), plan.taps, plan.sharpness
         params.filter = <Filter><int>("b-spline", "cubic", "lanczos").index(plan.filter)
-        params.beyond = <Beyond><int>(None, "fill", "wrap").index(plan.beyond)
+        params.fills_beyond = plan.beyond == "fill"
         for k, line in enumerate(plan.axes):
             axis = line.axis
             params.lines[k] = Line(

@@ -1,7 +1,5 @@
 """Decodes TIFF pages of any dtype and any number of bands."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace

@@ -124,7 +124,6 @@ struct FilterView {
 constexpr int MOST_WARPED = 6;
 enum Border { EDGE, SYMMETRIC, REFLECT, WRAP, CONSTANT };
 enum WarpFilter { B_SPLINE, CUBIC, LANCZOS };
-enum Beyond { KEPT, FILLED, WRAPPED };
 
 // As fastresample.plan.WarpedAxis.
 struct WarpedAxis {

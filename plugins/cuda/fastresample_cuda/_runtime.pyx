@@ -157,7 +157,7 @@ cdef class Job:
         cdef Warping *own = &self.plan.warping
         self.plan.kind, self.plan.fill = WARPING, memoryview(plan.fill).cast("b")
         own.rank, own.taps, own.filter, own.sharpness = len(plan.axes), plan.taps, FILTERS[plan.filter], plan.sharpness
-        own.beyond, own.has_horizon = (None, "fill", "wrap").index(plan.beyond), plan.has_horizon
+        own.beyond, own.has_horizon = plan.beyond == "fill", plan.has_horizon
         own.position_size, own.copies = {"float32": 4, "float64": 8}.get(plan.map, 0), plan.working is None
         own.channel_axis = -1 if plan.channel_axis is None else plan.channel_axis
         own.rounding = ROUNDINGS[plan.rounding]

@@ -45,10 +45,7 @@ INLINE bool settle(const Warping& warp, const WarpedAxis& axis, double position,
     const double last = double(axis.n - 1), reach = warp.taps + 1, slack = 1e-9;
     position -= double(axis.low);
     if (position != position || (axis.border != EDGE && fabs(position) > 0x1p39)) return false;
-    if (warp.beyond == FILLED && (position < -slack || position > last + slack)) return false;
-    if (warp.beyond == WRAPPED && (position < 0 || position > last)) {
-        position -= floor(position / max(last, 1.0)) * max(last, 1.0);
-    }
+    if (warp.beyond && (position < -slack || position > last + slack)) return false;
     if (warp.taps == 1) position = floor(position + 0.5);
     if (axis.border == EDGE || axis.border == CONSTANT) position = fmin(fmax(position, -reach), last + reach);
     else position -= floor(position / double(period_of(axis))) * double(period_of(axis));
