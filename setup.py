@@ -20,6 +20,8 @@ SIMD = PACKAGE / "_cpu" / "simd"
 PER_VARIANT = ("conv", "jobs", "labels", "rows", "warp")
 WITH_OPENMP = ("features", "job")
 WITH_LOOPS = ("cache", "validate")
+# These only set kernels up, apart from the shuffles of "nearest", which measured a tenth slower with -O3.
+WITHOUT_LOOPS = ("batch_transposed", "horizontal", "nearest", "registry", "vertical", "warping")
 
 VARIANTS = runpy.run_path(str(PACKAGE / "_cpu" / "variants" / "__init__.py"))["VARIANTS"]
 # The ends of platforms' names, and what each means.
@@ -54,7 +56,8 @@ def extension(source: Path) -> Extension:
     macros: list[tuple[str, str | None]] = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
     # The others mostly call Python's API, so more optimising would only take longer to build.
     has_loops = source.parent.name in (*PER_VARIANT, "_tables")
-    flags = [*FLAGS, *["-O1"] * (not has_loops and source.stem not in WITH_LOOPS)]
+    is_optimised = source.stem in WITH_LOOPS or (has_loops and source.stem not in WITHOUT_LOOPS)
+    flags = [*FLAGS, *["-O1"] * (not is_optimised)]
     if has_loops:
         # Kernels are specialised by constant arguments, which only works if they are inlined.
         macros += [("CYTHON_INLINE", "inline __attribute__((always_inline))")]

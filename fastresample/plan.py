@@ -271,7 +271,6 @@ class Warp:
         A native item of the source's type for each channel.
     beyond
         With ``"fill"``, a position that is more than 1e-9 past the outer samples gets the fill.
-        ``"wrap"`` moves it by multiples of ``n - 1``.
     rounding
         ``"even"`` or ``"away"``, as for `Resample`. Integers saturate.
     """

@@ -88,6 +88,7 @@ def resize(
     >>> fr.resize(np.array([0, 1000], np.uint16), 4).tolist()
     [0, 250, 750, 1000]
     """
-    options = Resize(size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light,
-                     nodata, dtype, border, fill, min_valid)  # fmt: skip
-    return apply(options, x, (), out, threads, backend)
+    fields = (size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata,
+              dtype, border, fill, min_valid, None)  # fmt: skip
+    # The named tuple's own constructor is written in Python, and would add a tenth to a tiny call.
+    return apply(tuple.__new__(Resize, fields), x, (), out, threads, backend)
