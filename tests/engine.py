@@ -9,6 +9,7 @@ from samples import assert_same_bytes, one_nan, relaid
 import fastresample as fr
 from fastresample import _cpu
 from fastresample._arrays import wrap
+from fastresample._core.frozen import frozen
 from fastresample._ops.resize.options import Resize
 from fastresample._run import cache
 
@@ -67,4 +68,4 @@ def _largest_finite(x):
 
 
 def _working_type(x, options):
-    return getattr(Resize(**options).resolve(wrap(x).describe()).plan()[1], "working", None)
+    return getattr(frozen(Resize(**options)).resolve(wrap(x).describe()).plan()[1], "working", None)

@@ -30,12 +30,15 @@ cdef int vector_bytes
 def use_jobs(package):
     """Takes the classes of later jobs from `package`, which is one instruction set's variant."""
     global Argmax, Fir2D, Nearest, Separable, BatchTransposed, Mode, Warping, shortcuts, vector_bytes
-    names = "argmax", "batch_transposed", "bilinear_nhwc", "box2x2", "fir", "mode", "nearest", "separable", "warping"
-    modules = [import_module(f"{package}.{name}") for name in names]
-    argmax, batch, bilinear, box2x2, fir, mode, nearest, separable, warping = modules
-    Argmax, Fir2D, Nearest, Separable = argmax.Argmax, fir.Fir2D, nearest.Nearest, separable.Separable
-    Mode, Warping, BatchTransposed, vector_bytes = mode.Mode, warping.Warping, batch.BatchTransposed, batch.LANES
-    shortcuts = [(box2x2.supports, box2x2.Box2x2), (bilinear.supports, bilinear.BilinearNHWC)]
+
+    def load(name):
+        return import_module(f"{package}.{name}")
+
+    Argmax, Fir2D, Nearest, Mode = load("argmax").Argmax, load("fir").Fir2D, load("nearest").Nearest, load("mode").Mode
+    Separable, Warping = load("separable").Separable, load("warping").Warping
+    BatchTransposed, vector_bytes = load("batch_transposed").BatchTransposed, load("batch_transposed").LANES
+    fused = {"box2x2": "Box2x2", "bilinear_nhwc": "BilinearNHWC", "bilinear_uint16": "BilinearUint16"}
+    shortcuts = [(load(module).supports, getattr(load(module), name)) for module, name in fused.items()]
 
 
 def prepare(plan, cnp.ndarray source not None, cnp.ndarray target not None):

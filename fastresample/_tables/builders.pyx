@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
-from libc.math cimport ceil, exp, fabs, floor, trunc
+from libc.math cimport ceil, exp, fabs, floor, rint, trunc
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memset
 
@@ -13,6 +13,10 @@ from .table cimport Table, new_table
 from .wide cimport wide_void
 
 cnp.import_array()
+
+cdef enum:
+    # A longer ramp is rounded in parts, since the error of its slope adds up along it.
+    MAX_RAMP = 16
 
 
 cdef inline double snap(double x, double noise) noexcept nogil:
@@ -67,6 +71,28 @@ cdef wide_void place_filter(
             noise = 4 * DBL_EPSILON * (max(fabs(centre), -first_centre) + reach)
             distance = snap((<double>first[i] + k + 0.5 - centre) * narrowing, noise * narrowing)
             row[i] = distance if k < count[i] else <double>filters.OUTSIDE
+
+
+cpdef Table quantized_ramps(Table table, double first_centre, double step, int bits):
+    """Rounds a triangle filter to integers that lie exactly on a line on each side, as running sums need them to."""
+    cdef Py_ssize_t i, start, stop, peak, count, pitch = table.outputs
+    cdef double centre, one = 1 << bits
+    for i in range(table.outputs):
+        centre, count, stop = first_centre + (table.axis.start + i) * step, table.count[i], 0
+        peak = <Py_ssize_t>floor(snap(centre + 0.5, 4 * DBL_EPSILON * (fabs(centre) + step))) - table.first[i]
+        while stop < count:
+            start, stop = stop, min(stop + MAX_RAMP, peak if stop < peak else count, count)
+            round_ramp(table.weights + start * pitch + i, stop - start, pitch, one)
+    return table
+
+
+cdef inline void round_ramp(double *weights, Py_ssize_t count, Py_ssize_t pitch, double one) noexcept:
+    cdef double first = weights[0] * one, last = weights[(count - 1) * pitch] * one
+    cdef double slope = rint((last - first) / max(count - 1, 1))
+    cdef double weight = rint((first + last - slope * (count - 1)) / 2)
+    cdef Py_ssize_t k
+    for k in range(count):
+        weights[k * pitch], weight = weight, weight + slope
 
 
 cpdef Table overlaps(Axis axis, double origin, double step):

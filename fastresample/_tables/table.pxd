@@ -22,6 +22,7 @@ cdef class Table:
 
     cdef void normalize(self) noexcept
     cpdef Table quantize(self, int bits, str rounding)
+    cpdef Table shorten(self, int bits)
     cpdef Table quantize_to_unit_sum(self, int bits)
     cpdef Table clamp(self, bint folds=*)
     cpdef double largest(self, Py_ssize_t tap=*) noexcept

@@ -46,6 +46,11 @@ cdef class Table:
         round_each(self.weights, self.outputs * self.width, 1 << bits, rounding == "even", 0.5 * (rounding == "away"))
         return self
 
+    cpdef Table shorten(self, int bits):
+        """Rounds each weight to so many significant bits."""
+        split_each(self.weights, self.outputs * self.width, 2.0 ** (53 - bits) + 1)
+        return self
+
     cpdef Table quantize_to_unit_sum(self, int bits):
         """Rounds each output's weights to integers that sum to exactly ``1 << bits``, so a flat image stays flat."""
         cdef Py_ssize_t block, outputs = self.outputs
@@ -155,6 +160,13 @@ cdef wide_void round_each(double *weights, Py_ssize_t length, double one, bint t
     cdef Py_ssize_t i
     for i in range(length):
         weights[i] = rint(weights[i] * one) if to_even else trunc(weights[i] * one + copysign(nudge, weights[i]))
+
+
+cdef wide_void split_each(double *weights, Py_ssize_t length, double factor) noexcept:
+    """Keeps the high part of Veltkamp's splitting."""
+    cdef Py_ssize_t i
+    for i in range(length):
+        weights[i] = weights[i] * factor - (weights[i] * factor - weights[i])
 
 
 cdef wide_void round_to_sum(Table table, Py_ssize_t start, Py_ssize_t lanes, double one, double *real) noexcept:

@@ -196,15 +196,16 @@ def worst_fixed_point_error(shape, size, method, align_corners):
         exact.append(
             np.take_along_axis(np.pad(true, ((0, 0), (0, weights.shape[1]))), first + np.arange(weights.shape[1]), 1)
         )
-        rounded.append(weights / weights[0].sum())
-        unit *= weights[0].sum() / 2**step.product_shift
+        one = 2 ** round(np.log2(weights[0].sum()))
+        rounded.append(weights / one)
+        unit *= one / 2**step.product_shift
         floors = (step.taps.count.max() - 1) / 2 / unit if step.product_shift else 0
         unit /= 2**step.shift
         rounding = rounding * np.abs(rounded[-1]).sum(1) + floors + 0.5 / unit
         rounding = rounding if step is plan.passes[-1] else rounding.max()
     difference = np.einsum("ik,jl->ijkl", *rounded) - np.einsum("ik,jl->ijkl", *exact)
-    # The differences add up to zero, so the worst image is white where they are positive.
-    return (255 * difference.clip(0).sum((2, 3)) + rounding).max()
+    # The worst image is white either where the differences are positive, or where they are negative.
+    return max((255 * (sign * difference).clip(0).sum((2, 3)) + rounding).max() for sign in (1, -1))
 
 
 @pytest.mark.parametrize(
@@ -216,6 +217,15 @@ def test_no_8_bit_image_can_break_the_first_promise(method, align_corners):
         shape = (40, 40) if size == (21, 21) else tuple(int(m * rng.uniform(0.5, 4.5)) | 1 for m in size)
         if all(n != m for n, m in zip(shape, size, strict=True)):
             assert worst_fixed_point_error(shape, tuple(size), method, align_corners) <= 0.6, (shape, size)
+
+
+@pytest.mark.parametrize("method", ["area", "box", "linear"])
+def test_no_8_bit_image_can_break_it_with_weights_that_are_rounded_for_running_sums(method):
+    rng = np.random.default_rng(0)
+    for _ in range(150 * ROUNDS):
+        size = tuple(rng.integers(3, 9, 2).tolist())
+        shape = tuple(int(m * 2 * 25 ** rng.random()) + 1 for m in size)
+        assert worst_fixed_point_error(shape, size, method, False) <= 0.6, (shape, size)
 
 
 @pytest.mark.parametrize("method", ["area", "box", "linear", "cubic", "lanczos3", "lanczos4"])

@@ -37,6 +37,8 @@ CASES = [
     ("Box2x2", (90, 140), "uint16", (45, 70), {"method": "area", "like": "opencv"}),
     ("BilinearNHWC", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC"}),
     ("BilinearNHWC", (2, 9, 9, 64), "float32", (18, 18), {"axes": "NHWC", "like": "torch"}),
+    ("BilinearUint16", (90, 141, 3), "uint16", (31, 53), {"like": "opencv"}),
+    ("BilinearUint16", (90, 141, 4), "uint16", (31, 53), {"antialias": False}),
     ("BatchTransposed", (256, 3, 3), "float32", (4, 4), {"axes": "CHW"}),
     ("Chain", (6, 7, 8, 9), "float32", (5, 9, 4, 20), {}),
     ("PerPixel", (9, 30, 256), "float32", (5, 13), {"method": "cubic", "axes": "HWC"}),
@@ -45,10 +47,18 @@ CASES = [
     ("FixedRatio", (64, 300), "float32", (128, 600), {}),
     ("Gather", (7000,), "float32", (3001,), {}),
     ("Vertical", (90, 140), "float32", (50, 140), {"method": "cubic"}),
+    ("RunningSums", (400, 300, 3), "uint8", (70, 50), {}),
+    ("RunningSums", (900, 300), "uint8", (31, 300), {"method": "area"}),
+    ("TransposedPairs", (256, 900, 3), "uint8", (48, 110), {"method": "cubic"}),
+    ("OpaqueBlocks", (200, 300, 4), "uint8", (60, 90), {"method": "cubic", "alpha": "straight"}),
+    ("PixelBlocks", (300, 900, 4), "float32", (96, 280), {"method": "lanczos3"}),
     ("Streaming", (2000, 3000), "float32", (20, 3000), {"method": "cubic"}),
 ]
 # The instruction sets that a kernel serves, if it does not serve all.
 SERVED = {"FixedRatio": ("neon", "avx2"), "Gather": ("portable", "neon", "avx2")}
+SERVED |= {"PixelBlocks": ("portable", "neon", "avx2"), "OpaqueBlocks": ("neon", "avx2", "avx512bw", "avx512")}
+# These lose to plain multiplies where the CPU has VNNI, but still run there if forced.
+WITHOUT_VNNI = ("RunningSums",)
 
 
 def pass_kernels():
@@ -63,6 +73,7 @@ def test_every_kernel_has_a_case():
 @pytest.mark.parametrize(("name", "shape", "dtype", "size", "options"), CASES)
 def test_a_kernel_is_chosen_for_its_work(instruction_set, name, shape, dtype, size, options):
     is_served = instruction_set in SERVED.get(name, [instruction_set])
+    is_served &= instruction_set != "avx512" or name not in WITHOUT_VNNI
     assert (name in kernels_of(fr.resize, np.zeros(shape, dtype), size, **options)) == is_served
 
 
@@ -72,13 +83,56 @@ def test_a_forced_kernel_follows_the_plan_on_whatever_it_supports(name, seed):
     rng = np.random.default_rng([seed, *name.encode()])
     shape, dtype, size, options = next(case[1:] for case in CASES if case[0] == name)
     with inspection.kernels(force=name) as names:
+        fr.resize(np.zeros(shape, dtype), size, **options)
         check_resize(rng, noise(rng, shape, dtype), {"size": size} | options)
         for _ in range(15):
             check_resize(rng, *random_like_call(rng))
             for dtype in ("uint8", "float32", str(rng.choice(["uint16", "float16", "float64"]))):
                 x, options = random_image(rng, dtype, 600)
                 check_resize(rng, x, options | {"method": str(rng.choice(METHODS[2:]))})
-    assert (name in names) == bool({*SERVED.get(name, ["portable"])} & {*_cpu.instruction_sets()})
+    assert (name in names) == bool({*SERVED.get(name, _cpu.instruction_sets())} & {*_cpu.instruction_sets()})
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("name", ["RunningSums", "TransposedPairs"])
+def test_8_bit_shrinks_follow_the_plan_at_any_ratio_and_channel_count(name, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(120):
+        channels = int(rng.choice([1, 2, 3, 3, 4, 5, 8, 15]))
+        size = int(rng.integers(2, 20)), int(rng.integers(4, 150)) // channels + 8
+        shape = [int(m * 2.1 * 20 ** rng.random() ** 2) + 1 for m in size]
+        x = rng.choice(np.uint8([0, 1, 128, 254, 255, 255, 255]), (*shape, channels))
+        options = {"size": size, "axes": (0, 1), "method": str(rng.choice(["linear", "linear", "area", "box"]))}
+        options |= [{}, {}, {"border": "reflect"}, {"window": np.s_[1:, 2:-1]}][rng.integers(4)]
+        options["size"] = (size[0], shape[1]) if name == "RunningSums" and rng.random() < 0.2 else size
+        with inspection.kernels(force=name):
+            check_resize(rng, x, options)
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_opaque_and_clear_blocks_follow_the_plan(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(25):
+        shape = int(rng.integers(20, 150)), int(rng.integers(40, 200))
+        x = noise(rng, (*shape, 4), "uint8")
+        levels = rng.choice([0, 255, 255, -1], (shape[0] // 40 + 1, shape[1] // 40 + 1))
+        blocks = levels.repeat(40, 0).repeat(40, 1)[: shape[0], : shape[1]]
+        x[..., 3] = np.where((blocks < 0) | (rng.random(shape) < 3e-4), x[..., 3], blocks)
+        size = [int(n / rng.uniform(1.5, 7)) for n in shape]
+        with inspection.kernels(force="OpaqueBlocks"):
+            check_resize(rng, x, {"size": size, "method": str(rng.choice(METHODS[2:])), "alpha": "straight"})
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize(("name", "dtype"), [("BilinearUint16", "uint16"), ("PixelBlocks", "float32")])
+def test_colour_pixels_follow_the_plan_up_to_the_end_of_a_row(name, dtype, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(60):
+        x = noise(rng, (*rng.integers(1, 60, 2), rng.integers(3, 5)), dtype)
+        options = {"size": [int(n / rng.uniform(0.7, 4)) + 1 for n in x.shape[:2]], "axes": "HWC"}
+        options |= [{"antialias": False}, {"like": "opencv"}, {"method": "cubic"}][rng.integers(3)]
+        with inspection.kernels(force=name):
+            check_resize(rng, x, options)
 
 
 def test_forcing_replaces_the_cheapest_kernel():

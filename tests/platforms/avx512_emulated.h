@@ -25,5 +25,5 @@
 #ifdef WITH_VBMI
 #define __AVX512VBMI__ 1
 #endif
-#define add_in_place v_add
+#define v_accumulate v_add
 #endif

@@ -1,4 +1,4 @@
-from ..simd.simd cimport BYTES, REGISTERS, UNROLLS
+from ..simd.simd cimport BYTES, REGISTERS, UNROLLS, v_byte_of_lanes, v_to_floats, vec
 from .arithmetic cimport (
     F32, F64, FUSED, PAIRS, PLAIN, TRUNCATED, U8, Arithmetic, DType, Product, is_split, lane_size, size_of,
 )
@@ -56,6 +56,13 @@ cdef struct PackedWeights:
     # If set, this is a row of partial sums, in whole chunks. An entry may resume from it, and may leave its sums in it.
     char *unfinished
     bint resumes, finishes
+    # All entries' weights lie in so many bytes, from the first entry's on.
+    Py_ssize_t weight_bytes
+
+
+cdef inline vec channel_of(vec pixels, int channel) noexcept nogil:
+    """Converts one channel of uint8 RGBA pixels to float32."""
+    return v_to_floats(v_byte_of_lanes(pixels, channel))
 
 
 cdef inline DType item_type(int stored) noexcept nogil:

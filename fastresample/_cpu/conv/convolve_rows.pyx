@@ -4,15 +4,14 @@ This is the vertical pass. It is also the horizontal pass where a "row" is one p
 of a transposed strip; and the 2-D filter, where each tap is a shifted row.
 """
 
-from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from ..._core.integers cimport round_up
 from ..job cimport CACHE_LINE
 from ..simd.simd cimport (
-    FLOATS, WINDOW, opaque, prefetch_l1, unlikely, v_add, v_dot_bytes, v_float_add, v_float_multiply, v_in_order,
-    v_load, v_pack, v_shuffle, v_splat, v_store, v_store_first_half, v_to_doubles, v_to_floats, v_where_equal,
-    v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
+    FLOATS, HAS_WIDENING, opaque, prefetch_l1, unlikely, v_add, v_dot_bytes, v_dot_rows, v_dot_rows_by_bytes,
+    v_float_add, v_float_multiply, v_in_order, v_load, v_pack, v_splat, v_store, v_store_first_half, v_to_doubles,
+    v_where_equal, v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport (
     BF16, BYTE_PAIRS, F16, I16, I32, SPLIT_PAIRS, U16, WRAPPING, first_sum, is_float, load_floats, multiply_add,
@@ -20,12 +19,6 @@ from .arithmetic cimport (
 )
 from .prefetch cimport prefetch, prefetch_lines
 from .transpose cimport interleave, zip_four_by_blocks
-from .windows cimport NOTHING
-
-# For each channel of uint8 RGBA pixels, the pshufb index that widens it to int32.
-cdef uint8_t[4][BYTES] CHANNEL_OF_RGBA = [
-    [NOTHING if byte % 4 else byte % WINDOW + channel for byte in range(BYTES)] for channel in range(4)
-]
 
 
 cdef inline DType sum_type(int source) noexcept nogil:
@@ -56,7 +49,7 @@ cdef inline void load_step(
         # One vector per channel takes half of the operations that interleaved pixels would.
         a = v_load(row)
         for k in range(4):
-            samples[k] = v_to_floats(v_shuffle(a, v_load(CHANNEL_OF_RGBA[k])))
+            samples[k] = channel_of(a, k)
         for k in range(3):
             samples[k] = v_float_multiply(samples[k], samples[3], 4)
     elif source > F64:
@@ -82,13 +75,39 @@ cdef inline void load_step(
 
 cdef inline bint prefetches_along(int source, Product product) noexcept nogil:
     """Whether the rows are a caller's, and the arithmetic is slow enough to prefetch each row's next lines."""
-    return (source == U8 and product == PAIRS) or (is_float(product) and item_size(source) < sum_size(source))
+    if is_float(product):
+        return item_size(source) < sum_size(source)
+    # With NEON's narrow vectors, that would be four prefetches for each line.
+    return source == U8 and product == PAIRS and BYTES > 16
 
 
 cdef struct Cursor:
     const Py_ssize_t *offsets
     const char *weights
     float missing
+
+
+cdef inline void add_widening(
+    vec *sums, const char *base, const Cursor *at, int source, Product product, int vectors, int outputs
+) noexcept nogil:
+    """Adds a pair of rows as NEON does best: they are not interleaved, and one load holds every output's weights."""
+    cdef vec[2][2] rows
+    cdef vec weights = v_load(at.weights)
+    cdef vec *total
+    cdef int k, part
+    for k in range(2):
+        rows[k][0] = v_load(base + at.offsets[k])
+        if source == U8:
+            rows[k][0], rows[k][1] = v_zip_low(rows[k][0], v_zero(), 1), v_zip_high(rows[k][0], v_zero(), 1)
+        elif vectors > 2:
+            rows[k][1] = v_load(base + at.offsets[k] + BYTES)
+    for part in range(outputs * sums_per_output(product)):
+        for k in range(vectors):
+            total = sums + 4 * part + k
+            if product != BYTE_PAIRS or part % 2 == 0:
+                total[0] = v_dot_rows(total[0], rows[0][k // 2], rows[1][k // 2], k % 2, weights, part)
+            elif k < 2:
+                total[0] = v_dot_rows_by_bytes(total[0], rows[0][k], rows[1][k], weights, part)
 
 
 cdef inline void add_step(
@@ -98,8 +117,12 @@ cdef inline void add_step(
     cdef vec[6] samples
     cdef vec weights
     cdef int k, part
-    load_step(samples, base, at.offsets, at.missing, source, product, vectors)
-    for part in range(outputs * sums_per_output(product)):
+    cdef bint widens = HAS_WIDENING and taps_per_step(product) == 2
+    if widens:
+        add_widening(sums, base, at, source, product, vectors, outputs)
+    else:
+        load_step(samples, base, at.offsets, at.missing, source, product, vectors)
+    for part in range(0 if widens else outputs * sums_per_output(product)):
         weights = v_splat(at.weights + part * sum_size(source), sum_size(source))
         for k in range(vectors):
             if product != BYTE_PAIRS or part % 2 == 0:
@@ -239,7 +262,7 @@ cdef inline void convolve_entry(
 ) noexcept nogil:
     cdef Py_ssize_t chunk = chunk_length(source, product, vectors), x = 0, last = max(call.length - chunk, 0)
     cdef Py_ssize_t[8] offsets
-    cdef double[4] weights
+    cdef double[5] weights
     cdef Entry local
     # A load across two cache lines takes twice as long, so a long row steps back once to avoid them.
     cdef Py_ssize_t skew = <size_t>(call.base + entry.offsets[0]) % BYTES // item_size(source)

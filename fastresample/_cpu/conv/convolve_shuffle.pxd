@@ -17,7 +17,7 @@ cdef struct PackedShuffles:
     # For each step, this holds a vector of indices and a vector of weights, or two of weights if they are split.
     const char *steps
     int steps_per_load, permute_width
-    bint loads_once
+    bint loads_once, enlarges
 
 
 cdef inline int step_size(Product product) noexcept nogil:

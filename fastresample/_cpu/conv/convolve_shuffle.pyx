@@ -6,6 +6,7 @@ more of those.
 
 from libc.stdint cimport int16_t
 
+from ..job cimport CACHE_LINE
 from ..simd.simd cimport (
     UNROLLS, opaque, prefetch_l2, v_dot_pairs, v_float_add, v_float_multiply, v_in_order, v_load, v_pack, v_splat,
     v_store, v_store_first_half, v_to_floats, v_zero, v_zip_blocks_high, v_zip_blocks_low, vec,
@@ -89,18 +90,24 @@ cdef inline void convolve_strip(
     cdef PackedShuffles at = call.packed
     cdef Py_ssize_t x = 0, last = max(at.length - stored_group(source, product), 0)
     cdef Py_ssize_t past_store = call.prefetcher.past_store, past_load = call.prefetcher.past_load
+    # One prefetch for each cache line is enough.
+    cdef Py_ssize_t skips_stores = (CACHE_LINE - BYTES) // lane_size(source) if is_float(product) else 0
+    cdef Py_ssize_t skips_loads = skips_stores if at.enlarges else 0
     cdef int r
     for r in range(SHUFFLED_ROWS):
         rows[r], outs[r] = call.sources[top + r], call.targets[top + r] + at.skipped
     while True:
-        for r in range(SHUFFLED_ROWS):
-            prefetch_l2(rows[r] + at.starts[1] + past_load)
+        if not x & skips_loads:
+            for r in range(SHUFFLED_ROWS):
+                prefetch_l2(rows[r] + at.starts[1] + past_load)
         sum_vector(a, rows, &at, call.params, source, product, width, steps, once)
         if is_float(product) or not once:
             prefetch(call.prefetcher)
         if is_float(product):
+            if past_store and not x & skips_stores:
+                for r in range(SHUFFLED_ROWS):
+                    prefetch_l2(outs[r] + x * lane_size(source) + past_store)
             for r in range(SHUFFLED_ROWS):
-                prefetch_l2(outs[r] + x * lane_size(source) + past_store)
                 v_store(outs[r] + x * lane_size(source), a[r])
         else:
             sum_vector(b, rows, &at, call.params, source, product, width, steps, once)

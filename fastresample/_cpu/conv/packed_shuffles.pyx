@@ -249,7 +249,7 @@ cdef double mean_loads(const ShuffledRow *row, int steps) noexcept:
     cdef int32_t[WINDOWS] starts
     cdef vec[MAX_STEPS_PER_LOAD * 3 + 1] table
     cdef Py_ssize_t length = length_of(row.x) * row.channels
-    cdef PackedShuffles trial = PackedShuffles(length, 0, &starts[0], <char *>table, steps, row.permute_width, False)
+    cdef PackedShuffles trial = PackedShuffles(length, 0, &starts[0], <char *>table, steps, row.permute_width, 0, 0)
     cdef Py_ssize_t vectors = vectors_per_group(row.params.product)
     cdef Py_ssize_t group = stored_group(row.params.source, row.params.product)
     cdef Py_ssize_t groups = divide_up(trial.length, group)
@@ -260,7 +260,7 @@ cdef double mean_loads(const ShuffledRow *row, int steps) noexcept:
 
 cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps, double expected_loads) except *:
     cdef Py_ssize_t length = length_of(row.x) * row.channels
-    cdef PackedShuffles packed = PackedShuffles(length, 0, NULL, NULL, steps, row.permute_width, False)
+    cdef PackedShuffles packed = PackedShuffles(length, 0, NULL, NULL, steps, row.permute_width, False, False)
     cdef int group = stored_group(row.params.source, row.params.product)
     cdef Py_ssize_t used, groups = divide_up(packed.length, group)
     cdef Py_ssize_t vectors = groups * vectors_per_group(row.params.product)
@@ -272,6 +272,6 @@ cdef PackedShuffles pack_shuffles(Job job, const ShuffledRow *row, int steps, do
         packed.steps = <char *>job.allocate((room + 1) * size)
         used = pack_groups(row, Span(0, groups), packed, room)
         if used <= room:
-            packed.loads_once = used == vectors
+            packed.loads_once, packed.enlarges = used == vectors, length_of(row.reads) <= length_of(row.x)
             return packed
         room = used

@@ -1,7 +1,7 @@
 """Packs a tap table for `convolve_rows`."""
 
 from ..._core.integers cimport Span, length_of
-from ..simd.simd cimport REGISTERS
+from ..simd.simd cimport BYTES, REGISTERS
 from .arithmetic cimport (
     BYTE_PAIRS, F32, FUSED, I16, PAIRS, SPLIT_PAIRS, TRUNCATED, U8, DType, Product, lane_size, taps_per_step,
 )
@@ -46,12 +46,12 @@ cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic param
     if params.source == U8 and params.product == SPLIT_PAIRS:
         params.product = BYTE_PAIRS
     shared = outputs_to_share(table, params, shared)
-    cdef PackedWeights packed = PackedWeights(params, NULL, shared, NULL, 0, NULL, False, True)
+    cdef PackedWeights packed = PackedWeights(params, NULL, shared, NULL, 0, NULL, False, True, 0)
     choose_loop(&packed, params.source, 0)
     # Pairing may add two zero weights to an output, and a tap is written before it is known to be needed.
     cdef Py_ssize_t room = table.taps + 2 * table.outputs + 4 * MAX_OUTPUTS
     cdef Py_ssize_t weight_bytes = room * weight_size(params.source, params.product) // taps_per_step(params.product)
-    cdef Packer packer = Packer(table, params, places, NULL, <char *>job.allocate(weight_bytes))
+    cdef Packer packer = Packer(table, params, places, NULL, <char *>job.allocate(weight_bytes + BYTES))
     packer.offsets = <Py_ssize_t *>job.allocate(room * sizeof(Py_ssize_t)) + 1
     (packer.offsets - 1)[0] = 0
     packed.entries = <Entry *>job.allocate(table.outputs * sizeof(Entry))
@@ -67,7 +67,7 @@ cdef PackedWeights pack_weights(Job job, const TapTable *table, Arithmetic param
         pack_entries(&packer, packed, F32, FUSED)
     else:
         pack_entries(&packer, packed, params.source, FUSED)
-    packer.offsets[0] = 0
+    packer.offsets[0], packed.weight_bytes = 0, packer.weights - packed.entries.weights
     return packed
 
 
@@ -94,7 +94,7 @@ cdef inline void pack_entries(Packer *packer, PackedWeights packed, DType source
         if outputs == 1:
             pack_lone(&at, i, packed.entries + i, source, product, table.max_used)
         i += outputs
-    packer.offsets = at.offsets
+    packer.offsets, packer.weights = at.offsets, at.weights
 
 
 cdef inline void put_tap(

@@ -2,15 +2,19 @@
 
 from ..kernel cimport better
 
-from .gather import Gather
-from .per_pixel import PerPixel
-from .streaming import Streaming
-from .shuffle import Shuffle
 from .fixed_ratio import FixedRatio
+from .gather import Gather
+from .opaque_blocks import OpaqueBlocks
+from .per_pixel import PerPixel
+from .pixel_blocks import PixelBlocks
+from .running_sums import RunningSums
+from .shuffle import Shuffle
+from .streaming import Streaming
 from .transposed import Transposed
+from .transposed_pairs import TransposedPairs
 
-HORIZONTAL_KERNELS = PerPixel, Transposed, Gather, FixedRatio, Shuffle
-VERTICAL_KERNELS = Vertical, Streaming
+HORIZONTAL_KERNELS = PerPixel, PixelBlocks, Transposed, TransposedPairs, Gather, FixedRatio, Shuffle
+VERTICAL_KERNELS = Vertical, Streaming, RunningSums, OpaqueBlocks
 
 
 cdef Horizontal best_horizontal(Horizontal best, const HorizontalPass *step, double preparing):

@@ -8,10 +8,11 @@ from ..conv.arithmetic cimport U8, load_floats
 from ..conv.prefetch cimport LEAD_BYTES
 from ..conv.windows cimport NOTHING
 from ..simd.simd cimport (
-    FLOATS, WINDOW, prefetch_l2, v_add, v_and, v_float_divide, v_float_multiply, v_fused, v_high_bytes, v_load,
-    v_multiply_low, v_or, v_shuffle, v_splat, v_store, v_where_greater, v_where_unequal, v_xor, v_zero, v_zip_high, vec,
+    FLOATS, WINDOW, prefetch_l2, v_add, v_and, v_float_divide, v_float_multiply, v_fused, v_high_bytes, v_in_order,
+    v_load, v_multiply_low, v_or, v_pack, v_round, v_shuffle, v_splat, v_store, v_where_greater, v_where_unequal, v_xor,
+    v_zero, v_zip_high, vec,
 )
-from .convert cimport bits_of, float_from_bits, short_integers
+from .convert cimport bits_of, float_from_bits
 
 
 cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *:
@@ -99,7 +100,9 @@ cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const
     cdef vec[4] v
     while True:
         unpremultiply_rgba(v, source + x, min_alpha, ones)
-        v_store(target + x, short_integers(v, 1, False))
+        # The quotients are finite, and far smaller than an int32.
+        v[0], v[1] = v_pack(v_round(v[0]), v_round(v[1]), 4), v_pack(v_round(v[2]), v_round(v[3]), 4)
+        v_store(target + x, v_in_order(v_pack(v_in_order(v[0]), v_in_order(v[1]), 2)))
         if x == last:
             break
         x = min(x + BYTES, last)

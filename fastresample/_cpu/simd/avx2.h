@@ -7,6 +7,7 @@ enum { BYTES = 32, WINDOWS = 2, WINDOW = 16, REGISTERS = 16 };
 #define PS __m256
 #define PD __m256d
 #define SHIFT_WORDS(v, count) _mm256_sra_epi16(v, _mm_cvtsi32_si128(count))
+#define BLEND_WORDS(even, odd) _mm256_blend_epi16(even, odd, 0xAA)
 #include "x86.h"
 
 SIMD vec v_load_blocks(const void *first, const void *last) {
@@ -40,5 +41,6 @@ SIMD vec v_shuffle(vec windows, vec index) { return _mm256_shuffle_epi8(windows,
 SIMD vec v_zip_blocks_low(vec a, vec b) { return _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1); }
 SIMD vec v_zip_blocks_high(vec a, vec b) { return _mm256_permute2x128_si256(a, b, 0x31); }
 SIMD vec v_in_order(vec v) { return _mm256_permute4x64_epi64(v, 0xD8); }
-SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return add_in_place(sums, _mm256_madd_epi16(a, b), 4); }
+SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return v_accumulate(sums, _mm256_madd_epi16(a, b), 4); }
 SIMD int v_any(vec v) { return !_mm256_testz_si256(v, v); }
+SIMD int v_has_all(vec v, vec mask) { return _mm256_testc_si256(v, mask); }

@@ -7,6 +7,7 @@ enum { BYTES = 64, MAX_PERMUTE_WIDTH = 2, REGISTERS = 32 };
 #define PS __m512
 #define PD __m512d
 #define SHIFT_WORDS(v, count) _mm512_srav_epi16(v, _mm512_set1_epi16(count))
+#define BLEND_WORDS(even, odd) _mm512_mask_blend_epi16(0xAAAAAAAA, even, odd)
 #include "x86.h"
 
 SIMD void v_store_first_half(void *p, vec v) { _mm256_storeu_si256((__m256i *)p, _mm512_castsi512_si256(v)); }
@@ -49,7 +50,7 @@ SIMD vec v_load_windows(const char *row, const int32_t *starts) {
     return join(row + starts[0], row + starts[1], row + starts[2], row + starts[3]);
 }
 SIMD vec v_shuffle(vec windows, vec index) { return _mm512_shuffle_epi8(windows, index); }
-SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return add_in_place(sums, _mm512_madd_epi16(a, b), 4); }
+SIMD vec v_dot_pairs(vec sums, vec a, vec b) { return v_accumulate(sums, _mm512_madd_epi16(a, b), 4); }
 #endif
 
 SIMD vec v_load_blocks(const void *first, const void *last) { __builtin_trap(); }
@@ -67,3 +68,4 @@ SIMD vec v_zip_blocks_high(vec a, vec b) {
 }
 SIMD vec v_in_order(vec v) { return _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), v); }
 SIMD int v_any(vec v) { return _mm512_test_epi32_mask(v, v) != 0; }
+SIMD int v_has_all(vec v, vec mask) { return !v_any(~v & mask); }

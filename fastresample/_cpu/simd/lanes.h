@@ -40,6 +40,7 @@ SIMD vec v_shift_left_16(vec v) { return (vec)((u32s)v << 16); }
 SIMD vec v_multiply_low(vec a, vec b, int size) {
     return size == 4 ? (vec)((u32s)a * (u32s)b) : (vec)((u16s)a * (u16s)b);
 }
+SIMD vec v_to_high_bytes(vec v) { return (vec)((u16s)v << 8); }
 SIMD vec v_high_bytes(vec v) { return (vec)((u16s)v >> 8); }
 
 #define FLOATS_BY(op) (size == 4 ? (vec)((f32s)a op (f32s)b) : (vec)((f64s)a op (f64s)b))
@@ -59,4 +60,10 @@ SIMD vec v_to_doubles(vec v, int high) {
 #ifndef __AVX512F__
 enum { MAX_PERMUTE_WIDTH = 0 };
 SIMD vec v_permute(vec low, vec high, vec index, int width) { __builtin_trap(); }
+#endif
+
+#ifndef WITH_WIDENING
+enum { HAS_WIDENING = 0 };
+SIMD vec v_dot_rows(vec sums, vec a, vec b, int high, vec weights, int pair) { __builtin_trap(); }
+SIMD vec v_dot_rows_by_bytes(vec sums, vec a, vec b, vec weights, int pair) { __builtin_trap(); }
 #endif

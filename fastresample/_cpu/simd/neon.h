@@ -2,7 +2,8 @@
 #include <arm_neon.h>
 
 typedef uint8x16_t vec;
-enum { UNROLLS = 1, REGISTERS = 32 };
+enum { UNROLLS = 1, REGISTERS = 32, HAS_WIDENING = 1 };
+#define WITH_WIDENING
 #include "one_block.h"
 
 SIMD vec v_load_float16(const void *p) { float16x4_t h; memcpy(&h, p, 8); return (vec)vcvt_f32_f16(h); }
@@ -28,6 +29,22 @@ SIMD vec v_multiply_high(vec a, vec b) {
 }
 SIMD vec v_dot_pairs(vec sums, vec a, vec b) {
     return v_add(sums, (vec)vpaddq_s32(low_products(a, b), high_products(a, b)), 4);
+}
+/* With intrinsics, GCC copies most sums once in each turn of a loop. Only the lane in use is left after inlining. */
+#define AT_LANE(op, k) case k: __asm__(op ", %2.h[" #k "]" : "+w"(sums) : "w"(v), "x"(weights)); return sums;
+#define BY_LANE(op) switch (lane) { AT_LANE(op, 0) AT_LANE(op, 1) AT_LANE(op, 2) AT_LANE(op, 3) \
+                                    AT_LANE(op, 4) AT_LANE(op, 5) AT_LANE(op, 6) default: AT_LANE(op, 7) }
+SIMD vec add_products(vec sums, vec v, int high, vec weights, int lane) {
+    if (high) BY_LANE("smlal2 %0.4s, %1.8h")
+    BY_LANE("smlal %0.4s, %1.4h")
+}
+SIMD vec add_low_products(vec sums, vec v, vec weights, int lane) { BY_LANE("mla %0.8h, %1.8h") }
+SIMD vec v_dot_rows(vec sums, vec a, vec b, int high, vec weights, int pair) {
+    return add_products(add_products(sums, a, high, weights, 2 * pair), b, high, weights, 2 * pair + 1);
+}
+SIMD vec v_dot_rows_by_bytes(vec sums, vec a, vec b, vec weights, int pair) {
+    weights = (vec)(pair < 2 ? vmovl_s8(vget_low_s8((int8x16_t)weights)) : vmovl_high_s8((int8x16_t)weights));
+    return add_low_products(add_low_products(sums, a, weights, pair % 2 * 4), b, weights, pair % 2 * 4 + 1);
 }
 SIMD vec v_fused(vec sums, vec a, vec b, int size) {
     if (size == 4) return (vec)vfmaq_f32((float32x4_t)sums, (float32x4_t)a, (float32x4_t)b);

@@ -18,14 +18,20 @@ SIMD vec v_deinterleave(vec a, vec b, int odd) {
     return (vec)(u32s){((u32s)a)[odd], ((u32s)a)[odd + 2], ((u32s)b)[odd], ((u32s)b)[odd + 2]};
 }
 SIMD int v_any(vec v) { return (((u64s)v)[0] | ((u64s)v)[1]) != 0; }
+SIMD int v_has_all(vec v, vec mask) { return !v_any(~v & mask); }
 SIMD vec v_min(vec a, vec b) { return b ^ ((a ^ b) & (vec)((i32s)a < (i32s)b)); }
 SIMD vec v_max(vec a, vec b) { return a ^ b ^ v_min(a, b); }
+#define v_accumulate v_add
 #define v_round v_to_integers
 SIMD vec v_in_order(vec v) { return v; }
 SIMD vec v_shift_right(vec v, int count, int size) {
     return size == 4 ? (vec)((i32s)v >> count) : (vec)((i16s)v >> count);
 }
 
+SIMD vec v_byte_of_lanes(vec v, int byte) { return (vec)((u32s)v >> 8 * byte & 0xFF); }
+SIMD vec v_join_words(vec a, vec b, int shift) {
+    return (vec)(((u32s)a >> shift & 0xFFFF) | ((u32s)b << (16 - shift) & 0xFFFF0000));
+}
 SIMD vec v_dot_bytes(vec sums, vec a, vec b) {
     u16s even = (u16s)((i16s)((u16s)b << 8) >> 8), odd = (u16s)((i16s)b >> 8);
     return (vec)((u16s)sums + ((u16s)a & 0xFF) * even + ((u16s)a >> 8) * odd);

@@ -27,6 +27,8 @@ cdef extern from * nogil:
         REGISTERS
         # Whether unrolled copies of a kernel are worth their build time.
         UNROLLS
+        # Whether the CPU has widening multiply-accumulates, and so needs no interleaved rows.
+        HAS_WIDENING
 
     bint unlikely(bint condition)
     # These prefetch a line into the L1 cache, or only as far as the L2.
@@ -77,6 +79,8 @@ cdef extern from * nogil:
     vec v_pack_either(vec a, vec b, int size, bint is_signed)
     # shufps: takes the even or the odd 4-byte lanes, and leaves them in the order that `v_pack` does.
     vec v_deinterleave(vec a, vec b, bint odd)
+    # Shifts the int32 lanes of both right by up to 16, and keeps 16 bits of each: a's in the low half, b's in the high.
+    vec v_join_words(vec a, vec b, int shift)
     # Reorders a result of `v_pack`, so that all of a's lanes come before b's.
     vec v_in_order(vec v)
 
@@ -84,6 +88,8 @@ cdef extern from * nogil:
     vec v_and(vec a, vec b)
     vec v_xor(vec a, vec b)
     vec v_add(vec a, vec b, int size)
+    # Adds like `v_add`, in the register of `sums`, which saves GCC a copy in a loop.
+    vec v_accumulate(vec sums, vec v, int size)
     vec v_subtract(vec a, vec b, int size)
     # These two compare int32 lanes.
     vec v_min(vec a, vec b)
@@ -92,11 +98,16 @@ cdef extern from * nogil:
     vec v_above(vec a, vec b)
     # Whether any bit is set.
     bint v_any(vec v)
+    # vptest: whether v has every bit of the mask.
+    bint v_has_all(vec v, vec mask)
     # pavgb or pavgw: averages unsigned lanes, and rounds up.
     vec v_average(vec a, vec b, int size)
     vec v_shift_left_16(vec v)
-    # Shifts each uint16 right by 8.
+    # Zero-extends the byte at this place in each 4-byte lane.
+    vec v_byte_of_lanes(vec v, int byte)
+    # These shift each uint16 right or left by 8.
     vec v_high_bytes(vec v)
+    vec v_to_high_bytes(vec v)
     vec v_shift_right(vec v, int count, int size)
     # pmulhw keeps the high half of int16 products. pmullw and pmulld keep the low half.
     vec v_multiply_high(vec a, vec b)
@@ -105,6 +116,11 @@ cdef extern from * nogil:
     vec v_dot_pairs(vec sums, vec a, vec b)
     # pmaddubsw: does the same from uint8 and int8 pairs to int16. The two products' sum must fit; `sums` may wrap.
     vec v_dot_bytes(vec sums, vec a, vec b)
+    # The next two exist only with HAS_WIDENING. They take rows of int16, and the weights in 4-byte lane `pair`.
+    # smlal: returns sums + a * w0 + b * w1 in int32, for the low or the high half of the rows and int16 weights.
+    vec v_dot_rows(vec sums, vec a, vec b, bint high, vec weights, int pair)
+    # mla: does the same in int16, for whole rows and int8 weights.
+    vec v_dot_rows_by_bytes(vec sums, vec a, vec b, vec weights, int pair)
 
     vec v_float_add(vec a, vec b, int size)
     vec v_float_multiply(vec a, vec b, int size)
@@ -125,6 +141,8 @@ cdef extern from * nogil:
 
 cdef enum:
     FLOATS = BYTES >> 2
+    # Whether `v_dot_pairs` is one instruction. That variant is the one that has vpermb.
+    HAS_VNNI = WINDOW >> 6
     # Every scratch row may be overrun by one vector of bytes widened to int32.
     PADDING = 4 * BYTES
 

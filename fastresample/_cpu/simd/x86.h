@@ -5,8 +5,8 @@ enum { UNROLLS = 1 };
 
 /* With intrinsics, GCC adds into the other operand's register and then copies the sum back. This prefers the sum's
    own register, and takes another only where the old sum lives on, as a bias does. */
-#ifndef add_in_place
-SIMD vec add_in_place(vec sums, vec v, int size) {
+#ifndef v_accumulate
+SIMD vec v_accumulate(vec sums, vec v, int size) {
     vec total;
     if (__builtin_constant_p(sums[0]) && __builtin_constant_p(sums[1])) return v_add(sums, v, size);
     if (size == 4) __asm__("vpaddd %2, %1, %0" : "=v,v"(total) : "0,?v"(sums), "v,v"(v));
@@ -40,9 +40,17 @@ SIMD vec v_average(vec a, vec b, int size) { return size == 1 ? MM(avg_epu8)(a, 
 SIMD vec v_min(vec a, vec b) { return MM(min_epi32)(a, b); }
 SIMD vec v_max(vec a, vec b) { return MM(max_epi32)(a, b); }
 SIMD vec v_multiply_high(vec a, vec b) { return MM(mulhi_epi16)(a, b); }
-SIMD vec v_dot_bytes(vec sums, vec a, vec b) { return add_in_place(sums, MM(maddubs_epi16)(a, b), 2); }
+SIMD vec v_dot_bytes(vec sums, vec a, vec b) { return v_accumulate(sums, MM(maddubs_epi16)(a, b), 2); }
 SIMD vec v_shift_right(vec v, int count, int size) {
     return size == 4 ? MM(srav_epi32)(v, MM(set1_epi32)(count)) : SHIFT_WORDS(v, count);
+}
+SIMD vec v_byte_of_lanes(vec v, int byte) {
+    u32s lanes = {0};
+    for (unsigned i = 0; i < sizeof(vec) / 4; i++) lanes[i] = 0x80808000 + i % 4 * 4 + byte;
+    return byte == 0 ? (vec)((u32s)v & 0xFF) : byte == 3 ? (vec)((u32s)v >> 24) : MM(shuffle_epi8)(v, (vec)lanes);
+}
+SIMD vec v_join_words(vec a, vec b, int shift) {
+    return BLEND_WORDS(MM(srav_epi32)(a, MM(set1_epi32)(shift)), MM(sllv_epi32)(b, MM(set1_epi32)(16 - shift)));
 }
 SIMD vec v_round(vec v) { return MM(cvtps_epi32)((PS)v); }
 SIMD vec v_to_integers(vec v) { return v_round((vec)MM(min_ps)(MM(set1_ps)(0x1.fffffep30f), (PS)v)); }

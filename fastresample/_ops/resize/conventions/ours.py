@@ -26,6 +26,8 @@ _FRACTION_BITS = 6
 # A later pass sums such samples in an int32, which leaves 16 bits for its weights. Past _NARROW_TAPS taps their
 # rounding errors would add up to too much, so the pass uses 22-bit weights.
 _NARROW_BITS, _NARROW_TAPS = 16, 48
+# A first pass that was rounded for running sums leaves less room for those errors.
+_TAPS_AFTER_RUNS = 40
 # Each pair is a filter radius and a rounding error, which is the sum over all passes of taps / 2**bits. A later pass
 # also uses 22-bit weights when both are reached. tests/_api/test_promises.py bounds the errors that result.
 _LIMITS, _ALIGNED_LIMITS = (4, 16 / 2**14), (3, 15 / 2**14)
@@ -61,7 +63,14 @@ def in_floats(request: Request, working: str, spare: _Count = 1) -> Resample:
     axes = request.changed_axes()
     widths = [_tap_count(axis, request) for axis in axes]
     order = passes.cheapest_order(axes, widths, passes.FLOAT_COST, working != request.source_dtype)
-    steps = [edits.in_blocks(weights_of(request, axes[k]).as_pass(working, working), widths[k] // spare) for k in order]
+    table: Table
+    steps: list[Pass] = []
+    for k in order:
+        table = weights_of(request, axes[k])
+        if not steps and request.alpha == "straight" and request.source_dtype == request.dtype == "uint8":
+            # Such a weight times 255 is exact in float32, so that opaque pixels need no premultiplying.
+            table.shorten(16)
+        steps.append(edits.in_blocks(table.as_pass(working, working), widths[k] // spare))
     return request.resample(working, steps)
 
 
@@ -106,14 +115,32 @@ def _fixed_passes(request: Request, axes: _Axes, widths: _Widths) -> list[Pass]:
     # The longest filters, and those that aligned corners cut in half, also amplify errors the most.
     least_radius, most_rounding = _ALIGNED_LIMITS if request.align_corners else _LIMITS
     is_coarse = rounding > most_rounding and filters.radius_of(request.method) >= least_radius
+    has_runs = len(axes) <= 2 and _suits_running_sums(request, axes[0])
     for k in range(1, len(axes)):
-        bits[k] = _WIDE_BITS if is_coarse or widths[k] > _NARROW_TAPS else bits[k]
-    return [_fixed_pass(axis, request, bits[k], k == 0, axis is axes[-1]) for k, axis in enumerate(axes)]
+        bits[k] = _WIDE_BITS if is_coarse or widths[k] > (_TAPS_AFTER_RUNS if has_runs else _NARROW_TAPS) else bits[k]
+    return [_fixed_pass(axis, request, bits[k], k == 0, axis is axes[-1], has_runs) for k, axis in enumerate(axes)]
 
 
-def _fixed_pass(axis: Axis, request: Request, bits: _Count, is_first: bool, is_last: bool) -> Pass:
+def _suits_running_sums(request: Request, axis: Axis) -> bool:
+    """Whether the weights are long ramps or plateaus, whose shape is then kept as they are rounded."""
+    is_shaped = request.method in ("linear", "area", "box") and not (request.align_corners or axis.blur)
+    return is_shaped and request.widening_of(axis) > 2
+
+
+def _fixed_pass(axis: Axis, request: Request, bits: _Count, is_first: bool, is_last: bool, has_runs: bool) -> Pass:
+    table: Table = weights_of(request, axis)
+    if not (is_first and has_runs):
+        table.quantize_to_unit_sum(bits)
+    elif request.method == "linear":
+        builders.quantized_ramps(table, request.first_centre(axis), axis.step, bits)
+    else:
+        table.quantize(bits, "even")
     shift = bits + (0 if is_first else _FRACTION_BITS) - (0 if is_last else _FRACTION_BITS)
-    return weights_of(request, axis).quantize_to_unit_sum(bits).rounding_pass(shift, "uint8" if is_last else "int16")
+    if has_runs and not (is_first and is_last):
+        # The first pass rounds down, which saves it an addition, and the second gives back the half unit.
+        bias = (1 << shift - 1) + (1 << bits - 1) if is_last else 0
+        return table.fixed_pass("uint8" if is_last else "int16", shift, bias)
+    return table.rounding_pass(shift, "uint8" if is_last else "int16")
 
 
 def _suits_short_products(request: Request, rows: Axis, columns: Axis) -> bool:
