@@ -5,7 +5,8 @@ from typing import Any
 
 from .._kinds.apply import apply
 from .._ops.argmax import ResizeArgmax
-from .._ops.labels import Labels
+from .._ops.labels import Labels, LabelsBoxes
+from .._ops.resize.boxes import is_stack
 
 
 def resize_labels(
@@ -17,7 +18,7 @@ def resize_labels(
     axes: Sequence[int | str] | int | str | None = None,
     antialias: bool | None = None,
     align_corners: bool = False,
-    box: Sequence[Sequence[float]] | None = None,
+    box: Any = None,
     window: Sequence[slice] | slice | None = None,
     border: Sequence[str | None] | Mapping[Any, str] | str | None = None,
     fill: int = 0,
@@ -37,6 +38,8 @@ def resize_labels(
     [7, 4]
     """
     options = Labels(size, method, scale, axes, antialias, align_corners, box, window, border, fill)
+    if box is not None and is_stack(box):
+        return apply(LabelsBoxes(*options._replace(box=None)), x, (box,), out, threads, backend)
     return apply(options, x, (), out, threads, backend)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._kinds.apply import apply
-from .._ops.resize.options import Resize
+from .._ops.resize.boxes import is_stack
+from .._ops.resize.options import Resize, ResizeBoxes
 
 
 def resize(
@@ -17,7 +18,7 @@ def resize(
     like: str | None = None,
     antialias: bool | None = None,
     align_corners: bool = False,
-    box: Sequence[Sequence[float]] | None = None,
+    box: Any = None,
     window: Sequence[slice] | slice | None = None,
     border: Sequence[str | None] | Mapping[Any, str] | str | None = None,
     fill: Sequence[float] | float = 0,
@@ -55,7 +56,8 @@ def resize(
     align_corners
         Keep the first and last samples in their places.
     box
-        The part of the source to map onto the result: ``(start, stop)`` for each axis.
+        The part of the source to map onto the result: ``(start, stop)`` for each axis. An ``(N, k, 2)`` stack of
+        boxes gives a stack of results.
     window
         Compute only this part of the result: a slice for each axis.
     border, fill
@@ -90,5 +92,7 @@ def resize(
     """
     fields = (size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata,
               dtype, border, fill, min_valid, None)  # fmt: skip
+    if box is not None and is_stack(box):
+        return apply(ResizeBoxes(*fields)._replace(box=None), x, (box,), out, threads, backend)
     # The named tuple's own constructor is written in Python, and would add a tenth to a tiny call.
     return apply(tuple.__new__(Resize, fields), x, (), out, threads, backend)

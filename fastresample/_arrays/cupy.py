@@ -7,7 +7,7 @@ from typing import Any
 import cupy  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
 from .._core.dtypes import name_of
-from .._core.layout import memory_order, subarray
+from .._core.layout import memory_order, subarray, with_stack_axis
 from .._core.operation import Region
 from ..plan import DeviceArray
 from .base import Array
@@ -35,7 +35,7 @@ class CupyArray(Array):
         storage = (
             self.value.dtype if requested is None and dtype == self.dtype else numpy_type(requested or dtype, dtype)
         )
-        order = memory_order(self.shape, self.strides)
+        order = with_stack_axis(memory_order(self.shape, self.strides), shape)
         with cupy.cuda.Device(self.ordinal):
             dense = cupy.empty([shape[axis] for axis in order], storage)
         return CupyArray(dense.transpose([order.index(axis) for axis in range(len(shape))]))

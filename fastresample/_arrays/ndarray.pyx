@@ -97,12 +97,15 @@ cdef class NumpyArray(Array):
         if requested is not None or dtype != name_in(self.array):
             storage = numpy_type(dtype if requested is None else requested, dtype)
         cdef cnp.npy_intp[MAX_AXES] lengths, strides, order
-        cdef int k, rank = cnp.PyArray_NDIM(self.array)
+        cdef int k, axis, rank = len(shape), added = rank - cnp.PyArray_NDIM(self.array)
         cdef double size = storage.itemsize
-        order_axes(rank, cnp.PyArray_DIMS(self.array), cnp.PyArray_STRIDES(self.array), order)
+        if rank > MAX_AXES:
+            raise ValueError(f"the result would have {rank} axes: at most {MAX_AXES} would work")
+        order_axes(rank - added, cnp.PyArray_DIMS(self.array), cnp.PyArray_STRIDES(self.array), order)
         for k in range(rank - 1, -1, -1):
-            lengths[order[k]], strides[order[k]] = shape[order[k]], <cnp.npy_intp>min(size, 2.0**62)
-            size *= max(lengths[order[k]], 1)
+            axis = order[k - added] + added if k >= added else k
+            lengths[axis], strides[axis] = shape[axis], <cnp.npy_intp>min(size, 2.0**62)
+            size *= max(lengths[axis], 1)
         if size >= 2.0**62:
             dense_strides(shape, range(rank), storage.itemsize)
         return NumpyArray.__new__(NumpyArray, new_array(storage, rank, lengths, strides, NULL))

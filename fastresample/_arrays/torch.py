@@ -65,7 +65,7 @@ class TorchTensor(Array):
     def empty(self, shape: tuple[int, ...], dtype: str, requested: Any) -> TorchTensor:
         """A new tensor on this tensor's device, with the same scale and zero point."""
         traits = self._traits
-        steps = layouts.dense_strides(shape, result_order(self.shape, self._steps), 1)
+        steps = layouts.dense_strides(shape, result_order(self.shape, self._steps, shape), 1)
         traits = traits if dtype == self.dtype else _traits(getattr(torch, dtype), traits.device)
         result = TorchTensor.__new__(TorchTensor)
         try:
@@ -139,8 +139,8 @@ class _Traits:
 _traits = cache(_Traits)
 
 
-def result_order(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
+def result_order(shape: Sequence[int], strides: Sequence[int], result: Sequence[int]) -> tuple[int, ...]:
     """The axes of this tensor's results as they lie in memory, outermost first."""
-    if len(shape) > 3 and strides[1] <= strides[-1] and is_channels_last(shape, strides):
+    if len(result) == len(shape) > 3 and strides[1] <= strides[-1] and is_channels_last(shape, strides):
         return (0, *range(2, len(shape)), 1)
-    return layouts.memory_order(shape, strides)
+    return layouts.with_stack_axis(layouts.memory_order(shape, strides), result)

@@ -61,6 +61,11 @@ cpdef tuple memory_order(shape, strides):
     return tuple_of(order, rank)
 
 
+def with_stack_axis(tuple order, shape):
+    """The order of axes for a result of `shape`, whose first axis a stack may have added."""
+    return order if len(shape) == len(order) else (0, *[axis + 1 for axis in order])
+
+
 cpdef tuple dense_strides(shape, order, item_size):
     """The strides of an array with no gaps whose axes lie in `order`."""
     cdef list strides = [0] * len(shape)
@@ -73,9 +78,15 @@ cpdef tuple dense_strides(shape, order, item_size):
 
 
 def subarray(data, region):
-    """A view of a region of memory, on the CPU or on a device. Axes that the region leaves out are kept whole."""
+    """A view of a region of memory, on the CPU or on a device. Axes that the region leaves out are kept whole.
+
+    A region that is one integer selects that entry of the first axis.
+    """
     if region is None or cnp.PyArray_Check(data):
         return data if region is None else data[region]
+    if type(region[0]) is int:
+        address = data.address + region[0] * data.strides[0]
+        return replace(data, address=address, shape=data.shape[1:], strides=data.strides[1:])
     offset = sum([span.start * stride for span, stride in zip(region, data.strides)])
     shape = (*[span.stop - span.start for span in region], *data.shape[len(region) :])
     return replace(data, address=data.address + offset, shape=shape)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
@@ -28,6 +28,8 @@ class Operation(Protocol):
 
     - ``parse(*operands)`` freezes the fields, and checks the operands without reading a tensor's values;
     - ``bind(x, operands, threads, backend)`` puts the operands in the form that its task and its job take.
+
+    If its task is a stack, ``entry(k, *operands)`` returns the single call that makes entry k.
     """
 
     @property
@@ -84,7 +86,7 @@ class Step(NamedTuple):
     #: None means the operation that the plan belongs to.
     operation: Operation | None
     window: Window | None
-    place: Region = None
+    place: tuple[slice | int, ...] | None = None
     operands: tuple[Any, ...] = ()
     #: The step treats this region as its whole source.
     region: Region = None
@@ -94,17 +96,49 @@ class Step(NamedTuple):
     component: int | None = None
 
 
-Part = tuple[Region | PaddedRegion, Plan | list[Step]]
+class Entries(NamedTuple):
+    """The plan of a stack whose entries differ in geometry. They are planned as they are needed, and never cached."""
+
+    #: Each is a step, or else a region of the source, its plan, and the index of its place in the result.
+    each: Iterable[Step | tuple[Region, Plan, Any]]
+
+
+Part = tuple[Region | PaddedRegion, Plan | list[Step] | Entries]
+
+
+class Stack(NamedTuple):
+    """How a stack of boxes or maps, whose results lie along the result's first axis, meets the source."""
+
+    #: Each entry has its "own" slice of the source's first axis, or they have a "shared" one of length 1. If that axis
+    #: is resampled, all entries read the whole source, and the result's first axis is "added".
+    sources: Literal["own", "shared", "added"]
+    #: The `axes` option of one entry's call.
+    axes: Any
+    #: Whether the stack has an adjoint as a whole, or only entry by entry.
+    has_adjoint: bool = True
+
+    def shape_of(self, count: int, entry: tuple[int, ...]) -> tuple[int, ...]:
+        return (count, *entry[self.sources != "added" :])
+
+    def grid_of(self, entry: list[AxisMap]) -> list[AxisMap]:
+        """The entries have no origin or step in common."""
+        maps = [AxisMap("warped") if axis.role == "resampled" else axis for axis in entry]
+        return maps if self.sources == "own" else [AxisMap("warped"), *maps[self.sources == "shared" :]]
+
+    def single_calls(self, operation: Any, count: int, operands: tuple[Any, ...]) -> list[tuple[Any, tuple[Any, ...]]]:
+        """The parsed stack as a loop: each entry's operation and operands."""
+        return [replaced(operation, axes=self.axes).entry(k, *operands) for k in range(count)]
 
 
 class Task:
     """An operation that has been checked against one source. No table is built yet."""
 
-    #: The result has as many axes as the source.
+    #: The result has as many axes as the source, unless a stack adds one.
     shape: tuple[int, ...]
     dtype: str
     #: The axes whose role is "dropped".
     dropped: tuple[int, ...] = ()
+    stack: Stack | None = None
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         """The region of the source that the outputs in `window` read, and the plan that turns that region into them.

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.dtypes import COMPONENTS, name_of
 from .._core.frozen import freeze
-from .._core.operation import AxisMap, Operation, Part, Step, Task, Window, replaced
+from .._core.operation import AxisMap, Operation, Part, Stack, Step, Task, Window, replaced
 from .._core.source import Source
 
 _COMPLEX = {real: name for name, real in COMPONENTS.items()}
@@ -41,7 +41,7 @@ class _ByComponent(NamedTuple):
         task = parts[0].resolve(source.of_components())
         if task.dropped or task.dtype not in _COMPLEX:
             raise TypeError(f"x has type {source.dtype}, but scores are real numbers: give abs(x) or x.real")
-        return _Task(operation, parts, task, task.shape, _COMPLEX[task.dtype])
+        return _Task(operation, parts, task, task.shape, _COMPLEX[task.dtype], stack=task.stack)
 
 
 @dataclass
@@ -51,6 +51,7 @@ class _Task(Task):
     real: Task
     shape: tuple[int, ...]
     dtype: str
+    stack: Stack | None = None
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         return None, [Step(part, window, None, operands, component=k) for k, part in enumerate(self.parts)]

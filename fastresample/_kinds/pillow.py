@@ -29,6 +29,8 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
         return _into_image(operation, image, operands, out, *run_args)
     x, is_whole = PillowImage(image), out is None and operation.axes is None
     operation = operation._replace(axes="HWC"[: len(x.shape)]) if operation.axes is None else operation
+    if operands and (task := resolved(operation, x)).stack:
+        return _stacked(task.stack.single_calls(operation, task.shape[0], operands), task, image, out, *run_args)
     like, has_alpha = getattr(operation, "like", None), "alpha" in operation._fields
     like = like.lower() if isinstance(like, str) else like
     # Most calls need no task here, and resolving one would be a fifth of a small call's time.
@@ -49,6 +51,18 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
     if is_whole and x.stored is None and not operands:
         return _in_strips(operation, x, *run_args)
     return compute(operation, x, operands, out, *run_args)
+
+
+def _stacked(calls: list[Any], task: Task, image: Image.Image, out: Any, *run_args: Any) -> Any:
+    """A stack of one image is a list of images."""
+    if not task.stack or task.stack.sources != "added":
+        raise ValueError("a stack must resample the rows of an image: drop axes=, or give np.asarray(image)")
+    if out is not None and tuple(out.shape) != task.shape:
+        raise ValueError(f"out must be an array of the stack's shape, {task.shape}")
+    results = [
+        apply(each, image, own, None if out is None else out[k], *run_args) for k, (each, own) in enumerate(calls)
+    ]
+    return results if out is None else out
 
 
 def _for_mode(operation: Any, x: PillowImage, task: Task, like: Any) -> tuple[Any, PillowImage]:
@@ -87,7 +101,7 @@ def _into_image(operation: Any, image: Image.Image, operands: tuple[Any, ...], o
         operation = replaced(operation, dtype=name_of(pillow_memory.storage_of(out.mode).dtype))
     result = apply(operation, image, operands, None, *run_args)
     if not isinstance(result, Image.Image):
-        raise TypeError("out is an image, but the result is an array of indices: give a NumPy array")
+        raise TypeError("out is an image, but the result is a stack or holds indices: give a NumPy array")
     if out.size != result.size:
         raise ValueError(f"out is an image of size {out.size}, but the result has size {result.size}")
     if out.mode != result.mode:

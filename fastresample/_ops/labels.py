@@ -7,6 +7,7 @@ from .._core.dtypes import INTEGERS
 from .._core.operation import Task, public_operation
 from .._core.source import Source
 from ..plan import Plan, Vote
+from .resize.boxes import WithBoxes
 from .resize.conventions import ours
 from .resize.options import Resize
 from .resize.request import Convention, Request
@@ -34,6 +35,11 @@ class Labels(NamedTuple):
 
     def resolve(self, source: Source) -> Task:
         return Resize(like=_CONVENTION, **self._asdict()).resolve(source)
+
+
+@public_operation("resize_labels_boxes")
+class LabelsBoxes(WithBoxes, Labels):
+    single = Labels
 
 
 def _plan(request: Request) -> Plan:

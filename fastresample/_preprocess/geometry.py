@@ -1,11 +1,10 @@
 """Computes the size and the place of each image in the batch. No pixel is read here."""
 
 import math
-import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .._core.frozen import freeze
+from .parts import Parts
 from .recipe import Recipe
 from .views import Size, View
 
@@ -23,17 +22,19 @@ class Placement(NamedTuple):
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
 
-def place_images(recipe: Recipe, sizes: Sequence[Size], crops: Any, flips: Any) -> tuple[Size, list[Placement]]:
-    """Returns the batch's height and width, and the placement of an image of each of `sizes`."""
+def place_images(recipe: Recipe, sizes: Sequence[Size], parts: Parts) -> tuple[Size, list[Placement]]:
+    """Returns the batch's height and width, and the placement of each of the `parts` of images of these `sizes`."""
     if recipe.model and recipe.model.is_tiled:
         raise ValueError(
             f"{recipe.model.name} cuts each image into tiles, which one batch cannot hold: use model_inputs"
         )
-    each_crop, each_flip = _each_crop(crops, len(sizes)), _each_flip(flips, len(sizes))
-    views = [
-        resize_and_crop(recipe, _cropped(View.of(index, size), each_crop[index])) for index, size in enumerate(sizes)
-    ]
-    return arrange(recipe, [view.mirrored() if flip else view for view, flip in zip(views, each_flip, strict=True)])
+    if not parts.images:
+        return arrange(recipe, [resize_and_crop(recipe, View.of(0, sizes[0]))])[0], []
+    views = []
+    for index, crop, flip in zip(*parts, strict=True):
+        view = resize_and_crop(recipe, View.of(index, sizes[index]) if crop is None else View.of_crop(index, *crop))
+        views.append(view.mirrored() if flip else view)
+    return arrange(recipe, views)
 
 
 def resize_and_crop(recipe: Recipe, view: View) -> View:
@@ -47,7 +48,8 @@ def resize_and_crop(recipe: Recipe, view: View) -> View:
         height, width = keyword_size(recipe, *view.size)
     view = view.resized((max(height, 1), max(width, 1)))
     if recipe.crop:
-        top, left = (_crop_start(n - m, recipe.crop_rounding) for n, m in zip(view.size, recipe.crop, strict=True))
+        top = _crop_start(view.rows.extent - recipe.crop[0], recipe.crop_rounding)
+        left = _crop_start(view.columns.extent - recipe.crop[1], recipe.crop_rounding)
         view = view.crop_or_pad(top, left, recipe.crop, (0,))
     return model.spec.after(recipe, model.settings, view) if model and model.spec.after else view
 
@@ -124,41 +126,6 @@ def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placement
     if recipe.pad_position == "top-left":
         return canvas, [Placement(view, 0, 0) for view in views]
     return canvas, [Placement(view, (canvas[0] - view.size[0]) // 2, (canvas[1] - view.size[1]) // 2) for view in views]
-
-
-def _each_crop(crops: Any, count: int) -> Sequence[Any]:
-    if crops is None:
-        return (None,) * count
-    each = freeze(crops)
-    if isinstance(each, tuple) and len(each) == 4 and isinstance(each[0], (int, float)):
-        return (each,) * count
-    if not isinstance(each, tuple) or len(each) != count:
-        raise ValueError(f"crops={crops!r} must have (top, left, height, width), or None, for each of {count} images")
-    return each
-
-
-def _each_flip(flips: Any, count: int) -> Sequence[bool]:
-    each = freeze(flips)
-    if not isinstance(each, tuple):
-        each = (each,) * count
-    if len(each) != count or not all(flip in (None, False, True) for flip in each):
-        raise ValueError(f"flips={flips!r} must have True or False for each of {count} images")
-    return list(map(bool, each))
-
-
-def _cropped(view: View, crop: Any) -> View:
-    if crop is None:
-        return view
-    try:
-        top, left, height, width = map(operator.index, crop)
-    except (TypeError, ValueError):
-        raise TypeError(f"crops has {crop!r}: give four integers, (top, left, height, width), or None") from None
-    if not (0 <= top < top + height <= view.size[0] and 0 <= left < left + width <= view.size[1]):
-        raise ValueError(
-            f"crops has {crop!r}, as (top, left, height, width), for an image {view.size[0]} high and {view.size[1]} "
-            "wide: it must lie inside the image, and not be empty"
-        )
-    return view.crop_or_pad(top, left, (height, width))
 
 
 def _crop_start(spare: int, rounding: str) -> int:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 Pixels = NDArray[np.uint8]
 
 _CONTENTS = (bytes, bytearray, memoryview)
-_FILES = (str, os.PathLike, *_CONTENTS)
+_FILES = (str, *_CONTENTS, os.PathLike)
 MAX_CHANNELS = 4
 # Pillow converts to grey with these ITU-R 601 luma weights, which have 16 fraction bits.
 _LUMA = (19595, 38470, 7471)
@@ -29,6 +28,8 @@ _LUMA = (19595, 38470, 7471)
 def as_list(images: Any, batch_ranks: tuple[int, ...] = (4,)) -> list[Any]:
     """Lists the images in one image, a sequence, or an array that has one of the `batch_ranks`."""
     rank = getattr(images, "ndim", None)
+    if isinstance(images, (bytes, str)):
+        return [images]
     is_many = rank in batch_ranks or (rank is None and isinstance(images, Iterable) and not is_encoded(images))
     return list(images) if is_many else [images]
 
@@ -93,18 +94,62 @@ def _content(file: Any, index: int) -> bytes:
     return content
 
 
-@contextmanager
-def errors_naming(file: Any, index: int) -> Iterator[None]:
+class errors_naming(NamedTuple):
     """Names the image in errors. A system error stays an OSError, and bad content becomes a ValueError."""
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        subject = (
-            f"image {index} ({os.fspath(file)[:200]})" if isinstance(file, (str, os.PathLike)) else f"image {index}"
-        )
+
+    file: Any
+    number: int
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
+        if not isinstance(error, (OSError, ValueError)):
+            return
+        path = f" ({os.fspath(self.file)[:200]!s})" if isinstance(self.file, (str, os.PathLike)) else ""
         if isinstance(error, OSError) and error.errno:
-            raise OSError(error.errno, f"{subject}: {error.strerror}") from error
-        raise ValueError(f"{subject}: {error}") from error
+            raise OSError(error.errno, f"image {self.number}{path}: {error.strerror}") from error
+        raise ValueError(f"image {self.number}{path}: {error}") from error
+
+
+class ImagePixels(_arrays.Array):
+    """An image from `gather`, in the recipe's channels. It is decoded once.
+
+    If the parts that will be viewed have `used` pixels in all, and that is less than the image has, each is copied and
+    converted by itself. Otherwise the whole image is, once.
+    """
+
+    keeps_jobs = False
+
+    def __init__(self, image: Any, index: int, recipe: Recipe, used: int | None, reduction: int = 1) -> None:
+        self.index, self.recipe, self.reduction = index, recipe, reduction
+        self.is_bgr = isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
+        #: The image's position ``p`` is at ``origin + p / reduction`` here.
+        self.origin = 0.0, 0.0
+        if is_file(image):
+            with errors_naming(image.source, index):
+                image, self.origin = image.pixels(reduction)
+        height, width = size_of(image)
+        is_free = isinstance(image, np.ndarray) and image.shape[2] in (1, len(recipe.channels))
+        self.value, self.in_memory = image, is_free or used is None or reduction > 1 or 2 * used > height * width
+        self.pixels, self.is_reversed = self._converted(None if self.in_memory else (slice(0, 1), slice(0, 1)))
+        self.shape, self.strides = (height, width, self.pixels.shape[2]), self.pixels.strides
+        self.dtype, self.item_size, self.layout = "uint8", 1, ("pixels",)
+
+    def view(self, region: Any) -> Pixels:
+        if self.in_memory:
+            return self.pixels if region is None else self.pixels[region]
+        return self._converted(region)[0]
+
+    def _converted(self, region: Any) -> tuple[Pixels, bool]:
+        image = self.value
+        if isinstance(image, np.ndarray):
+            return with_channels(image if region is None else image[region], self.is_bgr, self.recipe)
+        if region is not None:
+            # `Image.crop` would take a large part of an image that is already in memory for a decompression bomb.
+            image.load()
+            image = image._new(image.im.crop((region[1].start, region[0].start, region[1].stop, region[0].stop)))
+        return with_channels(from_pillow(image, self.index, self.recipe), False, self.recipe)
 
 
 def with_channels(pixels: Pixels, is_bgr: bool, recipe: Recipe) -> tuple[Pixels, bool]:

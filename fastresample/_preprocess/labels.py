@@ -13,12 +13,13 @@ from .._run.executor import run
 from .geometry import place_images
 from .huggingface.resizes import trim_padding
 from .images import MAX_CHANNELS, as_list, errors_naming, is_encoded, is_pillow, open_file
+from .parts import select
 from .recipe import Recipe
 from .render import fill_border
 from .views import View
 
 
-def place_labels(recipe: Recipe, maps: Any, crops: Any, flips: Any, fill: Any) -> tuple[NDArray[Any], bool]:
+def place_labels(recipe: Recipe, maps: Any, crops: Any, boxes: Any, flips: Any, fill: Any) -> tuple[NDArray[Any], bool]:
     """Returns the batch for one map, a list or a 3-D array, and whether the maps are tensors."""
     if getattr(maps, "ndim", None) == 3 and maps.shape[2] <= MAX_CHANNELS < maps.shape[0]:
         raise ValueError(f"maps has shape {tuple(maps.shape)}, like an image with channels: give a list of 2-D maps")
@@ -28,10 +29,12 @@ def place_labels(recipe: Recipe, maps: Any, crops: Any, flips: Any, fill: Any) -
     planes = [_plane(one, index, recipe) for index, one in enumerate(each)]
     if recipe.model and recipe.model.settings.get("do_reduce_labels"):
         planes = list(map(recipe.model.reduced, planes))
-    canvas, places = place_images(recipe, [plane.shape for plane in planes], crops, flips)
-    batch = np.empty((len(planes), *canvas), np.result_type(*{plane.dtype.newbyteorder("=") for plane in planes}))
-    for slot, plane, place in zip(batch, planes, places, strict=True):
-        _render(recipe, plane.astype(batch.dtype, copy=False), place.view, _interior(slot, *place.region, fill), fill)
+    sizes = [plane.shape for plane in planes]
+    canvas, places = place_images(recipe, sizes, select(sizes, crops, boxes, flips))
+    batch = np.empty((len(places), *canvas), np.result_type(*{plane.dtype.newbyteorder("=") for plane in planes}))
+    planes = [plane.astype(batch.dtype, copy=False) for plane in planes]
+    for slot, place in zip(batch, places, strict=True):
+        _render(recipe, planes[place.view.image], place.view, _interior(slot, *place.region, fill), fill)
     return batch, _arrays.is_instance(each[0], "torch", "Tensor")
 
 

@@ -70,13 +70,13 @@ class Geometry:
 
 def describe(sizes: Sequence[Size], canvas: Size, placements: Sequence[Placement]) -> Geometry:
     affines = [
-        [_affine(view, axis, size[axis], origin) for axis, origin in enumerate((top, left))]
-        for size, (view, top, left) in zip(sizes, placements, strict=True)
+        [_affine(view, axis, sizes[view.image][axis], origin) for axis, origin in enumerate((top, left))]
+        for view, top, left in placements
     ]
     mask = np.zeros((len(placements), *canvas), np.bool_)
     for plane, pair in zip(mask, affines, strict=True):
         plane[tuple(slice(*map(round, affine.to_batch(affine.start, affine.stop))) for affine in pair)] = True
-    maps = np.array([[(affine.scale, affine.offset) for affine in pair] for pair in affines])
+    maps = np.array([[(affine.scale, affine.offset) for affine in pair] for pair in affines]).reshape(-1, 2, 2)
     return Geometry(maps[..., 0].copy(), maps[..., 1].copy(), mask, affines)
 
 

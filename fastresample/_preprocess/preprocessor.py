@@ -13,6 +13,7 @@ from . import mapping, recipe
 from .geometry import place_images
 from .images import as_list, gather, size_of
 from .labels import place_labels
+from .parts import select
 from .recipe import PRESETS
 from .render import Renderer
 
@@ -146,7 +147,7 @@ class Preprocessor:
         self._renderer = Renderer(self._recipe)
 
     @outside_graphs
-    def __call__(self, images: Any, *, crops: Any = None, flips: Any = None, out: Any = None) -> Any:
+    def __call__(self, images: Any, *, crops: Any = None, boxes: Any = None, flips: Any = None, out: Any = None) -> Any:
         """The batch for `images`. One image gives a batch of one.
 
         Parameters
@@ -155,14 +156,19 @@ class Preprocessor:
             A path, a file's bytes, an open binary file, a Pillow image, a uint8 array or tensor (HW, HWC or
             CHW), a list of these in any sizes, or a 4-D array.
         crops
-            For each image, the part to use in its place: ``(top, left, height, width)``, or None.
+            For each image, the part to use in its place: ``(top, left, height, width)``, or None. A lone image serves
+            any number of crops.
+        boxes
+            In place of `crops`: an ``(N, 4)`` array of x0, y0, x1, y1, or a list with such an array for each image.
+            They are rounded to whole pixels, and clipped to the image.
         flips
-            For each image, whether to mirror it from left to right. Padding stays where it is.
+            For each entry of the batch, whether to mirror it from left to right. Padding stays where it is.
         out
             A CPU array or tensor of the batch's shape and type, to fill and return.
         """
         each = gather(images, self._recipe)
-        return self._renderer.fill(each, *place_images(self._recipe, list(map(size_of, each)), crops, flips), out)
+        sizes = list(map(size_of, each))
+        return self._renderer.fill(each, sizes, select(sizes, crops, boxes, flips), out)
 
     @outside_graphs
     def model_inputs(self, images: Any) -> dict[str, Any]:
@@ -179,16 +185,16 @@ class Preprocessor:
         return model_inputs(self._renderer, gather(each, self._recipe), samples)
 
     @outside_graphs
-    def labels(self, maps: Any, *, crops: Any = None, flips: Any = None, fill: float = 255) -> Any:
+    def labels(self, maps: Any, *, crops: Any = None, boxes: Any = None, flips: Any = None, fill: float = 255) -> Any:
         """Label maps, placed as their images are: ``(N, height, width)`` in their own type, with `fill` as padding."""
-        result, are_tensors = place_labels(self._recipe, maps, crops, flips, fill)
+        result, are_tensors = place_labels(self._recipe, maps, crops, boxes, flips, fill)
         return sys.modules["torch"].from_numpy(result) if are_tensors or self._renderer.gives_tensors else result
 
     @outside_graphs
-    def geometry(self, images: Any, *, crops: Any = None, flips: Any = None) -> mapping.Geometry:
+    def geometry(self, images: Any, *, crops: Any = None, boxes: Any = None, flips: Any = None) -> mapping.Geometry:
         """Where the same call puts each image: ``.scale``, ``.offset``, ``.mask`` and ``.restore``."""
         sizes = list(map(size_of, gather(images, self._recipe)))
-        return mapping.describe(sizes, *place_images(self._recipe, sizes, crops, flips))
+        return mapping.describe(sizes, *place_images(self._recipe, sizes, select(sizes, crops, boxes, flips)))
 
     def _keywords(self) -> dict[str, Any]:
         """Returns the keywords that differ from their defaults, and always `method`: pickle skips an empty state."""

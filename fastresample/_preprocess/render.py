@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -17,23 +20,25 @@ from .._arrays.numpy import numpy_type
 from .._core.dtypes import name_of
 from .._core.frozen import Span
 from .._core.layout import overlap
-from .._core.operation import Part, WholeTask
+from .._core.operation import Entries, Part, Task, WholeTask
 from .._core.source import Source
 from .._cpu import threads as policy
 from .._ops.resize.options import Resize
+from .._ops.resize.resolving import each_crop
 from .._run.executor import Batch, run
 from .._tables import edits
-from ..plan import Pass, Resample, Select
-from .geometry import Placement
+from .geometry import Placement, place_images
 from .huggingface.patches import PatchedImage, Patches
 from .huggingface.resizes import Padded, identity_pass, trim_padding
-from .images import Pixels, errors_naming, from_pillow, is_file, with_channels
+from .images import ImagePixels, Pixels, is_file
+from .parts import Parts
 from .recipe import Recipe
 from .views import Size, View
 
 # These are our own convention's names for other libraries' filters.
 _OWN_NAMES = {"linear-exact": "linear"}
 _CHANNEL_AXIS = 2
+_MIRRORED = slice(None, None, -1)
 
 
 class Destination(NamedTuple):
@@ -83,15 +88,26 @@ class Renderer:
             return Destination(placement.view, slot)
         return Destination(placement.view, slot[placement.region], None, (slot, *placement.region))
 
-    def fill(self, images: Sequence[Any], canvas: Size, placements: Sequence[Placement], out: Any) -> Any:
+    def fill(self, images: Sequence[Any], sizes: Sequence[Size], parts: Parts, out: Any) -> Any:
         """Fills one batch, in a new array or in the caller's."""
-        shape = self.shape((len(images),), canvas)
+        recipe = self.recipe
+        # If every crop fills its whole slot, the crops need no views of their own.
+        is_stack = len(parts.images) > len(images) and None not in parts.crops and _only_stretches(recipe)
+        canvas, placements = (cast(Size, recipe.size), []) if is_stack else place_images(recipe, sizes, parts)
+        shape = self.shape((len(parts.images),), canvas)
         given = None if out is None else self._bits_of(out, shape, images)
         # Files and float resizes are written one by one, so a late failure would leave `out` partly written.
-        model = self.recipe.model
-        needs_scratch = any(map(is_file, images)) or bool(model and model.spec.float_resize)
+        needs_scratch = given is not None and (
+            any(map(is_file, images)) or bool(recipe.model and recipe.model.spec.float_resize)
+        )
         result, bits = self.empty(shape) if given is None or needs_scratch else (out, given)
-        self.render(images, [[self.destination(slot, place)] for slot, place in zip(bits, placements, strict=True)])
+        if is_stack:
+            self._for_each(images, partial(self._render_crops, parts, bits))
+        else:
+            destinations: list[list[Destination]] = [[] for _ in images]
+            for slot, index, place in zip(bits, parts.images, placements, strict=True):
+                destinations[index].append(self.destination(slot, place))
+            self.render(images, destinations)
         if given is None:
             return result
         if bits is not given:
@@ -110,41 +126,56 @@ class Renderer:
 
     def render(self, images: Sequence[Any], destinations: Sequence[Sequence[Destination]]) -> None:
         """Writes every view. `destinations` has a list for each image."""
+        self._for_each(images, partial(self._render_views, destinations))
+
+    def _for_each(self, images: Sequence[Any], render: Callable[[dict[int, Any], int | None], None]) -> None:
+        """Calls `render` with a thread count, on all images at once or on each file by itself."""
         threads = self.recipe.threads
-        if not any(map(is_file, images)):
-            self._render(images, destinations, range(len(images)), threads)
-            return
-        # Each worker resizes what it has decoded before it takes another file, so few are held at once.
-        workers = min(policy.limit(threads), len(images))
-        threads = 1 if workers > 1 else threads
+        if len(images) == 1 or not any(map(is_file, images)):
+            render(dict(enumerate(images)), threads)
+        elif (workers := min(policy.limit(threads), len(images))) == 1:
+            for index, image in enumerate(images):
+                render({index: image}, threads)
+        else:
+            # Each worker resizes what it has decoded before it takes another file, so few are held at once.
+            with ThreadPoolExecutor(workers) as pool:
+                list(pool.map(lambda index: render({index: images[index]}, 1), range(len(images))))
 
-        def render_one(index: int) -> None:
-            self._render(images, destinations, [index], threads)
-
-        if workers == 1:
-            for index in range(len(images)):
-                render_one(index)
-            return
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(render_one, range(len(images))))
-
-    def _render(
-        self,
-        images: Sequence[Any],
-        destinations: Sequence[Sequence[Destination]],
-        indices: Sequence[int],
-        threads: int | None,
+    def _render_views(
+        self, destinations: Sequence[Sequence[Destination]], images: dict[int, Any], threads: int | None
     ) -> None:
-        batch = Batch(threads, None)
-        for call in [call for k in indices for call in self._resize_calls(images[k], k, destinations[k], threads)]:
+        batch, calls = Batch(threads, None), list[Any]()
+        for index, image in images.items():
+            calls += self._resize_calls(image, index, destinations[index], threads) if destinations[index] else ()
+        for call in calls:
             batch.add(*call)
         batch.run()
         # Borders come last, so that nothing is written until every image has been read and every resize planned.
-        for view, target, _, canvas in (destination for k in indices for destination in destinations[k]):
-            if canvas:
-                fill_border(*canvas, self.padding)
-            if view.has_border:
-                fill_border(target, view.rows.content, view.columns.content, self.colour(view.colour))
+        for index in images:
+            for view, target, _, canvas in destinations[index]:
+                if canvas:
+                    fill_border(*canvas, self.padding)
+                if view.has_border:
+                    fill_border(target, view.rows.content, view.columns.content, self.colour(view.colour))
+
+    def _render_crops(self, parts: Parts, bits: NDArray[Any], images: dict[int, Any], threads: int | None) -> None:
+        recipe, batch, calls = self.recipe, Batch(threads, None), []
+        slots = bits.transpose(0, 2, 3, 1) if recipe.layout == "NCHW" else bits
+        options = Resize(recipe.size, recipe.method, None, "HWC", recipe.like, recipe.antialias)
+        for index, image in images.items():
+            start, stop = bisect_left(parts.images, index), bisect_right(parts.images, index)
+            if crops := parts.crops[start:stop]:
+                pixels = ImagePixels(image, index, recipe, sum([crop[2] * crop[3] for crop in crops]))
+                target = NumpyArray(slots[start:stop, ..., ::-1] if pixels.is_reversed else slots[start:stop])
+                source = NumpyArray(pixels.view(None)) if pixels.in_memory else pixels
+                table = None if self.dtype == "uint8" else self.tables[pixels.is_reversed]
+                places = [
+                    (k, slice(None), _MIRRORED) if flip else (k,) for k, flip in enumerate(parts.flips[start:stop])
+                ]
+                calls.append((_Crops(options, len(crops), table, target.dtype), source, target, (crops, places)))
+        for call in calls:
+            batch.add(*call)
+        batch.run()
 
     def _resize_calls(
         self, image: Any, index: int, destinations: Sequence[Destination], threads: int | None
@@ -183,19 +214,14 @@ class _DecodedImage:
     def __init__(self, image: Any, index: int, views: Sequence[View], recipe: Recipe, threads: int | None) -> None:
         self.recipe, self.threads = recipe, threads
         self.materialised: dict[int, Pixels] = {}
-        roots, is_bgr = list(map(_root_view, views)), isinstance(image, np.ndarray) and recipe.array_channels == "BGR"
-        #: The image's position ``p`` is at ``origin + p / reduction`` in `pixels`.
-        self.origin, self.reduction = (0.0, 0.0), 1
-        if is_file(image):
-            self.reduction = _reduction(roots, recipe) if image.is_reducible else 1
-            with errors_naming(image.source, index):
-                image, self.origin = image.pixels(self.reduction)
-        pixels = image if isinstance(image, np.ndarray) else from_pillow(image, index, recipe)
-        if self.reduction == 1 and len(roots) == 1:
-            # Converting colours takes a pass over the pixels, so only those that are used are kept.
-            rows, columns = roots[0].rows.box, roots[0].columns.box
-            pixels, self.origin = pixels[rows, columns], (-rows.start, -columns.start)
-        self.pixels, self.is_reversed = with_channels(pixels, is_bgr, recipe)
+        roots = [_root_view(view) for view in views]
+        reduction = _reduction(roots, recipe) if is_file(image) and image.is_reducible else 1
+        boxes = {
+            (root.rows.box.start, root.rows.box.stop, root.columns.box.start, root.columns.box.stop) for root in roots
+        }
+        used = sum([(bottom - top) * (right - left) for top, bottom, left, right in boxes])
+        self.pixels = ImagePixels(image, index, recipe, used if len(boxes) == len(roots) else None, reduction)
+        self.is_reversed = self.pixels.is_reversed
 
     def resize_of(self, view: View) -> tuple[Resize | Padded, Pixels]:
         """Returns the resize that produces the view's content, and the pixels that it reads."""
@@ -210,17 +236,17 @@ class _DecodedImage:
             if id(source) not in self.materialised:
                 self.materialised[id(source)] = self._pixels_of(source)
             return options, self.materialised[id(source)][rows.box, columns.box]
+        if (reduction := self.pixels.reduction) == 1:
+            return options, self.pixels.view((rows.box, columns.box))
         (top, bottom), (left, right) = (
-            (start + box.start / self.reduction, start + box.stop / self.reduction)
-            for start, box in zip(self.origin, (rows.box, columns.box), strict=True)
+            (start + box.start / reduction, start + box.stop / reduction)
+            for start, box in zip(self.pixels.origin, (rows.box, columns.box), strict=True)
         )
-        row, column = int(top), int(left)
-        if self.reduction > 1:
-            # Reduced pixels match no library anyway, and most conventions do not accept a box.
-            box = (top - row, bottom - row), (left - column, right - column)
-            method = _OWN_NAMES.get(recipe.method, recipe.method)
-            options = options._replace(method=method, like=None, box=box)
-        return options, self.pixels[row : math.ceil(bottom), column : math.ceil(right)]
+        # Reduced pixels match no library anyway, and most conventions do not accept a box.
+        row, column, method = int(top), int(left), _OWN_NAMES.get(recipe.method, recipe.method)
+        box = (top - row, bottom - row), (left - column, right - column)
+        region = slice(row, math.ceil(bottom)), slice(column, math.ceil(right))
+        return options._replace(method=method, like=None, box=box), self.pixels.view(region)
 
     def _pixels_of(self, view: View) -> Pixels:
         pixels = np.empty((*view.size, len(self.recipe.channels)), np.uint8)
@@ -258,13 +284,41 @@ class _Normalised(NamedTuple):
         return WholeTask(resize.shape, self.dtype, lambda: self._with_lookup(*resize.plan()))
 
     def _with_lookup(self, region: Any, plan: Any) -> Part:
-        if isinstance(plan, Select):
-            copies = tuple(Pass(axis, edits.unit(index, np.int32), "uint8") for axis, index in plan.indices.items())
-            plan = Resample(plan.source_shape, plan.shape, "uint8", "uint8", "uint8", copies)
+        plan = edits.with_lookup(np.frombuffer(self.table, self.dtype).reshape(-1, 256), _CHANNEL_AXIS, plan)
         for axis in {0, 1} - {step.axis for step in plan.passes} if self.has_all_passes else ():
             plan.passes = (identity_pass(plan, axis), *plan.passes)
-        plan.lookup, plan.channel_axis = np.frombuffer(self.table, self.dtype).reshape(-1, 256), _CHANNEL_AXIS
         return region, plan
+
+
+class _Crops(NamedTuple):
+    """Resizes `count` parts of an image. Its operands list the parts, and their places in the result."""
+
+    options: Resize
+    count: int  # type: ignore[assignment]
+    #: As for `_Normalised`, or None for plain pixels.
+    table: bytes | None
+    dtype: str
+
+    def resolve(self, source: Source) -> Task:
+        return _CropsTask(self, source, (self.count, *self.options.size, source.shape[2]), self.dtype)
+
+
+@dataclass
+class _CropsTask(Task):
+    operation: _Crops
+    source: Source
+    shape: tuple[int, ...]
+    dtype: str
+
+    def part(self, window: Any, *operands: Any) -> Part:
+        options, _, table, dtype = self.operation
+        finish = table and partial(edits.with_lookup, np.frombuffer(table, dtype).reshape(-1, 256), _CHANNEL_AXIS)
+        return None, Entries(each_crop(options, self.source, operands[0], operands[1], finish))
+
+
+def _only_stretches(recipe: Recipe) -> bool:
+    has_other_steps = recipe.model or recipe.crop or recipe.pad or recipe.pad_multiple or recipe.decode != "full"
+    return bool(recipe.size and recipe.enlarge and not has_other_steps)
 
 
 def fill_border(image: NDArray[Any], rows: slice, columns: slice, colour: Any) -> NDArray[Any]:

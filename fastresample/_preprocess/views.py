@@ -33,14 +33,16 @@ class ViewAxisMap(NamedTuple):
 
     @property
     def is_plain_crop(self) -> bool:
-        return bool(self.length == self.box.stop - self.box.start) and self.visible == self.extent
+        return bool(
+            self.length == self.box.stop - self.box.start and self.window.stop - self.window.start == self.extent
+        )
 
     def crop_or_pad(self, start: int, extent: int) -> ViewAxisMap:
-        content = self.content
-        first = min(max(content.start, start), start + extent)
-        count = max(min(content.stop, start + extent) - first, 0)
-        origin = self.window.start + first - content.start if count else 0
-        return ViewAxisMap(self.box, self.length, slice(origin, origin + count), first - start, extent)
+        box, length, window, offset, _ = self
+        first = min(max(offset, start), start + extent)
+        count = max(min(offset + window.stop - window.start, start + extent) - first, 0)
+        origin = window.start + first - offset if count else 0
+        return ViewAxisMap(box, length, slice(origin, origin + count), first - start, extent)
 
     def resized(self, length: int) -> ViewAxisMap:
         start = self.box.start + self.window.start
@@ -61,13 +63,24 @@ class View(NamedTuple):
     def of(cls, source: int | View, size: Size) -> View:
         return cls(source, ViewAxisMap.of(slice(0, size[0]), size[0]), ViewAxisMap.of(slice(0, size[1]), size[1]))
 
+    @classmethod
+    def of_crop(cls, image: int, top: int, left: int, height: int, width: int) -> View:
+        rows, columns = slice(top, top + height), slice(left, left + width)
+        return cls(image, ViewAxisMap.of(rows, height), ViewAxisMap.of(columns, width))
+
+    @property
+    def image(self) -> int:
+        """The index of the image that the view comes from."""
+        return self.source.image if isinstance(self.source, View) else self.source
+
     @property
     def size(self) -> Size:
         return self.rows.extent, self.columns.extent
 
     @property
     def has_border(self) -> bool:
-        return (self.rows.visible, self.columns.visible) != self.size
+        _, (_, _, rows, _, height), (_, _, columns, _, width), _, _ = self
+        return bool(rows.stop - rows.start != height or columns.stop - columns.start != width)
 
     def materialised(self) -> View:
         """Returns the same pixels as a source that is computed once for all the views made from it."""

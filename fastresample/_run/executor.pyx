@@ -13,18 +13,20 @@ from .validate cimport check_plan
 import numpy as np
 
 from .. import _cpu
-from .._core.layout import overlap, with_axes
-from .._core.operation import PaddedRegion, replaced, without_axes
+from .._core.layout import overlap, subarray, with_axes
+from .._core.operation import Entries, PaddedRegion, replaced, without_axes
 from .._tables.edits import with_arrays
 from . import backends, steps
 
 cnp.import_array()
 
-cdef object Padded = PaddedRegion
+cdef object Padded = PaddedRegion, Stacked = Entries
 
 cdef enum:
     # This estimates the memory that a step takes in the cache.
     STEP_BYTES = 512
+    # Waiting calls run once their tables and copies take this much.
+    MAX_WAITING_BYTES = 1 << 20
 
 
 cpdef run(operation, x, out, threads, backend, tuple operands=(), window=None):
@@ -43,14 +45,14 @@ cdef class Batch:
 
     cdef readonly object threads, backend
     # This counts the bytes of tables and copies that the waiting calls hold.
-    cdef readonly Py_ssize_t nbytes
+    cdef Py_ssize_t nbytes
     cdef object job
 
     def __init__(self, threads, backend):
         self.threads, self.backend = threads, backend
 
-    def add(self, operation, x, out):
-        start(operation, x, out, self.threads, self.backend, (), None, self)
+    def add(self, operation, x, out, tuple operands=()):
+        start(operation, x, out, self.threads, self.backend, operands, None, self)
 
     def add_step(self, operation, x, target, window, tuple operands=()):
         """Like `add`, for a `target` that is already a backend's view of memory, and that is known to fit."""
@@ -65,6 +67,15 @@ cdef class Batch:
         cdef Batch lone = Batch(self.threads, self.backend)
         lone.add_step(operation, x, target, window)
         lone.run()
+
+    cdef queue(self, job, source, target, tuple operands, Py_ssize_t nbytes):
+        self.job = _cpu.Batch() if self.job is None else self.job
+        self.job.add(job, source, target, operands)
+        self.nbytes += nbytes
+
+    cpdef run_if_full(self):
+        if self.nbytes > MAX_WAITING_BYTES:
+            self.run()
 
     cpdef run(self):
         job, self.job, self.nbytes = self.job, None, 0
@@ -112,13 +123,16 @@ cdef perform(Call call, x, target, threads, backend, tuple operands, window, Bat
     job = call.job
     if job is None:
         call.region, job = call.task.part(window, *operands)
-    if type(job) is list:
+    if type(job) is list or type(job) is Stacked:
         if not call.is_complete:
             # Steps may depend on the operands' values, and are then planned on each call.
-            call.job, call.nbytes = None if operands else job, call.nbytes + STEP_BYTES * len(<list>job)
+            call.job, call.nbytes = None if operands else job, call.nbytes + STEP_BYTES * (1 if operands else len(job))
             keep(call, x)
         waiting = Batch(threads, backend) if batch is None else batch
-        steps.add(job, call.operation, x, target, waiting)
+        if type(job) is list:
+            steps.add(job, call.operation, x, target, waiting)
+        else:
+            add_entries(job.each, call, x, target, waiting)
         return waiting.run() if batch is None else None
     if type(call.region) is Padded:
         # A view of device memory does not keep it alive, so the copy is held until the job has been launched.
@@ -127,22 +141,41 @@ cdef perform(Call call, x, target, threads, backend, tuple operands, window, Bat
     else:
         source = x.view(call.region)
     if call.job is None:
-        check_plan(job, source, target)
-        if call.backend is not _cpu:
-            backends.check_features(call.backend, with_arrays(job))
-        job = call.job = call.backend.prepare(job, source, target)
+        job = call.job = prepare(call.backend, job, source, target)
         if patches is not None:
             job.scatter(*patches.places())
         call.task = None
         keep(call, x)
     if batch is not None and call.backend is _cpu:
-        batch.job = _cpu.Batch() if batch.job is None else batch.job
-        batch.job.add(job, source, target, operands)
-        batch.nbytes += call.nbytes + (0 if x.in_memory and type(call.region) is not Padded else source.nbytes)
+        is_view = x.in_memory and type(call.region) is not Padded
+        batch.queue(job, source, target, operands, call.nbytes + (0 if is_view else source.nbytes))
     elif operands:
         job(source, target, threads, *operands)
     else:
         job(source, target, threads)
+
+
+cdef prepare(backend, plan, source, target):
+    check_plan(plan, source, target)
+    if backend is not _cpu:
+        backends.check_features(backend, with_arrays(plan))
+    return backend.prepare(plan, source, target)
+
+
+cdef add_entries(entries, Call call, x, target, Batch batch):
+    cdef bint in_memory = x.in_memory
+    for entry in entries:
+        if type(entry) is not tuple:
+            steps.add((entry,), call.operation, x, target, batch)
+            continue
+        region, plan, place = <tuple>entry
+        source, part = x.view(region), subarray(target, place)
+        job = prepare(call.backend, plan, source, part)
+        if call.backend is _cpu:
+            batch.queue(job, source, part, (), getattr(job, "nbytes", 0) + (0 if in_memory else source.nbytes))
+            batch.run_if_full()
+        else:
+            job(source, part, batch.threads)
 
 
 cdef keep(Call call, x):

@@ -20,9 +20,6 @@ from ..plan import Data, Select
 #: For each axis, the starts and stops of the samples that are read.
 Reads = list[list[tuple[int, int]]]
 
-# Waiting steps run once their tables and copies take this much.
-_MAX_WAITING_BYTES = 1 << 20
-
 
 def add(steps: Iterable[Step], operation: Operation, x: Any, target: Data, batch: Any) -> None:
     for own, window, place, operands, region, stages, component in steps:
@@ -31,8 +28,7 @@ def add(steps: Iterable[Step], operation: Operation, x: Any, target: Data, batch
             source = _Staged(source, stage, batch)
         part = target if place is None else subarray(target, place)
         batch.add_step(own or operation, source, component_of(part, component), window, operands)
-        if batch.nbytes > _MAX_WAITING_BYTES:
-            batch.run()
+        batch.run_if_full()
 
 
 def reads_of(steps: Iterable[Step], operation: Operation, source: Source) -> Reads:

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from ..plan cimport Pass, Select
+from ..plan cimport Pass, Resample, Select
 from .borders cimport WRAP, sample_at
 from .taps cimport CompiledTaps, TapTable, blank_taps, compiled
 
@@ -42,6 +42,15 @@ cpdef Pass in_blocks(Pass step, Py_ssize_t max_taps):
     """Makes a long float32 pass sum in blocks. `max_taps` is for the whole axis, so a window sums the same way."""
     step.block = BLOCK if max_taps > MAX_UNBLOCKED_TAPS and step.result == "float32" else 0
     return step
+
+
+def with_lookup(table, channel_axis, plan):
+    """Makes an 8-bit plan, which may only copy, write each value as its item in the channel's row of `table`."""
+    if type(plan) is Select:
+        copies = tuple([Pass(axis, unit(index, np.int32), "uint8") for axis, index in plan.indices.items()])
+        plan = Resample(plan.source_shape, plan.shape, "uint8", "uint8", "uint8", copies)
+    plan.lookup, plan.channel_axis = table, channel_axis
+    return plan
 
 
 def part(taps, start, stop):

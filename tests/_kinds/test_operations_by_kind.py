@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(deprecated|quantize_per_tenso
 RNG = np.random.default_rng(0)
 MATRIX = [[0.9, 0.3, -1.0], [-0.3, 0.9, 2.0]]
 SHRINK = np.array([[1.9, 0.6, -3.0], [-0.6, 1.9, 2.0]])
+BOXES = np.array([[(0, 12), (2.5, 9)], [(3, 8), (-2, 14)], [(4, 7), (5, 8)]])
 POSITIONS = RNG.uniform(-1, 13, (7, 9, 2))
 
 
@@ -64,6 +65,8 @@ OPERATIONS = {
     "resize": lambda x, **more: fr.resize(x, (7, 20), "cubic", axes=(0, 1), **more),
     "resize-wrap": lambda x, **more: fr.resize(x, (7, 20), axes=(0, 1), box=((-4, 9), (3, 19)), border="wrap", **more),
     "resize-nearest": lambda x, **more: fr.resize(x, (7, 20), "nearest", axes=(0, 1), **more),
+    "boxes": lambda x, **more: fr.resize(x, (7, 20), axes=(0, 1), box=BOXES, border="edge", **more),
+    "boxes-own": lambda x, **more: fr.resize(x, 5, axes=1, box=BOXES[:, 1:].repeat(4, 0), border="wrap", **more),
     "labels": lambda x, **more: fr.resize_labels(x, (7, 20), axes=(0, 1), **more),
     "argmax": lambda x, **more: fr.resize_argmax(x, (7, 20), axes=(0, 1), **more),
     "warp": lambda x, **more: fr.warp(x, MATRIX, (9, 11), axes=(0, 1), border="edge", **more),
@@ -88,6 +91,7 @@ REFUSED = {
     ("labels", "pillow"): ("one band", "colours are no ids"),
     ("upfirdn2d", "pillow"): ("upfirdn2d takes", "no mode has bands of floats"),
     ("warp-stack", "pillow"): ("bands", "an image's bands cannot change"),
+    ("boxes-own", "pillow"): ("rows of an image", "a row is no image"),
 }
 
 
@@ -159,7 +163,8 @@ def data_array(function, x, tmp_path):
     given = xarray.DataArray(x, {"time": 5}, ("y", "x", "band"), "name")
     for array in (given, given.chunk(y=5)):
         result = function(array)
-        assert (result.dims, result.name, result.time) == (given.dims[: result.ndim], "name", 5)
+        dims = ("entry", *given.dims) if result.ndim > given.ndim else given.dims[: result.ndim]
+        assert (result.dims, result.name, result.time) == (dims, "name", 5)
         assert (result.chunks is None) == (array.chunks is None)
         assert_same_bytes(result.values, function(x))
 

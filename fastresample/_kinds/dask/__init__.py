@@ -10,7 +10,7 @@ from dask.utils import parse_bytes
 from ..._core.operation import without_axes
 from ..._run import backends
 from ..._run.executor import check_threads
-from ..plain import for_dtype
+from ..plain import for_dtype, parsed
 from .graph import TiledLayer, as_array
 from .tiles import Grid, Tiler
 
@@ -22,13 +22,19 @@ def defer(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, threads: 
     check_threads(threads)
     backends.choose(backend, x.device)
     source, stored, name = x.describe(), getattr(x, "values", x), operation.operator_name
-    if operands:
+    if unbound := operands:
         operation, operands = operation.bind(x, operands, threads, backend)
-    operation = for_dtype(operation, x)
+    given, operation = operation, for_dtype(operation, x)
     task = operation.resolve(source)
-    meta = stored.empty((0,) * len(x.shape), task.dtype, operation.dtype).value
+    meta = stored.empty((0,) * len(task.shape), task.dtype, operation.dtype).value
     if 0 in task.shape:
         return without_axes(da.empty(task.shape, dtype=meta.dtype, chunks=-1), task.dropped)
+    if (stack := task.stack) and stack.sources != "own":
+        # Each entry reads only its own chunks of the one source.
+        calls = [parsed(*call) for call in stack.single_calls(given, task.shape[0], unbound)]
+        results = [defer(each, x, own, None, threads, backend) for each, own in calls]
+        join: Any = da.stack if stack.sources == "added" else da.concatenate
+        return join(results)
     limit = parse_bytes(dask.config.get("array.chunk-size"))
     grid = Grid(operation, operands, source, stored.value.chunks, meta.itemsize, limit)
     # dask already runs a task on each core.

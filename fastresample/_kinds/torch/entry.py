@@ -29,6 +29,17 @@ def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, 
     needs_grad = needs_derivative(x)
     if is_eager and not needs_grad and not x._is_zerotensor():
         return compute(operation, TorchTensor(x), operands, out, threads, backend)
+    if needs_grad and operands and out is None:
+        task = resolved(operation, TorchTensor(x))
+        if (stack := task.stack) and not stack.has_adjoint:
+            calls = stack.single_calls(operation, task.shape[0], operands)
+            sources = torch.split(x, 1) if stack.sources == "own" else [x] * len(calls)
+            results = [
+                apply(each, one, own, None, threads, backend) for (each, own), one in zip(calls, sources, strict=False)
+            ]
+            return (
+                (torch.stack if stack.sources == "added" else torch.cat)(results) if calls else x.new_empty(task.shape)
+            )
     if out is None:
         return _apply(x, Invocation(operation, threads, backend), operands)
     if operation.dtype is None:

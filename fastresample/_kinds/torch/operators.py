@@ -50,7 +50,8 @@ class Invocation(NamedTuple):
     def empty_result(self, x: torch.Tensor) -> Any:
         """A tensor with the shape, type and strides that `run` would give. `x` needs no memory."""
         array = TorchTensor(x)
-        task, order = resolved(self.operation, array), result_order(array.shape, array.strides)
+        task = resolved(self.operation, array)
+        order = result_order(array.shape, array.strides, task.shape)
         result = torch.empty_permuted(task.shape, order, dtype=getattr(torch, task.dtype), device=x.device)
         return without_axes(result, task.dropped)
 

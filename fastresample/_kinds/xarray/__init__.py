@@ -29,6 +29,8 @@ _OUTDATED = re.compile(
     r"|_?chunksizes|gcps|rpcs",
     re.IGNORECASE,
 )
+# A stack of boxes or maps on one image adds this dimension.
+_STACK_DIM = "entry"
 _GEOREFERENCING = ("grid_mapping", "crs", "transform")
 
 
@@ -96,7 +98,8 @@ def _is_decoded(x: Any) -> bool:
 
 def _as_data_array(x: Any, data: Any, task: Task, nodata: Any) -> Any:
     """Wraps `data`, the result of `task` on `x`, with the coordinates and attributes that are still valid."""
-    lengths, grid = dict(zip(x.dims, task.shape, strict=True)), dict(zip(x.dims, task.grid(), strict=True))
+    dims = x.dims if len(task.shape) == x.ndim else (_STACK_DIM, *x.dims)
+    lengths, grid = dict(zip(dims, task.shape, strict=True)), dict(zip(dims, task.grid(), strict=True))
     changed = {
         dim: axis
         for dim, axis in grid.items()
@@ -117,7 +120,7 @@ def _as_data_array(x: Any, data: Any, task: Task, nodata: Any) -> Any:
         # Indices keep only the scores' georeferencing, and a warped raster loses its georeferencing.
         if (not is_warped if name in _GEOREFERENCING else not task.dropped)
     }
-    result = xarray.DataArray(data, moved, [dim for dim in x.dims if grid[dim].role != "dropped"], x.name, attributes)
+    result = xarray.DataArray(data, moved, [dim for dim in dims if grid[dim].role != "dropped"], x.name, attributes)
     result.encoding = {name: value for name, value in x.encoding.items() if name == "grid_mapping" and not is_warped}
     if _is_decoded(x) and result.dtype.kind == "f":
         # A valid result may equal the file's old fill value, which may also be in packed units.

@@ -11,9 +11,6 @@ from ..._core.source import Source
 from ..._tables.axis import BORDERS
 from .. import hints
 
-# A box may pass the edge by this share of the axis, which is a few ulps of float32.
-_BOX_SLACK = 2.5e-7
-
 
 def check_alpha(alpha: Any, shape: tuple[int, ...], channel_axis: int | None, nodata: Any = None) -> None:
     if alpha not in ("straight", "premultiplied"):
@@ -24,7 +21,7 @@ def check_alpha(alpha: Any, shape: tuple[int, ...], channel_axis: int | None, no
         raise ValueError(f"alpha='straight' needs a channel axis that ends in alpha, but x has shape {shape}")
 
 
-def _per_axis(name: str, value: Any, count: int, is_lone: bool) -> tuple[Any, ...]:
+def per_axis(name: str, value: Any, count: int, is_lone: bool) -> tuple[Any, ...]:
     if is_lone:
         return (value,) * count
     if type(value) is not tuple or len(value) != count:
@@ -35,7 +32,7 @@ def _per_axis(name: str, value: Any, count: int, is_lone: bool) -> tuple[Any, ..
 
 def scale_of(scales: Any, place: int, count: int, n: int) -> float:
     """The scale of the axis at `place` among the `count` that are resized."""
-    scale = _per_axis("scale", scales, count, not isinstance(scales, tuple))[place]
+    scale = per_axis("scale", scales, count, not isinstance(scales, tuple))[place]
     if not isinstance(scale, (float, int, numbers.Real)):
         raise TypeError(f"scale={scale!r} must be a number, or one for each axis")
     factor: Any = scale
@@ -44,27 +41,8 @@ def scale_of(scales: Any, place: int, count: int, n: int) -> float:
     return float(scale)
 
 
-def box_of(boxes: Any, place: int, count: int, n: int, border: str | None) -> tuple[float, float]:
-    pair = _per_axis("box", boxes, count, count == 1 and isinstance(boxes, tuple) and len(boxes) == 2)[place]
-    if (
-        type(pair) is not tuple
-        or len(pair) != 2
-        or not all(isinstance(edge, (float, int, numbers.Real)) for edge in pair)
-    ):
-        raise ValueError(f"box has {pair!r} for an axis: give a (start, stop) pair of numbers for each")
-    if border is not None:
-        if not -math.inf < pair[0] < pair[1] < math.inf:
-            raise ValueError(f"box has {pair!r} for an axis: it needs finite numbers, with start < stop")
-        return float(pair[0]), float(pair[1])
-    # An edge that was worked out from a scale may be a rounding error outside.
-    slack, start, stop = n * _BOX_SLACK, max(float(pair[0]), 0.0), min(float(pair[1]), n)
-    if not (-slack <= pair[0] and start < stop and pair[1] <= n + slack):
-        raise ValueError(f"box has {pair!r} for an axis of length {n}: it needs 0 <= start < stop <= {n}, or border=")
-    return start, float(stop)
-
-
 def window_of(windows: Any, place: int, count: int, m: int) -> tuple[int, int]:
-    span = _per_axis("window", windows, count, count == 1 and isinstance(windows, Span))[place]
+    span = per_axis("window", windows, count, count == 1 and isinstance(windows, Span))[place]
     if not isinstance(span, Span) or not all(edge is None or isinstance(edge, int) for edge in span):
         raise TypeError(
             f"window has {span!r} for an axis: give a slice of integers for each, as np.s_[0:8, 16:32] does"
@@ -103,7 +81,7 @@ def min_valid_of(share: Any) -> float:
 
 
 def borders_of(border: Any, count: int) -> tuple[str | None, ...]:
-    borders = _per_axis("border", border, count, not isinstance(border, tuple))
+    borders = per_axis("border", border, count, not isinstance(border, tuple))
     for name in borders:
         if name not in BORDERS:
             raise hints.unknown_border(name, BORDERS)

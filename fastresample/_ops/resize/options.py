@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from ..._core.operation import public_operation
 from ..._core.source import Source
 from . import resolving
+from .boxes import WithBoxes
 from .gradient import ResizeDerivative, check_linear
 from .request import Request
 
@@ -39,3 +40,8 @@ class Resize(NamedTuple):
         """The adjoint of this resize on `source`. `dtype` is the type of the resize's result."""
         check_linear(self, source.dtype, dtype)
         return ResizeDerivative(self, source, True, source.dtype)
+
+
+@public_operation("resize_boxes")
+class ResizeBoxes(WithBoxes, Resize):  # type: ignore[misc]
+    single = Resize

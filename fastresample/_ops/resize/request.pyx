@@ -59,6 +59,7 @@ cdef class Request:
     """
 
     dropped = ()
+    stack = None
 
     cpdef double step_of(self, Axis axis) except? -1:
         """The source samples from one output to the next. This and the next three follow our own convention."""

@@ -1,6 +1,9 @@
+from collections.abc import Iterator
 from typing import Any
 
 from ..._core.source import Source
 from .request import Request
 
 def resolve(options: Any, source: Source) -> Request: ...
+def each_box(options: Any, source: Source, boxes: list[Any], sources: str, as_step: Any) -> Iterator[Any]: ...
+def each_crop(options: Any, source: Source, crops: list[Any], places: list[Any], finish: Any) -> Iterator[Any]: ...

@@ -1,11 +1,13 @@
 """Checks the options of `resize` against an array, and turns them into a request."""
 
+from libc.math cimport INFINITY
+
 from ..._core.source cimport Source
 from ..._tables.axis cimport Axis, axis_of
 from ..axes cimport is_ambiguous, resized_axes
 from .request cimport Convention, Request, working_type
 
-from numbers import Integral
+from numbers import Integral, Real
 
 from ..._core.dtypes import ITEM_SIZES, name_of
 from ..._core.limits import MAX_LENGTH
@@ -17,6 +19,8 @@ from . import checks, conventions
 cdef dict ALIASES = hints.ALIASES
 cdef dict CONVENTIONS = conventions.BY_NAME, KNOWN_TYPES = ITEM_SIZES, LONGER_FILTERS = IN_FLOAT64
 cdef object MAX_SAMPLES = MAX_LENGTH
+# A box may pass the edge by this share of the axis, which is a few ulps of float32.
+cdef double BOX_SLACK = 2.5e-7
 
 
 def resolve(options, Source source not None):
@@ -69,6 +73,44 @@ def resolve(options, Source source not None):
     if convention.check is not None:
         convention.check(request)
     return request
+
+
+def each_box(options, Source source not None, list boxes, str sources, as_step):
+    """Yields the `Entries` of a stack of boxes. `as_step` gives those that need several steps, such as at a border."""
+    cdef Request request = resolve(options, source)
+    cdef Py_ssize_t k
+    size, scale, window = options.size, options.scale, options.window
+    borders = None if options.border is None else checks.borders_of(options.border, request.axis_count)
+    # Every box is checked before anything is written.
+    for k in range(2 * len(boxes)):
+        box, request.reads_outside = tuple([tuple(pair) for pair in boxes[k % len(boxes)]]), False
+        try:
+            add_axes(request, request.indices, size, scale, window, box, borders, None)
+        except ValueError as error:
+            raise ValueError(f"entry {k} of the stack: {error}") from None
+        if k < len(boxes):
+            continue
+        k -= len(boxes)
+        region, plan = request.part(None)
+        if type(plan) is list or not (region is None or type(region) is tuple):
+            yield as_step(k)
+        elif sources == "own":
+            yield (slice(k, k + 1), *(region or ())[1:]), plan, (slice(k, k + 1),)
+        else:
+            yield region, plan, (k if sources == "added" else slice(k, k + 1),)
+
+
+def each_crop(options, Source source not None, list crops, list places, finish):
+    """Yields the `Entries` that resize parts of an image, each as an image of its own. `finish` may change a plan."""
+    cdef Request request = resolve(options, source)
+    cdef Py_ssize_t top, left, height, width
+    size, channels = options.size, source.shape[2]
+    request.source = Source(source.shape, source.dtype, source.item_size, source.order)
+    for (top, left, height, width), place in zip(crops, places):
+        request.source.shape = height, width, channels
+        add_axes(request, request.indices, size, None, None, None, None, None)
+        plan = request.convention.plan(request)
+        yield (slice(top, top + height), slice(left, left + width)), plan if finish is None else finish(plan), place
 
 
 cdef str checked_method(options, Convention convention, align_corners):
@@ -129,13 +171,34 @@ cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes,
         start, stop = 0, m
         if windows is not None:
             start, stop = checks.window_of(windows, place, count, m)
-        box = None if boxes is None else checks.box_of(boxes, place, count, n, borders and borders[place])
+        box = None if boxes is None else box_of(boxes, place, count, n, borders and borders[place])
         shape[index] = m if windows is None else stop - start
         if (type(n) is int or isinstance(n, Integral)) and (type(m) is int or isinstance(m, Integral)):
             made.append(axis_of(index, n, m, start, stop, scale, box))
             if borders is not None and (box is not None or not request.copies):
                 extend(request, made[len(made) - 1], borders[place], blurs[place] if blurs else 0)
     request.shape, request.axis_count, request.axes = tuple(shape), count, made if len(made) == count else []
+
+
+cdef tuple box_of(boxes, Py_ssize_t place, Py_ssize_t count, n, border):
+    if type(boxes) is not tuple or len(<tuple>boxes) != count:
+        boxes = checks.per_axis("box", boxes, count, count == 1 and isinstance(boxes, tuple) and len(boxes) == 2)
+    pair = boxes[place]
+    if type(pair) is not tuple or len(<tuple>pair) != 2 or not (is_real(pair[0]) and is_real(pair[1])):
+        raise ValueError(f"box has {pair!r} for an axis: give a (start, stop) pair of numbers for each")
+    cdef double start = pair[0], stop = pair[1]
+    if border is not None:
+        if not -INFINITY < start < stop < INFINITY:
+            raise ValueError(f"box has {pair!r} for an axis: it needs finite numbers, with start < stop")
+        return start, stop
+    # An edge that was worked out from a scale may be a rounding error outside. `n` may be symbolic.
+    if not (start < stop and 0 < stop and -BOX_SLACK * n <= start < n and stop <= n + BOX_SLACK * n):
+        raise ValueError(f"box has {pair!r} for an axis of length {n}: it needs 0 <= start < stop <= {n}, or border=")
+    return max(start, 0.0), stop if stop <= n else float(n)
+
+
+cdef inline bint is_real(value) except -1:
+    return isinstance(value, (float, int)) or isinstance(value, Real)
 
 
 cdef void extend(Request request, Axis axis, border, double blur) except *:

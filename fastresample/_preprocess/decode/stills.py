@@ -45,6 +45,8 @@ class Still(NamedTuple):
     stored_size: tuple[int, int]
     orientation: int
     is_reducible: bool = False
+    #: The header of a JPEG whose bytes were given, and so cannot have changed.
+    jpeg: Jpeg | None = None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -85,6 +87,8 @@ class Still(NamedTuple):
         return upright_view(samples, self.orientation)
 
     def _jpeg(self, file: IO[bytes]) -> Jpeg:
+        if self.jpeg:
+            return self.jpeg
         jpeg = Jpeg.of(file.read())
         self._check((*jpeg.size, jpeg.is_reducible), (*self.stored_size, self.is_reducible))
         return jpeg
@@ -131,7 +135,7 @@ def inspect(source: Source, upright: bool) -> Still:
             # Pillow's own limit is below a phone's 200 megapixels.
             check_size(jpeg.size[0] * jpeg.size[1])
             orientation = _orientation(jpeg.exif, jpeg.xmp) if upright and (jpeg.exif or jpeg.xmp) else 1
-            return Still(source, "JPEG", jpeg.size, orientation, jpeg.is_reducible)
+            return Still(source, "JPEG", jpeg.size, orientation, jpeg.is_reducible, jpeg if start is source else None)
         file.seek(0)
         if start.startswith(_TIFF_SIGNATURES):
             return _inspect_tiff(source, file)

@@ -1,0 +1,97 @@
+"""A resize with a stack of boxes, which are its operand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ... import _arrays
+from ..._core.dtypes import ITEM_SIZES, name_of
+from ..._core.frozen import freeze, frozen
+from ..._core.operation import AxisMap, Entries, Operation, Part, Stack, Step, Task, Window, region_of, whole_window
+from ..._core.source import Source
+from ..stacks import stack_of
+from .resolving import each_box
+
+
+def is_stack(box: Any) -> bool:
+    """Whether `box` has three axes. An empty list is a stack of no boxes."""
+    for depth in range(3):
+        if not isinstance(box, (list, tuple)):
+            return bool(getattr(box, "ndim", 0) + depth == 3)
+        if not box:
+            return depth == 0
+        box = box[0]
+    return True
+
+
+class WithBoxes:
+    """The methods of such an operation. Its field `box` holds the number of boxes, and the axes that each has."""
+
+    #: The class of one entry's operation, which has the same fields.
+    single: Any
+
+    def parse(self: Any, boxes: Any) -> tuple[Any, tuple[Any, ...]]:
+        _arrays.refuse_gradient("box", boxes)
+        options = frozen(self._replace(box=None))
+        try:
+            boxes = boxes if hasattr(boxes, "detach") else np.asarray(boxes)
+        except ValueError:
+            raise ValueError("box has entries of different lengths: give an (N, k, 2) array") from None
+        shape = tuple(map(int, boxes.shape)) if boxes.ndim == 3 else (0, len(options.size or "HW"), 2)
+        if shape[2] != 2 or name_of(boxes.dtype) not in ITEM_SIZES:
+            raise ValueError(f"box has shape {shape} and type {boxes.dtype}: give (N, k, 2) starts and stops")
+        return options._replace(box=shape[:2]), (boxes,)
+
+    def bind(self, x: Any, operands: tuple[Any, ...], *run_args: Any) -> tuple[Any, tuple[Any, ...]]:
+        return self, (operands[0] if isinstance(operands[0], list) else operands[0].tolist(),)
+
+    def entry(self: Any, k: int, boxes: Any) -> tuple[Any, tuple[Any, ...]]:
+        return self.single(*self._replace(box=freeze(boxes[k]))), ()
+
+    def resolve(self: Any, source: Source) -> Task:
+        count, rank = self.box
+        stack = stack_of(count, source.shape, self.axes, rank, "boxes")._replace(has_adjoint=False)
+        source = source.with_shape((1, *source.shape[1:])) if stack.sources == "own" else source
+        whole = self.single(*self._replace(axes=stack.axes, box=((0, 1),) * rank)).resolve(source)
+        if stack.sources == "own" and count > 1 and isinstance(stack.axes, str) and whole.grid()[0].role == "coupled":
+            raise ValueError("the first axis is channels, which fill or alpha ties together: give x[None]")
+        return _Task(self, whole, stack.shape_of(count, whole.shape), whole.dtype, stack)
+
+
+@dataclass
+class _Task(Task):
+    operation: Any
+    #: The request of an entry, with a stand-in for its box.
+    request: Any
+    shape: tuple[int, ...]
+    dtype: str
+    stack: Stack
+
+    def part(self, window: Window | None, *operands: Any) -> Part:
+        (boxes,), request, sources = operands, self.request, self.stack.sources
+        others = region_of(whole_window(request.source.shape[1:]))
+
+        def step(k: int) -> Step:
+            single, _ = self.operation._replace(axes=self.stack.axes).entry(k, boxes)
+            place = k - (window[0][0] if window else 0)
+            own = window and (window[1:] if sources == "added" else ((0, 1), *window[1:]))
+            region = (slice(k, k + 1), *others) if sources == "own" else None
+            return Step(single, own, (place if sources == "added" else slice(place, place + 1),), (), region)
+
+        if window is not None:
+            return None, list(map(step, range(*window[0])))
+        return None, Entries(each_box(request.options, request.source, boxes, sources, step))
+
+    def grid(self) -> list[AxisMap]:
+        return self.stack.grid_of(self.request.grid())
+
+    @property
+    def mixing(self) -> Literal["copy", "vote", "sum"]:
+        return "copy" if self.request.copies else "vote" if "vote" in self.request.convention.options else "sum"
+
+    def with_nodata(self, value: Any) -> Operation:
+        self.request.with_nodata(value)
+        return self.operation._replace(nodata=value)  # type: ignore[no-any-return]
