@@ -52,6 +52,14 @@ def for_model(name):
     return partial(preprocess.model_inputs, [Image.fromarray(photo(FULL_HD))])
 
 
+def cropped(smallest, largest, size, **keywords):
+    """A detector's 300 boxes in one frame."""
+    sides = rng.integers(smallest[::-1], largest[::-1], (300, 2))
+    corners = rng.integers(FULL_HD[::-1] - sides)
+    preprocess = fr.Preprocessor(size=size, like="opencv", **keywords or {"dtype": "uint8", "layout": "NHWC"})
+    return partial(preprocess, photo(FULL_HD), boxes=np.c_[corners, corners + sides])
+
+
 def zoomed(method):
     options = {"size": (150, 205, 205), "method": method, "antialias": False, "align_corners": True}
     return partial(fr.resize, waves(60, 256, 256), border="edge", **options)
@@ -64,6 +72,9 @@ JOBS = {
     "file/12mp-reduced": lambda: from_file((3024, 4032), "reduced"),
     "model/Qwen2VL": lambda: for_model("Qwen2VL"),
     "model/LlavaNext": lambda: for_model("LlavaNext"),
+    "crops/faces": lambda: cropped((30, 30), (240, 160), (112, 112)),
+    "crops/text": lambda: cropped((16, 40), (60, 400), (32, 128)),
+    "crops/normalised": lambda: cropped((60, 30), (400, 160), (256, 128), mean=0.5, std=0.5),
     "zoom/spline": lambda: zoomed("spline3"),
     "zoom/linear": lambda: zoomed("linear"),
     "labels/smooth": lambda: partial(fr.resize_labels, label_map((48, 160, 160)), (120, 128, 128), antialias=False),

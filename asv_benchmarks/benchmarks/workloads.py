@@ -1,6 +1,6 @@
 """The workloads that asv tracks, and that are compared with other libraries."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +13,15 @@ class Workload:
     shape: tuple[int, ...]
     dtype: str
     options: dict = field(default_factory=dict)
+    #: The last channel is noise, "opaque", or an opaque "disc" on a clear ground.
+    alpha: str = "noise"
 
     def source(self):
         """Mid-range noise, on which libraries that clip between passes still agree with those that do not."""
         x = np.random.default_rng(0).random(self.shape, np.float32) / 2 + 0.25
+        if self.alpha != "noise":
+            distance = np.hypot(*np.indices(self.shape[:2]) - self.shape[0] / 2)
+            x[..., -1] = 1 if self.alpha == "opaque" else (0.13 * self.shape[0] - distance / 3).clip(0, 1)
         return (x * np.iinfo(self.dtype).max if "int" in self.dtype else x).astype(self.dtype)
 
     def call(self, x):
@@ -46,6 +51,13 @@ ROUND_SINC = np.sinc(np.hypot(_OFFSETS, _OFFSETS[:, None]) / 4)
 
 WORKLOADS = {
     "photo/imagenet-linear": image((*IMAGENET, 3), (256, 341), "linear"),
+    "photo/720p-linear": image((*HD, 3), (256, 455), "linear"),
+    "photo/1080p-linear": image((*FULL_HD, 3), (256, 455), "linear"),
+    "photo/4k-linear": image((2160, 3840, 3), (360, 640), "linear"),
+    "photo/12mp-linear": image((3024, 4032, 3), (256, 341), "linear"),
+    "photo/12mp-cubic": image((3024, 4032, 3), (756, 1008), "cubic"),
+    "photo/screenshot": replace(image((1440, 2560, 4), (450, 800), "lanczos3", alpha="straight"), alpha="opaque"),
+    "photo/sticker": replace(image((1024, 1024, 4), (300, 300), "cubic", alpha="straight"), alpha="disc"),
     "photo/1080p-to-224-cubic": image((*FULL_HD, 3), (224, 224), "cubic"),
     "photo/16mp-lanczos3": image((3279, 4928, 3), (567, 852), "lanczos3"),
     "photo/16mp-gray-lanczos3": image((3279, 4928), (567, 852), "lanczos3"),
@@ -64,6 +76,8 @@ WORKLOADS = {
     "frame/halve-area": frame((2160, 3840, 3), FULL_HD, "area"),
     "frame/shrink-area": frame((*FULL_HD, 3), (281, 500), "area"),
     "frame/nearest": frame((*HD, 3), FULL_HD, "nearest"),
+    "frame/u16-linear": frame((*FULL_HD, 3), (416, 740), "linear", "uint16"),
+    "frame/f32-linear": frame((480, 640, 3), (720, 960), "linear", "float32"),
     "frame/f32-cubic": frame((480, 640, 3), (720, 960), "cubic", "float32"),
     "tensor/double-nchw": batch((1, 256, 64, 64), (128, 128), "linear"),
     "tensor/double-nhwc": batch((1, 64, 64, 256), (128, 128), "linear", axes="NHWC"),

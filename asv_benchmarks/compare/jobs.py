@@ -37,6 +37,16 @@ def for_model(name, call):
     return {"transformers": partial(processor, call.args[0], return_tensors="np")}
 
 
+def crops(name, call):
+    x, boxes, size = call.args[0], call.keywords["boxes"].tolist(), call.func._recipe.size
+
+    def loop():
+        parts = [cv2.resize(x[y0:y1, x0:x1], size[::-1]) for x0, y0, x1, y1 in boxes]
+        return cv2.dnn.blobFromImages(parts, 1 / 127.5, mean=(127.5,) * 3) if name == "normalised" else np.stack(parts)
+
+    return {"an OpenCV loop": loop}
+
+
 def zoom(name, call):
     factors = np.divide(call.keywords["size"], call.args[0].shape)
     return {"SciPy": partial(scipy.ndimage.zoom, call.args[0], factors, order=3 if name == "spline" else 1)}
@@ -70,7 +80,9 @@ def remap(name, call):
     return {"OpenCV": partial(cv2.remap, x, positions[..., ::-1].copy(), None, cv2.INTER_LINEAR, call())}
 
 
-PEERS = {"file": from_file, "model": for_model} | {kind.__name__: kind for kind in (zoom, labels, argmax, warp, remap)}
+PEERS = {"file": from_file, "model": for_model} | {
+    kind.__name__: kind for kind in (crops, zoom, labels, argmax, warp, remap)
+}
 
 
 def whole_jobs():
