@@ -6,7 +6,7 @@ from ._api.identify import identify
 from ._api.labels import resize_argmax, resize_labels
 from ._api.resize import resize
 from ._api.upfirdn import upfirdn2d
-from ._api.warp import remap, warp
+from ._api.warp import remap, remap_labels, warp, warp_labels
 from ._preprocess.preprocessor import Preprocessor
 from ._quantized import Quantized
 from ._run.backends import backends
@@ -21,6 +21,7 @@ __all__ = [
     "identify",
     "plan",
     "remap",
+    "remap_labels",
     "resize",
     "resize_argmax",
     "resize_labels",
@@ -28,4 +29,5 @@ __all__ = [
     "show_config",
     "upfirdn2d",
     "warp",
+    "warp_labels",
 ]

@@ -236,23 +236,32 @@ class WarpedAxis:
     """One warped axis. Its `border` surrounds `n` samples, of which the first is at position `low`.
 
     The source array holds those from `first_held` on, which are all that a tap needs. The target holds the outputs
-    from `start` on.
+    from `start` on, of `m` in all. With a `border` of None, taps outside are dropped and the rest renormalised, and a
+    position over half a sample outside gets the fill.
+
+    If `normalised` is ``(scale, shift)``, an item ``p`` of the positions stands for ``(p + 1) * scale + shift``,
+    computed in its own type.
     """
 
     axis: int
     low: int
     n: int
-    border: str
+    border: str | None
     first_held: int
     start: int
+    m: int = 0
+    normalised: tuple[float, float] | None = None
 
 
 @dataclass(slots=True, eq=False)
 class Warp:
     """Each output samples the source at a position. Only a backend with the feature ``"warp"`` gets one.
 
-    Its job is called as ``job(source, target, threads, operand)``. Positions may be off by 1e-6, weights from uint8 to
+    Its job is called as ``job(source, target, threads, map)``. Positions may be off by 1e-6, weights from uint8 to
     uint8 by 2**-15, and the order of the sums is free. A zero weight's sample is never used.
+
+    Only a backend with the feature ``"full_warp"`` gets a plan that sets a field from `max_steps` on, or has a border
+    of None, normalised positions, or ``beyond="half"``.
 
     Attributes
     ----------
@@ -270,9 +279,32 @@ class Warp:
     fill
         A native item of the source's type for each channel.
     beyond
-        With ``"fill"``, a position that is more than 1e-9 past the outer samples gets the fill.
+        A position gets the fill if it is past the outer samples by 1e-9 (``"fill"``) or half a sample (``"half"``).
     rounding
         ``"even"`` or ``"away"``, as for `Resample`. Integers saturate.
+    max_steps
+        If these are over 1, the filter is widened to the footprint F. A tap at the distance d weighs the product of the
+        filter at the entries of ``inverse(F) @ d``, and the weights are normalised. With J the Jacobian, whose columns
+        are first shortened to ``max_steps[0]`` for an affine matrix and to ``max_steps[1]`` for any other map::
+
+            w[i] = max(1, 1 / norm(inverse(J)[:, i]))
+            left[j] = max(0, 1 - norm(inverse(J)[j] * w) ** 2)
+            F = sqrtm(diag(1 if is_blurred else w ** 2) + J @ diag(left) @ J.T)
+
+        A ``w ** 2`` within 2e-5 of 1 is 1, and a smaller `left` is 0. The Jacobian of an array takes the shorter of the
+        steps to an output's two neighbours, which the array then holds too, wherever the whole result has them.
+    stack_axis
+        If set, an operand with one more axis has a map for each entry of this axis. The source's length on it may be 1.
+    is_displaced
+        A second operand is a float32 or float64 field on the device, of shape ``(*lengths, len(axes))``. It is
+        interpolated linearly, with its corners on those of the whole result, and added to the matrix's positions.
+    nodata, skips_samples
+        As for `Resample`. Taps past a constant border are missing too. Without `skips_samples`, only those are.
+    mode
+        ``"sum"``; ``"vote"``, as `Vote` with a `tie` of 1e-6; ``"transposed"``, the adjoint of the sum, whose source is
+        shaped as the sum's result and whose target has the working type; or ``"position_gradient"``. That has one more
+        operand: the gradient of the sum's result, in the working type, without the plan's first axis. Along that axis
+        the target gets the gradient of each coordinate, summed over the axes where its length is 1.
     """
 
     source_shape: tuple[int, ...]
@@ -291,6 +323,13 @@ class Warp:
     beyond: str | None = None
     has_horizon: bool = True
     rounding: str = "even"
+    max_steps: tuple[float, float] = (1.0, 1.0)
+    is_blurred: bool = False
+    stack_axis: int | None = None
+    is_displaced: bool = False
+    nodata: NoData | None = None
+    skips_samples: bool = False
+    mode: str = "sum"
 
 
 @dataclass(slots=True, eq=False)

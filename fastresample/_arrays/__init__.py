@@ -62,7 +62,7 @@ def refuse_gradient(name: str, operand: Any) -> None:
         from .torch import needs_derivative
 
         if needs_derivative(operand):
-            raise ValueError(f"{name} requires a gradient, but only x can get one: pass {name}.detach()")
+            raise ValueError(f"{name} requires a gradient, but cannot get one here: pass {name}.detach()")
 
 
 def is_instance(x: Any, module: str, name: str) -> bool:

@@ -62,8 +62,9 @@ cpdef tuple memory_order(shape, strides):
 
 
 def with_stack_axis(tuple order, shape):
-    """The order of axes for a result of `shape`, whose first axis a stack may have added."""
-    return order if len(shape) == len(order) else (0, *[axis + 1 for axis in order])
+    """The order of axes for a result of `shape`, which may have more leading axes, such as a stack's."""
+    added = len(shape) - len(order)
+    return (*range(added), *[axis + added for axis in order]) if added else order
 
 
 cpdef tuple dense_strides(shape, order, item_size):

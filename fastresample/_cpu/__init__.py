@@ -13,7 +13,7 @@ __all__ = ["Batch", "instruction_sets", "prepare"]
 
 api_version = API_VERSION
 device = "cpu"
-features = frozenset({"argmax", "exact_nodata", "min_valid", "vote", "warp"})
+features = frozenset({"argmax", "exact_nodata", "full_warp", "min_valid", "vote", "warp"})
 
 _chosen = ""
 

@@ -50,8 +50,9 @@ cdef job_for(plan, cnp.ndarray source, cnp.ndarray target):
     if read is not written and read != written and (read.kind in "cU" or read.names or written.names):
         return prepare_with_parts(plan, source, target)
     cdef Resample resample = plan if type(plan) is Resample else None
-    if resample is not None and resample.nodata is not None and resample.nodata.exact is not None:
-        return prepare_with_exact_nodata(plan, resample.nodata, source, target)
+    nodata = resample.nodata if resample is not None else plan.nodata if type(plan) is Warp else None
+    if nodata is not None and nodata.exact is not None:
+        return prepare_with_exact_nodata(plan, nodata, source, target)
     if resample is None and type(plan) is Vote:
         return Mode(plan, source, target)
     if resample is None and type(plan) is Warp:
@@ -100,8 +101,8 @@ def prepare_with_exact_nodata(plan, nodata, source, target):
     resample = prepare(replace(plan, nodata=replace(nodata, exact=None)), source, target)
     stored = nodata.value if target.dtype.kind == "f" else min(int(nodata.value), np.iinfo(target.dtype).max)
 
-    def job(source, target, threads):
-        resample(source, target, threads)
+    def job(source, target, *rest):
+        resample(source, target, *rest)
         target[target == stored] = nodata.exact
 
     return job

@@ -130,14 +130,14 @@ cdef class Batch(Job):
             self.jobs.append(((<Job>job).bind(operands) if operands else job, source, target))
         else:
             # A job that is written in Python runs its own jobs in turn.
-            self.others.append((job, source, target))
+            self.others.append((job, source, target, operands))
 
     def __call__(self, threads):
         cdef Job job
         cdef cnp.ndarray source, target
         cdef Py_ssize_t units
-        for other, read, written in self.others:
-            other(read, written, threads)
+        for other, read, written, operands in self.others:
+            other(read, written, threads, *operands)
         if len(self.jobs) < 2:
             for job, source, target in self.jobs:
                 run_in_turns(job, source, target, threads)

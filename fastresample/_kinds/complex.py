@@ -34,14 +34,15 @@ class _ByComponent(NamedTuple):
             if is_refused.get(option, getattr(operation, option, None)):
                 raise TypeError(f"x is complex, so it cannot have {option}=: drop that, or mask the missing samples")
         real = replaced(operation, dtype=None if self.dtype is None else COMPONENTS[name])
+        fill = getattr(real, "fill", None)
         parts = tuple(
-            replaced(real, fill=freeze(take(getattr(real, "fill", 0))), nodata=nodata and take(nodata))
+            replaced(real, fill=fill and freeze(take(fill)), nodata=nodata and take(nodata))
             for take in (np.real, np.imag)
         )
         task = parts[0].resolve(source.of_components())
-        if task.dropped or task.dtype not in _COMPLEX:
+        if task.dtype not in _COMPLEX:
             raise TypeError(f"x has type {source.dtype}, but scores are real numbers: give abs(x) or x.real")
-        return _Task(operation, parts, task, task.shape, _COMPLEX[task.dtype], stack=task.stack)
+        return _Task(operation, parts, task, task.shape, _COMPLEX[task.dtype], task.stack, task.dropped)
 
 
 @dataclass
@@ -52,6 +53,7 @@ class _Task(Task):
     shape: tuple[int, ...]
     dtype: str
     stack: Stack | None = None
+    dropped: tuple[int, ...] = ()
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         return None, [Step(part, window, None, operands, component=k) for k, part in enumerate(self.parts)]

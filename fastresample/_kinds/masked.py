@@ -44,7 +44,9 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *run_args
     if out is not None:
         shape = tuple(n for axis, n in enumerate(task.shape) if axis not in task.dropped)
         NumpyArray(out.data).check_as_out(data, shape, task.dtype)
-    has_mask, nodata = is_lazy or np.ma.is_masked(x), getattr(operation, "nodata", None)
+    # By default a warp masks what lies outside, whether or not any sample is masked.
+    masks_outside = getattr(operation, "fill", 0) is None and bool({"constant", None} & {*np.ravel(operation.border)})
+    has_mask, nodata = is_lazy or masks_outside or np.ma.is_masked(x), getattr(operation, "nodata", None)
     if task.mixing != "copy" and (has_mask or nodata is not None):
         result = _with_sentinel(operation, x, task, dtype, operands, *run_args)
     else:
@@ -62,10 +64,11 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *run_args
 
 
 def _for_mask(operation: Any) -> Any:
-    """Adapts an operation that only copies samples so that it copies the mask. A constant border is not masked."""
+    """Adapts an operation that only copies samples so that it copies the mask. A fill that is given is not masked."""
     if not str(getattr(operation, "method", "")).lower().startswith("nearest"):
         operation = replaced(operation, method="nearest", like=None, antialias=None, align_corners=False)
-    return replaced(operation, dtype=None, nodata=None, min_valid=0.5, fill=0, alpha=None, linear_light=False)
+    fill = int(getattr(operation, "fill", 0) is None)
+    return replaced(operation, dtype=None, nodata=None, min_valid=0.5, fill=fill, alpha=None, linear_light=False)
 
 
 def _with_sentinel(
@@ -76,6 +79,7 @@ def _with_sentinel(
         # The sentinel is the largest id, so that it loses every tie.
         working = np.dtype(f"i{2 * x.itemsize}") if x.itemsize < 8 else x.dtype.newbyteorder("=")
         sentinel = _Sentinel(working, np.iinfo(working).max, None, dtype)
+        operation = replaced(operation, fill=sentinel.missing) if getattr(operation, "fill", 0) is None else operation
     else:
         names = name_of(x.dtype), task.dtype
         working = np.result_type(*names) if names[0] in COMPONENTS else np.dtype(working_type(*names))

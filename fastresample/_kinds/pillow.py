@@ -29,13 +29,13 @@ def apply(operation: Any, image: Image.Image, operands: tuple[Any, ...], out: An
         return _into_image(operation, image, operands, out, *run_args)
     x, is_whole = PillowImage(image), out is None and operation.axes is None
     operation = operation._replace(axes="HWC"[: len(x.shape)]) if operation.axes is None else operation
-    if operands and (task := resolved(operation, x)).stack:
-        return _stacked(task.stack.single_calls(operation, task.shape[0], operands), task, image, out, *run_args)
     like, has_alpha = getattr(operation, "like", None), "alpha" in operation._fields
     like = like.lower() if isinstance(like, str) else like
     # Most calls need no task here, and resolving one would be a fifth of a small call's time.
-    if not has_alpha or image.mode in ("1", "P", "PA") or "transparency" in image.info:
+    if operands or not has_alpha or image.mode in ("1", "P", "PA") or "transparency" in image.info:
         task = resolved(operation, x)
+        if task.stack:
+            return _stacked(task.stack.single_calls(operation, task.shape[0], operands), task, image, out, *run_args)
         if task.dropped:
             return compute(operation, NumpyArray(np.asarray(image)), operands, out, *run_args)
         operation, x = _for_mode(operation, x, task, like)

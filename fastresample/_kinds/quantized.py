@@ -21,6 +21,9 @@ def apply(operation: Any, x: Quantized, operands: tuple[Any, ...], *rest: Any) -
 
 def with_stored_fill(operation: Any, scale: float, zero_point: int) -> Any:
     """Quantizes a constant border's `fill`, which the caller gives as a real value."""
-    if "constant" not in np.ravel(getattr(operation, "border", ())).tolist():
+    fill = getattr(operation, "fill", 0)
+    # A warp uses its fill under any border, for positions that have no sample.
+    is_used = "constant" in np.ravel(getattr(operation, "border", ())).tolist() or hasattr(operation, "rank")
+    if not is_used or (fill is None and operation.nodata is not None):
         return operation
-    return operation._replace(fill=freeze(np.round(np.divide(operation.fill, float(scale))) + int(zero_point)))
+    return operation._replace(fill=freeze(np.round(np.divide(fill or 0, float(scale))) + int(zero_point)))

@@ -35,13 +35,21 @@ def check_features(backend: Backend, plan: Plan) -> None:
     for kind, feature, function in _OPTIONAL_PLANS:
         if isinstance(plan, kind) and feature not in features:
             raise ValueError(f"the backend lacks {feature}, which {function} needs: run it on the CPU's own backend")
-    nodata = plan.nodata if isinstance(plan, Resample) else None
+    if isinstance(plan, Warp) and "full_warp" not in features and _is_full(plan):
+        raise ValueError("the backend lacks full_warp: give it one matrix or grid, with antialias=False and a border")
+    nodata = plan.nodata if isinstance(plan, (Resample, Warp)) else None
     if nodata and nodata.exact is not None and "exact_nodata" not in features:
         raise ValueError(
             f"the backend lacks exact_nodata, which nodata={nodata.exact} needs: give nodata={nodata.value}"
         )
     if nodata and nodata.least != 0.5 - 1e-6 and "min_valid" not in features:
         raise ValueError("the backend lacks min_valid: leave that option out")
+
+
+def _is_full(plan: Warp) -> bool:
+    has_fields = plan.max_steps != (1, 1) or plan.stack_axis is not None or plan.is_displaced or plan.nodata
+    has_axes = any(line.border is None or line.normalised for line in plan.axes)
+    return bool(has_fields or has_axes or plan.mode != "sum" or plan.beyond == "half")
 
 
 def backends() -> dict[str, str]:

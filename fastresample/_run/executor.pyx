@@ -140,6 +140,8 @@ cdef perform(Call call, x, target, threads, backend, tuple operands, window, Bat
         source = copy.data
     else:
         source = x.view(call.region)
+    if operands and len(source.shape) < len(call.shape):
+        source = with_axes(source, tuple(range(len(call.shape) - len(source.shape))))
     if call.job is None:
         job = call.job = prepare(call.backend, job, source, target)
         if patches is not None:

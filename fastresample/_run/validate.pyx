@@ -157,12 +157,25 @@ cdef tuple _check_warp(plan, Shapes *shapes, Py_ssize_t item_size):
     """Positions cannot be checked here, so backends must keep each tap within the samples that are held."""
     _require(1 <= len(plan.axes) <= 6 and 1 <= plan.taps <= 8, "it has too many axes or taps")
     _require(plan.taps == 4 or plan.filter != "cubic", "a cubic has four taps")
+    _require(plan.max_steps == (1, 1) or (2 <= len(plan.axes) <= 3 and plan.taps % 2 == 0), "it cannot antialias")
+    _require(max(plan.max_steps) <= (1024 if len(plan.axes) == 2 else 64), "its filter is too wide")
+    _require(len(plan.axes) <= 3 or (plan.mode == "sum" and not plan.is_displaced), "it has too many axes")
+    sampled, result = (plan.shape, plan.source_shape) if plan.mode == "transposed" else (plan.source_shape, plan.shape)
     for line in plan.axes:
-        held, outputs = shapes.before[_name_axis(shapes, line.axis)], shapes.after[<int>line.axis]
-        _require(0 <= line.first_held < line.first_held + held <= line.n <= 2**30 + 128, "it holds no such samples")
+        held, outputs = sampled[_name_axis(shapes, line.axis)], result[line.axis]
+        _require(0 <= line.first_held < line.first_held + held <= line.n <= 2**30 + 2**20, "it holds no such samples")
         _require(0 <= line.start <= INT32_MAX - outputs, "its outputs lie too far out")
     channels = 1 if plan.channel_axis is None else plan.source_shape[plan.channel_axis]
     _require(plan.channel_axis is None or not shapes.named >> <int>plan.channel_axis & 1, "no channel axis")
+    if plan.stack_axis is not None:
+        _require(plan.stack_axis == (plan.mode == "position_gradient") != plan.channel_axis, "no stack axis")
+        _require(sampled[_name_axis(shapes, plan.stack_axis)] in (1, result[plan.stack_axis]), "no source for an entry")
+    if plan.mode in ("transposed", "position_gradient"):
+        _require(plan.dtype == plan.working, "a gradient has the working type")
+        item_size = _ITEM_SIZES[plan.dtype] if plan.mode == "transposed" else item_size
+    for axis in range(shapes.rank if plan.mode == "position_gradient" else 0):
+        if not shapes.named >> <int>axis & 1:
+            _require(result[_name_axis(shapes, axis)] == (1 if axis else len(plan.axes)), "it is no gradient's shape")
     _require(len(plan.fill) == channels * item_size, "it needs a fill for each channel")
     if plan.working is None:
         _require(plan.taps == 1, "a copy has one tap")

@@ -23,6 +23,10 @@ cdef class Axis:
     cdef Border past_ends
     # `blur` is the standard deviation of a Gaussian that comes before the filter, or 0.
     cdef readonly double blur
+    # If this is not 0, the filter is widened by it.
+    cdef double widening
+    # Whether the taps reach so far past the ends that they are folded back to near them.
+    cdef readonly bint is_far
 
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop)
     cdef void extend(self, border, double blur, bint is_filtered) except *

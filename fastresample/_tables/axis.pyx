@@ -5,13 +5,13 @@ cimport numpy as cnp
 from libc.math cimport floor, fma, ilogb, ldexp
 from libc.stdint cimport int32_t, int64_t
 
-from .borders cimport DROPPED, WRAP, sample_at
+from .borders cimport DROPPED, WRAP, border_names, sample_at
 from .wide cimport wide_void
 
 cnp.import_array()
 
 #: These names are in the order of `Border`.
-BORDERS = (None, "edge", "symmetric", "reflect", "wrap", "constant")
+BORDERS = border_names()
 
 
 cpdef double float32(double value) noexcept:
@@ -53,6 +53,7 @@ cdef class Axis:
     cpdef Axis part(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Axis axis = axis_of(self.index, self.n, self.m, start, stop, self.scale, self.box)
         axis.past_ends, axis.blur, axis.unchanged = self.past_ends, self.blur, self.unchanged
+        axis.widening, axis.is_far = self.widening, self.is_far
         return axis
 
     cdef void extend(self, border, double blur, bint is_filtered) except *:
@@ -99,7 +100,9 @@ cdef class Axis:
             return result
         for i in range(cnp.PyArray_DIM(places, 0)):
             position = <Py_ssize_t>floor(doubles_of(places)[i])
-            indices[i] = position if self.past_ends >= WRAP else sample_at(position, self.n, self.past_ends)
+            if self.past_ends < WRAP or (self.past_ends == WRAP and self.is_far):
+                position = sample_at(position, self.n, self.past_ends)
+            indices[i] = min(max(position, -1), self.n) if self.is_far else position
         return result
 
     cpdef centre_indices(self):

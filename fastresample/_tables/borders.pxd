@@ -9,6 +9,11 @@ cdef enum Border:
     WRAP, CONSTANT
 
 
+cdef inline tuple border_names():
+    """Returns them in the order of the enum."""
+    return None, "edge", "symmetric", "reflect", "wrap", "constant"
+
+
 cdef inline Py_ssize_t sample_at(Py_ssize_t position, Py_ssize_t n, Border border) noexcept nogil:
     """The sample that a position maps to under `border`, which must not be constant."""
     cdef Py_ssize_t period = n if border == WRAP else 2 * n if border == SYMMETRIC else 2 * n - 2

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport copysign, rint, trunc
 
-from .borders cimport DROPPED, WRAP, sample_at
+from .borders cimport CONSTANT, DROPPED, WRAP, Border, sample_at
 from .taps cimport blank_taps
 from .wide cimport LANES, wide_void
 
@@ -93,18 +93,19 @@ cdef class Table:
     cdef void meet_border(self) except *:
         """Applies the border. It runs after the weights are rounded, so that integer sums match a padded source's."""
         cdef Py_ssize_t i
-        if self.axis.past_ends >= WRAP:
-            self.taps.origin = self.first[0]
-            for i in range(self.outputs):
-                self.first[i] -= self.taps.origin
-            return
         cdef double *scratch = <double *>PyMem_Malloc(self.width * sizeof(double))
         if scratch == NULL:
             raise MemoryError(f"could not allocate {self.width} taps")
-        for i in range(self.outputs):
+        for i in range(self.outputs if self.axis.past_ends < WRAP or self.axis.is_far else 0):
             if self.first[i] < 0 or self.first[i] + self.count[i] > self.axis.n:
                 fold_output(self, i, scratch)
         PyMem_Free(scratch)
+        if self.axis.past_ends >= WRAP:
+            self.taps.origin = self.first[0]
+            for i in range(self.outputs):
+                self.taps.origin = min(self.taps.origin, self.first[i])
+            for i in range(self.outputs):
+                self.first[i] -= self.taps.origin
 
     cpdef Pass fixed_pass(self, str result, int shift, int bias, int product_shift=0):
         cdef Pass step = self.as_pass("int32", result)
@@ -131,15 +132,22 @@ cdef bint clamp_output(Table table, Py_ssize_t i, bint folds) noexcept:
     return True
 
 
+cdef inline Py_ssize_t folded(Py_ssize_t first, Py_ssize_t k, Py_ssize_t n, Border border) noexcept:
+    """The sample of tap k. A constant border keeps one sample past each end, and a wrapped one less than a period."""
+    if border == WRAP:
+        return sample_at(first, n, WRAP) + k % n
+    return min(max(first + k, -1), n) if border == CONSTANT else sample_at(first + k, n, border)
+
+
 cdef void fold_output(Table table, Py_ssize_t i, double *weights) noexcept:
     """Adds each tap's weight to the sample that the border maps it to. Those are contiguous, and fit the width."""
-    cdef Py_ssize_t k, sample, n = table.axis.n, low = n, high = 0
+    cdef Py_ssize_t k, sample, n = table.axis.n, low = 2 * n, high = -1
     for k in range(table.count[i]):
-        sample = sample_at(table.first[i] + k, n, table.axis.past_ends)
+        sample = folded(table.first[i], k, n, table.axis.past_ends)
         low, high = min(low, sample), max(high, sample + 1)
         weights[k], table.row(k)[i] = table.row(k)[i], 0
     for k in range(table.count[i]):
-        table.row(sample_at(table.first[i] + k, n, table.axis.past_ends) - low)[i] += weights[k]
+        table.row(folded(table.first[i], k, n, table.axis.past_ends) - low)[i] += weights[k]
     table.first[i], table.count[i] = low, high - low
 
 

@@ -187,7 +187,7 @@ class Interpolation(NamedTuple):
             raise ValueError(f"{len(axes)} axes would be interpolated: at most {MAX_RANK} can be")
         spline = Filter("b-spline", self.order + 1, prefilters=self.prefilter and self.order > 1)
         size, border = tuple(out.shape[axis] for axis in axes), _BORDERS[self.mode]
-        options = Warp(size, axes, border, self.cval, None, None, out.dtype.name, spline, False, rank=len(axes))
+        options = Warp(size, axes, border, self.cval, None, None, out.dtype.name, tuple(spline), False, rank=len(axes))
         return options._replace(beyond="fill" if self.mode == "constant" else None, rounding="away")
 
 

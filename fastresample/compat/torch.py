@@ -1,5 +1,6 @@
-"""`torch.nn.functional.interpolate`, with the numbers that torch gives on a CPU, on every device."""
+"""`interpolate` and `grid_sample` of `torch.nn.functional`, with torch's CPU numbers on every device."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,8 +9,9 @@ import torch
 from .._arrays.channels_last import is_channels_last
 from .._kinds import torch as _torch
 from .._ops.resize.options import Resize
+from .._ops.warp.operation import Warp
 
-__all__ = ["interpolate"]
+__all__ = ["grid_sample", "interpolate"]
 
 #: The input ranks that each mode takes.
 _RANKS = {
@@ -25,6 +27,9 @@ _RANKS = {
 _IMAGE_FILTERS = ("bilinear", "bicubic", "lanczos")
 # Unlike `int`, this keeps a compiler's symbolic lengths symbolic.
 _truncate: Callable[[float], int] = torch.sym_int
+_GRID_FILTERS = {"bilinear": "linear", "nearest": "nearest", "bicubic": ("cubic", 4, -0.75)}
+#: The border of each padding mode, with aligned corners.
+_GRID_BORDERS = {"zeros": "constant", "border": "edge", "reflection": "reflect"}
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
 
 
@@ -71,6 +76,60 @@ def interpolate(
     if mode == "area" and input.ndim != 4:
         return _as_pooled(result, input)
     return _in_torch_format(result, input)
+
+
+def grid_sample(
+    input: torch.Tensor,
+    grid: torch.Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool | None = None,
+) -> torch.Tensor:
+    """Sample a 4-D or 5-D tensor at `grid`, whose positions run from -1 to 1 and have x first.
+
+    The arguments mean what they mean to torch. The result is differentiable in `input` and in `grid`.
+    """
+    if align_corners is None:
+        warnings.warn("align_corners is False by default, but was True before torch 1.3: say which", stacklevel=2)
+    if torch.is_autocast_enabled(input.device.type) and torch.float64 not in (input.dtype, grid.dtype):
+        input, grid = input.float(), grid.float()
+    options, positions = _as_warp(input, grid, mode, padding_mode, bool(align_corners))
+    result: torch.Tensor = _torch.apply(options, input, (positions,), None, None, None)
+    return _in_torch_format(result, input)
+
+
+def _as_warp(input: torch.Tensor, grid: torch.Tensor, mode: str, padding: str, corners: bool) -> tuple[Warp, Any]:
+    """The warp, and its positions."""
+    if mode not in _GRID_FILTERS or padding not in _GRID_BORDERS:
+        raise ValueError(
+            f"mode={mode!r} and padding_mode={padding!r}: use one of {', '.join(_GRID_FILTERS)}, "
+            f"and one of {', '.join(_GRID_BORDERS)}"
+        )
+    rank = input.ndim - 2
+    if rank not in (2, 3) or grid.ndim != input.ndim or (grid.shape[0], grid.shape[-1]) != (input.shape[0], rank):
+        raise ValueError(
+            f"input has shape {tuple(input.shape)} and grid {tuple(grid.shape)}: give (N, C, H, W) and (N, h, w, 2), "
+            "or (N, C, D, H, W) and (N, d, h, w, 3)"
+        )
+    if not input.is_floating_point() or grid.dtype != input.dtype:
+        raise TypeError(f"input has type {input.dtype} and grid {grid.dtype}: give both one float type")
+    border = "symmetric" if padding == "reflection" and not corners else _GRID_BORDERS[padding]
+    options = Warp(None, _LAYOUTS[input.ndim], border, 0, method=_GRID_FILTERS[mode], map="positions")
+    if mode != "nearest":
+        return options._replace(normalised=corners), grid
+    places = [_nearest(grid[..., -k], n, padding, corners) for k, n in enumerate(input.shape[2:], 1)]
+    return options, torch.stack(places, -1)
+
+
+def _nearest(places: torch.Tensor, n: int, padding: str, corners: bool) -> torch.Tensor:
+    """torch brings a position inside, and only then rounds it, with ties to even."""
+    places = places.to(torch.promote_types(places.dtype, torch.float32)) + 1
+    places = places * ((n - 1) / 2) if corners else places * (n / 2) - 0.5
+    if padding == "reflection":
+        low, span = (0, max(n - 1, 1)) if corners else (-0.5, n)
+        rest = (places - low).abs() % (2 * span)
+        places = torch.minimum(rest, 2 * span - rest) + low
+    return (places if padding == "zeros" else places.clamp(0, n - 1)).round()
 
 
 def _in_torch_format(result: torch.Tensor, input: torch.Tensor) -> torch.Tensor:

@@ -72,17 +72,18 @@ OPERATIONS = {
     "warp": lambda x, **more: fr.warp(x, MATRIX, (9, 11), axes=(0, 1), border="edge", **more),
     "warp-shrink": lambda x, **more: fr.warp(x, SHRINK, (5, 6), "spline3", axes=(0, 1), border="reflect", **more),
     "warp-stack": lambda x, **more: fr.warp(x, [MATRIX] * 12, (9, 2), axes=(1, 2), border="edge", **more),
+    "warp-shared": lambda x, **more: fr.warp(x, [MATRIX, SHRINK], (9, 2), axes=(0, 1), border="wrap", **more),
     "remap": lambda x, **more: fr.remap(x, POSITIONS, "cubic", axes=(0, 1), border="wrap", **more),
     "upfirdn2d": lambda x, **more: fr.upfirdn2d(x, [1, 3, 2], (2, 1), (1, 2), 3, axes=(0, 1), **more),
     "toy": lambda x, out=None: apply(Reverse((0, 1)), x, (), out, None, None),
 }
-WARPS = ("warp", "warp-shrink", "warp-stack", "remap")
+UNSKIPPING = ("warp-shrink", "upfirdn2d", "argmax")
 
 #: The cells that are refused, the words of the error, and the reason.
 REFUSED = {
-    **{(name, "masked"): ("masked samples", "it cannot skip a sample") for name in (*WARPS, "upfirdn2d", "argmax")},
-    **{(name, "fill value"): ("its fill value", "it cannot skip a sample") for name in (*WARPS, "upfirdn2d", "argmax")},
-    **{(name, "gradient"): ("has none", "it has no adjoint") for name in WARPS},
+    **{(name, "masked"): ("masked samples", "it cannot skip a sample") for name in UNSKIPPING},
+    **{(name, "fill value"): ("its fill value", "it cannot skip a sample") for name in UNSKIPPING},
+    ("warp-shrink", "gradient"): ("has none", "a spline's prefilter has no adjoint"),
     ("labels", "complex"): ("ids are integers", "complex numbers are no ids"),
     ("argmax", "complex"): ("real numbers", "complex numbers have no order"),
     ("labels", "quantized"): ("ids are integers", "real numbers are no ids"),
@@ -90,7 +91,7 @@ REFUSED = {
     ("upfirdn2d", "quantized"): ("upfirdn2d takes", "its weights need not sum to one"),
     ("labels", "pillow"): ("one band", "colours are no ids"),
     ("upfirdn2d", "pillow"): ("upfirdn2d takes", "no mode has bands of floats"),
-    ("warp-stack", "pillow"): ("bands", "an image's bands cannot change"),
+    ("warp-stack", "pillow"): ("rows of an image", "a row is no image"),
     ("boxes-own", "pillow"): ("rows of an image", "a row is no image"),
 }
 
@@ -266,7 +267,7 @@ def test_an_operand_that_is_a_tensor_is_followed_or_refused(name, operand, funct
         program(x, other)
         assert torch.equal(program(x, given), expected)
     assert torch.equal(torch.vmap(function, (None, 0))(x, torch.stack([other, given]))[1], expected)
-    for source in (x, x.numpy()):
+    for source in (x, x.numpy()) if name == "f" else (x.numpy(),):
         with pytest.raises(ValueError, match=f"{name} requires a gradient"):
             function(source, given.clone().requires_grad_())
 

@@ -38,6 +38,7 @@ cdef struct Stages:
     NoData nodata
 
 
+cdef NoData nodata_of(nodata) except *
 cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int size) except *
 cdef void write_rgba(const float *source, char *target, Py_ssize_t pixels, const Stages *stages) noexcept nogil
 cdef void read_rgba(const char *source, float *target, Py_ssize_t pixels, AlphaShuffle alpha) noexcept nogil

@@ -29,9 +29,12 @@ cdef void read_stages(Stages *stages, Resample plan, Py_ssize_t channels, int si
         stages.light.decode = (0,) * (DECODE_TERMS - len(light.decode)) + light.decode
         stages.light.encode = (0,) * (ENCODE_TERMS - len(light.encode)) + light.encode
     if nodata is not None:
-        stages.has_nodata = True
-        integer = (nodata.integer or 0) & 0xFFFFFFFFFFFFFFFF
-        stages.nodata = NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, integer)
+        stages.has_nodata, stages.nodata = True, nodata_of(nodata)
+
+
+cdef NoData nodata_of(nodata) except *:
+    integer = (nodata.integer or 0) & 0xFFFFFFFFFFFFFFFF
+    return NoData(nodata.value, nodata.low, nodata.high, nodata.below, nodata.above, nodata.least, integer)
 
 
 cdef AlphaShuffle alpha_shuffle(Py_ssize_t channels, int size) noexcept:

@@ -1,12 +1,7 @@
 from ..._core.integers cimport Span
-from .coordinates cimport Map
-from .segments cimport Segment, Setup
-
-cdef enum:
-    # A tile is a piece of so many rows. Its source is then compact, whichever way it is turned.
-    TILE_ROWS = 32
+from .warp_state cimport Setup
 
 
-cdef void run_tiles(
-    Setup *setup, const Map *map, Segment *piece, Span units, const char *source, char *target
+cdef void run_units(
+    const Setup *setup, char *scratch, Span units, char *source, char *target, char *gradient
 ) noexcept nogil

@@ -1,283 +1,283 @@
-"""Runs a warp's tiles. Each piece of a row is located and then sampled by runs; stragglers wait in a queue."""
+"""Runs a warp's tiles. Each is located, and its lanes are sampled: those inside at once, and the rest in a list."""
 
-from libc.math cimport NAN
-from libc.stdint cimport uint32_t
-from libc.string cimport memcpy, memset
+from libc.math cimport round
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.string cimport memset
 
-from ..._core.integers cimport Span, divide_up
-from ..rows.convert cimport narrow, real
-from ..rows.copy cimport Copier, copy_items
+from ..._core.integers cimport magnitude, round_up
+from ..._tables.borders cimport CONSTANT, DROPPED
+from ..job cimport CACHE_LINE
+from ..rows.convert cimport real
 from ..simd.simd cimport FLOATS, v_any, v_load
-from .border cimport Items, copy_sized, offset_of, sample_queue
-from .coordinates cimport (
-    MAX_RANK, PIECE, PITCH, Line, Map, Sampling, fold, positions_of, settle, settle_inside, split_steps, start_of,
-    steps_along, weigh_last_axis, weigh_taps,
+from .coordinates cimport is_affine, locate, sort_lanes, split_steps, taps_of
+from .pixel_loops cimport copy_nearest, has_wide_pixels, sample_bytes, sample_wide_pixels
+from .tap_sums cimport sample, vote
+from .tap_values cimport copy_sized, find_tap_offsets, lay_out
+from .warp_gradients cimport differentiate, scatter
+from .warp_state cimport (
+    COPY, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PITCH, POSITION_GRADIENT, READABLE, SUM, TILE, TILE_WIDTH,
+    TRANSPOSED, VOTE, Chunk, Lanes, Layout, Line, Outer, Taps, Work, sums_pairs,
 )
-from .interior cimport BYTE_PIXELS, ROWS, Loop, Runs, copy_runs, sample_any
-from .segments cimport FILLED, READABLE, STRAGGLING, Clearance, Segment, Setup, clearance_of, sort_outputs, steps_inside
+
+cdef enum:
+    # The source is prefetched so many rows or planes in front of the work.
+    LEAD_ROWS = 8
+    LEAD_PLANES = 2
 
 
-cdef void run_tiles(
-    Setup *setup, const Map *map, Segment *piece, Span units, const char *source, char *target
+cdef void run_units(
+    const Setup *setup, char *scratch, Span units, char *source, char *target, char *gradient
 ) noexcept nogil:
-    cdef Py_ssize_t unit, x
-    cdef int k, rank = setup.params.rank
-    # Lanes past a piece's end are worked on too.
-    memset(piece.offsets, 0, sizeof(piece.offsets))
-    memset(piece.results, 0, sizeof(piece.results))
-    for k in range(min(rank, 3)):
-        memset(piece.fraction[k], 0, PITCH * sizeof(float))
-        memset(piece.weights[k], 0, 0 if setup.params.taps == 2 else setup.params.taps * PITCH * sizeof(float))
-    memset(piece.step_offsets, 0, sizeof(piece.step_offsets))
-    for k in range(0 if map.size or map.divides else rank):
-        if setup.is_double:
-            split_steps(map.matrix[k][rank - 1], piece.step_wholes[k], piece.step_parts[k])
-        else:
-            split_steps(map.matrix[k][rank - 1], piece.step_wholes[k], <float *>piece.step_parts[k])
-        for x in range(PIECE):
-            piece.step_offsets[x] += <uint32_t>piece.step_wholes[k][x] * <uint32_t>setup.params.lines[k].source_stride
-    piece.queue.count = 0
-    if setup.has_runs:
-        point_runs(setup, piece)
-    for unit in range(units.start, units.stop):
-        run_tile(setup, map, piece, unit, source, target)
+    """A unit is a tile of a plane, with all its channels. In the transposed warp it is one channel of the source."""
+    cdef Work *work = <Work *>scratch
+    cdef char *buffers = scratch + round_up(sizeof(Work), CACHE_LINE)
+    cdef Py_ssize_t entry, tile, size = 8 * setup.capacity, unit = units.start, channels = setup.channels.length
+    cdef bint is_shared = setup.is_stack and not setup.outer[0].source_stride
+    work.setup, work.entry, work.first_channel, work.last_channel = setup, -1, 0, channels
+    work.values, work.companions = buffers, buffers + size
+    work.raw, work.weights = buffers + 2 * size, buffers + 3 * size
+    work.slopes = buffers + 4 * size
+    work.tap_offsets, work.products = <int64_t *>(buffers + 5 * size), buffers + 6 * size
+    work.layout.run_offsets = <Py_ssize_t *>(buffers + 10 * size)
+    while unit < units.stop and setup.mode != TRANSPOSED:
+        enter_plane(work, unit // setup.tiles, -1, source, target, gradient)
+        run_tile(work, unit % setup.tiles)
+        unit += 1
+    while unit < units.stop:
+        work.first_channel = unit % channels
+        work.last_channel = min(work.first_channel + units.stop - unit, channels)
+        # Entries that share their source add to it in turn.
+        for entry in range(setup.outer[0].length if is_shared else 1):
+            for tile in range(setup.tiles):
+                enter_plane(work, unit // channels, entry if is_shared else -1, source, target, gradient)
+                if not (entry or tile):
+                    clear_planes(work)
+                run_tile(work, tile)
+        unit += work.last_channel - work.first_channel
 
 
-cdef void point_runs(Setup *setup, Segment *piece) noexcept nogil:
-    """Sets what is the same for every piece."""
-    cdef Py_ssize_t k, rank = setup.params.rank
-    cdef const float *weights[3]
-    for k in range(rank):
-        weights[k] = <float *>(&piece.fraction[k][0] if setup.params.taps == 2 else &piece.weights[k][0])
-    piece.runs = Runs(
-        NULL, &piece.offsets[0], weights[rank - 1], weights[rank - 2], weights[0],
-        setup.params.lines[rank - 2].source_stride, setup.params.lines[0].source_stride, setup.lead, NULL, NULL, NULL,
-        setup.form, &setup.shuffles,
-    )
-
-
-cdef void run_tile(
-    Setup *setup, const Map *map, Segment *piece, Py_ssize_t unit, const char *source, char *target
+cdef void enter_plane(
+    Work *work, Py_ssize_t plane, Py_ssize_t entry, char *source, char *target, char *gradient
 ) noexcept nogil:
+    """`plane` counts through the outer axes, but for a stack's if `entry` is not negative."""
+    cdef const Setup *setup = work.setup
+    cdef const Outer *outer
+    cdef Py_ssize_t k, i = 0
+    for k in range(setup.is_stack - 1 if setup.mode == POSITION_GRADIENT else setup.outer_count - 1, -1, -1):
+        outer = &setup.outer[k]
+        i, plane = plane % outer.length if k else max(plane, entry), plane // outer.length
+        source, target = source + i * outer.source_stride, target + i * outer.target_stride
+        gradient += i * outer.gradient_stride
+    work.source, work.target, work.gradient = source, target, gradient
+    if work.entry != i * setup.is_stack:
+        work.entry = i * setup.is_stack
+        enter_map(work)
+
+
+cdef void enter_map(Work *work) noexcept nogil:
+    cdef const Setup *setup = work.setup
+    cdef int k, axis = 3 - setup.lane_axis - setup.row_axis if setup.rank == 3 else max(setup.row_axis, 0)
+    cdef double samples, steps = LEAD_PLANES if setup.rank == 3 else max(setup.tile_rows, <int>LEAD_ROWS)
+    work.matrix = setup.matrices + work.entry * setup.matrix_stride if setup.matrices else NULL
+    work.divides = work.matrix != NULL and not is_affine(work.matrix, setup.rank)
+    work.varies = setup.max_steps[1] > 1 and (work.divides or not work.matrix)
+    work.taps = taps_of(setup, <const double *>NULL if work.divides else work.matrix, work.inverse)
+    work.keeps_signs = work.varies or work.taps.footprint == ELLIPSE or setup.mode == POSITION_GRADIENT
+    lay_out(setup, &work.taps, &work.layout, False)
+    split_steps(work)
+    work.lead = 0 if work.matrix else <Py_ssize_t>steps * setup.lines[axis].source_stride
+    for k in range(setup.rank if work.matrix else 0):
+        samples = steps * work.matrix[k * (setup.rank + 1) + axis] / work.matrix[(setup.rank + 2) * setup.rank]
+        work.lead += <Py_ssize_t>round(samples) * setup.lines[k].source_stride if -1000 < samples < 1000 else 0
+    if setup.channels.length > 2 * work.layout.group and magnitude(setup.channels.source_stride) > CACHE_LINE:
+        work.lead = setup.channels.source_stride
+
+
+cdef void clear_planes(const Work *work) noexcept nogil:
+    cdef const Setup *setup = work.setup
+    cdef const Line *line = &setup.lines[setup.rank - 1]
+    cdef Py_ssize_t channel, row, rest, k, x, rows = 1, size = setup.source_size
+    cdef char *start
+    cdef double zero = 0
+    for k in range(setup.rank - 1):
+        rows *= setup.lines[k].held
+    for channel in range(work.first_channel, work.last_channel):
+        for row in range(rows):
+            start, rest = work.source + channel * setup.channels.source_stride, row
+            for k in range(setup.rank - 2, -1, -1):
+                start = start + rest % setup.lines[k].held * setup.lines[k].source_stride
+                rest = rest // setup.lines[k].held
+            if line.source_stride == size:
+                memset(start, 0, line.held * size)
+            for x in range(0 if line.source_stride == size else line.held):
+                copy_sized(start + x * line.source_stride, <char *>&zero, size, False)
+
+
+cdef void run_tile(Work *work, Py_ssize_t number) noexcept nogil:
+    cdef const Setup *setup = work.setup
+    cdef Lanes *tile = &work.tile
+    cdef const Line *line
     cdef Py_ssize_t[MAX_RANK] at
-    cdef int k, rank = setup.params.rank
-    cdef const Line *lines = setup.params.lines
-    cdef const Line *across = &lines[rank - 1]
-    cdef Py_ssize_t i, rows = 1, top = unit // setup.tiles_across % setup.tiles_down * TILE_ROWS
-    at[rank - 1] = (across.start // PIECE + unit % setup.tiles_across) * PIECE
-    cdef int skipped = max(across.start - at[rank - 1], 0)
-    cdef int n = min(across.start + across.length - at[rank - 1], <Py_ssize_t>PIECE) - skipped
-    target += (at[rank - 1] + skipped - across.start) * across.target_stride
-    unit //= setup.tiles_across * setup.tiles_down
-    for k in range(rank - 2, -1, -1):
-        if k == rank - 2:
-            i, rows = top, min(lines[k].length - top, <Py_ssize_t>TILE_ROWS)
+    cdef Py_ssize_t k, side, stop, rest = number // (setup.tiles_across * setup.tiles_down)
+    tile.rows = 1
+    for k in range(setup.rank - 1, -1, -1):
+        line = &setup.lines[k]
+        if k == setup.lane_axis or k == setup.row_axis:
+            # Tiles start at multiples of their sides in the whole result.
+            side = TILE_WIDTH if k == setup.lane_axis else setup.tile_rows
+            stop = (
+                number % setup.tiles_across if k == setup.lane_axis else number // setup.tiles_across % setup.tiles_down
+            )
+            stop = (line.start & -side) + (stop + 1) * side
+            at[k] = max(stop - side, line.start)
+            side = min(stop, line.start + line.length) - at[k]
+            if k == setup.lane_axis:
+                tile.columns = side
+            else:
+                tile.rows = side
         else:
-            i, unit = unit % lines[k].length, unit // lines[k].length
-        at[k], target = lines[k].start + i, target + i * lines[k].target_stride
-    for k in range(setup.outer_count - 1, -1, -1):
-        i, unit = unit % setup.outer[k].length, unit // setup.outer[k].length
-        source, target = source + i * setup.outer[k].source_stride, target + i * setup.outer[k].target_stride
-    cdef Clearance clear = clearance_of(setup, map, skipped + n)
-    for i in range(rows):
-        if i:
-            at[rank - 2], target = at[rank - 2] + 1, target + lines[rank - 2].target_stride
-        if setup.is_double:
-            run_piece(setup, map, &clear, piece, at, skipped, n, source, target, <double *>piece.results)
-        else:
-            run_piece(setup, map, &clear, piece, at, skipped, n, source, target, <float *>piece.results)
-    empty_queue(setup, piece, source)
+            at[k], rest = line.start + rest % line.length, rest // line.length
+        work.target += (at[k] - line.start) * line.target_stride
+        work.gradient += (at[k] - line.start) * line.gradient_stride
+    tile.width = round_up(tile.columns, FLOATS)
+    tile.n = tile.width * tile.rows
+    if locate(work, at):
+        run_sorted(work, tile, &work.taps, &work.layout)
+    elif setup.is_double:
+        run_located(work, &tile.inverse[0][0])
+    else:
+        run_located(work, <float *>tile.inverse[0])
 
 
-cdef void empty_queue(Setup *setup, Segment *piece, const char *source) noexcept nogil:
-    if piece.queue.count and setup.is_double:
-        sample_queue(&setup.params, &setup.items, &piece.queue, source, <double>setup.items.min_alpha)
-    elif piece.queue.count:
-        sample_queue(&setup.params, &setup.items, &piece.queue, source, <float>setup.items.min_alpha)
-
-
-cdef void run_piece(
-    Setup *setup, const Map *map, const Clearance *clear, Segment *piece, const Py_ssize_t *at, int skipped, int n,
-    const char *source, char *target, real *results,
-) noexcept nogil:
-    cdef Py_ssize_t anchor = 0
-    cdef int found = READABLE, rank = setup.params.rank
-    cdef bint is_clear = real is float and clear.exists and (
-        steps_inside(setup, map, clear, piece, at, skipped, n, &anchor, 2) if rank == 2
-        else steps_inside(setup, map, clear, piece, at, skipped, n, &anchor, 3)
-    )
-    if not is_clear:
-        locate(&setup.params, map, piece, at, skipped, n, results)
-        found = sort_outputs(setup, piece, n, &anchor, 2) if rank == 2 else sort_outputs(setup, piece, n, &anchor, rank)
-    if setup.copies:
-        copy_piece(setup, piece, n, found, source, anchor, target)
+cdef void run_located(Work *work, real *inverse) noexcept nogil:
+    """Runs the lanes of each footprint's size together. `inverse` only names the working type."""
+    cdef const Setup *setup = work.setup
+    cdef Lanes *tile = &work.tile
+    cdef int32_t *sizes = work.counts[3]
+    cdef int32_t[PITCH] chosen
+    cdef int32_t i, k, x, reach, length, size = 0, later = 0, n = tile.n
+    cdef const real *signs
+    cdef real given
+    cdef Taps taps
+    cdef Layout layout
+    for i in range(setup.rank if work.varies or work.taps.footprint == ELLIPSE else 0):
+        for k in range(setup.rank):
+            inverse, signs, given = <real *>tile.inverse[3 * i + k], <real *>tile.signs[k], work.inverse[3 * i + k]
+            for x in range(n):
+                inverse[x] = (inverse[x] if work.varies else given) * signs[x]
+    for k in range(setup.rank if work.varies else 0):
+        # A lane's own footprint decides whether it is filled, whichever lanes it is run with.
+        length = setup.lines[k].n
+        for x in range(n if setup.lines[k].border == CONSTANT or setup.lines[k].border == DROPPED else 0):
+            reach = work.counts[k][x] >> 1
+            i = (sizes[x] > 0) & ((tile.index[k][x] < -reach) | (tile.index[k][x] - reach + 1 >= length))
+            tile.index[k][x], sizes[x] = NOWHERE if i else tile.index[k][x], 0 if i else sizes[x]
+    for x in range(n if work.varies else 0):
+        later |= sizes[x]
+    if not later:
+        sort_lanes(work, tile, &work.taps, &work.layout)
+        run_sorted(work, tile, &work.taps, &work.layout)
         return
-    if found & READABLE:
-        found = sample_piece(setup, piece, n, found, source + anchor, target)
-    elif found & FILLED:
-        fill_piece(setup, piece, n, target, results)
-    if found & STRAGGLING:
-        if is_clear:
-            locate(&setup.params, map, piece, at, skipped, n, results)
-        queue_stragglers(setup, piece, n, source, target, results)
+    layout.run_offsets = work.layout.run_offsets + setup.capacity // 2
+    while size < INT32_MAX:
+        later, taps = INT32_MAX, work.taps
+        for x in range(n):
+            chosen[x], later = -(sizes[x] == size), min(later, sizes[x] if sizes[x] > size else INT32_MAX)
+        for k in range(setup.rank if size else 0):
+            reach = 0
+            for x in range(n):
+                reach = max(reach, work.counts[k][x] & chosen[x])
+            taps.counts[k], taps.footprint, taps.rounds_weights = reach, ELLIPSE, False
+        if pick(work, tile, chosen, &work.picked, size > 0, <real>0):
+            lay_out(setup, &taps, &layout, False)
+            sort_lanes(work, &work.picked, &taps, &layout)
+            run_sorted(work, &work.picked, &taps, &layout)
+        size = later
 
 
-cdef void queue_stragglers(
-    Setup *setup, Segment *piece, int n, const char *source, char *target, real *working
+cdef int pick(
+    const Work *work, const Lanes *lanes, const int32_t *mask, Lanes *picked, bint is_ellipse, real _
 ) noexcept nogil:
-    cdef Py_ssize_t k, x, start, rank = setup.params.rank
-    for start in range(divide_up(n, FLOATS)):
-        start *= FLOATS
-        for x in range(start, min(start + FLOATS, n) if v_any(v_load(&piece.straggling[start])) else start):
-            if not piece.straggling[x]:
+    """Copies the lanes in `mask` to `picked`, and returns their number."""
+    cdef const Setup *setup = work.setup
+    cdef const Line *across = &setup.lines[setup.lane_axis]
+    cdef const Line *down = &setup.lines[max(setup.row_axis, 0)]
+    cdef int32_t[PITCH] chosen
+    cdef Py_ssize_t j, k, row, start, column, x, n = 0, columns = lanes.columns if lanes.rows else lanes.n
+    for row in range(max(lanes.rows, 1)):
+        for start in range((columns + FLOATS - 1) // FLOATS):
+            start *= FLOATS
+            if not v_any(v_load(mask + row * lanes.width + start)):
                 continue
-            piece.queue.targets[piece.queue.count] = target + x * setup.params.lines[rank - 1].target_stride
-            for k in range(rank):
-                piece.queue.index[k][piece.queue.count] = piece.index[k][x]
-                (<real *>piece.queue.fraction[k])[piece.queue.count] = (<real *>piece.fraction[k])[x]
-            piece.queue.count += 1
-            if piece.queue.count == PIECE:
-                empty_queue(setup, piece, source)
-
-
-cdef void locate(
-    const Sampling *params, const Map *map, Segment *piece, const Py_ssize_t *at, int skipped, int n, real *working
-) noexcept nogil:
-    """Gives each output an index and a fraction on each axis. `working` only names their type."""
-    cdef real *fraction
-    cdef int k, rank = params.rank
-    for k in range(rank):
-        fraction = <real *>piece.fraction[k]
-        if map.size or map.divides or not steps_along(
-            params, &params.lines[k], start_of(map, k, rank, at), map.matrix[k][rank - 1],
-            piece.step_wholes[k] + skipped, <real *>piece.step_parts[k] + skipped, piece.index[k], fraction, n,
-        ):
-            positions_of(map, k, rank, at, skipped, piece.positions, n)
-            if settle_inside(params, &params.lines[k], piece.positions, piece.index[k], fraction, n):
-                continue
-            settle(params, &params.lines[k], piece.positions, piece.index[k], fraction, n)
-        elif 0 <= min(piece.index[k][0], piece.index[k][n - 1]):
-            if max(piece.index[k][0], piece.index[k][n - 1]) < params.lines[k].n - 1:
-                continue
-        fold(params, &params.lines[k], piece.index[k], fraction, n)
-
-
-cdef void copy_piece(
-    Setup *setup, Segment *piece, int n, int found, const char *source, Py_ssize_t anchor, char *target
-) noexcept nogil:
-    cdef const Items *items = &setup.items
-    cdef Copier copying = setup.copying
-    cdef Py_ssize_t c, k, start, x = 0
-    cdef const char *pixel
-    if found & READABLE and setup.has_runs:
-        copy_by_runs(setup, piece, n, found, source + anchor, target)
-        found &= ~FILLED
-    elif found & READABLE:
-        copying.index = piece.offsets
-        copy_items(&copying, source + anchor, target, n)
-    while found & FILLED and x < n:
-        start = x
-        while x < n and piece.filled[x]:
-            x += 1
-        if x > start:
-            copy_items(&setup.filling, items.fill, target + start * copying.target.pixel, x - start)
-        x += 1
-    for x in range(n if found & STRAGGLING else 0):
-        if piece.straggling[x]:
-            pixel = source
-            for k in range(setup.params.rank):
-                pixel += offset_of(&setup.params.lines[k], piece.index[k][x])
-            for c in range(items.channels):
-                copy_sized(
-                    target + x * copying.target.pixel + c * items.target_stride, pixel + c * items.source_stride,
-                    items.source_size, items.swaps_target,
+            for column in range(start, min(start + FLOATS, columns)):
+                x = chosen[n] = row * lanes.width + column
+                picked.places[n] = (
+                    row * down.target_stride + column * across.target_stride if lanes.rows else lanes.places[x]
                 )
+                if setup.mode == POSITION_GRADIENT:
+                    j = row * down.gradient_stride + column * across.gradient_stride
+                    picked.gradient_places[n] = j if lanes.rows else lanes.gradient_places[x]
+                n -= mask[x]
+    picked.n, picked.rows, picked.width, picked.found, columns = n, 0, 0, READABLE, round_up(n, FLOATS)
+    for x in range(n, columns):
+        chosen[x] = chosen[0]
+    for k in range(setup.rank):
+        for x in range(columns):
+            picked.index[k][x] = lanes.index[k][chosen[x]]
+            (<real *>picked.fraction[k])[x] = (<real *>lanes.fraction[k])[chosen[x]]
+        for x in range(columns if setup.mode == POSITION_GRADIENT else 0):
+            (<real *>picked.signs[k])[x] = (<real *>lanes.signs[k])[chosen[x]]
+        for j in range(3 * k, 3 * k + (setup.rank if is_ellipse else 0)):
+            for x in range(columns):
+                (<real *>picked.inverse[j])[x] = (<real *>lanes.inverse[j])[chosen[x]]
+    return n
 
 
-cdef void copy_by_runs(Setup *setup, Segment *piece, int n, int found, const char *source, char *target) noexcept nogil:
-    cdef Runs *runs = &piece.runs
-    cdef int size = setup.copying.item_size
-    runs.source, runs.filled = source, &piece.filled[0] if found & FILLED else NULL
-    runs.results = &piece.stored[0] if n % FLOATS else target
-    if size == 1:
-        copy_runs(runs, n, 1, setup.items.fill)
-    elif size == 2:
-        copy_runs(runs, n, 2, setup.items.fill)
-    elif size == 3:
-        copy_runs(runs, n, 3, setup.items.fill)
+cdef void run_sorted(Work *work, const Lanes *lanes, const Taps *taps, const Layout *layout) noexcept nogil:
+    cdef Layout by_taps
+    cdef bint is_ellipse = taps.footprint == ELLIPSE
+    if work.setup.mode == COPY:
+        copy_nearest(work)
+        return
+    if lanes.found & (READABLE | FILLED):
+        run_chunks(Chunk(work, lanes, taps, layout, 0, 0, 0, False))
+    if lanes.found & ON_BORDER and (
+        pick(work, lanes, lanes.on_border, &work.border, is_ellipse, <double>0) if work.setup.is_double
+        else pick(work, lanes, lanes.on_border, &work.border, is_ellipse, <float>0)
+    ):
+        by_taps.run_offsets = work.layout.run_offsets + work.setup.capacity
+        lay_out(work.setup, taps, &by_taps, True)
+        run_chunks(Chunk(work, &work.border, taps, &by_taps, 0, 0, 0, True))
+
+
+cdef void run_chunks(Chunk chunk) noexcept nogil:
+    cdef Work *work = chunk.work
+    cdef bint has_pairs = chunk.lanes.found & READABLE and sums_pairs(&chunk)
+    if work.setup.mode == SUM and has_wide_pixels(&chunk):
+        sample_wide_pixels(&chunk)
+        return
+    while chunk.start < chunk.lanes.n:
+        # The linear loop for bytes needs no buffer.
+        chunk.count = TILE if has_pairs and work.setup.taps == chunk.taps.counts[0] == 2 else chunk.layout.lanes
+        chunk.count = min(chunk.count, chunk.lanes.n - chunk.start)
+        chunk.n = round_up(chunk.count, FLOATS)
+        if chunk.by_taps:
+            find_tap_offsets(&chunk)
+        if has_pairs:
+            sample_bytes(&chunk)
+        elif work.setup.is_double:
+            run_chunk(&chunk, &work.totals[0][0])
+        else:
+            run_chunk(&chunk, <float *>work.totals[0])
+        chunk.start += chunk.count
+
+
+cdef inline void run_chunk(const Chunk *chunk, real *totals) noexcept nogil:
+    if chunk.work.setup.mode == SUM:
+        sample(chunk, totals)
+    elif chunk.work.setup.mode == VOTE:
+        vote(chunk, <real *>chunk.work.values)
+    elif chunk.work.setup.mode == TRANSPOSED:
+        scatter(chunk, totals)
     else:
-        copy_runs(runs, n, 4, setup.items.fill)
-    if n % FLOATS:
-        memcpy(target, piece.stored, n * size)
-
-
-cdef void fill_piece(Setup *setup, Segment *piece, int n, char *target, real *row) noexcept nogil:
-    cdef Py_ssize_t channel, x
-    for channel in range(setup.items.channels):
-        for x in range(n):
-            row[x] = setup.levels[channel]
-        store_row(setup, piece, row, n, target + channel * setup.items.target_stride)
-
-
-cdef void store_row(Setup *setup, Segment *piece, real *row, int n, char *target) noexcept nogil:
-    cdef const Items *items = &setup.items
-    if setup.is_dense and not <size_t>target & items.result_size - 1:
-        narrow(row, target, items.result, n, items.rounding)
-    else:
-        narrow(row, piece.stored, items.result, n, items.rounding)
-        copy_items(&setup.copying, piece.stored, target, n)
-
-
-cdef void weigh_piece(Setup *setup, Segment *piece, int n) noexcept nogil:
-    """Gives runs their weights. Those that sum pairs round the last axis's as they go."""
-    cdef const Sampling *params = &setup.params
-    cdef int k
-    for k in range(params.rank):
-        if k == params.rank - 1 and not setup.loop.sums_pairs:
-            weigh_last_axis(params, <float *>piece.fraction[k], <float *>piece.weights[k], n)
-        elif params.taps != 2:
-            weigh_taps(params, <float *>piece.fraction[k], <float *>piece.weights[k], n)
-
-
-cdef inline int sample_piece(
-    Setup *setup, Segment *piece, int n, int found, const char *source, char *target
-) noexcept nogil:
-    """Writes every output, rightly unless it straggles. It adds to `found` if it marks more of those."""
-    cdef const Items *items = &setup.items
-    cdef Runs *runs = &piece.runs
-    cdef Py_ssize_t c, channel = 0, group = setup.loop.channels
-    cdef bint is_direct = setup.form != ROWS and n % FLOATS == 0
-    if setup.params.taps != 2 or setup.params.rounds_weights != setup.loop.sums_pairs:
-        weigh_piece(setup, piece, n)
-    runs.filled = &piece.filled[0] if found & FILLED else NULL
-    while channel < items.channels:
-        runs.source, runs.levels = source + channel * items.source_stride, setup.levels + channel
-        runs.results = target if is_direct else <char *>piece.results
-        if sample_inside(runs, n, &setup.loop):
-            found = mark_nans(piece, group, n, found)
-        if setup.form != ROWS and not is_direct:
-            memcpy(target, piece.results, n * group * items.result_size)
-        for c in range(group if setup.form == ROWS else 0):
-            store_row(setup, piece, <float *>piece.results + c * PITCH, n, target + c * items.target_stride)
-        channel, target = channel + group, target + group * items.target_stride
-    return found
-
-
-cdef int mark_nans(Segment *piece, int channels, int n, int found) noexcept nogil:
-    """Runs weigh every tap, so a NaN may have come from one that has no weight."""
-    cdef Py_ssize_t c, x
-    cdef const Runs *runs = &piece.runs
-    # Bytes no longer show which it was.
-    cdef float value = NAN
-    if not found & STRAGGLING:
-        memset(piece.straggling, 0, sizeof(piece.straggling))
-    for c in range(channels):
-        for x in range(n):
-            if runs.form != BYTE_PIXELS:
-                memcpy(&value, runs.results + 4 * (c * PITCH + x if runs.form == ROWS else x * channels + c), 4)
-            piece.straggling[x] |= value != value and not (found & FILLED and piece.filled[x])
-    return found | STRAGGLING
-
-
-cdef bint sample_inside(const Runs *runs, Py_ssize_t n, const Loop *loop) noexcept nogil:
-    return sample_any(runs, n, loop[0])
+        differentiate(chunk, totals)

@@ -2,186 +2,247 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport round
-from libc.string cimport memcpy
+from libc.string cimport memset
 
-from ..._core.integers cimport Span, divide_up, magnitude, round_up
-from ..._tables.borders cimport CONSTANT, EDGE, REFLECT, SYMMETRIC, WRAP, Border
-from ..conv.arithmetic cimport F32, I16, U8, U16
-from ..job cimport Job
+from ..._core.integers cimport Span, magnitude, round_up
+from ..._core.layout cimport MAX_AXES
+from ..._tables.borders cimport Border, border_names
+from ..conv.arithmetic cimport F32, F64
+from ..job cimport CACHE_LINE, Job
 from ..rows.convert cimport AWAY, TO_EVEN, Rounding, dtype_named, widen
-from ..rows.copy cimport Copier, Strides, is_dense, plain_copier
-from ..simd.simd cimport PADDING
-from .border cimport Items
-from .coordinates cimport PIECE, Filter, Line, Map, Sampling
-from .interior cimport BLOCK, BYTE_PIXELS, FLOAT_PIXELS, GROUP, Loop, can_sum_pairs, write_shuffles
-from .segments cimport Outer, Segment, Setup
-from .tiles cimport TILE_ROWS, run_tiles
+from ..rows.stages cimport nodata_of
+from ..simd.simd cimport FLOATS, PADDING
+from .coordinates cimport is_affine, taps_of
+from .pixel_loops cimport write_shuffles
+from .tap_values cimport capacity_for
+from .tiles cimport run_units
+from .warp_state cimport (
+    BUFFERS, COPY, POSITION_GRADIENT, TILE, TILE_WIDTH, TRANSPOSED, VOTE, Field, Filter, Line, Mode, Outer, Setup, Taps,
+    Work, max_varying_taps,
+)
 
 import numpy as np
 
 cnp.import_array()
 
-cdef dict BORDERS = {"edge": EDGE, "symmetric": SYMMETRIC, "reflect": REFLECT, "wrap": WRAP, "constant": CONSTANT}
+# These are in the order of their enums.
+cdef tuple FILTERS = ("b-spline", "cubic", "lanczos"), MODES = ("sum", "vote", "transposed", "position_gradient")
+cdef tuple BORDERS = border_names()
+cdef dict MARGINS = {None: -1, "fill": 0, "half": 0.5}
 
-cdef enum:
-    # How far ahead the source is fetched into the cache.
-    LEAD_ROWS = 8
-    LEAD_PLANES = 3
+
+cdef inline void require(bint condition) except *:
+    if not condition:
+        raise ValueError("the plan is not valid: its operands are not the call's")
 
 
 @cython.final
 cdef class Warping(Job):
-    """A unit is a tile. The map comes with each call, which runs a copy of the job that is bound to it."""
+    """The map comes with each call, which runs a copy of the job that is bound to it."""
 
     cdef Setup setup
-    cdef Map map
-    # Whose memory it points to.
-    cdef object fill, operand, prepared
+    cdef object plan
+    # The gradient of the result, if that is an operand.
+    cdef char *result_gradient
+    # The job points to the memory of these.
+    cdef object fill, operands, prepared
 
     def __init__(self, plan, cnp.ndarray source not None, cnp.ndarray target not None):
-        cdef Sampling *params = &self.setup.params
-        cdef Py_ssize_t k, axis, outputs = cnp.PyArray_SIZE(target)
-        params.rank, params.taps, params.sharpness = len(plan.axes), plan.taps, plan.sharpness
-        params.filter = <Filter><int>("b-spline", "cubic", "lanczos").index(plan.filter)
-        params.fills_beyond = plan.beyond == "fill"
+        cdef Setup *setup = &self.setup
+        cdef Py_ssize_t k, axis
+        self.plan, setup.mode = plan, COPY if plan.working is None else <Mode><int>MODES.index(plan.mode)
+        if setup.mode == TRANSPOSED:
+            source, target = target, source
+        setup.rank, setup.taps, setup.sharpness = len(plan.axes), plan.taps, plan.sharpness
+        setup.filter, setup.has_horizon = <Filter><int>FILTERS.index(plan.filter), plan.has_horizon
+        setup.max_steps, setup.is_blurred, setup.is_stack = plan.max_steps, plan.is_blurred, plan.stack_axis is not None
         for k, line in enumerate(plan.axes):
-            axis = line.axis
-            params.lines[k] = Line(
-                line.low, line.n, <Border><int>BORDERS[line.border], line.first_held, source.shape[axis],
-                source.strides[axis], line.start, target.shape[axis], target.strides[axis],
+            axis, (scale, shift) = line.axis, line.normalised or (-1, 0)
+            setup.lines[k] = Line(
+                line.low, line.n, <Border><int>BORDERS.index(line.border),
+                MARGINS[plan.beyond if line.border else "half"], line.first_held, source.shape[axis],
+                source.strides[axis], line.start, target.shape[axis], line.m, target.strides[axis],
+                target.strides[axis], scale, shift,
             )
-            self.setup.reach[k] = (1 << 28) // max(magnitude(source.strides[axis]), 1)
-        self.map.divides, self.map.has_horizon = plan.map == "perspective", plan.has_horizon
-        self.map.size = {"float32": 4, "float64": 8}.get(plan.map, 0)
+        setup.channels = Outer(1, cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target), 0)
+        setup.component_stride = target.strides[0]
+        if plan.channel_axis is not None:
+            setup.channels = outer_of(source, target, plan.channel_axis)
+        for axis in self.outer_axes(source.ndim):
+            setup.outer[setup.outer_count], setup.outer_count = outer_of(source, target, axis), setup.outer_count + 1
         self.describe_items(plan, source, target)
-        self.units = 1
-        for axis in range(source.ndim):
-            if axis != plan.channel_axis and all([axis != line.axis for line in plan.axes]):
-                self.setup.outer[self.setup.outer_count] = Outer(
-                    target.shape[axis], source.strides[axis], target.strides[axis]
-                )
-                self.setup.outer_count, self.units = self.setup.outer_count + 1, self.units * target.shape[axis]
-        for k in range(params.rank - 2):
-            self.units *= params.lines[k].length
-        cdef Line *across = &params.lines[params.rank - 1]
-        self.setup.tiles_across = (across.start + across.length - 1) // PIECE - across.start // PIECE + 1
-        self.setup.tiles_down = divide_up(params.lines[params.rank - 2].length, TILE_ROWS) if params.rank > 1 else 1
-        self.units *= self.setup.tiles_across * self.setup.tiles_down
-        self.setup.last_start = <Py_ssize_t>1 << 62
-        if self.setup.copies:
-            self.choose_copied_runs()
-        else:
-            self.choose_runs()
-        self.reserve(sizeof(Segment))
-        self.nanoseconds = outputs * (<double>params.taps) ** params.rank * (0.15 if self.setup.has_runs else 1)
+        self.cut_tiles()
+
+    cdef list outer_axes(self, Py_ssize_t rank):
+        taken = [self.plan.channel_axis, *[line.axis for line in self.plan.axes]]
+        return [axis for axis in range(self.setup.mode == POSITION_GRADIENT, rank) if axis not in taken]
 
     cdef void describe_items(self, plan, cnp.ndarray source, cnp.ndarray target) except *:
-        cdef Items *items = &self.setup.items
-        cdef Line *across = &self.setup.params.lines[self.setup.params.rank - 1]
-        cdef int axis = -1 if plan.channel_axis is None else plan.channel_axis
-        items.source_size, items.result_size = cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target)
-        items.channels = source.shape[axis] if axis >= 0 else 1
-        items.source_stride = source.strides[axis] if axis >= 0 else items.source_size
-        items.target_stride = target.strides[axis] if axis >= 0 else items.result_size
-        items.swaps_source, items.swaps_target = not source.descr.isnative, not target.descr.isnative
+        cdef Setup *setup = &self.setup
+        setup.source_size, setup.result_size = cnp.PyArray_ITEMSIZE(source), cnp.PyArray_ITEMSIZE(target)
+        setup.swaps_source, setup.swaps_target = not source.descr.isnative, not target.descr.isnative
         self.fill = np.frombuffer(plan.fill, source.descr.newbyteorder("=")).astype(source.descr)
-        items.fill = cnp.PyArray_BYTES(self.fill)
-        self.setup.copies, self.setup.is_double = plan.working is None, plan.working == "float64"
-        if self.setup.copies:
-            items.swaps_target ^= items.swaps_source
-            self.setup.copying = plain_copier(
-                items.channels, items.source_size, Strides(1, items.source_stride),
-                Strides(across.target_stride, items.target_stride), items.swaps_target,
-            )
-            self.setup.filling = plain_copier(
-                items.channels, items.source_size, Strides(0, items.source_size), self.setup.copying.target,
-                items.swaps_target,
-            )
+        setup.fill = cnp.PyArray_BYTES(self.fill)
+        write_shuffles(setup)
+        if setup.mode == COPY:
+            setup.swaps_target ^= setup.swaps_source
             return
-        items.source, items.result = dtype_named(plan.source_dtype), dtype_named(plan.dtype)
-        self.setup.levels = <double *>self.allocate(items.channels * sizeof(double) + PADDING)
-        widen(<char *><bytes>plan.fill, items.source, self.setup.levels, items.channels)
-        self.setup.is_dense = across.target_stride == items.result_size and not items.swaps_target
-        items.rounding = Rounding(AWAY if plan.rounding == "away" else TO_EVEN, True)
-        items.has_alpha, items.min_alpha = plan.alpha is not None, plan.alpha.least if plan.alpha else 0
-        self.setup.params.rounds_weights = (
-            items.source == items.result == U8 and items.rounding.rule == TO_EVEN and plan.taps in (2, 4)
-            and not (items.has_alpha or self.setup.is_double)
-        )
-        self.setup.copying = plain_copier(
-            1, items.result_size, Strides(items.result_size, 0), Strides(across.target_stride, 0), items.swaps_target
-        )
+        setup.source, setup.result = dtype_named(plan.source_dtype), dtype_named(plan.dtype)
+        setup.is_double, setup.is_signed = plan.working == "float64", plan.source_dtype.startswith("int")
+        if setup.mode == TRANSPOSED:
+            setup.source, setup.result = setup.result, setup.source
+        elif setup.mode == VOTE and setup.source_size >= 4:
+            # Such ids are gathered as bits, since floats would not hold them.
+            setup.source = F64 if setup.is_double else F32
+        setup.levels = <double *>self.allocate(setup.channels.length * sizeof(double) + PADDING)
+        widen(<char *><bytes>plan.fill, setup.source, setup.levels, setup.channels.length)
+        setup.rounding = Rounding(AWAY if plan.rounding == "away" else TO_EVEN, True)
+        setup.has_alpha, setup.min_alpha = plan.alpha is not None, plan.alpha.least if plan.alpha else 0
+        if plan.nodata is not None:
+            setup.has_nodata, setup.skips_samples, setup.nodata = True, plan.skips_samples, nodata_of(plan.nodata)
 
-    cdef void choose_runs(self) noexcept:
+    cdef void cut_tiles(self) noexcept:
+        """A tile's rows follow the target's innermost axis, unless that is too short to fill vectors."""
         cdef Setup *setup = &self.setup
-        cdef Items *items = &setup.items
-        cdef Line *across = &setup.params.lines[setup.params.rank - 1]
-        cdef Py_ssize_t size = items.source_size, spacing = across.source_stride // size, taps = setup.params.taps
-        if setup.is_double or items.has_alpha or items.swaps_source or not 2 <= setup.params.rank <= 3:
-            return
-        if items.source not in (U8, U16, I16, F32) or not 0 < spacing <= GROUP or across.source_stride % size:
-            return
-        cdef int group = items.channels if items.source_stride == size and items.channels <= spacing else 1
-        setup.loop = Loop(items.source, taps, spacing, group, setup.params.rank == 3, False)
-        self.allow_runs((taps - 1) * across.source_stride + group * size, group)
-        if is_dense(Strides(across.target_stride, items.target_stride), group, items.result_size):
-            if items.result == U8 and items.rounding.rule == TO_EVEN:
-                setup.form = BYTE_PIXELS
-            elif items.result == F32 and not items.swaps_target:
-                setup.form = FLOAT_PIXELS
-        setup.loop.sums_pairs = setup.form == BYTE_PIXELS and setup.params.rounds_weights and can_sum_pairs(setup.loop)
-
-    cdef void choose_copied_runs(self) noexcept:
-        cdef const Copier *copying = &self.setup.copying
-        cdef bint is_one_lane = copying.channels == 1 and copying.item_size <= 4 and not copying.swaps_bytes
-        if is_one_lane and copying.target.pixel == copying.item_size and 2 <= self.setup.params.rank <= 3:
-            self.allow_runs(copying.item_size, copying.item_size)
-
-    cdef void allow_runs(self, Py_ssize_t size, int channels) noexcept:
-        """Of `size` bytes, which are loaded in whole blocks."""
-        cdef Setup *setup = &self.setup
-        cdef int k, taps = setup.params.taps
-        setup.has_runs, setup.last_start = True, size - round_up(size, BLOCK)
-        for k in range(setup.params.rank):
-            setup.last_start += max(setup.params.lines[k].source_stride, 0) * (setup.params.lines[k].held - taps)
-        write_shuffles(&setup.shuffles, taps, channels)
+        cdef const Line *lines = setup.lines
+        cdef Py_ssize_t k, planes = 1
+        setup.lane_axis = innermost(setup, -1)
+        setup.row_axis = innermost(setup, setup.lane_axis)
+        cdef const Line *line = &lines[setup.lane_axis]
+        setup.tiles_across = (line.start + line.length - 1) // TILE_WIDTH - line.start // TILE_WIDTH + 1
+        setup.tile_rows = setup.tiles_down = 1
+        if setup.row_axis >= 0:
+            while 2 * setup.tile_rows * round_up(min(line.length, <Py_ssize_t>TILE_WIDTH), FLOATS) <= TILE:
+                setup.tile_rows *= 2
+            line = &lines[setup.row_axis]
+            setup.tiles_down = (line.start + line.length - 1) // setup.tile_rows - line.start // setup.tile_rows + 1
+        setup.tiles = setup.tiles_across * setup.tiles_down
+        for k in range(setup.rank):
+            setup.tiles *= 1 if k == setup.lane_axis or k == setup.row_axis else lines[k].length
+        for k in range(setup.is_stack if setup.mode == POSITION_GRADIENT else setup.outer_count):
+            if not (setup.mode == TRANSPOSED and setup.is_stack and k == 0 and not setup.outer[0].source_stride):
+                planes *= setup.outer[k].length
+        self.units = planes * (setup.channels.length if setup.mode == TRANSPOSED else setup.tiles)
 
     cdef Job bind(self, tuple operands):
-        cdef cnp.ndarray operand = <cnp.ndarray?>operands[0]
         cdef Warping call = Warping.__new__(Warping)
-        cdef Py_ssize_t i, j, length, rank = self.setup.params.rank
-        call.setup, call.map, call.prepared, call.operand = self.setup, self.map, self, operand
-        call.units, call.scratch_size, call.nanoseconds = self.units, self.scratch_size, self.nanoseconds
-        cdef bint fits = operand.ndim == (rank + 1 if self.map.size else 2) and operand.descr.isnative
-        fits = fits and cnp.PyArray_ITEMSIZE(operand) == (self.map.size or 8) and operand.descr.kind == ord("f")
-        for i in range(operand.ndim if fits else 0):
-            length = self.setup.params.lines[i].length if i < rank else rank
-            fits &= operand.shape[i] == (length if self.map.size else rank + 1)
-        if not fits:
-            raise ValueError("the plan is not valid: its map is not the call's")
-        if self.map.size:
-            call.map.positions = cnp.PyArray_BYTES(operand)
-            for i in range(rank + 1):
-                call.map.strides[i] = operand.strides[i]
-                call.map.positions -= operand.strides[i] * self.setup.params.lines[i].start if i < rank else 0
-        for i in range(0 if self.map.size else rank + 1):
-            for j in range(rank + 1):
-                memcpy(&call.map.matrix[i][j], cnp.PyArray_GETPTR2(operand, i, j), 8)
-        call.setup.lead = lead_of(&call.setup.params, &call.map) if self.setup.has_runs else 0
+        cdef Setup *setup = &call.setup
+        cdef cnp.ndarray operand = <cnp.ndarray?>operands[0]
+        cdef Py_ssize_t k, side = self.setup.rank + 1
+        cdef Py_ssize_t entries = self.setup.outer[0].length if self.setup.is_stack else 1
+        call.setup, call.prepared, call.operands, call.units = self.setup, self, operands, self.units
+        if setup.mode == POSITION_GRADIENT:
+            self.take_gradient(call, operands[len(operands) - 1])
+        if self.plan.map in ("affine", "perspective"):
+            require(cnp.PyArray_ISCARRAY_RO(operand) and cnp.PyArray_TYPE(operand) == cnp.NPY_FLOAT64)
+            require(cnp.PyArray_SIZE(operand) == side * side * (entries if operand.ndim == 3 else 1))
+            setup.matrices, setup.matrix_stride = <double *>operand.data, side * side * (operand.ndim == 3)
+        else:
+            setup.positions = field_of(operand, setup.rank, entries)
+            for k in range(setup.rank):
+                side = hold_positions(setup, k)
+                setup.positions.data -= side * setup.positions.strides[k]
+        if self.plan.is_displaced:
+            setup.displacement = field_of(operands[1], setup.rank, entries)
+        call.nanoseconds = (
+            call.count_taps(entries if setup.matrix_stride else 1) * (0.15 if setup.mode != VOTE else 0.5)
+        )
+        for k in range(setup.rank):
+            call.nanoseconds *= setup.lines[k].length
+        for k in range(-1, setup.outer_count):
+            call.nanoseconds *= setup.channels.length if k < 0 else setup.outer[k].length
+        setup.capacity = round_up(capacity_for(setup), 512) + CACHE_LINE // 2 + 8
+        call.scratch_size = round_up(sizeof(Work), CACHE_LINE) + BUFFERS * 8 * setup.capacity
         return call
 
+    cdef double count_taps(self, Py_ssize_t matrices) noexcept:
+        """Sets `max_taps`, and returns about the mean number of an output's taps."""
+        cdef Setup *setup = &self.setup
+        cdef double[9] inverse
+        cdef double product, total = 0
+        cdef const double *matrix
+        cdef Py_ssize_t entry, k, most = setup.taps
+        cdef bint is_constant
+        cdef Taps taps
+        setup.max_taps = 1 << 20
+        for entry in range(matrices):
+            matrix = setup.matrices + entry * setup.matrix_stride if setup.matrices else NULL
+            is_constant = matrix and is_affine(matrix, setup.rank)
+            taps, product = taps_of(setup, matrix if is_constant else NULL, inverse), 1
+            for k in range(setup.rank):
+                most, product = max(most, taps.counts[k]), product * taps.counts[k]
+            if setup.max_steps[1] > 1 and not is_constant:
+                most, product = max(most, max_varying_taps(setup)), product * 8
+            total += product
+        setup.max_taps = most
+        return total / matrices
+
+    cdef void take_gradient(self, Warping call, cnp.ndarray gradient) except *:
+        """Makes the result's gradient the target that is read. It lacks the plan's first axis."""
+        cdef Setup *setup = &call.setup
+        cdef Py_ssize_t k, axis
+        cdef cnp.npy_intp[MAX_AXES] strides
+        shape = list(self.plan.source_shape)
+        for k, line in enumerate(self.plan.axes):
+            shape[line.axis] = setup.lines[k].length
+        if setup.is_stack:
+            shape[self.plan.stack_axis] = setup.outer[0].length
+        require((1, *(<object>gradient).shape) == tuple(shape) and gradient.descr == np.dtype(self.plan.dtype))
+        memset(strides, 0, sizeof(strides))
+        for k in range(gradient.ndim):
+            strides[k + 1] = gradient.strides[k]
+        for k, line in enumerate(self.plan.axes):
+            setup.lines[k].target_stride = strides[<int>line.axis]
+        for k, axis in enumerate(self.outer_axes(len(shape))):
+            setup.outer[k].target_stride = strides[axis]
+        setup.channels.target_stride, call.result_gradient = strides[<int>(self.plan.channel_axis or 0)], gradient.data
+
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil:
-        run_tiles(&self.setup, &self.map, <Segment *>scratch, Span(begin, end), source, target)
+        if self.setup.mode == TRANSPOSED:
+            run_units(&self.setup, scratch, Span(begin, end), target, source, source)
+        else:
+            run_units(
+                &self.setup, scratch, Span(begin, end), source,
+                self.result_gradient if self.result_gradient else target, target
+            )
 
 
-cdef Py_ssize_t lead_of(const Sampling *params, const Map *map) noexcept nogil:
-    """The bytes that the source moves on by, over some steps along the result's first axis. It is only a hint."""
-    cdef Py_ssize_t k, lead = 0, steps = LEAD_PLANES if params.rank == 3 else LEAD_ROWS
-    if map.size:
-        return steps * params.lines[0].source_stride
-    cdef double samples, divisor = map.matrix[params.rank][params.rank]
-    for k in range(params.rank):
-        samples = steps * map.matrix[k][0] / divisor
-        lead += <Py_ssize_t>round(samples) * params.lines[k].source_stride if -100 < samples < 100 else 0
-    return lead
+cdef Outer outer_of(cnp.ndarray source, cnp.ndarray target, Py_ssize_t axis) noexcept:
+    """An axis of length 1 serves every entry of the other array's."""
+    cdef Py_ssize_t stride = source.strides[axis] if source.shape[axis] > 1 else 0
+    return Outer(max(source.shape[axis], target.shape[axis]), stride, target.strides[axis], target.strides[axis])
+
+
+cdef int innermost(const Setup *setup, int other) noexcept:
+    cdef double cost, least = 1e300
+    cdef int k, best = -1
+    for k in range(setup.rank - 1, -1, -1):
+        cost = (
+            magnitude(setup.lines[k].target_stride) * (1e20 / setup.lines[k].length if setup.lines[k].length < 6 else 1)
+        )
+        if k != other and cost < least:
+            best, least = k, cost
+    return best
+
+
+cdef Field field_of(cnp.ndarray array, int rank, Py_ssize_t entries) except *:
+    cdef int k, first = array.ndim - rank - 1
+    cdef Field field
+    require(array.descr.isnative and cnp.PyArray_TYPE(array) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64))
+    require(cnp.PyArray_SIZE(array) > 0)
+    require((first == 0 or (first == 1 and array.shape[0] == entries)) and array.shape[array.ndim - 1] == rank)
+    field.data, field.size, field.entry_stride = array.data, cnp.PyArray_ITEMSIZE(array), array.strides[0] * first
+    for k in range(rank):
+        field.strides[k], field.lengths[k] = array.strides[first + k], array.shape[first + k]
+    field.strides[rank] = array.strides[first + rank]
+    return field
+
+
+cdef Py_ssize_t hold_positions(const Setup *setup, int axis) except -1:
+    """Returns the first output that the positions hold on an axis. Antialiasing needs the outputs' neighbours too."""
+    cdef const Line *line = &setup.lines[axis]
+    cdef Py_ssize_t halo = setup.max_steps[1] > 1, first = max(line.start - halo, 0)
+    require(
+        setup.positions.lengths[axis] == line.start + line.length + halo * (line.start + line.length < line.m) - first
+    )
+    return first

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch._C import _are_functorch_transforms_active
 from torch.compiler import is_dynamo_compiling
@@ -16,42 +17,60 @@ from ..._core.frozen import lengths
 from ..._core.operation import replaced
 from ..plain import compute, parsed, resolved
 from ..quantized import with_stored_fill
-from .operators import Invocation, dispatch
+from . import maps
+from .operators import Invocation, dispatch, gradients_of
 
 _SYMBOLIC_TYPES: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
 
 def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
+    if operands and isinstance(operands[0], (list, tuple)) and hasattr(operation, "map"):
+        operands = maps.stacked(operands[0]), *operands[1:]
     is_eager = is_plain(x) and not (operands and _has_wrapped(operands))
     operation, operands = parsed(operation, operands) if is_eager else _parsed_while_traced(operation, x, operands)
     if x.is_quantized:
         operation = with_stored_fill(operation, *TorchTensor(x).quantization)  # type: ignore[misc]
-    needs_grad = needs_derivative(x)
+    needs_grad = bool(operands and _check_operands(operation, x, operands)) or needs_derivative(x)
     if is_eager and not needs_grad and not x._is_zerotensor():
         return compute(operation, TorchTensor(x), operands, out, threads, backend)
     if needs_grad and operands and out is None:
-        task = resolved(operation, TorchTensor(x))
+        with _jit_paused():
+            task = resolved(operation, TorchTensor(x))
         if (stack := task.stack) and not stack.has_adjoint:
             calls = stack.single_calls(operation, task.shape[0], operands)
             sources = torch.split(x, 1) if stack.sources == "own" else [x] * len(calls)
-            results = [
-                apply(each, one, own, None, threads, backend) for (each, own), one in zip(calls, sources, strict=False)
-            ]
-            return (
-                (torch.stack if stack.sources == "added" else torch.cat)(results) if calls else x.new_empty(task.shape)
-            )
+            pairs = zip(calls, sources, strict=False)
+            results = [apply(each, one, own, None, threads, backend) for (each, own), one in pairs]
+            join = torch.stack if stack.sources == "added" else torch.cat
+            return join(results) if calls else x.new_empty(task.shape)
     if out is None:
         return _apply(x, Invocation(operation, threads, backend), operands)
     if operation.dtype is None:
         operation = replaced(operation, dtype=_arrays.wrap(out).dtype)
     invocation = Invocation(operation, threads, backend)
-    if needs_grad and invocation.adjoint(x) is not None:
+    if needs_grad and (not needs_derivative(x) or invocation.adjoint(x) is not None):
         raise ValueError("x requires a gradient, but out= has none: drop out=, or pass x.detach()")
     if not isinstance(out, torch.Tensor) or (is_eager and is_plain(out)):
         return invocation.run(x, operands, out)
     result = _apply(x, invocation, operands)
     TorchTensor(out).check_as_out(TorchTensor(x), tuple(result.shape), TorchTensor(result).dtype)
     return out.copy_(result)
+
+
+def _check_operands(operation: Any, x: torch.Tensor, operands: tuple[Any, ...]) -> bool:
+    """Whether any operand needs a gradient. Only a warp's maps get this far with one, and only in reverse mode."""
+    names = "matrix" if getattr(operation, "map", "") == "matrix" else "positions", "displacement", "a gradient"
+    needy = [
+        (name, each)
+        for name, each in zip(names, operands, strict=False)
+        if isinstance(each, torch.Tensor) and needs_derivative(each)
+    ]
+    for name, operand in needy:
+        if has_tangent(operand):
+            raise ValueError(f"{name} has a tangent, but a warp's map has only a reverse-mode gradient: use that")
+        with _jit_paused():
+            maps.check(operation, x, name)
+    return bool(needy) and hasattr(operation, "map")
 
 
 def _has_wrapped(operands: Any) -> bool:
@@ -106,7 +125,8 @@ def _apply(x: torch.Tensor, invocation: Invocation, operands: tuple[Any, ...]) -
         x, needs_grad = x.detach(), False
     if _are_functorch_transforms_active():
         return _Transformed.apply(x, invocation, adjoint, *operands)  # type: ignore[no-untyped-call,unused-ignore]
-    if needs_grad and (is_plain(x) or has_tangent(x)):
+    needs_grad = needs_grad or any([isinstance(each, torch.Tensor) and needs_derivative(each) for each in operands])
+    if needs_grad and ((is_plain(x) and not _has_wrapped(operands)) or has_tangent(x)):
         return _Recorded.apply(x, invocation, adjoint, *operands)  # type: ignore[no-untyped-call,unused-ignore]
     return _compute(x, invocation, operands)
 
@@ -124,14 +144,19 @@ class _Recorded(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, invocation: Invocation, adjoint: Invocation, *operands: Any) -> Any:
         result = _compute(x, invocation, operands)
-        _save_for_backward(ctx, adjoint, operands, result)
+        _save_for_backward(ctx, x, invocation, adjoint, operands, result)
         return result
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[Any, ...]:
         # A compiled function may call backward() on a graph that was recorded outside it.
         function: Any = torch.compiler.disable(_apply) if is_dynamo_compiling() else _apply  # type: ignore[no-untyped-call]
-        return function(gradients[0], ctx.adjoint, ctx.operands), None, None, *[None] * len(ctx.operands)
+        needs = ctx.needs_input_grad
+        x, *operands = ctx.saved_tensors if any(needs[3:]) else (None,)
+        saved: Iterator[Any] = iter(operands)
+        own = tuple([next(saved) if need else each for each, need in zip(ctx.operands, needs[3:], strict=True)])
+        of_x, *rest = gradients_of(function, ctx.invocation, needs[0] and ctx.adjoint, x, gradients[0], own, needs[3:])
+        return of_x, None, None, *rest
 
     @staticmethod
     def jvp(ctx: Any, *tangents: torch.Tensor) -> Any:
@@ -140,10 +165,21 @@ class _Recorded(torch.autograd.Function):
         return _apply(tangents[0], ctx.adjoint.adjoint(torch.empty(shape, dtype=dtype, device="meta")), ctx.operands)
 
 
-def _save_for_backward(ctx: Any, adjoint: Invocation, operands: tuple[Any, ...], result: torch.Tensor) -> None:
-    """Copies the operands, since the backward pass must use the values that they have now."""
-    ctx.adjoint, ctx.result = adjoint, (result.shape, result.dtype)
-    ctx.operands = tuple([each.detach().clone() if isinstance(each, torch.Tensor) else each for each in operands])
+def _save_for_backward(
+    ctx: Any, x: torch.Tensor, invocation: Invocation, adjoint: Any, operands: tuple[Any, ...], result: torch.Tensor
+) -> None:
+    """Copies the operands that need no gradient, since the backward pass must use the values that they have now."""
+    ctx.invocation, ctx.adjoint, ctx.result = invocation, adjoint, (result.shape, result.dtype)
+    pairs = list(zip(operands, ctx.needs_input_grad[3:], strict=True))
+    ctx.operands = tuple([None if need else _copied(each) for each, need in pairs])
+    if needed := [each for each, need in pairs if need]:
+        ctx.save_for_backward(x, *needed)
+
+
+def _copied(operand: Any) -> Any:
+    if isinstance(operand, torch.Tensor):
+        return operand.detach().clone()
+    return operand.copy() if isinstance(operand, np.ndarray) else operand
 
 
 class _Transformed(_Recorded):
@@ -157,8 +193,10 @@ class _Transformed(_Recorded):
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
         x, invocation, adjoint, *operands = inputs
         # An outer transform may be differentiating x, even though this one is not.
-        needs_grad = adjoint is None and output.dtype == x.dtype and any(ctx.needs_input_grad)
-        _save_for_backward(ctx, invocation.adjoint(x) if needs_grad else adjoint, tuple(operands), output)
+        needs_grad = adjoint is None and output.dtype == x.dtype and ctx.needs_input_grad[0]
+        _save_for_backward(
+            ctx, x, invocation, invocation.adjoint(x) if needs_grad else adjoint, tuple(operands), output
+        )
 
     @staticmethod
     def vmap(info: Any, in_dims: Any, x: torch.Tensor, invocation: Invocation, _: Any, *operands: Any) -> Any:

@@ -26,6 +26,7 @@ from ..._ops.resize.options import Resize
 from ..._ops.upfirdn import Filter, Upfirdn
 from ..._run.executor import check_threads
 from ..plain import compute, parsed, resolved
+from . import maps
 
 Operands = tuple[Any, ...]
 
@@ -79,6 +80,20 @@ def dispatch(x: torch.Tensor, invocation: Invocation, operands: Operands) -> Any
     return getattr(torch.ops.fastresample, operation.operator_name).default(x, *arguments, text)
 
 
+def gradients_of(
+    run: Any, invocation: Invocation, adjoint: Any, x: Any, gradient: torch.Tensor, operands: Operands, needed: Any
+) -> list[Any]:
+    """The gradients of `x`, if there is an `adjoint`, and of each operand that is `needed`."""
+
+    def run_operation(operation: Any, source: torch.Tensor, own: Operands) -> Any:
+        return run(source, invocation._replace(operation=operation), own)
+
+    of_x = run(gradient, adjoint, operands) if adjoint else None
+    if not any(needed):
+        return [of_x, *[None] * len(operands)]
+    return [of_x, *maps.gradients(run_operation, invocation.operation, x, gradient, operands, needed)]
+
+
 def _given_options(operation: Any) -> dict[str, Any]:
     """The options, apart from the size, that are not at their defaults."""
     if operation.dtype is not None:
@@ -123,7 +138,7 @@ def _encode(operation: Any, x: torch.Tensor, operands: Operands) -> tuple[list[A
 
 
 def _as_tensor(operand: Any, x: torch.Tensor) -> torch.Tensor:
-    return operand.detach() if isinstance(operand, torch.Tensor) else torch.tensor(np.array(operand), device=x.device)
+    return operand if isinstance(operand, torch.Tensor) else torch.tensor(np.array(operand), device=x.device)
 
 
 def _decode(kind: Any, tensors: list[torch.Tensor], size: Any, constants: Operands = (), **options: Any) -> Any:
@@ -199,11 +214,21 @@ def _schema(name: str) -> _Schema:
         # With gradients enabled, decoding refuses an operand that requires one.
         with torch.enable_grad():  # type: ignore[no-untyped-call,unused-ignore]
             invocation, ctx.operands = decoded(*inputs[1:])
-        ctx.adjoint = invocation.adjoint(inputs[0])
+        ctx.invocation, ctx.adjoint = invocation, invocation.adjoint(inputs[0]) if inputs[0].requires_grad else None
+        ctx.needed = [isinstance(each, torch.Tensor) and each.requires_grad for each in ctx.operands]
+        if any(ctx.needed):
+            maps.check(invocation.operation, inputs[0], "the map")
+            ctx.save_for_backward(inputs[0])
 
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
         others = [[None] * len(each) if isinstance(each, list) else None for each in ctx.needs_input_grad[1:]]
-        return dispatch(gradient, ctx.adjoint, ctx.operands), *others
+        x = ctx.saved_tensors[0] if any(ctx.needed) else None
+        of_x, *rest = gradients_of(dispatch, ctx.invocation, ctx.adjoint, x, gradient, ctx.operands, ctx.needed)
+        if x is not None:
+            others[0] = [
+                each for each, operand in zip(rest, ctx.operands, strict=True) if isinstance(operand, torch.Tensor)
+            ]
+        return of_x, *others
 
     qualified = f"fastresample::{name}"
     signature = f"(Tensor x, {schema.arguments}, str options) -> Tensor"

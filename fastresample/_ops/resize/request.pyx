@@ -41,6 +41,7 @@ cdef class Convention:
     - "exact scale": a `scale` sets the coordinates directly, and not through the length that it gives.
     - "any type": only `check` judges the types.
     - "coefficients": a spline method gives the B-spline's coefficients, on bordered axes that keep their spacing.
+    - "widened": `blur` is the factor by which the filter is widened, whatever the step.
     - "vote": samples are class ids.
     """
 
@@ -68,6 +69,8 @@ cdef class Request:
         return axis.step
 
     cpdef double widening_of(self, Axis axis) except -1:
+        if axis.widening:
+            return axis.widening
         return max(self.step_of(axis), 1.0) if self.antialias or self.method == "area" else 1.0
 
     cpdef double first_centre(self, Axis axis) except? -1:
@@ -116,7 +119,8 @@ cdef class Request:
         cdef Request request = self.cropped(window)
         tiles = request.long_axis_tiles()
         if request.reads_outside:
-            seam_tiles = list(request.seam_tiles([axis for axis in request.axes if axis.reads_outside]))
+            near = [axis for axis in request.axes if axis.reads_outside and not axis.is_far]
+            seam_tiles = list(request.seam_tiles(near))
             tiles = seam_tiles if len(seam_tiles) > 1 else tiles
         if tiles is None:
             return request.planned(window)
@@ -162,7 +166,7 @@ cdef class Request:
         for axis in self.axes:
             if max(axis.n, axis.m) < MIN_PART_WEIGHTS // 4:
                 continue
-            taps = 2 * radius_of(self.filter) * (max(axis.step, 1) if self.antialias or self.method == "area" else 1)
+            taps = 2 * radius_of(self.filter) * self.widening_of(axis)
             taps = 1 if self.copies else min(taps, <double>axis.n)
             budget = <double>(prod(self.source.shape) // axis.n) * PART_WEIGHTS_PER_ROW
             budget = min(max(budget, <double>MIN_PART_WEIGHTS), <double>MAX_PART_WEIGHTS)

@@ -19,6 +19,8 @@ from . import checks, conventions
 cdef dict ALIASES = hints.ALIASES
 cdef dict CONVENTIONS = conventions.BY_NAME, KNOWN_TYPES = ITEM_SIZES, LONGER_FILTERS = IN_FLOAT64
 cdef object MAX_SAMPLES = MAX_LENGTH
+# A border that is read over so many samples more than its axis has is folded, and not padded by a copy.
+cdef int MAX_PADDING = 128
 # A box may pass the edge by this share of the axis, which is a few ulps of float32.
 cdef double BOX_SLACK = 2.5e-7
 
@@ -205,8 +207,12 @@ cdef void extend(Request request, Axis axis, border, double blur) except *:
     cdef bint prefilters = "coefficients" in request.convention.options
     if prefilters and not request.filter.startswith("coefficients"):
         request.filter = f"coefficients of {request.filter}"
-    axis.extend(border, blur, prefilters or blur != 0)
+    if "widened" in request.convention.options:
+        axis.widening, blur = blur, 0
+    axis.extend(border, blur, prefilters or blur != 0 or axis.widening > 1)
     request.reads_outside |= <bint>axis.reads_outside
     centre, step, reach = request.footprint(axis)
-    if border is not None and max(centre + (axis.m - 1) * step, axis.n) - min(centre, 0) + 2 * reach > MAX_SAMPLES:
+    span = max(centre + (axis.m - 1) * step, axis.n) - min(centre, 0) + 2 * reach
+    axis.is_far = span > 2 * axis.n + MAX_PADDING
+    if border is not None and span > MAX_SAMPLES:
         raise ValueError(f"with its border, axis {axis.index} would span over {MAX_SAMPLES} samples: use a smaller box")

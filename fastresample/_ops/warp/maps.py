@@ -1,8 +1,10 @@
-"""Matrices, as plain lists since a call has a new one each time, and the part of the source that a map reaches."""
+"""A warp's maps: checking them, and finding the part of the source that they reach.
+
+A lone matrix is plain lists, which are quicker than NumPy at this size.
+"""
 
 import itertools
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,7 @@ def checked(matrix: Any) -> tuple[Any, int, int | None]:
     shape = tuple(map(int, given.shape[-2:]))
     if given.ndim not in (2, 3) or shape not in _SHAPES:
         raise ValueError(f"matrix has shape {given.shape}: give (2, 3) or (3, 3) for two axes, or (3, 4) or (4, 4)")
-    return given, _SHAPES[shape], given.shape[0] if given.ndim == 3 else None
+    return given, _SHAPES[shape], int(given.shape[0]) if given.ndim == 3 else None
 
 
 def check_finite(rows: Matrix) -> None:
@@ -48,8 +50,18 @@ def square(rows: Matrix) -> Matrix:
     return rows
 
 
+def square_stack(given: Any) -> NDArray[np.float64]:
+    """Applies `square` to each matrix of a stack."""
+    count, rows, side = given.shape
+    stack = np.tile(np.eye(side), (count, 1, 1))
+    stack[:, :rows] = given.detach().cpu().double().numpy() if hasattr(given, "detach") else given
+    for k in np.flatnonzero(~(np.isfinite(stack).all((1, 2)) & are_affine(stack))):
+        stack[k] = square(stack[k].tolist())
+    return stack
+
+
 def scaled(matrix: Matrix) -> Matrix:
-    """If its divisor is a constant, with that as 1."""
+    """The same map, with its divisor as 1 if that is a constant."""
     *factors, constant = matrix[-1]
     if any(factors) or constant in (0, 1):
         return matrix
@@ -61,9 +73,23 @@ def is_affine(matrix: Matrix) -> bool:
     return matrix[-1][-1] == 1 and not any(matrix[-1][:-1])
 
 
-def facing(matrix: Matrix, size: tuple[int, ...]) -> Matrix:
-    """The same perspective map, with a positive divisor at the result's centre."""
-    divisor = matrix[-1][-1] + sum(factor * (m - 1) / 2 for factor, m in zip(matrix[-1], size, strict=False))
+def are_affine(stack: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.asarray((stack[:, -1] == np.eye(stack.shape[1])[-1]).all(1))
+
+
+def facing(matrix: Matrix, lengths: tuple[int, ...], size: tuple[int, ...]) -> Matrix:
+    """The same perspective map, with a positive divisor in front of its horizon.
+
+    If the horizon crosses the result, the front is the side that has the whole source, or else the result's centre.
+    """
+    (a, b, c), (d, e, f), (g, h, i) = matrix
+    # At a sample, the divisor has the sign of the last row of the inverse matrix.
+    row = d * h - e * g, b * g - a * h, a * e - b * d
+    determinant = c * row[0] + f * row[1] + i * row[2]
+    sides = [determinant * (row[0] * y + row[1] * x + row[2]) for y in (0, lengths[0] - 1) for x in (0, lengths[1] - 1)]
+    corners = [g * y + h * x + i for y in (0, size[0] - 1) for x in (0, size[1] - 1)]
+    by_source = min(corners) <= 0 <= max(corners) and (min(sides) > 0 or max(sides) < 0)
+    divisor = sides[0] if by_source else g * (size[0] - 1) / 2 + h * (size[1] - 1) / 2 + i
     return matrix if divisor >= 0 else [[-value for value in row] for row in matrix]
 
 
@@ -76,35 +102,56 @@ def is_whole(matrix: Matrix) -> bool:
     return True
 
 
+def are_whole(stack: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.asarray((abs(stack - stack.round()) <= _NOISE * np.maximum(abs(stack), 1)).all((1, 2)))
+
+
 def steps_of(matrix: Matrix) -> list[float]:
     """On each axis of the source, the most samples that an affine map moves for a step of one in the result."""
     return [math.hypot(*row[:-1]) for row in matrix[:-1]]
 
 
-def _extents_of(task: SamplingTask, operand: NDArray[Any]) -> list[tuple[float, float]]:
-    """On each axis, the least and the greatest position of the task's outputs."""
-    if task.options.map not in ("affine", "perspective"):
-        coordinates = np.moveaxis(operand, -1, 0)
-        return [(float(np.fmin.reduce(each, None)), float(np.fmax.reduce(each, None))) for each in coordinates]
+def _extents_of(task: SamplingTask, operands: tuple[Any, ...]) -> tuple[NDArray[Any], NDArray[Any], float]:
+    """On each axis, the least and the greatest position of the task's outputs; and a bound on any step between two."""
+    options, operand, rank = task.options, operands[0], len(task.lines)
+    if options.map not in ("affine", "perspective"):
+        return *_range_of(operand), task.max_steps[1]
     ends = [(line.start, line.start + task.shape[line.axis] - 1) for line in task.lines]
-    corners = list(itertools.product(*ends, [1]))
-    *rows, divisors = ([sum(map(operator.mul, row, corner)) for corner in corners] for row in operand.tolist())
-    if not (all(map(math.isfinite, itertools.chain(*rows, divisors))) and min(divisors) > 0):
-        return [(-math.inf, math.inf)] * len(rows)
-    positions = [list(map(operator.truediv, row, divisors)) for row in rows]
-    return [(min(each), max(each)) for each in positions]
+    corners = np.array(list(itertools.product(*ends, [1]))) @ operand.swapaxes(-1, -2)
+    if not (np.isfinite(corners).all() and corners[..., -1].min() > 0):
+        return np.full(rank, -np.inf), np.full(rank, np.inf), 1
+    least, greatest = _range_of(corners[..., :-1] / corners[..., -1:])
+    if options.is_displaced:
+        field, cells = operands[1], []
+        for (first, last), line, length in zip(ends, task.lines, field.shape[-rank - 1 :], strict=False):
+            scale = (length - 1) / max(line.m - 1, 1)
+            cells.append(slice(int(first * scale), int(last * scale) + 2))
+        low, high = _range_of(field[..., *cells, :])
+        least, greatest = least + low, greatest + high
+    step = min(abs(operand[..., :-1, :-1]).max(), task.max_steps[0])
+    return least, greatest, step if options.map == "affine" else max(step, task.max_steps[1])
 
 
-def reads_of(task: SamplingTask, operand: NDArray[Any]) -> tuple[tuple[int, int], ...]:
+def _range_of(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    coordinates = np.moveaxis(points, -1, 0)
+    return tuple(np.array([end.reduce(each, None) for each in coordinates], float) for end in (np.fmin, np.fmax))  # type: ignore[return-value]
+
+
+def reads_of(task: SamplingTask, operands: tuple[Any, ...]) -> tuple[tuple[int, int], ...]:
     """On each axis, a run of samples that holds every tap of the task's outputs."""
-    reads = []
-    for line, (least, greatest) in zip(task.lines, _extents_of(task, operand), strict=True):
-        reach, n = task.options.filter.taps / 2 + 1, line.n
-        low, high = least - line.low - reach, greatest - line.low + reach + 1
+    with np.errstate(all="ignore"):
+        least, greatest, step = _extents_of(task, operands)
+    # No footprint is wider than 1.42 times the rank and the longest step.
+    widening = 1.42 * len(task.lines) * max(step, 1) if task.options.antialias else 1
+    reads, reach = [], widening * task.options.filter.taps / 2 + 1
+    for line, low, high in zip(task.lines, (least - reach).tolist(), (greatest + reach + 1).tolist(), strict=True):
+        n, low, high = line.n, low - line.low, high - line.low
         if line.border in ("symmetric", "reflect"):
             low, high = min(low, 2 * n - 2 - high), max(high, 1 - low)
-        elif line.border not in ("constant", "edge") and (low < 0 or high > n):
+        elif line.border == "wrap" and (low < 0 or high > n):
             low, high = 0, n
-        start = int(min(max(low, 0), n - 1)) if low == low else 0
-        reads.append((start, int(min(max(high + 1, start + 1), n)) if high == high else 1))
+        # Outputs past an edge are moved onto it, with all their taps inside.
+        start = int(min(max(low, 0), max(n - task.options.filter.taps, 0))) if low == low else 0
+        stop = max(high + 1, start + task.options.filter.taps) if high == high else 1
+        reads.append((start, int(min(stop, n))))
     return tuple(reads)

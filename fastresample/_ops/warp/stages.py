@@ -1,107 +1,103 @@
-"""The resizes that come before a warp: against aliasing, and from samples to a spline's coefficients."""
+"""The resizes that stand in for a warp, or that make a spline's coefficients before it."""
 
 import math
 from typing import Any
+
+import numpy as np
 
 from ..._tables.filters import radius_of
 from ...plan import Alpha, Plan
 from ..resize.conventions import ours
 from ..resize.options import Resize
 from ..resize.request import Convention, Request, working_type
-from .maps import Matrix, steps_of
-from .sampling import SamplingTask
-
-# A rotation that was rounded to a few digits is no shrink, and is not worth a second filter's blur.
-_MIN_STEP = 1.01
-# The thin copies along a border may together be so many times the source.
-_MAX_PADDING, _FREE_SAMPLES = 16, 1 << 20
+from .maps import Matrix
+from .sampling import Sampling, SamplingTask
 
 
-def _like(task: SamplingTask, places: list[int]) -> Resize:
-    """With the warp's border and opacity, on some of its axes."""
-    borders = tuple(task.lines[k].border for k in places)
-    options = Resize(None, task.options.filter.method, axes=tuple(task.lines[k].axis for k in places), border=borders)
-    return options._replace(fill=task.fill if "constant" in borders else 0, alpha=task.options.alpha)
-
-
-def _is_modest(task: SamplingTask, steps: list[float]) -> bool:
-    reach, lengths = 4 * (radius_of(task.options.filter.method) + 1), [line.n for line in task.lines]
-    padded = math.prod(n + reach * step for n, step in zip(lengths, steps, strict=True))
-    return padded <= _MAX_PADDING * math.prod(lengths) + _FREE_SAMPLES
+def _like(task: SamplingTask) -> Resize:
+    """A resize with the warp's axes, filter, borders and alpha."""
+    options, borders = task.options, tuple(line.border for line in task.lines)
+    axes = options.axes or tuple(line.axis for line in task.lines)
+    fill = task.fill if "constant" in borders else 0
+    return Resize(None, options.filter.method, None, axes, border=borders, fill=fill, alpha=options.alpha)
 
 
 def as_resize(task: SamplingTask, matrix: Matrix) -> Resize | None:
-    """The whole job, if the map only shrinks and shifts, and stays near the source."""
-    steps, options, boxes = steps_of(matrix), task.options, []
-    size = options.size or tuple(line.n for line in task.lines)
-    for k, (line, step, m) in enumerate(zip(task.lines, steps, size, strict=True)):
-        start = matrix[k][-1] + 0.5 - step / 2
-        if matrix[k][k] != step or not -line.n <= start < start + m * step <= 2 * line.n:
-            return None
-        boxes.append((start, start + m * step))
-    if max(steps) <= 1 + 1e-9 or not _is_modest(task, steps):
+    """The whole job, if the map only scales and shifts, and stays near the source. A resize is quicker."""
+    options, boxes = task.options, []
+    if options.mode == "vote" or (task.misses_outside and (task.nodata is None or options.fill is not None)):
         return None
-    whole = _like(task, list(range(len(steps))))
-    if task.channel_axis != max(set(range(len(task.shape))) - set(whole.axes), default=None):
-        whole = whole._replace(axes=options.axes)
-    return whole._replace(size=size, box=tuple(boxes), window=options.window, dtype=options.dtype)
+    for k, line in enumerate(task.lines):
+        step = matrix[k][k]
+        start, spare = matrix[k][-1] + 0.5 - step / 2, line.n if line.border else 1e-7 * line.n
+        if sum(map(bool, matrix[k][:-1])) > 1 or not -spare <= start < start + line.m * step <= line.n + spare:
+            return None
+        boxes.append((start, start + line.m * step))
+    return _like(task)._replace(
+        size=tuple(line.m for line in task.lines), box=tuple(boxes), window=options.window, dtype=options.dtype,
+        nodata=options.nodata, min_valid=options.min_valid,
+    )  # fmt: skip
 
 
-def shrinking(task: SamplingTask, matrix: Matrix) -> tuple[list[Any], Matrix]:
-    """Resizes after which an affine map no longer shrinks, and that map. Their results have the same borders."""
-    matrix, sizes, boxes, steps = list(matrix), {}, {}, []
-    for k, (line, wanted) in enumerate(zip(task.lines, steps_of(matrix), strict=False)):
-        # A mirror on the outer samples stays one only if those keep their places.
-        ends = int(line.border == "reflect")
-        count = math.ceil((line.n - ends) / min(wanted, line.n) - 1e-9) if wanted > _MIN_STEP else line.n
-        if not 0 < count < line.n - ends:
-            steps.append(1.0)
-            continue
-        step = (line.n - ends) / count
-        margin = math.ceil(radius_of(task.options.filter.method)) + 1 if line.border in ("constant", "edge") else 0
+def _for_spline(task: SamplingTask) -> Resize:
+    """A stage on all axes, in the working type. Where there is no border to prefilter, a spline mirrors, as in ITK."""
+    borders = tuple(
+        "reflect" if line.border is None or (line.border == "constant" and task.misses_outside) else line.border
+        for line in task.lines
+    )
+    return _like(task)._replace(border=borders, fill=task.fill if "constant" in borders else 0, dtype=task.working)
+
+
+def blurring(task: SamplingTask, matrix: Matrix) -> tuple[list[Any], Matrix]:
+    """The resize that widens a spline along the source's axes, and the map from its result, which has the same borders.
+
+    A spline is too long to widen at each output. The resize leaves at least two samples for each output.
+    """
+    options, matrix, sizes, boxes = _for_spline(task), list(matrix), [], []
+    with np.errstate(all="ignore"):
+        widths = 1 / np.linalg.norm(np.linalg.pinv(np.array(matrix)[:-1, :-1].clip(-1e9, 1e9)), axis=0)
+    widths = np.where(np.isfinite(widths) & (widths > 1 + 1e-5), widths, 1).clip(1, task.max_steps[0]).tolist()
+    if max(widths) == 1:
+        return [], matrix
+    for k, (line, width, border) in enumerate(zip(task.lines, widths, options.border, strict=True)):
+        # A mirror on the outer samples stays one only if those keep their places. A margin or a field counts samples.
+        ends, keeps_grid = int(border == "reflect"), task.options.is_displaced or border != line.border or line.n == 1
+        # A finer grid than the source's would take up to eight times a volume's memory.
+        spacing = max(width / 2, 1) if width == 1 or len(widths) > 2 else width / 2
+        count = line.n - ends if keeps_grid else math.ceil((line.n - ends) / spacing - 1e-9)
+        step = 1 if keeps_grid else (line.n - ends) / count
+        margin = math.ceil(radius_of(options.method) * width / step) + 1 if border in ("constant", "edge") else 0
         start = ends * (0.5 - step / 2) - margin * step
-        sizes[k] = count + ends + 2 * margin
-        boxes[k] = start, start + sizes[k] * step
+        sizes.append(count + ends + 2 * margin)
+        boxes.append((start, start + sizes[k] * step))
         matrix[k] = [*(value / step for value in matrix[k][:-1]), (matrix[k][-1] + 0.5 - start) / step - 0.5]
-        steps.append(step)
-    groups = [list(sizes)] if _is_modest(task, steps) else [[k] for k in sizes]
-    return [_stage(task, {k: sizes[k] for k in group}, boxes) for group in groups if group], matrix
+    return [options._replace(size=tuple(sizes), box=tuple(boxes), like=_WIDENING, blur=tuple(widths))], matrix
 
 
-def _stage(task: SamplingTask, sizes: dict[int, int], boxes: dict[int, tuple[float, float]]) -> Resize:
-    """It names every warped axis, so that the channels stay where they are."""
-    lengths = [line.n for line in task.lines]
-    size = tuple(sizes.get(k, n) for k, n in enumerate(lengths))
-    box = tuple(boxes[k] if k in sizes else (0, n) for k, n in enumerate(lengths))
-    return _on_all_axes(task)._replace(size=size, box=box, like=_SHRINKING)
-
-
-def _on_all_axes(task: SamplingTask) -> Resize:
-    options = _like(task, list(range(len(task.lines))))
-    return options._replace(axes=task.options.axes or options.axes, dtype=task.working)
-
-
-def coefficients(task: SamplingTask) -> tuple[Resize, tuple[int, ...]]:
-    """The resize, and the position of its first result on each axis. Past a flat border they take a while to settle."""
-    options = _on_all_axes(task)
+def coefficients(task: SamplingTask) -> tuple[Sampling, Resize]:
+    """The sampling of a spline's coefficients, and the resize to them. Past a flat border they settle slowly."""
+    options = _for_spline(task)
     reach = math.ceil(radius_of(f"{options.method} in float64" if task.working == "float64" else options.method)) + 2
-    margins = [reach * (line.border in ("constant", "edge")) for line in task.lines]
+    margins = [reach * (border in ("constant", "edge")) for border in options.border]
     size = tuple(line.n + 2 * margin for line, margin in zip(task.lines, margins, strict=True))
     box = tuple((-margin, line.n + margin) for line, margin in zip(task.lines, margins, strict=True))
-    return options._replace(size=size, box=box, like=_COEFFICIENTS), tuple(-margin for margin in margins)
+    sampling = task.options._replace(lows=tuple(-margin for margin in margins), border=options.border)
+    if options.border != tuple(line.border for line in task.lines):
+        sampling = sampling._replace(beyond="half")
+    return sampling, options._replace(size=size, box=box, like=_COEFFICIENTS)
 
 
 def _plan(request: Request) -> Plan:
     plan = ours.in_floats(request, working_type(request.source_dtype, request.dtype))
     if request.alpha == "straight":
-        # The warp multiplies by them again, so opacities may be negative here.
+        # The warp multiplies by them again, so alphas may be negative here.
         plan.alpha, plan.channel_axis = Alpha(-math.inf), request.channel_axis
     return plan
 
 
-_SHRINKING, _COEFFICIENTS = (
+_WIDENING, _COEFFICIENTS = (
     Convention(
         _plan, tuple(ours.CONVENTION.methods), ours.CONVENTION.scaled_length, ours.CONVENTION.options | more, True
     )
-    for more in ({"any type"}, {"any type", "coefficients"})
+    for more in ({"any type", "widened"}, {"any type", "coefficients"})
 )

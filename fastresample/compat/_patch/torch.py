@@ -1,4 +1,4 @@
-"""Replaces the CPU kernels under torch's own upsampling operators, forward and backward.
+"""Replaces the CPU kernels under torch's own upsampling and grid sampling operators, forward and backward.
 
 Autograd, autocast, tracers, compilers and exporters all work above those kernels, and so see no change.
 """
@@ -18,13 +18,19 @@ from ..._arrays.torch import TorchTensor
 from ..._core.dynamo import untraced
 from ..._core.source import Source
 from ..._cpu import threads
+from ..._kinds.plain import compute, parsed, resolved
+from ..._kinds.torch import maps
 from ..._ops.resize.gradient import ResizeDerivative
 from ..._ops.resize.options import Resize
 from ..._run.executor import run
+from ..torch import _as_warp
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+# torch samples a grid quicker up to this many coordinates times two more than the channels.
+_MIN_GRID_WORK, _MAX_GRID = 150_000, 64
 
 _is_serving = False
 
@@ -74,6 +80,42 @@ _OPERATORS = (
 )
 
 
+def _grid_warp(x: torch.Tensor, grid: torch.Tensor, mode: int, padding: int, corners: bool) -> Any:
+    """The warp and its positions, or None if the job is too small or torch would give other numbers."""
+    modes, paddings = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
+    if x.dtype not in _FLOATS[:2] or mode not in (0, 2) or padding not in range(3) or (mode and x.ndim != 4):
+        return None
+    if not x.numel() or grid.numel() * (x.shape[1] + 2) < _MIN_GRID_WORK:
+        return None
+    # torch has its own results for NaN, and loses its precision far outside.
+    low, high = torch.aminmax(grid)
+    is_ordinary = low.item() > -_MAX_GRID and high.item() < _MAX_GRID
+    return _as_warp(x, grid, modes[mode], paddings[padding], corners) if is_ordinary else None
+
+
+def _sample_grid(x: torch.Tensor, grid: torch.Tensor, *options: Any) -> Any:
+    if (warp := _grid_warp(x, grid, *options)) is None:
+        return None
+    out = x.new_empty((*x.shape[:2], *grid.shape[1:-1]))
+    return _run_warp(warp[0], x, (warp[1],), out)
+
+
+def _sample_grid_backward(gradient: torch.Tensor, x: torch.Tensor, grid: torch.Tensor, *rest: Any) -> Any:
+    is_valid = gradient.dtype == x.dtype and gradient.shape == (*x.shape[:2], *grid.shape[1:-1])
+    if not is_valid or (warp := _grid_warp(x, grid, *rest[:3])) is None:
+        return None
+    operation, operands = parsed(warp[0], (warp[1],))
+    adjoint = resolved(operation, TorchTensor(x)).adjoint()
+    of_x = _run_warp(adjoint, gradient, operands, x.new_empty(x.shape)) if rest[3][0] else None
+    return of_x, maps.gradients(_run_warp, operation, x, gradient, operands, [True])[0]
+
+
+def _run_warp(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any = None) -> Any:
+    with torch.no_grad():
+        operation, operands = parsed(operation, operands)
+        return compute(operation, TorchTensor(x), operands, out, min(torch.get_num_threads(), threads.limit()), None)
+
+
 def _has_transposed_gradient(options: Resize, lengths: Sequence[int]) -> bool:
     """torch's backward kernels place samples by code of their own, which can round otherwise or ignore a scale."""
     if options.scale and any(n * scale != m for n, scale, m in zip(lengths, options.scale, options.size, strict=True)):
@@ -96,16 +138,19 @@ def _run(operation: Resize | ResizeDerivative, x: torch.Tensor, shape: Sequence[
     return result
 
 
-def _kernel(ours: Callable[..., Any], original: Any, out_name: str) -> Callable[..., Any]:
-    """`original` is the ``out=`` overload, which still has torch's kernel and sets an empty output's strides."""
+def _through_out(overload: Any, out_name: str) -> Callable[..., Any]:
+    """The ``out=`` overload still has torch's kernel, and sets an empty output's strides."""
+    return lambda x, *rest: overload(x, *rest, **{out_name: x.new_empty(0)})
 
+
+def _kernel(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:
     def kernel(x: torch.Tensor, *rest: Any) -> Any:
         with torch._C.DisableTorchFunction():
             if _is_serving:
                 with suppress(TypeError, ValueError, MemoryError):
                     if (result := ours(x, *rest)) is not None:
                         return result
-            return original(x, *rest, **{out_name: x.new_empty(0)})
+            return original(x, *rest)
 
     return untraced(kernel)
 
@@ -121,8 +166,14 @@ def _register() -> torch.library.Library:
                 (operator.name, operator.forward, "out"),
                 (f"{operator.name}_backward", operator.backward, "grad_input"),
             ):
-                original = getattr(getattr(torch.ops.aten, name), out_name)
-                library.impl(name, _kernel(ours, original, out_name), "CPU")  # type: ignore[no-untyped-call]
+                original = _through_out(getattr(getattr(torch.ops.aten, name), out_name), out_name)
+                library.impl(name, _kernel(ours, original), "CPU")  # type: ignore[no-untyped-call]
+        # These have no kernel but the one that is replaced, which only newer versions of torch can hand over.
+        for name in ("grid_sampler_2d", "grid_sampler_3d") if hasattr(torch.library, "get_kernel") else ():
+            for suffix, sampler in (("", _sample_grid), ("_backward", _sample_grid_backward)):
+                own = torch.library.get_kernel(f"aten::{name}{suffix}", "CPU")
+                original = functools.partial(own.call_boxed, torch._C.DispatchKeySet(torch._C.DispatchKey.CPU))
+                library.impl(name + suffix, _kernel(sampler, original), "CPU")  # type: ignore[no-untyped-call]
     return library
 
 

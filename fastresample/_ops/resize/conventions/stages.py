@@ -29,19 +29,20 @@ def with_all(plan: Resample, request: Request) -> Resample:
 
 def with_nodata(plan: Resample, request: Request) -> Resample:
     if request.nodata is not None:
-        plan.nodata = _exact_nodata(request.nodata, request.source_dtype, request.dtype)
-        plan.nodata.least = max(max(request.min_valid, _negative_weight(request)) - _WEIGHT_NOISE, _MIN_WEIGHT)
+        types, count = (request.source_dtype, request.dtype), len(request.changed_axes())
+        plan.nodata = nodata_stage(request.nodata, request.min_valid, *types, request.method, count)
     return plan
 
 
-def _negative_weight(request: Request) -> float:
-    """A bound on the sum of an output's negative weights, up to the default `min_valid`.
+def nodata_stage(value: float, min_valid: float, source: str, dtype: str, method: str, axes: int) -> NoData:
+    """Raises `min_valid` to a bound on the sum of an output's negative weights, but not past its default.
 
     They can cancel the valid weight, and dividing by what is left would throw a result far from every sample.
     """
-    if request.method == "cubic":
-        return min((_CUBIC_ABSOLUTE_SUM ** len(request.changed_axes()) - 1) / 2, 0.5)
-    return 0.5 if radius_of(request.method) > 1 else 0
+    negative = min((_CUBIC_ABSOLUTE_SUM**axes - 1) / 2, 0.5) if method == "cubic" else 0.5 * (radius_of(method) > 1)
+    nodata = _exact_nodata(value, source, dtype)
+    nodata.least = max(max(min_valid, negative) - _WEIGHT_NOISE, _MIN_WEIGHT)
+    return nodata
 
 
 def needs_float64(request: Request) -> bool:

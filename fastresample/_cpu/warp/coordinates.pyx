@@ -1,0 +1,333 @@
+"""Finds where each output of a tile lies in the source: an index and a fraction on each axis."""
+
+from libc.math cimport fabs, floor, llrint, sqrt
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
+
+from ..._core.integers cimport clamp, magnitude, round_up
+from ..._tables.borders cimport CONSTANT, DROPPED, EDGE, SYMMETRIC, WRAP
+from ..conv.arithmetic cimport U8
+from ..rows.convert cimport TO_EVEN, real
+from ..simd.simd cimport (
+    FLOATS, integers, v_above, v_add, v_and, v_any, v_float_multiply, v_load, v_max, v_min, v_multiply_low, v_or,
+    v_shift_right, v_splat, v_store, v_subtract, v_to_floats, v_xor, v_zero, vec,
+)
+from .footprint cimport square_root, squared_footprint, taps_across
+from .positions cimport find_positions
+from .warp_state cimport (
+    B_SPLINE, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PLAIN, READABLE, SUM, TILE_WIDTH, WIDENED, Line,
+)
+
+cdef enum:
+    # An affine map is rounded to fixed point at the multiples of TILE_WIDTH on every axis. The sums from there are
+    # exact, and so the same along any path. They are then rounded to 22 bits, which puts most whole positions on their
+    # sample.
+    FRACTION_BITS = 31
+    DROPPED_BITS = 9
+    # An index is at most this far outside the source.
+    MAX_OUTSIDE = 1 << 20
+
+
+cdef Taps taps_of(const Setup *setup, const double *matrix, double *inverse) noexcept nogil:
+    """Returns the taps of an affine map, and writes the `inverse` of its footprint. With no matrix, they are plain."""
+    cdef Taps taps = Taps(PLAIN, [0, 0, 0, 0, 0, 0], [1, 1, 1], False)
+    cdef double[9] jacobian, footprint
+    cdef int k, shape = 0, rank = setup.rank
+    if matrix and setup.max_steps[0] > 1:
+        for k in range(rank * rank):
+            jacobian[k // rank * 3 + k % rank] = matrix[k + k // rank]
+        shape = squared_footprint(&jacobian[0], setup.max_steps[0], setup.is_blurred, &footprint[0], 2 + (rank > 2))
+    if shape:
+        taps.footprint = WIDENED if shape == 1 else ELLIPSE
+        for k in range(rank):
+            taps.widths[k] = sqrt(footprint[4 * k])
+        square_root(&footprint[0], inverse, 2 + (rank > 2))
+    for k in range(rank):
+        taps.counts[k] = taps_across(&footprint[0], k, setup.taps, setup.max_taps, rank) if shape else setup.taps
+    if setup.source == setup.result == U8 and setup.mode == SUM and setup.rounding.rule == TO_EVEN and rank == 2:
+        taps.rounds_weights = max(taps.counts[0], taps.counts[1]) in (2, 4) and taps.footprint != ELLIPSE
+        taps.rounds_weights &= not (setup.has_alpha or setup.has_nodata or setup.is_double)
+        for k in range(2 if taps.rounds_weights else 0):
+            taps.counts[k] = max(taps.counts[0], taps.counts[1])
+    return taps
+
+
+cdef void split_steps(Work *work) noexcept nogil:
+    """Puts the entry's map in fixed point, if it is affine and float32 is precise enough for its fractions."""
+    cdef const Setup *setup = work.setup
+    cdef int j, k, rank = setup.rank
+    cdef int32_t x, width = round_up(min(setup.lines[setup.lane_axis].length, <Py_ssize_t>TILE_WIDTH), FLOATS)
+    cdef uint32_t stride
+    cdef int64_t step
+    work.steps.exist = work.matrix and rank <= 3 and not (work.divides or setup.displacement.data or setup.is_double)
+    for k in range(rank * rank if work.steps.exist else 0):
+        work.steps.exist &= fabs(work.matrix[k + k // rank]) < 1e5
+    for k in range(rank if work.steps.exist else 0):
+        for j in range(rank):
+            work.steps.matrix[k][j] = llrint(work.matrix[k * (rank + 1) + j] * 2.0**FRACTION_BITS)
+        step, stride = work.steps.matrix[k][setup.lane_axis], setup.lines[k].source_stride
+        for x in range(width):
+            work.steps.wholes[k][x], work.steps.parts[k][x] = x * step >> FRACTION_BITS, x * step & INT32_MAX
+            work.steps.offsets[x] = work.steps.wholes[k][x] * stride + (work.steps.offsets[x] if k else 0)
+
+
+cdef bint locate(Work *work, const Py_ssize_t *at) noexcept nogil:
+    """Fills in `work.tile`, whose first output is `at`. Returns whether its lanes are already sorted, as all inside."""
+    cdef const Setup *setup = work.setup
+    cdef int64_t[3] first
+    cdef int k
+    cdef bint is_fixed = work.steps.exist and first_in_fixed_point(work, at, first)
+    if is_fixed and is_clear(work, first):
+        if setup.rank == 2:
+            step_inside(work, first, 2)
+        else:
+            step_inside(work, first, 3)
+        return True
+    if not is_fixed:
+        find_positions(work, at)
+    for k in range(setup.rank):
+        if is_fixed:
+            step_along(work, first[k], k)
+        if setup.is_double:
+            finish_axis(work, k, &work.tile.fraction[k][0], is_fixed)
+        else:
+            finish_axis(work, k, <float *>work.tile.fraction[k], is_fixed)
+    return False
+
+
+cdef bint first_in_fixed_point(const Work *work, const Py_ssize_t *at, int64_t *first) noexcept nogil:
+    cdef int j, k, rank = work.setup.rank
+    cdef double corner
+    for k in range(rank):
+        corner, first[k] = work.matrix[k * (rank + 1) + rank], 1 << DROPPED_BITS - 1
+        for j in range(rank):
+            corner += work.matrix[k * (rank + 1) + j] * (at[j] & -TILE_WIDTH)
+            first[k] += work.steps.matrix[k][j] * (at[j] & TILE_WIDTH - 1)
+        if not fabs(corner) < 4e8:
+            return False
+        first[k] += llrint((corner - work.setup.lines[k].low + 0.5 * (work.setup.taps & 1)) * 2.0**FRACTION_BITS)
+    return True
+
+
+cdef inline int64_t row_step(const Work *work, int axis) noexcept nogil:
+    return work.steps.matrix[axis][work.setup.row_axis] if work.setup.row_axis >= 0 else 0
+
+
+cdef bint is_clear(const Work *work, const int64_t *first) noexcept nogil:
+    """Whether every tap of the tile lies inside the source, and within 32 bits of the others."""
+    cdef const Line *line
+    cdef int64_t across, down, low, high, before, last = 0, span = 0
+    cdef int k
+    for k in range(work.setup.rank):
+        line = &work.setup.lines[k]
+        before = (work.taps.counts[k] - 1) // 2
+        across = work.steps.matrix[k][work.setup.lane_axis] * (work.tile.width - 1)
+        down = row_step(work, k) * (work.tile.rows - 1)
+        low = (first[k] + min(across, 0) + min(down, 0) >> FRACTION_BITS) - before - line.first_held
+        high = (first[k] + max(across, 0) + max(down, 0) >> FRACTION_BITS) - before - line.first_held
+        if low < (line.margin == 0) or high > line.held - work.taps.counts[k] - (line.margin == 0):
+            return False
+        last += (high if line.source_stride > 0 else low) * line.source_stride
+        span += (high - low) * magnitude(line.source_stride)
+    return work.setup.rank > 1 and not work.keeps_signs and last <= work.layout.last_start and span <= INT32_MAX
+
+
+cdef inline vec fraction_of(vec total) noexcept nogil:
+    cdef float unit = 2.0**-FRACTION_BITS
+    total = v_and(total, integers(INT32_MAX >> DROPPED_BITS << DROPPED_BITS))
+    return v_float_multiply(v_to_floats(total), v_splat(&unit, 4), 4)
+
+
+cdef inline void step_inside(Work *work, const int64_t *first, int rank) noexcept nogil:
+    cdef Lanes *tile = &work.tile
+    cdef const Line *lines = &work.setup.lines[0]
+    cdef Py_ssize_t k, row, x, start, width = tile.width
+    cdef int64_t position
+    cdef vec[3] parts, strides, totals
+    cdef vec offsets, row_offset
+    for row in range(tile.rows):
+        start = 0
+        for k in range(rank):
+            position = first[k] + row * row_step(work, k)
+            parts[k], strides[k] = integers(position & INT32_MAX), integers(lines[k].source_stride)
+            position = (position >> FRACTION_BITS) - (work.taps.counts[k] - 1) // 2 - lines[k].first_held
+            start += position * lines[k].source_stride
+        tile.anchor = tile.anchor if row else start
+        row_offset, x = integers(start - tile.anchor), 0
+        while x < width:
+            offsets = v_add(row_offset, v_load(&work.steps.offsets[x]), 4)
+            for k in range(rank):
+                totals[k] = v_add(parts[k], v_load(&work.steps.parts[k][x]), 4)
+                offsets = v_add(offsets, v_and(v_shift_right(totals[k], 31, 4), strides[k]), 4)
+            # A load waits for an earlier store at the same place in another page, so the stores come last.
+            for k in range(rank):
+                v_store(<float *>tile.fraction[k] + row * width + x, fraction_of(totals[k]))
+            v_store(&tile.offsets[row * width + x], offsets)
+            x += FLOATS
+    tile.found = READABLE
+
+
+cdef void step_along(Work *work, int64_t position, int axis) noexcept nogil:
+    cdef Py_ssize_t row, x, width = work.tile.width
+    cdef vec total, whole
+    for row in range(work.tile.rows):
+        x = 0
+        while x < width:
+            total = v_add(integers(position & INT32_MAX), v_load(&work.steps.parts[axis][x]), 4)
+            whole = v_add(integers(position >> FRACTION_BITS), v_load(&work.steps.wholes[axis][x]), 4)
+            v_store(&work.tile.index[axis][row * width + x], v_subtract(whole, v_shift_right(total, 31, 4), 4))
+            v_store(<float *>work.tile.fraction[axis] + row * width + x, fraction_of(total))
+            x += FLOATS
+        position += row_step(work, axis)
+
+
+cdef inline double period_of(const Line *line) noexcept nogil:
+    return line.n if line.border == WRAP else 2 * line.n if line.border == SYMMETRIC else max(2 * line.n - 2, 1)
+
+
+cdef void finish_axis(Work *work, int axis, real *fraction, bint has_index) noexcept nogil:
+    """Splits the positions unless that is done, and then applies the margin and any border that repeats."""
+    cdef const Line *line = &work.setup.lines[axis]
+    cdef int32_t *index = work.tile.index[axis]
+    cdef real *signs = <real *>work.tile.signs[axis % 3]
+    cdef int32_t x, n = work.tile.n, last = line.n - 1
+    # The slack forgives a position's rounding errors.
+    cdef real half = 0.5 * (work.setup.taps & 1), margin = line.margin + 1e-9, below, above
+    if not has_index:
+        split_positions(line, work.positions[axis], half, index, fraction, n)
+    for x in range(n if line.margin >= 0 else 0):
+        below, above = <real>index[x] + fraction[x] - half, <real>(index[x] - last) + fraction[x] - half
+        index[x] = NOWHERE if (below < -margin) | (above > margin) else index[x]
+    for x in range(n if work.keeps_signs else 0):
+        signs[x] = 1
+    if SYMMETRIC <= line.border <= WRAP:
+        fold(line, index, fraction, signs, n, not work.setup.taps & 1)
+
+
+cdef inline void split_positions(
+    const Line *line, const double *positions, double half, int32_t *index, real *fraction, int32_t n
+) noexcept nogil:
+    """Takes any positions, however wild, to indices near the source."""
+    cdef double p, kept, whole, low = line.low, least = -MAX_OUTSIDE, most = line.n + MAX_OUTSIDE
+    cdef int64_t strays = 0
+    cdef int32_t x
+    for x in range(n):
+        p = positions[x] - low
+        kept = p if p > least else least
+        kept = kept if kept < most else most
+        whole = floor(kept + half)
+        index[x], fraction[x], strays = <int32_t>whole, kept + half - whole, strays | (kept != p)
+    for x in range(n if strays and line.border != CONSTANT else 0):
+        p = positions[x] - low
+        # Past 2**39, float64 no longer holds a position to 1e-4.
+        if p != p or (line.border != EDGE and fabs(p) > 2.0**39):
+            index[x] = NOWHERE
+        elif SYMMETRIC <= line.border <= WRAP and line.margin < 0 and not least <= p <= most:
+            whole = floor(p + half)
+            index[x] = <int32_t>(whole - floor(whole / period_of(line)) * period_of(line))
+            fraction[x] = p + half - whole
+
+
+cdef inline void fold(
+    const Line *line, int32_t *index, real *fraction, real *signs, int32_t n, int is_even
+) noexcept nogil:
+    """Moves positions outside to their twins inside, where sampling is quicker."""
+    cdef int32_t i, x, outside = 0, last = line.n - 1 - is_even
+    cdef int32_t twin = 2 * last + is_even + (line.border == SYMMETRIC), mirrors = line.border != WRAP
+    cdef double period = period_of(line), share = 1 / period
+    cdef real one = 1
+    for x in range(n):
+        outside |= <uint32_t>index[x] >= <uint32_t>(last + 1)
+    for x in range(n if outside else 0):
+        i = <int32_t>(index[x] - floor((index[x] + 0.5) * share) * period)
+        outside = mirrors & (i > last)
+        fraction[x], signs[x] = one - fraction[x] if outside else fraction[x], -one if outside else one
+        index[x] = NOWHERE if index[x] == NOWHERE else twin - i if outside else i
+
+
+cdef inline void clamp_to_edge(const Work *work, Lanes *lanes, int axis, real *fraction) noexcept nogil:
+    """Moves the outputs whose taps all repeat an outer sample onto it, with their taps inside."""
+    cdef int32_t *index = lanes.index[axis]
+    cdef real *signs = <real *>lanes.signs[axis % 3]
+    cdef int32_t i, x, taps = work.setup.taps, before = (taps - 1) // 2, last = work.setup.lines[axis].n - 1
+    cdef bint is_below, is_above
+    for x in range(lanes.n if taps <= last + 1 else 0):
+        i = index[x]
+        is_below = (i != NOWHERE) & ((i <= -(taps // 2)) | ((i == 1 - taps // 2) & (fraction[x] == 0) & (taps > 1)))
+        is_above = i >= last + before
+        index[x] = before if is_below else last - taps // 2 if is_above else i
+        fraction[x] = <real>-before if is_below else <real>(taps // 2) if is_above else fraction[x]
+        signs[x] = <real>0 if is_below | is_above else <real>1
+
+
+cdef struct Bounds:
+    # Where an index has all taps inside, and from where and for how far it is not filled.
+    vec low, high, centre, stride, reached_low, reached_count
+
+
+cdef void sort_lanes(const Work *work, Lanes *lanes, const Taps *taps, const Layout *layout) noexcept nogil:
+    """Marks the lanes that are filled or on a border. All get an offset that is safe to read, if any is READABLE."""
+    cdef const Setup *setup = work.setup
+    cdef int k
+    for k in range(setup.rank if taps.footprint == PLAIN and (setup.filter != B_SPLINE or setup.taps <= 2) else 0):
+        if setup.lines[k].border == EDGE and setup.is_double:
+            clamp_to_edge(work, lanes, k, &lanes.fraction[k][0])
+        elif setup.lines[k].border == EDGE:
+            clamp_to_edge(work, lanes, k, <float *>lanes.fraction[k])
+    if setup.rank == 2:
+        sort_by_rank(setup, lanes, taps, layout.last_start, 2)
+    elif setup.rank == 3:
+        sort_by_rank(setup, lanes, taps, layout.last_start, 3)
+    else:
+        sort_by_rank(setup, lanes, taps, layout.last_start, setup.rank)
+
+
+cdef inline void sort_by_rank(
+    const Setup *setup, Lanes *lanes, const Taps *taps, Py_ssize_t last_start, int rank
+) noexcept nogil:
+    """The anchor lies near the middle lane, so that 32-bit offsets serve an array of any size."""
+    cdef Py_ssize_t k, first, last, middle, before, reach, anchor = 0, x = 0, n = lanes.n
+    cdef vec index, held, moved, offsets, filled, on_border, ones = integers(-1)
+    cdef vec any_filled = v_zero(), any_on_border = v_zero(), all_outside = ones
+    cdef bint is_readable = True, has_fill
+    cdef Bounds[MAX_RANK] bounds
+    cdef const Line *line
+    for k in range(rank):
+        line = &setup.lines[k]
+        before = (taps.counts[k] - 1) // 2
+        first, last = line.first_held + before, line.first_held + line.held - taps.counts[k] + before
+        is_readable &= first <= last
+        middle = clamp(lanes.index[k][n // 2], first, last)
+        anchor += (middle - first) * line.source_stride
+        reach = magnitude(line.source_stride)
+        reach = line.held if line.held * reach < 1 << 28 else (1 << 28) // reach
+        bounds[k].low, bounds[k].high = integers(max(first, middle - reach)), integers(min(last, middle + reach))
+        bounds[k].centre, bounds[k].stride = integers(middle), integers(line.source_stride)
+        has_fill = line.border == CONSTANT or line.border == DROPPED
+        bounds[k].reached_low = integers(before - taps.counts[k] + 1 if has_fill else NOWHERE + 1)
+        bounds[k].reached_count = integers(line.n + taps.counts[k] - 2 if has_fill else -2)
+    # An array may be too small for even its lowest run.
+    first = 0
+    for k in range(rank):
+        first += min(setup.lines[k].source_stride, 0) * (setup.lines[k].held - taps.counts[k])
+    is_readable &= first <= last_start and last_start - anchor > -INT32_MAX
+    cdef vec limit = integers(clamp(last_start - anchor, -INT32_MAX, INT32_MAX))
+    while x < n:
+        offsets, filled, moved = v_zero(), v_zero(), integers(not is_readable)
+        for k in range(rank):
+            index = v_load(&lanes.index[k][x])
+            held = v_min(v_max(index, bounds[k].low), bounds[k].high)
+            moved = v_or(moved, v_xor(held, index))
+            offsets = v_add(offsets, v_multiply_low(v_subtract(held, bounds[k].centre, 4), bounds[k].stride, 4), 4)
+            filled = v_or(filled, v_above(v_subtract(index, bounds[k].reached_low, 4), bounds[k].reached_count))
+        held = v_min(offsets, limit)
+        moved = v_above(v_or(moved, v_xor(held, offsets)), v_zero())
+        on_border = v_and(moved, v_xor(filled, ones))
+        v_store(&lanes.offsets[x], held)
+        v_store(&lanes.filled[x], filled)
+        v_store(&lanes.on_border[x], on_border)
+        any_filled, any_on_border = v_or(any_filled, filled), v_or(any_on_border, on_border)
+        all_outside, x = v_and(all_outside, v_or(moved, filled)), x + FLOATS
+    lanes.anchor = anchor
+    lanes.found = (
+        READABLE * v_any(v_xor(all_outside, ones)) | FILLED * v_any(any_filled) | ON_BORDER * v_any(any_on_border)
+    )

@@ -1,0 +1,4 @@
+from .warp_state cimport Work
+
+
+cdef void find_positions(Work *work, const Py_ssize_t *at) noexcept nogil
