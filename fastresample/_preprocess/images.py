@@ -34,6 +34,17 @@ def as_list(images: Any, batch_ranks: tuple[int, ...] = (4,)) -> list[Any]:
     return list(images) if is_many else [images]
 
 
+def as_videos(videos: Any) -> list[Any]:
+    """Lists the videos in a sequence or a 5-D array. A 4-D array is one video."""
+    each = as_list(videos, (5,))
+    if not each:
+        raise ValueError("videos is empty: give at least one video")
+    for index, video in enumerate(each):
+        if not (isinstance(video, (list, tuple)) or getattr(video, "ndim", None) == 4) or not len(video):
+            raise ValueError(f"video {index} must be a 4-D array or a list, of one frame or more: give videos=[frames]")
+    return each
+
+
 def gather(images: Any, recipe: Recipe) -> list[Any]:
     """Checks and lists the images. Arrays become HWC views, and files have their headers read."""
     each = as_list(images)

@@ -11,7 +11,7 @@ from .._core.dtypes import name_of
 from .._core.dynamo import outside_graphs
 from . import mapping, recipe
 from .geometry import place_images
-from .images import as_list, gather, size_of
+from .images import as_list, as_videos, gather, size_of
 from .labels import place_labels
 from .parts import select
 from .recipe import PRESETS
@@ -75,6 +75,9 @@ class Preprocessor:
     (2, 3, 224, 224)
     """
 
+    #: If a config has a second recipe for videos, this is its `Preprocessor`, or the reason why it was refused.
+    _for_videos: "Preprocessor | str | None" = None
+
     def __init__(
         self,
         *,
@@ -123,15 +126,26 @@ class Preprocessor:
         return cls(**_overridden(PRESETS[name.lower()], overrides))
 
     @classmethod
-    def from_config(cls, config: str | os.PathLike[str] | Mapping[str, Any], **overrides: Any) -> Self:
+    def from_config(cls, config: str | os.PathLike[str] | Mapping[str, Any] | Any, **overrides: Any) -> Self:
         """The recipe that transformers' ``AutoProcessor`` finds in a model's folder, or that of a timm model.
 
-        `config` is the folder, one of its config files, or such a file's content as a dict.
+        `config` is the folder, one of its config files, such a file's content as a dict, or a processor object.
         A setting that cannot be honoured raises a ValueError. Keywords act as for `preset`.
         """
         from .huggingface.config import read
 
-        keywords, model = read(config)
+        first, *others = read(config)
+        preprocessor = cls._from_reading(*first(), overrides)
+        for reader in others:
+            try:
+                preprocessor._for_videos = cls._from_reading(*reader(), overrides)
+            except ValueError as error:
+                # The recipe for images is of use without the one for videos.
+                preprocessor._for_videos = str(error)
+        return preprocessor
+
+    @classmethod
+    def _from_reading(cls, keywords: Mapping[str, Any], model: Any, overrides: Mapping[str, Any]) -> Self:
         merged = _overridden(keywords, overrides)
         if model and any((keywords.get(rule) is None) != (merged.get(rule) is None) for rule in recipe.SIZE_RULES):
             model = model._replace(has_own_size=False)
@@ -171,18 +185,36 @@ class Preprocessor:
         return self._renderer.fill(each, sizes, select(sizes, crops, boxes, flips), out)
 
     @outside_graphs
-    def model_inputs(self, images: Any) -> dict[str, Any]:
+    def model_inputs(self, images: Any = None, *, videos: Any = None) -> dict[str, Any]:
         """Everything that the config's own processor returns: pixels or patches, and their grids, sizes and masks.
 
-        In a list of lists, each inner list holds the images of one sample.
+        In a list of lists, each inner list holds the images of one sample. Each of `videos` is a
+        ``(T, H, W, C)`` or ``(T, C, H, W)`` array or tensor, or a list of frames. Every frame is used.
         """
         from .huggingface.inputs import model_inputs
 
+        if videos is not None:
+            return ({} if images is None else self.model_inputs(images)) | self._video_inputs(videos)
+        if images is None:
+            raise TypeError("model_inputs was given None: give images, or videos=[...]")
+        if (model := self._recipe.model) and model.spec.video_key:
+            raise ValueError(f"{model.name}Processor takes only videos: give videos=[frames]")
         each, samples = as_list(images), None
         if any(isinstance(item, (list, tuple)) for item in each):
             groups = list(map(as_list, each))
             each, samples = [image for group in groups for image in group], list(map(len, groups))
         return model_inputs(self._renderer, gather(each, self._recipe), samples)
+
+    def _video_inputs(self, videos: Any) -> dict[str, Any]:
+        from .huggingface.inputs import video_inputs
+
+        if isinstance(self._for_videos, str):
+            raise ValueError(self._for_videos)
+        if self._for_videos:
+            return self._for_videos._video_inputs(videos)
+        if (model := self._recipe.model) and not model.spec.video_key:
+            raise ValueError(f"{model.name}'s config is for images: give the model's folder, or its video config")
+        return video_inputs(self._renderer, [gather(video, self._recipe) for video in as_videos(videos)])
 
     @outside_graphs
     def labels(self, maps: Any, *, crops: Any = None, boxes: Any = None, flips: Any = None, fill: float = 255) -> Any:
@@ -205,11 +237,14 @@ class Preprocessor:
 
     def __getstate__(self) -> dict[str, Any]:
         """The state has only plain values, so that a pickle outlives changes to private classes."""
-        model = self._recipe.model
-        return self._keywords() | ({"model": (model.name, dict(model.settings), model.has_own_size)} if model else {})
+        model, state = self._recipe.model, self._keywords()
+        if self._for_videos:
+            state["videos"] = self._for_videos
+        return state | ({"model": (model.name, dict(model.settings), model.has_own_size)} if model else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Preprocessor.__init__(self, **{name: value for name, value in state.items() if name != "model"})
+        Preprocessor.__init__(self, **{name: value for name, value in state.items() if name not in ("model", "videos")})
+        self._for_videos = state.get("videos")
         # A pickle stores antialias whenever it is on. Without it, like="torch" must keep torch's default of off.
         self._amend(antialias=state.get("antialias"))
         if "model" in state:

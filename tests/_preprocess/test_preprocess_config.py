@@ -269,11 +269,11 @@ def test_an_unknown_key_about_pixels_is_refused_where_other_code_may_read_it():
             fr.Preprocessor.from_config(config | {"resize_mode": "longest"})
 
 
-def test_a_video_config_is_refused_by_name(tmp_path):
-    video = {"video_processor_type": "VJEPA2VideoProcessor", "size": {"shortest_edge": 292}}
+def test_an_unsupported_video_config_is_refused_by_name(tmp_path):
+    video = {"video_processor_type": "Molmo2VideoProcessor", "size": {"shortest_edge": 292}}
     (tmp_path / "video_preprocessor_config.json").write_text(json.dumps(video))
     for config in (video, {"video_processor": video}, tmp_path):
-        with pytest.raises(ValueError, match=r"video_processor.*videos are not supported"):
+        with pytest.raises(ValueError, match=r"video_processor.*Molmo2.*not among"):
             fr.Preprocessor.from_config(config)
 
 

@@ -4,32 +4,82 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..recipe import IMAGENET
-from . import keywords, settings, wrappers
-from .model import Model, Settings
-from .processors import ALIASES, BY_MODEL_TYPE, PROCESSORS, REFUSED
+from . import keywords, objects, settings, wrappers
+from .model import Model, Processor, Settings
+from .processors import ALIASES, BY_MODEL_TYPE, PROCESSORS, REFUSED, ROWS, UNSUPPORTED, VIDEO_PROCESSORS
 from .settings import levels, positive
 
 _IMAGE, _WRAPPER, _MODEL = "preprocessor_config.json", "processor_config.json", "config.json"
 _TOKENIZER, _VIDEO = "tokenizer_config.json", "video_preprocessor_config.json"
 _FILES = (_IMAGE, _WRAPPER, _MODEL, _TOKENIZER, _VIDEO)
-_UNSUPPORTED = "it is not among the processors in docs/preprocessing.md, so give its steps as Preprocessor's keywords"
 _TIMM_DEFAULTS = {"input_size": (3, 224, 224), "interpolation": "bicubic", "crop_pct": 0.875, "crop_mode": "center"}
 
 
-def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Model | None]:
-    """Returns `Preprocessor`'s keywords, and a `Model` if the processor does more than they can express."""
+#: `Preprocessor`'s keywords, and a `Model` if the processor does more than they can express.
+Reading = tuple[dict[str, Any], Model | None]
+
+
+def read(source: Any) -> list[Callable[[], Reading]]:
+    """Returns a reader for each recipe in the source: that for images, then that for videos. One may be missing."""
+    if objects.is_processor(source):
+        parts = [part for name in ("image_processor", "video_processor") if (part := getattr(source, name, None))]
+        wrapper = {**vars(source), "processor_class": type(source).__name__}
+        return [partial(of_object, part, {}, {_WRAPPER: wrapper}) for part in parts] or [
+            partial(of_object, source, {}, {})
+        ]
     config, files = (source, {}) if isinstance(source, Mapping) else _read(source)
     if _is_timm(config):
-        return _timm_keywords(config.get("pretrained_cfg", config)), None
+        return [lambda: (_timm_keywords(config.get("pretrained_cfg", config)), None)]
+    video = files.get(_WRAPPER, config).get("video_processor") or files.get(_VIDEO)
     if isinstance(config.get("image_processor"), Mapping):
         config, files = config["image_processor"], files | {_WRAPPER: config}
+    elif not config.get("image_processor_type") and config.keys() & {"video_processor_type", "video_processor"}:
+        return [partial(_of_video, config.get("video_processor") or config)]
+    # Older models have no config for videos, and transformers then reads the one for images.
+    if not video and (files or "video_processor_type" in config) and _video_name(config) in VIDEO_PROCESSORS:
+        video = config
+    return [partial(_of_images, config, files)] + [partial(_of_video, video)] * bool(video)
+
+
+def of_object(processor: Any, options: Settings, files: Mapping[str, Settings]) -> Reading:
+    """Reads an image or video processor of transformers, as a call with these `options` would."""
+    name = objects.row_name(processor)
+    # The object's constructor has already converted any older keys.
+    spec = ROWS[name]._replace(migrate=None)
+    config = objects.settings_of(processor, options, spec)
+    chosen, model = _reading(name, spec, config, {} if spec.video_key else files, False)
+    if getattr(processor, "backend", None) == "torchvision" and "like" not in chosen:
+        chosen |= keywords.on_torchvision(config)
+    return chosen, model
+
+
+def _of_images(config: Settings, files: Mapping[str, Settings]) -> Reading:
     name, is_guess = _processor(_without_nulls(config), files.get(_MODEL, {}))
-    spec = PROCESSORS[name]
+    return _reading(name, PROCESSORS[name], config, files, is_guess)
+
+
+def _video_name(config: Settings) -> str:
+    name = config.get("video_processor_type") or config.get("image_processor_type")
+    name = re.sub("(Video|Image)Processor(Fast|Pil)?$", "", str(name))
+    return ALIASES.get(name, name) + "Video"
+
+
+def _of_video(config: Any) -> Reading:
+    if not isinstance(config, Mapping):
+        raise ValueError(f"the config's video_processor={config!r} must be a dict of settings")
+    if (name := _video_name(config)) not in VIDEO_PROCESSORS:
+        kind = config.get("video_processor_type")
+        raise ValueError(f"the config's video_processor_type={kind!r} cannot be honoured: {UNSUPPORTED}")
+    return _reading(name, ROWS[name], config, {}, "AutoVideoProcessor" in str(config.get("auto_map")))
+
+
+def _reading(name: str, spec: Processor, config: Settings, files: Mapping[str, Settings], is_guess: bool) -> Reading:
     overrides = {key: value for key, value in _overrides(config, files).items() if key in spec.defaults}
     checked = settings.checked(config, overrides, name, spec, is_guess)
     is_plain = spec.is_plain and not checked.get("do_reduce_labels")
@@ -38,13 +88,13 @@ def read(source: str | os.PathLike[str] | Settings) -> tuple[dict[str, Any], Mod
 
 def stored_model(name: str, stored: Settings, has_own_size: bool) -> Model:
     """Rebuilds a pickled model. A setting that was added after the pickle was made gets its default."""
-    return Model(name, PROCESSORS[name], {**PROCESSORS[name].defaults, **stored}, has_own_size)
+    return Model(name, ROWS[name], {**ROWS[name].defaults, **stored}, has_own_size)
 
 
 def _read(source: Any) -> tuple[Settings, dict[str, Settings]]:
     """Returns the config that holds the recipe, and all the configs in its folder by file name."""
     if not isinstance(source, (str, os.PathLike)):
-        raise TypeError(f"config is a {type(source).__name__}: give a dict, or the path of a model's folder")
+        raise TypeError(f"config is a {type(source).__name__}: give a dict, a processor, or a model's folder")
     path = Path(source).expanduser()
     folder = path if path.is_dir() else path.parent
     # A file with a nonstandard name may belong to another model than the processor files beside it.
@@ -55,6 +105,8 @@ def _read(source: Any) -> tuple[Settings, dict[str, Settings]]:
             path /= _WRAPPER
         elif _is_timm(files.get(_MODEL, {})):
             path /= _MODEL
+        elif _IMAGE not in files and files.get(_WRAPPER, {}).get("video_processor"):
+            path /= _WRAPPER
         else:
             path /= _VIDEO if _VIDEO in files and _IMAGE not in files else _IMAGE
     elif path.name == _WRAPPER and _IMAGE in files and not files.get(_WRAPPER, {}).get("image_processor"):
@@ -112,9 +164,6 @@ def _overrides(config: Settings, files: Mapping[str, Settings]) -> dict[str, Any
 def _processor(config: Settings, model: Settings) -> tuple[str, bool]:
     """Returns the config's key in `PROCESSORS`, and whether that is a guess or the model brings its own code."""
     is_custom = "AutoImageProcessor" in str(config.get("auto_map"))
-    if "image_processor_type" not in config:
-        for key in {"video_processor_type", "video_processor"} & config.keys():
-            raise ValueError(f"the config has {key}, and videos are not supported: give the model's {_IMAGE}")
     for file, key in (
         (config, "image_processor_type"),
         (config, "feature_extractor_type"),
@@ -125,7 +174,7 @@ def _processor(config: Settings, model: Settings) -> tuple[str, bool]:
             name = ALIASES.get(name, name)
             if name not in PROCESSORS:
                 raise ValueError(
-                    f"the config's {key}={file[key]!r} cannot be honoured: {REFUSED.get(name, _UNSUPPORTED)}"
+                    f"the config's {key}={file[key]!r} cannot be honoured: {REFUSED.get(name, UNSUPPORTED)}"
                 )
             return name, is_custom
     if "architectures" in config:
@@ -135,7 +184,7 @@ def _processor(config: Settings, model: Settings) -> tuple[str, bool]:
         by_type = {name.lower().replace("_", ""): name for name in PROCESSORS}
         if found := BY_MODEL_TYPE.get(model_type) or by_type.get(re.sub("[-_]", "", model_type)):
             return found, is_custom
-        raise ValueError(f"the processor of model_type={model_type!r} cannot be honoured: {_UNSUPPORTED}")
+        raise ValueError(f"the processor of model_type={model_type!r} cannot be honoured: {UNSUPPORTED}")
     if "size" not in config or (config.get("do_center_crop") and not isinstance(config["size"], Mapping)):
         raise ValueError(
             f"the config has no image_processor_type, and size={config.get('size')} means different things "

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..render import Destination, Renderer
 from ..views import Size, View
 from .model import Model, Processor, Settings
 from .patches import Patches
+from .settings import pair
 from .sizes import square_of_mean
 from .tiling import Tiling, grids
 
@@ -36,6 +38,8 @@ class Arrangement(NamedTuple):
     places: list[tuple[int, ...]]
     counts: tuple[int, ...]
     canvas: Size
+    #: For videos, the number of frames in each. A video has one size and one view, which serve all of its frames.
+    lengths: Sequence[int] = ()
 
     def by_sample(self, values: list[Any]) -> list[list[Any]]:
         each = iter(values)
@@ -49,6 +53,9 @@ class Arrangement(NamedTuple):
 
     def resized_sizes(self) -> Integers:
         return np.array([(view.rows.length, view.columns.length) for view in self.views], np.int64)
+
+    def asked_sizes(self) -> Integers:
+        return np.array([self.recipe.size or pair("size", self.settings["size"])] * len(self.views), np.int64)
 
     def unpadded_sizes(self) -> Integers:
         return np.array([view.size for view in self.views], np.int64)
@@ -97,7 +104,8 @@ class Arrangement(NamedTuple):
         return numbers
 
     def frames_and_grids(self) -> Integers:
-        return np.array([(1, *grid) for grid in self.patch_grids().tolist()], np.int64)
+        steps = [-(-length // self.settings["temporal_patch_size"]) for length in self.lengths]
+        return np.insert(self.patch_grids(), 0, steps or 1, axis=1)
 
     def merge_sizes(self) -> Integers:
         return np.full(len(self.views), self.settings["merge_size"], np.int64)
@@ -132,7 +140,7 @@ def model_inputs(renderer: Renderer, images: Sequence[Any], samples: list[int] |
     if is_ragged and len(counts) > 1:
         raise ValueError(f"{model.name}'s tiles differ in count or size: set do_pad, or give one image at a time")
     if model.spec.patch_order:
-        values, destinations = _as_patches(renderer, model, views)
+        values, destinations = _as_patches(renderer, model, views, [1] * len(views))
     elif not is_ragged:
         values, destinations = _as_batch(renderer, arrangement)
     else:
@@ -140,8 +148,45 @@ def model_inputs(renderer: Renderer, images: Sequence[Any], samples: list[int] |
         values, destinations = [array for array, _ in alone], [destination for _, (destination,) in alone]
     each = iter(destinations)
     renderer.render(images, [[next(each) for _ in tiling.views] for tiling in tilings])
+    return {"pixel_values": values} | _extra_inputs(renderer, model, arrangement)
 
-    inputs = {"pixel_values": values}
+
+def video_inputs(renderer: Renderer, videos: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    """Each video is a list of frames from `gather`. The frames of all videos are rendered as one batch."""
+    recipe = renderer.recipe
+    model = recipe.model or Model("", Processor({}, video_key="pixel_values_videos"), {}, False)
+    sizes, lengths, views = [size_of(video[0]) for video in videos], list(map(len, videos)), []
+    for index, (video, size) in enumerate(zip(videos, sizes, strict=True)):
+        if others := set(map(size_of, video)) - {size}:
+            raise ValueError(f"video {index} has frames of sizes {size} and {others.pop()}: give frames of one size")
+        counted = model._replace(settings={**model.settings, "frame_count": len(video)})
+        views.append(geometry.resize_and_crop(replace(recipe, model=counted), View.of(index, size)))
+    canvases = geometry.canvases(recipe, views)
+    arrangement = Arrangement(recipe, model.settings, sizes, [], [], views, [], (), canvases[0], lengths)
+    if model.spec.patch_order:
+        values, destinations = _as_patches(renderer, model, views, lengths)
+    else:
+        shapes = [renderer.shape((length,), canvas) for length, canvas in zip(lengths, canvases, strict=True)]
+        is_even = len(set(shapes)) == 1
+        values, bits = (
+            renderer.empty((len(views), *shapes[0]))
+            if is_even
+            else map(list, zip(*map(renderer.empty, shapes), strict=True))
+        )
+        placements = (
+            geometry.arrange(recipe, views)[1]
+            if recipe.pad
+            else [geometry.arrange(recipe, [view])[1][0] for view in views]
+        )
+        destinations = [
+            renderer.destination(slot, at) for part, at in zip(bits, placements, strict=True) for slot in part
+        ]
+    renderer.render([frame for video in videos for frame in video], [[each] for each in destinations])
+    return {model.spec.video_key: values} | _extra_inputs(renderer, model, arrangement)
+
+
+def _extra_inputs(renderer: Renderer, model: Model, arrangement: Arrangement) -> dict[str, Any]:
+    inputs = {}
     for key, describe in model.spec.extra_inputs.items():
         if (value := describe(arrangement)) is not None:
             as_tensor = renderer.gives_tensors and isinstance(value, np.ndarray)
@@ -190,7 +235,10 @@ def _as_batch(renderer: Renderer, arrangement: Arrangement) -> tuple[Any, list[D
     ]
 
 
-def _as_patches(renderer: Renderer, model: Model, views: list[View]) -> tuple[Any, list[Destination]]:
+def _as_patches(
+    renderer: Renderer, model: Model, views: list[View], lengths: list[int]
+) -> tuple[Any, list[Destination]]:
+    """`lengths` has each view's number of frames, and each frame gets a destination."""
     settings, (channels, _), item_size = model.settings, renderer.lookup.shape, renderer.lookup.itemsize
     side, frames = settings["patch_size"], settings.get("temporal_patch_size", 1)
     merged = settings["merge_size"] if "V" in model.spec.patch_order else 1
@@ -199,8 +247,8 @@ def _as_patches(renderer: Renderer, model: Model, views: list[View]) -> tuple[An
     for index, view in enumerate(views):
         if view.size[0] % (side * merged) or view.size[1] % (side * merged):
             raise ValueError(f"image {index} comes out as {view.size}: {model.name} needs multiples of {side * merged}")
-    each = [Patches(view.size, channels, side, merged, frames, model.spec.patch_order, item_size) for view in views]
-    counts = [patches.grid[0] * patches.grid[1] for patches in each]
+    each = [Patches(view.size, channels, side, merged, frames, model.spec.patch_order, item_size, 1) for view in views]
+    counts = [math.prod(patches.grid) * -(-length // frames) for patches, length in zip(each, lengths, strict=True)]
     items = (channels * frames, side, side) if model.spec.keeps_patch_axes else (channels * frames * side**2,)
     limit = _patch_limit(settings)
     if not limit and not settings.get("stack_patches"):
@@ -214,7 +262,16 @@ def _as_patches(renderer: Renderer, model: Model, views: list[View]) -> tuple[An
         parts = list(bits)
         for part, count in zip(parts, counts, strict=True):
             part[count:] = 0
-    return values, list(map(Destination, views, parts, each))
+    destinations = []
+    for view, part, patches, length in zip(views, parts, each, lengths, strict=True):
+        stride, area = patches.strides()["t"] // item_size, math.prod(patches.grid)
+        for frame in range(length):
+            step, depth = divmod(frame, frames)
+            # The last frame is repeated to fill its patches.
+            layout = patches._replace(copies=frames - depth) if frame == length - 1 else patches
+            memory = part[step * area : (step + 1) * area].reshape(-1)[depth * stride :]
+            destinations.append(Destination(view, memory, layout))
+    return values, destinations
 
 
 def _patch_limit(settings: Settings) -> int:

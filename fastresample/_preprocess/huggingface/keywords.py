@@ -22,6 +22,9 @@ def of(spec: Processor, settings: Settings) -> Keywords:
     # A processor with a `before` or `after` step does its own padding there.
     if not spec.before and not spec.after and settings["do_pad"]:
         chosen["pad"] = "batch" if settings["pad_size"] is None else pair("pad_size", settings["pad_size"])
+    if spec.video_key:
+        # Video processors have only the torchvision backend.
+        chosen |= on_torchvision(settings)
     own = spec.keywords(settings) if spec.keywords else usual_size(settings)
     if settings["do_center_crop"] and "crop" not in own:
         chosen["crop"] = pair("crop_size", settings["crop_size"])
@@ -94,6 +97,15 @@ def pixel_budget(settings: Settings) -> Keywords:
         if rule[name] is None:
             raise ValueError(f"the config's size={size!r} lacks {key}, and there is no {name}")
     return rule
+
+
+def expanded_pixel_budget(settings: Settings) -> Keywords:
+    factor = positive("patch_expand_factor", settings["patch_expand_factor"])
+    return pixel_budget({**settings, "merge_size": settings["merge_size"] * factor})
+
+
+def offset_by_one(settings: Settings) -> Keywords:
+    return normalised_twice({**settings, "rescale_offset": True, "include_top": False})
 
 
 def cropped_fraction(settings: Settings) -> Keywords:
@@ -184,9 +196,12 @@ def tiles_of_any_resolution(settings: Settings) -> Keywords:
     return usual_size(settings) | {"pad": None}
 
 
+def on_torchvision(settings: Settings) -> Keywords:
+    return {"like": "torch"} | ({"method": "nearest-exact"} if settings["resample"] == 0 else {})
+
+
 def antialiased_by_torch(settings: Settings) -> Keywords:
-    exact = {"method": "nearest-exact"} if _method(settings["resample"]) == "nearest" else {}
-    return usual_size(settings) | {"like": "torch"} | exact
+    return usual_size(settings) | on_torchvision(settings)
 
 
 def by_torch(settings: Settings) -> Keywords:

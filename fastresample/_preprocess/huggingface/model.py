@@ -47,11 +47,14 @@ class Processor(NamedTuple):
     keeps_patch_axes: bool = False
     #: The model's other inputs, and the method of `inputs.Arrangement` that computes each.
     extra_inputs: Mapping[str, Callable[[Any], Any]] = _NOTHING
+    #: The key under which a video processor returns its frames. An image processor has none.
+    video_key: str = ""
 
     @property
     def is_plain(self) -> bool:
         """Whether a `Preprocessor`'s keywords can express everything that the processor does."""
-        return not any((self.size, self.before, self.after, self.float_resize, self.tiles, self.extra_inputs))
+        steps = self.size, self.before, self.after, self.float_resize, self.tiles
+        return not any((*steps, self.extra_inputs, self.video_key))
 
 
 class Model(NamedTuple):

@@ -12,7 +12,7 @@ from ..views import Size
 
 
 class Patches(NamedTuple):
-    """The layout of `side`-pixel patches, in blocks of `merged` x `merged`, with `frames` copies of each sample."""
+    """The layout of `side`-pixel patches, in blocks of `merged` x `merged`, each of which is `frames` deep."""
 
     size: Size
     channels: int
@@ -23,6 +23,8 @@ class Patches(NamedTuple):
     #: patch, c channels and t frames. With no V and U, a block is one patch.
     order: str
     item_size: int
+    #: The number of consecutive frames that the image is written to.
+    copies: int
 
     @property
     def grid(self) -> Size:
@@ -44,7 +46,7 @@ class Patches(NamedTuple):
             patches, pixels = np.divmod(np.arange(length), self.side)
             blocks, patches = np.divmod(patches, self.merged)
             offsets.append((blocks * strides[block] + patches * strides[patch] + pixels * strides[pixel]).tolist())
-        return offsets, self.side, self.frames, strides["t"]
+        return offsets, self.side, self.copies, strides["t"]
 
 
 class PatchedImage(Array):

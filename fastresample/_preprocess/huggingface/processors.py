@@ -1,4 +1,4 @@
-"""The transformers image processors that can be reproduced, each as a row of data over shared rules."""
+"""The transformers image and video processors that can be reproduced, each as a row of data over shared rules."""
 
 from typing import Any
 
@@ -331,6 +331,62 @@ PROCESSORS: dict[str, Processor] = {
     "ViT": Processor(_defaults(_square(224), _LINEAR, HALVES)),
     "Yolos": _DETR._replace(size=sizes.whole_patches_down),
 }
+
+
+def _video(spec: Processor, key: str = "pixel_values_videos", **defaults: Any) -> Processor:
+    return _with(spec, **defaults)._replace(fixed={**spec.fixed, **_NO_PAD}, video_key=key)
+
+
+_VIDEO_GRIDS = {"video_grid_thw": Arrangement.frames_and_grids}
+_GLM_VIDEO = _video(_GLM, size=_short(112 * 112, 28 * 28 * 60000))._replace(extra_inputs=_VIDEO_GRIDS)
+_QWEN3_VIDEO = _with(
+    _GLM_VIDEO,
+    **_SMALL_PATCHES | {"temporal_patch_size": 2, "size": _short(32 * 32 * 128, 32 * 32 * 768)},
+    cap_pixels_per_frame=False,
+    max_video_tokens=768,
+)
+_CLIP_384 = Processor(_rgb(_square(384), _CUBIC, CLIP))
+_VIDEOMAE = _video(Processor(_rgb(_short(224), _LINEAR, HALVES, crop_size=224)), "pixel_values")
+
+#: The keys are class names without "Processor". Pickles store these names too.
+VIDEO_PROCESSORS: dict[str, Processor] = {
+    "CohereCompassVideo": _QWEN3_VIDEO,
+    "Cosmos3EdgeVideo": _with(_GLM_VIDEO, size=_short(64 * 64, 24 * 1024 * 1024), **_SMALL_PATCHES)._replace(
+        patch_order="YXVUyxct"
+    ),
+    "Glm46VVideo": _GLM_VIDEO,
+    "Glm4vVideo": _GLM_VIDEO,
+    "GlmgaVideo": _with(_GLM_VIDEO, size=_short(112 * 112, 28 * 28 * 111580), patch_expand_factor=1)._replace(
+        keywords=keywords.expanded_pixel_budget
+    ),
+    "InstructBlipVideoVideo": _video(_CLIP_384, "pixel_values"),
+    "InternVLVideo": _video(_CLIP_384),
+    "LlavaNextVideoVideo": _video(_CLIP),
+    "LlavaOnevisionVideo": _video(_CLIP_384, default_to_square=False),
+    "PerceptionLMVideo": _video(Processor(_rgb(_square(448), _CUBIC, HALVES))),
+    "Qwen2VLVideo": _video(
+        _QWEN, size=_short(28 * 28 * 128, 28 * 28 * 768), cap_pixels_per_frame=False, max_video_tokens=128000
+    )._replace(size=sizes.area_of_each_frame, extra_inputs=_VIDEO_GRIDS),
+    "Qwen3VLVideo": _QWEN3_VIDEO,
+    "Sam2VideoVideo": _video(Processor(_rgb(_square(1024), _LINEAR, IMAGENET)))._replace(
+        keywords=keywords.stretched,
+        extra_inputs={"original_sizes": Arrangement.original_sizes, "reshaped_input_sizes": Arrangement.asked_sizes},
+    ),
+    "TimesformerVideo": _with(_VIDEOMAE, image_mean=IMAGENET["mean"], image_std=IMAGENET["std"]),
+    "VideoLlavaVideo": _video(_CLIP),
+    "VideoMAEVideo": _VIDEOMAE,
+    "VideomtVideo": _video(Processor(_rgb(_square(640), _LINEAR, IMAGENET))),
+    "VivitVideo": _with(_VIDEOMAE, size=_short(256), rescale_factor=1 / 127.5)._replace(
+        keywords=keywords.offset_by_one
+    ),
+    "VJEPA2Video": _video(
+        Processor(_defaults(_square(292), _LINEAR, IMAGENET, crop_size=256), migrate=settings.size_from_crop)
+    ),
+}
+
+ROWS = PROCESSORS | VIDEO_PROCESSORS
+
+UNSUPPORTED = "it is not among the processors in docs/preprocessing.md, so give its steps as Preprocessor's keywords"
 
 #: These processors are refused because of what they do, and each has its reason.
 REFUSED = {"ImageGPT": "clustering colours is not resampling", "LayoutLMv2": _OCR}

@@ -53,13 +53,19 @@ def old_square_flag(config: Settings) -> Settings:
     return {**config, "size": (224, 224)} if config.get("use_square_size") else config
 
 
+def size_from_crop(config: Settings) -> Settings:
+    """V-JEPA 2 replaces the config's size with one that is 256 / 224 times the crop's height."""
+    height = edge("crop_size", sides("crop_size", config.get("crop_size") or 256), "height")
+    return {**config, "size": {"shortest_edge": int(height * 256 / 224)}}
+
+
 def _check_known(key: str, value: Any, name: str, spec: Processor, refused: re.Pattern[str]) -> None:
     if key in spec.defaults:
         if isinstance(spec.defaults[key], bool) and value not in (True, False):
             raise ValueError(f"the config's {key}={value!r} must be true or false")
     elif refused.search(key) and key not in (*spec.fixed, *_HARMLESS) and value not in (False, _FIXED.get(key)):
         raise ValueError(
-            f"the config's {key}={value!r} cannot be honoured for a {name}ImageProcessor: "
+            f"the config's {key}={value!r} cannot be honoured for a {name}{'' if spec.video_key else 'Image'}Processor: "
             "if it does not matter to you, remove it and pass the rest as a dict"
         )
 

@@ -6,6 +6,7 @@ The order of the operations is part of each rule: another order moves some sizes
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from ..geometry import area_size, fit_inside, requested_size, short_side_size
 from ..recipe import Recipe
@@ -94,9 +95,25 @@ def short_side_as_coco(recipe: Recipe, settings: Settings, height: int, width: i
 
 
 def area_of_all_frames(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    if (growth := (recipe.multiple or 1) / min(height, width)) > 1:
+    """Bounds the area of a whole video, whose length is rounded up to whole patches. An image is one frame."""
+    frames, step = settings.get("frame_count", 1), recipe.multiple or 1
+    if settings.get("cap_pixels_per_frame") and recipe.max_pixels:
+        recipe = _capped(recipe, min(settings["max_video_tokens"] * step**2, recipe.max_pixels // frames), frames)
+    if (growth := step / min(height, width)) > 1:
         height, width = int(height * growth), int(width * growth)
-    return area_size(recipe, height, width, settings["temporal_patch_size"])
+    return area_size(recipe, height, width, frames + -frames % settings["temporal_patch_size"])
+
+
+def area_of_each_frame(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
+    """With cap_pixels_per_frame, the frames also share nine tenths of max_video_tokens."""
+    if settings["cap_pixels_per_frame"] and recipe.multiple and recipe.max_pixels:
+        total = int(settings["max_video_tokens"] * recipe.multiple**2 * 0.9) * settings["temporal_patch_size"]
+        recipe = _capped(recipe, min(recipe.max_pixels, total // settings.get("frame_count", 1)), 1)
+    return area_size(recipe, height, width)
+
+
+def _capped(recipe: Recipe, pixels: int, frames: int) -> Recipe:
+    return replace(recipe, max_pixels=max(pixels, int((recipe.min_pixels or 0) * 1.05)) * frames)
 
 
 def area_of_a_patch_or_more(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
