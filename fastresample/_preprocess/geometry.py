@@ -48,8 +48,8 @@ def resize_and_crop(recipe: Recipe, view: View) -> View:
         height, width = keyword_size(recipe, *view.size)
     view = view.resized((max(height, 1), max(width, 1)))
     if recipe.crop:
-        top = _crop_start(view.rows.extent - recipe.crop[0], recipe)
-        left = _crop_start(view.columns.extent - recipe.crop[1], recipe)
+        top = crop_start(view.rows.extent - recipe.crop[0], recipe)
+        left = crop_start(view.columns.extent - recipe.crop[1], recipe)
         view = view.crop_or_pad(top, left, recipe.crop, (0,))
     return model.spec.after(recipe, model.settings, view) if model and model.spec.after else view
 
@@ -128,7 +128,7 @@ def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placement
     return canvas, [Placement(view, (canvas[0] - view.size[0]) // 2, (canvas[1] - view.size[1]) // 2) for view in views]
 
 
-def _crop_start(spare: int, recipe: Recipe) -> int:
+def crop_start(spare: int, recipe: Recipe) -> int:
     """Returns the centre crop's offset, which is negative if the image is smaller than the crop."""
     if spare < 0 and (recipe.crop_rounding == "round" or str(recipe.like).lower() == "torch"):
         # torchvision rounds the border before a smaller image down, and so does transformers on that backend.

@@ -1,6 +1,7 @@
 """`patch("transformers")`: a processor returns what it did, and we serve every call that we can match."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -29,10 +30,7 @@ def compare(monkeypatch):
     monkeypatch.setattr(Renderer, "render", lambda *arguments: (render(*arguments), rendered.append(True)))
 
     def compare(call, case=""):
-        try:
-            expected = call()
-        except (ValueError, TypeError, RuntimeError):
-            return False
+        expected = call()
         with patch("transformers"):
             assert_identical(call(), expected, case)
             # The first call also ran the probe.
@@ -70,7 +68,7 @@ def test_an_image_processor_is_served(name, compare):
 def test_random_calls_give_the_same_types_keys_and_values(name, compare):
     processor = getattr(transformers, name)(**NEEDED.get(name.partition("Image")[0], {}))
     rng, served = np.random.default_rng(list(name.encode())), 0
-    for _ in range(6 * ROUNDS):
+    for _ in range(12 * ROUNDS):
         options = small_sizes(processor, rng) | {"return_tensors": [None, None, "np", "pt"][rng.integers(4)]}
         flags = [key for key, value in vars(processor).items() if isinstance(value, bool) or key.startswith("do_")]
         options |= {flag: not getattr(processor, flag) for flag in flags if rng.random() < 0.1}
@@ -79,7 +77,13 @@ def test_random_calls_give_the_same_types_keys_and_values(name, compare):
         sizes = rng.integers(8, 160, (rng.integers(1, 4), 2))
         images = [kind(pixels(*size, seed=k)) for k, size in enumerate(sizes)]
         batch = [images, images, [images, images[:1]], images[0], np.stack([pixels(*sizes[0])] * 2)][rng.integers(5)]
-        served += compare(lambda: processor(batch, **options), f"{options} {sizes} {kind} {type(batch)}")  # noqa: B023
+        call = partial(processor, batch, **options)
+        try:
+            call()
+        except Exception:
+            # Some of these options do not go together.
+            continue
+        served += compare(call, f"{options} {sizes} {kind} {type(batch)}")
     assert served
 
 
@@ -88,14 +92,14 @@ def test_a_video_processor_is_served(name, compare):
     processor, rng = getattr(transformers, f"{name}Processor")(), np.random.default_rng(0)
     options = {key: value for key, value in small_sizes(processor, rng).items() if key != "max_image_size"}
     options["do_sample_frames"] = False
-    assert compare(lambda: processor([pixels(3, 50, 70)] * 2, return_tensors="pt", **options))
-    assert compare(lambda: processor([as_tensor(pixels(5, 50, 70)), as_tensor(pixels(2, 90, 40))], **options))
-    assert compare(lambda: processor(list(map(Image.fromarray, pixels(4, 30, 70))), return_tensors="np", **options))
+    assert compare(lambda: processor([pixels(3, 190, 270)] * 2, return_tensors="pt", **options))
+    assert compare(lambda: processor([as_tensor(pixels(5, 250, 170)), as_tensor(pixels(2, 90, 40))], **options))
+    assert compare(lambda: processor(list(map(Image.fromarray, pixels(4, 130, 370))), return_tensors="np", **options))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_transformers_samples_the_frames_once(compare, dtype):
-    processor, video = transformers.Qwen3VLVideoProcessor(), pixels(40, 40, 70).astype(dtype)
+    processor, video = transformers.Qwen3VLVideoProcessor(), pixels(40, 180, 270).astype(dtype)
 
     def call():
         metadata = [{"total_num_frames": 40, "fps": 10}]
@@ -114,19 +118,31 @@ def test_what_we_cannot_match_goes_to_the_original(compare):
         lambda: vit(Image.fromarray(image).convert("RGBA"), do_convert_rgb=True),
         lambda: vit(pixels(3, 70)),
         lambda: vit(image, input_data_format="channels_first", do_normalize=False),
-        lambda: transformers.Qwen2VLVideoProcessor()(image[None], unknown=1),
         lambda: transformers.DonutImageProcessor(size=64)(image),
         lambda: transformers.Owlv2ImageProcessor()(image),
         lambda: transformers.SegformerImageProcessor(size=32)(image, segmentation_maps=image[..., 0]),
         lambda: transformers.DetrImageProcessor(size={"height": 9, "width": 9})(image, annotations=box),
     ]):  # fmt: skip
-        call()
         assert not compare(call, k), k
     with patch("transformers"):
         assert vit(as_tensor(image).to("meta"))["pixel_values"][0].is_meta
         assert vit(image, device="meta")["pixel_values"][0].is_meta
         with pytest.raises(TypeError, match="unknown"):
             vit(image, unknown=1)
+
+
+def test_small_jobs_that_need_no_resize_go_to_the_original(compare):
+    vit, videomae = transformers.ViTImageProcessor(), transformers.VideoMAEVideoProcessor(size=64, crop_size=64)
+    assert not compare(lambda: vit(pixels(224, 224)))
+    assert compare(lambda: vit(pixels(8, 224, 224)))
+    assert not compare(lambda: videomae(pixels(8, 64, 64)))
+
+
+def test_a_crop_that_is_larger_than_the_image_is_padded_as_each_backend_pads_it(compare):
+    for name in ("CLIPImageProcessor", "PerceiverImageProcessor"):
+        for processor in (getattr(transformers, name)(), getattr(transformers, f"{name}Pil")()):
+            for size, crop in [(40, 45), (47, 40), (40, 30)]:
+                assert compare(partial(processor, pixels(51, 70), size=(size, size), crop_size=crop))
 
 
 def test_a_subclass_is_served_unless_it_overrides_a_step(compare):
@@ -174,7 +190,7 @@ def test_qwen2_vl_processor_gives_the_same_prompt_and_pixels(compare):
         tokenizer=transformers.PreTrainedTokenizerFast(tokenizer_object=vocabulary, extra_special_tokens=words[:2]),
         video_processor=transformers.Qwen2VLVideoProcessor(),
     )
-    images, videos = [Image.fromarray(pixels(90, 150))], [pixels(3, 60, 80)]
+    images, videos = [Image.fromarray(pixels(90, 150))], [pixels(3, 160, 280)]
     assert compare(lambda: processor(images, words[0], return_tensors="pt", max_pixels=5000))
     assert compare(lambda: processor(text=words[1], videos=videos, return_tensors="pt"))
     inputs = fr.Preprocessor.from_config(processor).model_inputs(images, videos=videos)

@@ -38,5 +38,5 @@ def row_name(processor: Any) -> str:
 
 def settings_of(processor: Any, options: Settings, spec: Processor) -> dict[str, Any]:
     """Returns the config that a call with these `options` follows."""
-    config = {key: options[key] if key in options else getattr(processor, key, None) for key in spec.defaults}
+    config: Settings = {key: options[key] if key in options else getattr(processor, key, None) for key in spec.defaults}
     return {key: dict(value) if type(value).__name__ == "SizeDict" else value for key, value in config.items()}

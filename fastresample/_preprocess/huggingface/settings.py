@@ -64,8 +64,9 @@ def _check_known(key: str, value: Any, name: str, spec: Processor, refused: re.P
         if isinstance(spec.defaults[key], bool) and value not in (True, False):
             raise ValueError(f"the config's {key}={value!r} must be true or false")
     elif refused.search(key) and key not in (*spec.fixed, *_HARMLESS) and value not in (False, _FIXED.get(key)):
+        kind = "Processor" if spec.video_key else "ImageProcessor"
         raise ValueError(
-            f"the config's {key}={value!r} cannot be honoured for a {name}{'' if spec.video_key else 'Image'}Processor: "
+            f"the config's {key}={value!r} cannot be honoured for a {name}{kind}: "
             "if it does not matter to you, remove it and pass the rest as a dict"
         )
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from ..geometry import area_size, fit_inside, requested_size, short_side_size
+from ..geometry import area_size, crop_start, fit_inside, requested_size, short_side_size
 from ..recipe import Recipe
 from ..views import Size, View
 from .model import Settings
@@ -179,4 +179,6 @@ def fraction_of_centre(recipe: Recipe, settings: Settings, view: View) -> View:
         max(int(settings["size"][side] / settings["crop_size"][side] * min(view.size)), 1)
         for side in ("height", "width")
     )
-    return view.crop_or_pad((view.size[0] - height) // 2, (view.size[1] - width) // 2, (height, width))
+    return view.crop_or_pad(
+        crop_start(view.size[0] - height, recipe), crop_start(view.size[1] - width, recipe), (height, width)
+    )

@@ -1,5 +1,6 @@
 """Patches transformers' image and video processors, where each calls its base class's `preprocess`."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,7 +17,6 @@ from ..._preprocess.images import is_pillow
 from ..._preprocess.preprocessor import Preprocessor
 from .attributes import intercept
 
-_BASES = {"image_processing_utils": "BaseImageProcessor", "video_processing_utils": "BaseVideoProcessor"}
 # These options choose a video's frames, and leave their pixels alone.
 _SAMPLING = {"do_sample_frames", "video_metadata", "return_metadata", "fps", "num_frames"}
 _NOT_FOR_SAMPLER = {"do_sample_frames", "video_metadata", "input_data_format", "do_convert_rgb", "device"}
@@ -26,17 +26,21 @@ _MAX_CACHED = 256
 # Past this, versions of Pillow differ, and some processors raise an error.
 _MAX_ASPECT = 100
 _TOLERANCE = 1e-5
+# Where nothing is resized, torchvision was measured to be quicker on frames, and on lone images, up to these areas.
+_SMALL_FRAME, _SMALL_IMAGE = 200**2, 320**2
 
 
 @contextmanager
 def installed() -> Iterator[None]:
     with ExitStack() as stack:
-        for (module, name), serve in zip(_BASES.items(), (_Server.images, _Server.videos), strict=True):
+        for medium in ("image", "video"):
             # Older versions have no video processors.
             with suppress(ImportError):
-                bases = getattr(import_module(f"transformers.{module}"), name).__mro__
+                bases = getattr(
+                    import_module(f"transformers.{medium}_processing_utils"), f"Base{medium.title()}Processor"
+                ).__mro__
                 owner = next(base for base in bases if "preprocess" in vars(base))
-                stack.enter_context(intercept(owner, "preprocess", partial(serve, _Server(owner.preprocess))))
+                stack.enter_context(intercept(owner, "preprocess", getattr(_Server(owner.preprocess), f"{medium}s")))
         yield
 
 
@@ -50,14 +54,20 @@ class _Server:
         self.probes: dict[Any, Callable[[Any], Any] | None] = {}
 
     def images(self, processor: Any, /, images: Any, *labels: Any, **options: Any) -> Any:
-        has_labels = any(each is not None for each in (*labels, *(options.get("image_like_kwargs") or {}).values()))
+        count, short, long = _count_and_sides(images)
+        if count * short * long <= _SMALL_IMAGE and getattr(processor, "backend", None) == "torchvision":
+            size = options.get("size", getattr(processor, "size", None))
+            if short in (getattr(size, "height", size), getattr(size, "shortest_edge", None)):
+                return None
+        has_labels = any(map(_is_label, (*labels, *(options.get("image_like_kwargs") or {}).values())))
         if has_labels or not _are_rgb(images, options, processor):
             return None
         served = self._serving(processor, options, labels)
         return served and served[0](images)
 
     def videos(self, processor: Any, /, videos: Any, **options: Any) -> Any:
-        if not (served := self._serving(processor, options, ())):
+        _, short, long = _count_and_sides(videos)
+        if 0 < short * long <= _SMALL_FRAME or not (served := self._serving(processor, options, ())):
             return None
         serve, merged = served
         sample = partial(processor.sample_frames, **{key: merged[key] for key in merged.keys() - _NOT_FOR_SAMPLER})
@@ -77,7 +87,7 @@ class _Server:
             processor, list(videos), **options | {"do_sample_frames": False, "video_metadata": metadata}
         )
 
-    def _serving(self, processor: Any, options: dict[str, Any], labels: tuple[None, ...]) -> Any:
+    def _serving(self, processor: Any, options: dict[str, Any], labels: tuple[Any, ...]) -> Any:
         """Returns a function that stands in for the call, and the call's settings. Returns None if there is none."""
         # Another version may lack these private names, or fail on the probe in any way.
         with suppress(Exception):
@@ -93,7 +103,7 @@ class _Server:
             torch = sys.modules["torch"] if processor.backend == "torchvision" else None
             sizes = [settings.pop(key, None) for key in _SIZES]
             kind = type(processor), repr(settings), torch and torch.get_default_dtype(), *map(_without_lengths, sizes)
-            if self.probes.get(kind, len(self.probes) < _MAX_CACHED or None) is None:
+            if not self.probes.get(kind, len(self.probes) < _MAX_CACHED):
                 return None
             threads = torch and min(torch.get_num_threads(), limit())
             if (recipe := self.recipes.get(key := (kind, repr(sizes), threads))) is None:
@@ -108,7 +118,7 @@ class _Server:
                 return lambda batch: convert(_model_inputs(recipe, batch)), merged
         return None
 
-    def _probe(self, processor: Any, recipe: Preprocessor, options: dict[str, Any], labels: tuple[None, ...]) -> Any:
+    def _probe(self, processor: Any, recipe: Preprocessor, options: dict[str, Any], labels: tuple[Any, ...]) -> Any:
         """Compares results on noise of two sizes: in one batch, or one by one if they cannot be stacked."""
         options = {key: options[key] for key in options.keys() - _SAMPLING} | {"input_data_format": "channels_last"}
         frames = (3,) if _takes_videos(recipe) else ()
@@ -117,11 +127,26 @@ class _Server:
         noise = [rng.integers(0, 256, (*frames, *size, 3), np.uint8) for size in ((59, 94), (411, 302))]
         is_ragged = isinstance(_model_inputs(recipe, noise)["pixel_values_videos"], list)
         for batch in [noise[:1], noise[1:]] if is_ragged else [noise]:
-            expected = self.original(processor, batch, *labels, **options)
+            expected = self.original(processor, batch, *[each and [1] * len(batch) for each in labels], **options)
             convert = _converter(expected)
             if not _is_close(list(convert(_model_inputs(recipe, batch)).values()), list(expected.values())):
                 return None
         return convert
+
+
+def _count_and_sides(images: Any) -> tuple[int, int, int]:
+    """Returns about how many images there are, and the first one's sides, or zeros if it is not in memory yet."""
+    count = 1
+    while isinstance(images, (list, tuple)) and images:
+        count, images = count * len(images), images[0]
+    shape = images.size if is_pillow(images) else getattr(images, "shape", ())
+    short, long = sorted((0, 0, *shape[-3:]))[-2:]
+    return count * math.prod(shape[:-3]), short, long
+
+
+def _is_label(argument: Any) -> bool:
+    """LLaVA-OneVision passes the number of images in each sample where other processors pass labels."""
+    return argument is not None and not (type(argument) is list and set(map(type, argument)) == {int})
 
 
 def _without_lengths(size: Any) -> Any:
@@ -148,7 +173,7 @@ def _are_rgb(images: Any, options: Mapping[str, Any], processor: Any, rank: int 
         return False
     channels, short, long = sorted(shape)
     found = "channels_first" if shape[0] == 3 else "channels_last"
-    return channels == 3 != shape[1] and 4 < short and long <= _MAX_ASPECT * short and layout in (None, found)
+    return channels == 3 != shape[1] and short > 4 and long <= _MAX_ASPECT * short and layout in (None, found)
 
 
 def _takes_videos(recipe: Preprocessor) -> bool:
