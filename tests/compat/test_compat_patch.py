@@ -158,7 +158,7 @@ def test_a_transformers_model_and_processor_run_unedited():
     image = Image.fromarray(noise(np.random.default_rng(0), (120, 150, 3), "uint8"))
     inputs = processor(image, return_tensors="pt")
     logits = model(**inputs).logits
-    with served() as plans:
+    with served("torch", "pillow") as plans:
         assert torch.equal(processor(image, return_tensors="pt").pixel_values, inputs.pixel_values)
         torch.testing.assert_close(model(**inputs).logits, logits)
     assert len(plans) == 5
