@@ -14,6 +14,8 @@ _Prepare = Callable[..., Job]
 
 # Shorter rows would overlap more, by a filter's width each, and a longer row's table would overflow the L2 cache.
 _ROW_OUTPUTS = 512
+# Under a long filter, as in a strong decimation, rows are shorter so that their table has about this many weights.
+_ROW_WEIGHTS = 1 << 15
 # Splitting gains nothing if the table is smaller than this, or if fewer rows would share it.
 _MIN_WEIGHTS, _MIN_ROWS = 1 << 16, 8
 
@@ -47,7 +49,7 @@ def as_polyphase(prepare: _Prepare, plan: Fir, source: NDArray[Any], target: NDA
         if plan.shape[axis] * -(-taps // up) < _MIN_WEIGHTS:
             continue
         period = up // math.gcd(up, down)
-        outputs = period * -(-_ROW_OUTPUTS // period)
+        outputs = period * -(-min(max(_ROW_WEIGHTS * up // taps, 16), _ROW_OUTPUTS) // period)
         # The rows start with the first output that reads no padding.
         head = max(-(-plan.before[k] // down), 0)
         start, phase = divmod(head * down - plan.before[k], up)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextvars import ContextVar
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from .._ops.resize.options import Resize
 from .._ops.warp.operation import Warp
 from .._ops.warp.sampling import MAX_RANK, Filter
 from .._run.executor import run
+from .._tables.filters import radius_of
+from ._signal import as_filters, convolve
 
 #: The border that SciPy's filters see past the ends of an axis, for each mode.
 _BORDERS = {
@@ -35,6 +38,8 @@ _BORDERS = {
 _BEYOND = ("constant", "wrap")
 # Positions are computed for this many outputs at a time, so that they stay in the cache.
 _STRIP = 1 << 15
+# A spline's table takes up to 2 µs an output. On an axis this long, fewer rows than this do not repay it.
+LONG_AXIS, MIN_ROWS = 2048, 32
 
 #: A function from the outputs' indices on each axis, as an open grid, to their positions in the source.
 PositionRule = Callable[[Sequence[NDArray[Any]]], Sequence[NDArray[Any]]]
@@ -79,7 +84,7 @@ class Interpolation(NamedTuple):
             raise ValueError(f"order={order} must be from 0 to 5")
         if mode not in _BORDERS:
             raise ValueError(f"mode={mode!r} is not known: use one of {', '.join(_BORDERS)}")
-        return cls(int(order), mode, complex(cval), bool(prefilter))
+        return variant.get(cls)(int(order), mode, complex(cval), bool(prefilter))
 
     def fill(self, x: NDArray[Any], out: NDArray[Any], sample: Callable[..., Any]) -> NDArray[Any]:
         """Fills `out` by ``sample(self, x, out)``, with real arrays that do not overlap and a `cval` that fits `x`."""
@@ -191,6 +196,10 @@ class Interpolation(NamedTuple):
         return options._replace(beyond="fill" if self.mode == "constant" else None, rounding="away")
 
 
+#: While `patch` tries a drop-in, this holds a subclass that refuses the calls that should go to the original.
+variant: ContextVar[type[Interpolation]] = ContextVar("variant")
+
+
 def _zoom(grid_mode: bool, blur: Any, params: Interpolation, x: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
     order, mode, cval, prefilter = params
     if (order > 1 and not prefilter) or (grid_mode and mode in _BEYOND):
@@ -203,6 +212,9 @@ def _zoom(grid_mode: bool, blur: Any, params: Interpolation, x: NDArray[Any], ou
         if not params.is_discontinuous:
             return params.by_matrix(x, np.diag(steps), (steps - 1) / 2, out)
         return params.by_rule(x, lambda grid: [(i + 0.5) * steps[k] - 0.5 for k, i in enumerate(grid)], out)
+    axis = out.shape.index(m := max(out.shape))
+    if order > 1 and blur is None and m >= LONG_AXIS and out.size < MIN_ROWS * m and m != x.shape[axis]:
+        return _zoom_long_axis(grid_mode, params, x, out, axis)
     options = Resize(out.shape, axes=tuple(range(x.ndim)), like=CONVENTION, dtype=name_of(out.dtype))
     if order == 0:
         options = options._replace(method="nearest", like=NEAREST[grid_mode])
@@ -212,6 +224,29 @@ def _zoom(grid_mode: bool, blur: Any, params: Interpolation, x: NDArray[Any], ou
         options = options._replace(align_corners=not grid_mode, blur=blur)
     run(options, NumpyArray(x), NumpyArray(out), None, None)
     return out
+
+
+def _zoom_long_axis(grid_mode: bool, params: Interpolation, x: NDArray[Any], out: NDArray[Any], axis: int) -> Any:
+    """Filters the samples into B-spline coefficients, and interpolates those. Neither step needs a table."""
+    n, working = x.shape[axis], np.float32 if x.dtype == out.dtype == np.float32 else np.float64
+    shape = (*out.shape[:axis], n, *out.shape[axis + 1 :])
+    x = x.astype(working, copy=False) if x.shape == shape else params.zoom(x, np.empty(shape, working), grid_mode)
+    # With these extra coefficients at each end, no tap falls outside.
+    margin, h, border = params.order, _spline_prefilter(params.order), _BORDERS[params.mode]
+    coefficients = convolve(x, as_filters(h), axis, len(h) // 2 - margin, n + 2 * margin, 1, 1, border, params.cval)
+    step = zoom_step(grid_mode, n, out.shape[axis])
+    shifts = np.array([margin + grid_mode * (step - 1) / 2])
+    return Interpolation(params.order, "nearest", 0, False).by_matrix(
+        coefficients, np.array([[step]]), shifts, out, (axis,)
+    )
+
+
+@cache
+def _spline_prefilter(order: int) -> NDArray[np.float64]:
+    """The filter that undoes a convolution with the sampled B-spline, as far as it matters in float64."""
+    samples = {2: (1, 6, 1), 3: (1, 4, 1), 4: (1, 76, 230, 76, 1), 5: (1, 26, 66, 26, 1)}[order]
+    half = np.fft.irfft(sum(samples) / np.abs(np.fft.rfft(samples, 256)))[: int(radius_of(f"spline{order} in float64"))]
+    return np.concatenate([half[:0:-1], half])
 
 
 def affine_positions(linear: NDArray[Any], shifts: NDArray[Any], grid: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:

@@ -1,4 +1,4 @@
-"""The interpolation functions of `scipy.ndimage`. SciPy need not be installed."""
+"""The interpolation functions of `scipy.ndimage`, and two filters of `scipy.signal`. SciPy need not be installed."""
 
 import math
 import warnings
@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._ndimage import Interpolation, affine_positions, as_input, as_output, per_axis
+from ._signal import resample_poly, upfirdn
 
-__all__ = ["affine_transform", "map_coordinates", "rotate", "shift", "zoom"]
+__all__ = ["affine_transform", "map_coordinates", "resample_poly", "rotate", "shift", "upfirdn", "zoom"]
 
 
 def zoom(

@@ -54,7 +54,7 @@ def resize(
         raise ValueError(f"anti_aliasing_sigma={anti_aliasing_sigma} must not be negative")
 
     x, dtype, gain = _as_computed(x, order, preserve_range, is_linear=mode != "constant" or cval == 0)
-    params, blur, source = Interpolation(int(order), _MODES[mode], float(cval)), None, x
+    params, blur, source = Interpolation.checked(int(order), _MODES[mode], cval, True), None, x
     out = np.empty([round(n * (1 / factor)) for n, factor in zip(x.shape, factors.tolist(), strict=True)], dtype)
     if anti_aliasing and sigmas.any():
         blur = tuple(sigmas.tolist())

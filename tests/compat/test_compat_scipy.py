@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pytest
 import scipy.ndimage
+import scipy.signal
 import skimage.transform
 from samples import ROUNDS, noise
 
@@ -185,9 +186,29 @@ def test_rescale_is_scikit_images(scale, channel_axis):
 
 
 def test_the_signatures_are_the_originals():
-    pairs = [(getattr(our_scipy, n), getattr(scipy.ndimage, n)) for n in our_scipy.__all__] + [
-        (getattr(our_skimage, n), getattr(skimage.transform, n)) for n in our_skimage.__all__
-    ]
+    pairs = [
+        (getattr(our_scipy, n), getattr(scipy.ndimage, n, None) or getattr(scipy.signal, n)) for n in our_scipy.__all__
+    ] + [(getattr(our_skimage, n), getattr(skimage.transform, n)) for n in our_skimage.__all__]
     for pair in pairs:
         ours, theirs = ([(p.name, p.kind, p.default) for p in inspect.signature(f).parameters.values()] for f in pair)
         assert ours == theirs
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("order", range(2, 6))
+def test_a_long_axis_is_zoomed_without_a_table(mode, order, monkeypatch):
+    calls, convolve = [], _ndimage.convolve
+    monkeypatch.setattr(_ndimage, "convolve", lambda *arguments: calls.append(1) or convolve(*arguments))
+    rng = np.random.default_rng([order, len(mode), 3])
+    cases = [((9000,), 1.37), ((9000,), 0.4), ((40,), 60), ((3000, 14), (1.2, 1)), ((15, 4000), (0.7, 0.9))]
+    for (shape, factors), dtype in zip(cases, rng.permutation(TYPES[1:]), strict=True):
+        x, is_bounded = noise(rng, shape, dtype), mode in ("constant", "wrap")
+        options = {"order": order, "mode": mode, "cval": 1, "grid_mode": not is_bounded and rng.random() < 0.7}
+        theirs = scipy.ndimage.zoom(x, factors, **options | {"mode": "mirror" if is_bounded else mode})
+        assert_close(zoom(x, factors, **options), theirs, f"{shape} {dtype} {options}")
+    assert len(calls) == len(cases)
+
+
+def test_a_very_long_signal_keeps_its_precision():
+    x = noise(np.random.default_rng(0), (500_000,), "float32")
+    assert_close(zoom(x, 1.37), scipy.ndimage.zoom(x, 1.37, mode="mirror"), "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging  # noqa: F401 (see the fork hooks)
 import os
+import sys
 import threading
 from collections import Counter
 from contextlib import ExitStack
@@ -11,7 +12,15 @@ from importlib import import_module
 from importlib.util import find_spec
 
 #: The import name of each library.
-_LIBRARIES = {"torch": "torch", "pillow": "PIL", "opencv": "cv2"}
+_LIBRARIES = {
+    "torch": "torch",
+    "pillow": "PIL",
+    "opencv": "cv2",
+    "scipy": "scipy",
+    "skimage": "skimage",
+}
+#: With no names, `patch` imports these. It covers the others only if the program has imported them.
+_DEFAULTS = ("torch", "pillow", "opencv")
 
 _lock = threading.RLock()
 _ref_counts: Counter[str] = Counter()
@@ -52,10 +61,11 @@ class Patch:
 
 
 def patch(*names: str) -> Patch:
-    """From now on, serve the resizes of ``"torch"``, ``"pillow"`` and ``"opencv"`` in this process.
+    """From now on, serve the resampling calls of the named libraries in this process.
 
-    With no names, every library that is installed is patched. A call that we cannot serve goes to the original.
-    The result has ``undo()``, and is a context manager.
+    With no names, ``"torch"``, ``"pillow"`` and ``"opencv"`` are patched if they are installed, and ``"torchvision"``,
+    ``"scipy"``, ``"skimage"`` and ``"transformers"`` if they are already imported. A call that we cannot serve goes to
+    the original. The result has ``undo()``, and is a context manager.
     """
     for name in names:
         if not isinstance(name, str) or name not in _LIBRARIES:
@@ -63,9 +73,15 @@ def patch(*names: str) -> Patch:
     result = Patch()
     with _lock, ExitStack() as on_failure:
         on_failure.callback(result.undo)
+        # The choice is made first, since patching one library may import another.
+        chosen = names or [
+            name
+            for name, module in _LIBRARIES.items()
+            if sys.modules.get(module) or (name in _DEFAULTS and find_spec(module))
+        ]
         # torch comes first, so that the other patches can be hidden from its compiler.
-        for name, module in _LIBRARIES.items():
-            if name in names or (not names and find_spec(module)):
+        for name in _LIBRARIES:
+            if name in chosen:
                 result._hold(name)
         on_failure.pop_all()
     return result

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
 from typing import Any
 
 from ..._core.dynamo import untraced
@@ -17,9 +18,11 @@ def intercept(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[None]
     original, is_serving = getattr(owner, name), True
 
     def serve(*arguments: Any, **options: Any) -> Any:
-        with suppress(TypeError, ValueError, OverflowError, MemoryError):
+        try:
             if is_serving and (result := ours(*arguments, **options)) is not None:
                 return result
+        except (TypeError, ValueError, OverflowError, MemoryError):
+            pass  # `suppress` would add a tenth to the shortest calls.
         return original(*arguments, **options)
 
     def serve_before_torch(*arguments: Any, **options: Any) -> Any:
@@ -37,3 +40,27 @@ def intercept(owner: Any, name: str, ours: Callable[..., Any]) -> Iterator[None]
         is_serving = False
         if getattr(owner, name) is wrapper:
             setattr(owner, name, original)
+
+
+@contextmanager
+def intercept_everywhere(*rows: tuple[Any, str, Callable[..., Any]]) -> Iterator[None]:
+    """Intercepts each row's function, also in every module that has imported it by name."""
+    originals = [getattr(owner, name) for owner, name, _ in rows]
+    with ExitStack() as stack:
+        for row in rows:
+            stack.enter_context(intercept(*row))
+        wrappers = [getattr(owner, name) for owner, name, _ in rows]
+        stack.callback(_rebind, wrappers, originals)
+        _rebind(originals, wrappers)
+        yield
+
+
+def _rebind(old: list[Any], new: list[Any]) -> None:
+    replacements = dict(zip(map(id, old), new, strict=True))
+    for name, module in sys.modules.copy().items():
+        # `vars` and `isinstance` would load a lazy module.
+        namespace = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+        for key, value in namespace.copy().items():
+            # A function stays in its own module, where pickle looks for it.
+            if id(value) in replacements and value.__module__ != name:
+                namespace[key] = replacements[id(value)]
