@@ -21,5 +21,8 @@ class SciPy:
     def time_zoom_signal(self):
         scipy.zoom(self.audio, 1.37)
 
+    def time_zoom_labels_in_fortran_order(self):
+        scipy.zoom(self.scan.T, 1.2, order=0)
+
     def time_resize_scan(self):
         skimage.resize(self.scan, (52, 100, 100), 3, "edge", anti_aliasing=False)

@@ -222,11 +222,22 @@ def _zoom(grid_mode: bool, blur: Any, params: Interpolation, x: NDArray[Any], ou
         options = options._replace(method=f"spline{order}" if order > 1 else "linear", border=_BORDERS[mode])
         options = options._replace(fill=cval if mode == "grid-constant" else 0)
         options = options._replace(align_corners=not grid_mode, blur=blur)
-    run(options, NumpyArray(x), NumpyArray(out), None, None)
+    # Nearest is slow between different axis orders, as from a NIfTI scan's, so NumPy reorders its result.
+    is_reordered = order == 0 and not (x.flags.c_contiguous and out.flags.c_contiguous)
+    result = np.empty_like(x, out.dtype, shape=out.shape) if is_reordered else out
+    run(options, NumpyArray(x), NumpyArray(result), None, None)
+    if is_reordered:
+        # A volume is copied in slabs that fit the cache.
+        step = max(_STRIP * out.shape[out.ndim // 2] // out.size, 1) if out.ndim > 2 else max(out.shape)
+        for start in range(0, out.shape[out.ndim // 2], step):
+            slab = (slice(None),) * (out.ndim // 2) + (slice(start, start + step),)
+            out[slab] = result[slab]
     return out
 
 
-def _zoom_long_axis(grid_mode: bool, params: Interpolation, x: NDArray[Any], out: NDArray[Any], axis: int) -> Any:
+def _zoom_long_axis(
+    grid_mode: bool, params: Interpolation, x: NDArray[Any], out: NDArray[Any], axis: int
+) -> NDArray[Any]:
     """Filters the samples into B-spline coefficients, and interpolates those. Neither step needs a table."""
     n, working = x.shape[axis], np.float32 if x.dtype == out.dtype == np.float32 else np.float64
     shape = (*out.shape[:axis], n, *out.shape[axis + 1 :])

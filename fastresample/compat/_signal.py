@@ -1,7 +1,6 @@
 """`scipy.signal`'s polyphase filters, as `upfirdn2d` along one axis."""
 
 import math
-import numbers
 from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -47,7 +46,7 @@ def resample_poly(
         raise ValueError(f"cval={cval} has no effect with padtype={padtype!r}: leave it out")
     if up == down:
         return x.copy()
-    if isinstance(window, (str, tuple, numbers.Real)):
+    if isinstance(window, (str, tuple, int, float, np.number)):
         dtype = x.real.dtype if x.dtype.kind in "fc" else np.dtype(float)
         filters = _low_pass(up, down, dtype, window)
     else:

@@ -212,3 +212,10 @@ def test_a_long_axis_is_zoomed_without_a_table(mode, order, monkeypatch):
 def test_a_very_long_signal_keeps_its_precision():
     x = noise(np.random.default_rng(0), (500_000,), "float32")
     assert_close(zoom(x, 1.37), scipy.ndimage.zoom(x, 1.37, mode="mirror"), "")
+
+
+def test_nearest_takes_any_axis_order():
+    x = noise(np.random.default_rng(0), (9, 14, 11), "int16")
+    for view in (x.T, x.transpose(1, 2, 0), x[::-1, :, ::2]):
+        ours = zoom(view, 1.6, order=0, mode="nearest")
+        assert ours.flags.c_contiguous and np.array_equal(ours, scipy.ndimage.zoom(view, 1.6, order=0, mode="nearest"))

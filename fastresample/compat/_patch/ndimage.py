@@ -93,6 +93,7 @@ class _Screened(Interpolation):
     def _require_fast_warp(self, x: NDArray[Any], out: NDArray[Any], size: Any) -> None:
         is_fast = {x.dtype, out.dtype} <= _FAST_TYPES or not self.order or (self.order > 1 and len(size) > 2)
         _require(is_fast and self.mode != "wrap" and len(size) > 1 and min(size) >= 16 and x.size >= 64 * max(x.shape))
+        _require(self.order != 1 or len(size) < x.ndim or x.strides[-1] == x.itemsize)
         # SciPy pads by 12 samples, in which a higher order does not settle.
         _require(self.order < 4 or self.mode not in ("nearest", "grid-constant"))
 
