@@ -38,8 +38,10 @@ cdef check_option_size(str name, value):
     """Refuses a huge option, such as an image, which would take seconds to freeze and flood the error message."""
     if isinstance(value, str) and len(value) > MAX_TEXT_LENGTH:
         raise ValueError(f"{name} is a text of {len(value)} characters: give a name")
-    count = len(value) if isinstance(value, (tuple, list, range)) else getattr(value, "size", 0)
-    count = value.numel() if hasattr(value, "numel") else count
+    if isinstance(value, (tuple, list, range)):
+        count = len(value)
+    else:
+        count = value.numel() if hasattr(value, "numel") else getattr(value, "size", 0)
     if name != "fill" and type(count) is int and count > MAX_VALUES:
         raise ValueError(f"{name} has {count} values, far more than x has axes: check the order of the arguments")
 

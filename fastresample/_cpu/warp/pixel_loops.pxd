@@ -6,3 +6,4 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil
 cdef bint has_wide_pixels(const Chunk *chunk) noexcept nogil
 cdef void sample_wide_pixels(const Chunk *chunk) noexcept nogil
 cdef void copy_nearest(Work *work) noexcept nogil
+cdef bint has_straight_bytes(const Chunk *chunk) noexcept nogil

@@ -3,15 +3,16 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from ..conv.arithmetic cimport F32
+from ..conv.arithmetic cimport F32, U8
 from ..conv.windows cimport NOTHING
+from ..rows.convert cimport TO_EVEN
 from ..rows.copy cimport Copier, Strides, copy_items, plain_copier
 from ..simd.simd cimport (
-    BYTES, FLOATS, WINDOW, integers, opaque, prefetch_l2, v_and, v_any, v_dot_pairs, v_float_multiply, v_fused,
-    v_high_bytes, v_load, v_or, v_pack, v_round, v_shift_left_16, v_shuffle, v_splat, v_store, v_store_block_starts,
-    v_subtract, v_to_floats, v_where_unequal, v_xor, v_zero, vec,
+    BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch_l2, v_and, v_any, v_dot_pairs, v_float_divide,
+    v_float_multiply, v_fused, v_high_bytes, v_load, v_or, v_pack, v_round, v_shift_left_16, v_shuffle, v_splat,
+    v_store, v_store_block_starts, v_subtract, v_to_floats, v_where_greater, v_where_unequal, v_xor, v_zero, vec,
 )
-from .runs cimport BLOCK, load_runs
+from .runs cimport BLOCK, item_of, load_runs
 from .tap_values cimport copy_sized, offset_of, transfer
 from .tap_weights cimport weigh_axes
 from .warp_state cimport FILLED, GROUP, ON_BORDER, PLAIN, READABLE, WEIGHT_STEPS, Lanes, Shuffles, pixel_bytes
@@ -42,6 +43,7 @@ cdef struct Bytes:
     const double *levels
     const Shuffles *shuffles
     char *pixels
+    float min_alpha
 
 
 cdef inline vec paired_weights(const float *weights, Py_ssize_t pitch, int taps) noexcept nogil:
@@ -83,7 +85,41 @@ cdef inline void add_byte_taps(const Bytes *at, Py_ssize_t x, vec *totals, int t
             totals[c] = v_fused(totals[c], weight, v_to_floats(total), 4)
 
 
-cdef inline void sample_bytes_of(Bytes at, int taps, int channels) noexcept nogil:
+cdef bint has_straight_bytes(const Chunk *chunk) noexcept nogil:
+    """Whether the filter is plain and linear, on dense uint8 pixels of three colours and a straight alpha."""
+    cdef const Setup *setup = chunk.work.setup
+    cdef bint suits = UNROLLS and setup.has_alpha and setup.source == setup.result == U8 and not chunk.by_taps
+    suits &= setup.rank == setup.taps == 2 and chunk.taps.footprint == PLAIN and setup.rounding.rule == TO_EVEN
+    return suits and setup.channels.length == setup.lines[1].source_stride == 4 and setup.channels.source_stride == 1
+
+
+cdef inline void add_straight_taps(const Bytes *at, Py_ssize_t x, vec *totals) noexcept nogil:
+    cdef float one = 1, less = -1
+    cdef const int32_t *offsets = at.offsets + x
+    cdef vec[4] words
+    cdef vec[2] across, down, alphas
+    cdef vec value, total
+    cdef int c, t, row
+    across[1], down[1] = v_load(at.across + x), v_load(at.down + x)
+    across[0] = v_fused(v_splat(&one, 4), across[1], v_splat(&less, 4), 4)
+    down[0] = v_fused(v_splat(&one, 4), down[1], v_splat(&less, 4), 4)
+    for row in range(2):
+        prefetch_l2(at.source + at.lead + offsets[row * FLOATS // 2])
+        load_runs(at.source + row * at.row_stride, offsets, words, BLOCK // 2, NULL)
+        for t in range(2):
+            alphas[t] = item_of(words[t], 3, U8)
+        for c in range(4):
+            total = v_zero()
+            for t in range(2):
+                value = alphas[t] if c == 3 else v_float_multiply(item_of(words[t], c, U8), alphas[t], 4)
+                total = v_fused(total, across[t], value, 4)
+            totals[c] = v_fused(totals[c], down[row], total, 4)
+    value = v_where_greater(v_float_divide(v_splat(&one, 4), totals[3], 4), totals[3], v_splat(&at.min_alpha, 4), 4)
+    for c in range(3):
+        totals[c] = v_float_multiply(totals[c], value, 4)
+
+
+cdef inline void sample_bytes_of(Bytes at, int taps, int channels, bint is_straight) noexcept nogil:
     cdef vec[GROUP] totals, levels
     cdef vec filled = v_zero()
     cdef Py_ssize_t c, x = 0
@@ -94,7 +130,10 @@ cdef inline void sample_bytes_of(Bytes at, int taps, int channels) noexcept nogi
             totals[c] = v_zero()
         filled = v_load(at.filled + x) if at.filled else filled
         if not at.filled or v_any(v_xor(filled, integers(-1))):
-            add_byte_taps(&at, x, totals, taps, channels)
+            if is_straight:
+                add_straight_taps(&at, x, totals)
+            else:
+                add_byte_taps(&at, x, totals, taps, channels)
         for c in range(channels):
             totals[c] = v_round(totals[c])
         if at.filled:
@@ -108,13 +147,13 @@ cdef inline void sample_bytes_of(Bytes at, int taps, int channels) noexcept nogi
 
 cdef inline void sample_by_taps(const Bytes *at, int taps, int channels) noexcept nogil:
     if taps == 2:
-        sample_bytes_of(at[0], 2, channels)
+        sample_bytes_of(at[0], 2, channels, False)
     else:
-        sample_bytes_of(at[0], 4, channels)
+        sample_bytes_of(at[0], 4, channels, False)
 
 
 cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
-    """Samples uint8 pixels or planes, where `sums_pairs` holds."""
+    """Samples uint8 pixels or planes, where `sums_pairs` or `has_straight_bytes` holds."""
     cdef Work *work = chunk.work
     cdef const Setup *setup = work.setup
     cdef const Lanes *lanes = chunk.lanes
@@ -123,6 +162,7 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
         NULL, &lanes.offsets[chunk.start], NULL,
         <float *>lanes.fraction[0] + chunk.start, <float *>lanes.fraction[1] + chunk.start, chunk.layout.pitch,
         setup.lines[0].source_stride, work.lead, chunk.n, NULL, &setup.shuffles, <char *>work.stored,
+        setup.min_alpha,
     )
     if lanes.found & FILLED:
         at.filled = &lanes.filled[chunk.start]
@@ -132,7 +172,9 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
     for channel in range(setup.channels.length // channels):
         at.source = work.source + lanes.anchor + channel * setup.channels.source_stride
         at.levels = setup.levels + channel
-        if channels == 1:
+        if setup.has_alpha:
+            sample_bytes_of(at, 2, 4, True)
+        elif channels == 1:
             sample_by_taps(&at, taps, 1)
         elif channels == 3:
             sample_by_taps(&at, taps, 3)

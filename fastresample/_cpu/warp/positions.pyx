@@ -98,6 +98,8 @@ cdef void read_positions(const Work *work, const Py_ssize_t *at, int axis, doubl
         read_items(line, items, 4, out, n, <float>0)
     elif stride == 8:
         read_items(line, items, 8, out, n, <float>0)
+    elif stride == 12:
+        read_items(line, items, 12, out, n, <float>0)
     else:
         read_items(line, items, stride, out, n, <float>0)
 
@@ -163,6 +165,10 @@ cdef inline void find_footprints(Work *work, real max_step, int rank) noexcept n
         work.counts[3][x] = most if shape else 0
 
 
+cdef enum:
+    RUN_STEP = 4
+
+
 cdef struct Cell:
     # Where an output lies on one axis of a displacement field.
     Py_ssize_t offset, step
@@ -213,11 +219,12 @@ cdef void displace(Work *work, const Py_ssize_t *at, int start) noexcept nogil:
     cdef const Field *field = &setup.displacement
     cdef const char *first = field.data + work.entry * field.entry_stride
     cdef const char *item
-    cdef int k, axis, corner, x, stop, rank = setup.rank, lane_axis = setup.lane_axis, n = work.tile.columns
+    cdef Py_ssize_t k, axis, corner, x, stop, rank = setup.rank, lane_axis = setup.lane_axis, n = work.tile.columns
     cdef int corners = 1 << rank - 1 - lane_axis
-    cdef double[4][TILE_WIDTH] lines
-    cdef double[TILE_WIDTH] fractions
-    cdef int32_t[TILE_WIDTH + 1] indices
+    cdef int run, runs = 0
+    cdef double[4][TILE_WIDTH + RUN_STEP] lines
+    cdef double[TILE_WIDTH + RUN_STEP] fractions
+    cdef int32_t[TILE_WIDTH + RUN_STEP] indices, starts
     cdef double low, high, place, scale = scale_of(setup, lane_axis), origin = at[lane_axis]
     cdef int32_t last = field.lengths[lane_axis] - 1
     cdef Py_ssize_t stride = field.strides[lane_axis]
@@ -225,25 +232,30 @@ cdef void displace(Work *work, const Py_ssize_t *at, int start) noexcept nogil:
     for k in range(rank):
         cells[k] = cell_of(setup, k, at[k])
         first += cells[k].offset if k != lane_axis else 0
-    for x in range(n):
-        place = (origin + x) * scale
-        indices[x] = min(<int32_t>place, last)
+    for x in range(n + RUN_STEP):
+        place = (origin + <int32_t>x) * scale
+        indices[x] = <int32_t>min(place, <double>last)
         fractions[x] = place - indices[x]
-    indices[n] = -2
+    # Each run of outputs in one cell ends where the next starts.
+    for x in range(n):
+        starts[runs] = x
+        runs += not x or indices[x] != indices[x - 1]
+    starts[runs] = n
     for k in range(rank):
         for corner in range(corners):
             item = first + k * field.strides[rank]
             for axis in range(lane_axis + 1, rank):
                 item += cells[axis].step * (corner >> rank - 1 - axis & 1)
-            stop = 0
-            while stop < n:
-                x = stop
+            for run in range(runs):
+                x = starts[run]
                 if not (x and indices[x] == indices[x - 1] + 1):
                     high = blended(item + indices[x] * stride, cells, lane_axis, field.size)
                 low, high = high, blended(item + min(indices[x] + 1, last) * stride, cells, lane_axis, field.size)
-                while indices[stop] == indices[x]:
-                    lines[corner][stop] = lerp(low, high, fractions[stop])
-                    stop += 1
+                # A fixed count vectorises with no remainder. What passes the run's end is written over.
+                while x < starts[run + 1]:
+                    for stop in range(RUN_STEP):
+                        lines[corner][x + stop] = lerp(low, high, fractions[x + stop])
+                    x += RUN_STEP
         for axis in range(lane_axis + 1, rank):
             stop, place = 1 << rank - 1 - axis, cells[axis].fraction
             for corner in range(stop):

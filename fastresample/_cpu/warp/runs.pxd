@@ -2,8 +2,10 @@
 
 from libc.stdint cimport int32_t
 
+from ..conv.arithmetic cimport BF16, F16, F32, I16, U8, DType
 from ..simd.simd cimport (
-    v_deinterleave, v_load, v_load_spaced_blocks, v_load_spaced_halves, v_shuffle, v_zip_high, v_zip_low, vec,
+    integers, v_and, v_byte_of_lanes, v_deinterleave, v_in_order, v_load, v_load_float16, v_load_spaced_blocks,
+    v_load_spaced_halves, v_pack, v_shift_left_16, v_shift_right, v_shuffle, v_to_floats, v_zip_high, v_zip_low, vec,
 )
 
 cdef enum:
@@ -35,3 +37,16 @@ cdef inline void load_runs(
     words[0], words[1] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
     first, second = v_zip_high(lanes[0], lanes[1], 4), v_zip_high(lanes[2], lanes[3], 4)
     words[2], words[3] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
+
+
+cdef inline vec item_of(vec word, int item, DType dtype) noexcept nogil:
+    """Converts one of the items in each 4-byte lane to float32."""
+    if dtype == F32 or dtype == U8:
+        return word if dtype == F32 else v_to_floats(v_byte_of_lanes(word, item))
+    if dtype == BF16:
+        return v_and(word, integers(-0x10000)) if item else v_shift_left_16(word)
+    word = v_shift_right(word if item else v_shift_left_16(word), 16, 4)
+    if dtype == F16:
+        word = v_in_order(v_pack(word, word, 4))
+        return v_load_float16(&word)
+    return v_to_floats(word if dtype == I16 else v_and(word, integers(0xFFFF)))

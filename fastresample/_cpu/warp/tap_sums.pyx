@@ -12,6 +12,7 @@ from ..rows.stages cimport divide_by_validity
 from ..simd.simd cimport (
     BYTES, UNROLLS, v_float_multiply, v_fused, v_load, v_store, v_where_unequal, v_zero, vec,
 )
+from .linear_sums cimport sum_linear
 from .tap_values cimport copy_sized, gather, transfer
 from .tap_weights cimport outer_weights, weigh_axes, weigh_ellipse, weigh_row
 from .warp_state cimport (
@@ -187,14 +188,17 @@ cdef void sample(const Chunk *chunk, real *totals) noexcept nogil:
     cdef Py_ssize_t c, x, channel, step, n = chunk.n, group = chunk.layout.group, channels = setup.channels.length
     cdef real *pixels = totals if group == 1 else <real *>work.pixels
     cdef char *stored = <char *>pixels if setup.result == (F32 if sizeof(real) == 4 else F64) else <char *>work.stored
-    cdef bint is_readable = chunk.lanes.found & READABLE
+    cdef bint is_readable = chunk.lanes.found & READABLE, is_weighed = False
+    cdef const char *plane
     cdef real level
-    if is_readable:
-        weigh_axes(chunk, <real *>work.weights, <real *>NULL)
     for step in range((channels + group - 1) // group):
         # Alpha comes first. The last group steps back to end with the pixel.
         channel = channels - 1 - step if setup.has_alpha and group == 1 else min(step * group, channels - group)
-        if is_readable:
+        plane = work.source + channel * setup.channels.source_stride
+        if is_readable and not (real is float and sum_linear(chunk, plane, <float *>totals)):
+            if not is_weighed:
+                weigh_axes(chunk, <real *>work.weights, <real *>NULL)
+                is_weighed = True
             sum_taps(chunk, work.source, channel, -1, False, totals)
             finish(chunk, channel, totals)
         for c in range(group if chunk.lanes.found & FILLED else 0):

@@ -12,11 +12,8 @@ from ..job cimport CACHE_LINE
 from ..rows.convert cimport widen
 from ..rows.copy cimport Copier, Strides, copy_items, is_dense, plain_copier
 from ..rows.stages cimport separate_neighbours
-from ..simd.simd cimport (
-    FLOATS, UNROLLS, integers, prefetch_l2, v_and, v_byte_of_lanes, v_in_order, v_load_float16, v_pack, v_shift_left_16,
-    v_shift_right, v_store, v_to_floats, vec,
-)
-from .runs cimport BLOCK, load_runs, loaded_size
+from ..simd.simd cimport FLOATS, UNROLLS, prefetch_l2, v_store, vec
+from .runs cimport BLOCK, item_of, load_runs, loaded_size
 from .warp_state cimport (
     COPY, GROUP, MAX_RANK, PITCH, SUM, TILE, TRANSPOSED, VOTE, Lanes, next_row, pixel_bytes, rows_before,
 )
@@ -81,19 +78,6 @@ cdef void lay_out(const Setup *setup, const Taps *taps, Layout *layout, bint by_
     layout.last_start = size - loaded_size(size) if layout.by_vector or (setup.mode == COPY and size <= 4) else 0
     for k in range(setup.rank):
         layout.last_start += max(setup.lines[k].source_stride, 0) * (setup.lines[k].held - taps.counts[k])
-
-
-cdef inline vec item_of(vec word, int item, DType dtype) noexcept nogil:
-    """Converts one of the items in each 4-byte lane to float32."""
-    if dtype == F32 or dtype == U8:
-        return word if dtype == F32 else v_to_floats(v_byte_of_lanes(word, item))
-    if dtype == BF16:
-        return v_and(word, integers(-0x10000)) if item else v_shift_left_16(word)
-    word = v_shift_right(word if item else v_shift_left_16(word), 16, 4)
-    if dtype == F16:
-        word = v_in_order(v_pack(word, word, 4))
-        return v_load_float16(&word)
-    return v_to_floats(word if dtype == I16 else v_and(word, integers(0xFFFF)))
 
 
 cdef inline void gather_runs(
@@ -205,6 +189,8 @@ cdef inline void gather_items(
     cdef int[MAX_RANK] tap
     cdef Py_ssize_t c, run, x, last = setup.rank - 1, pitch = chunk.layout.pitch, n = chunk.count
     memcpy(tap, first, sizeof(tap))
+    for x in range(0 if chunk.by_taps else n // 2):
+        prefetch_l2(source + chunk.work.lead + offsets[2 * x] + chunk.layout.run_offsets[x % 2 * (chunk.layout.runs - 1)])
     for run in range(chunk.layout.runs):
         if chunk.by_taps:
             rows = rows if tap[last] else row_offsets(chunk, tap, spare)

@@ -58,6 +58,21 @@ cdef inline void weigh_distances(const Chunk *chunk, int axis, real *out, bint a
             out[t * pitch + x] *= narrowing
 
 
+cdef inline void weigh_tent(
+    const real *fraction, real narrowing, real *weights, Py_ssize_t pitch, Py_ssize_t n
+) noexcept nogil:
+    """Weighs and normalises the four taps of a slightly widened linear filter in one pass."""
+    cdef real[4] tent
+    cdef real scale, zero = 0, one = 1
+    cdef Py_ssize_t t, x
+    for x in range(n):
+        for t in range(4):
+            tent[t] = max(one - absolute((<real>(t - 1) - fraction[x]) * narrowing), zero)
+        scale = one / (tent[0] + tent[1] + tent[2] + tent[3])
+        for t in range(4):
+            weights[t * pitch + x] = tent[t] * scale
+
+
 cdef inline void weigh_cubic(
     const real *fraction, real a, real *weights, Py_ssize_t pitch, Py_ssize_t n
 ) noexcept nogil:
@@ -122,8 +137,11 @@ cdef void weigh_axis(const Chunk *chunk, int axis, real *weights, real *slopes) 
     cdef bint normalises = chunk.taps.footprint == WIDENED or setup.filter == LANCZOS
     cdef real[PITCH] scale, totals
     cdef real one = 1, steps = WEIGHT_STEPS
+    if setup.taps == 2 and count == 4 and not (slopes or drops_taps(chunk, axis, True)):
+        weigh_tent(fraction, <real>(1 / chunk.taps.widths[axis % 3]), weights, pitch, n)
+        normalises = False
     # On an edge, a fraction may name any of the taps.
-    if normalises or (setup.filter == CUBIC and setup.lines[axis].border == EDGE):
+    elif normalises or (setup.filter == CUBIC and setup.lines[axis].border == EDGE):
         weigh_distances(chunk, axis, weights, False)
     elif setup.filter == CUBIC:
         weigh_cubic(fraction, <real>setup.sharpness, weights, pitch, n)

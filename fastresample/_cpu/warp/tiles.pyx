@@ -10,7 +10,7 @@ from ..job cimport CACHE_LINE
 from ..rows.convert cimport real
 from ..simd.simd cimport FLOATS, v_any, v_load
 from .coordinates cimport is_affine, locate, sort_lanes, split_steps, taps_of
-from .pixel_loops cimport copy_nearest, has_wide_pixels, sample_bytes, sample_wide_pixels
+from .pixel_loops cimport copy_nearest, has_straight_bytes, has_wide_pixels, sample_bytes, sample_wide_pixels
 from .tap_sums cimport sample, vote
 from .tap_values cimport copy_sized, find_tap_offsets, lay_out
 from .warp_gradients cimport differentiate, scatter
@@ -252,14 +252,17 @@ cdef void run_sorted(Work *work, const Lanes *lanes, const Taps *taps, const Lay
 
 cdef void run_chunks(Chunk chunk) noexcept nogil:
     cdef Work *work = chunk.work
-    cdef bint has_pairs = chunk.lanes.found & READABLE and sums_pairs(&chunk)
+    cdef bint has_pairs = chunk.lanes.found & READABLE and (sums_pairs(&chunk) or has_straight_bytes(&chunk))
+    cdef Layout layout
     if work.setup.mode == SUM and has_wide_pixels(&chunk):
         sample_wide_pixels(&chunk)
         return
+    if has_pairs:
+        # The loops for bytes keep no values, so a whole tile fits.
+        layout = chunk.layout[0]
+        layout.lanes, layout.pitch, chunk.layout = TILE, PITCH, &layout
     while chunk.start < chunk.lanes.n:
-        # The linear loop for bytes needs no buffer.
-        chunk.count = TILE if has_pairs and work.setup.taps == chunk.taps.counts[0] == 2 else chunk.layout.lanes
-        chunk.count = min(chunk.count, chunk.lanes.n - chunk.start)
+        chunk.count = min(chunk.layout.lanes, chunk.lanes.n - chunk.start)
         chunk.n = round_up(chunk.count, FLOATS)
         if chunk.by_taps:
             find_tap_offsets(&chunk)

@@ -211,3 +211,7 @@ def test_a_filter_of_numbers_puts_no_constant_tensor_in_a_program(f):
     x = torch.rand(6, 7, dtype=torch.float64)
     program = torch.export.export(Blur(), (x,))
     assert not program.constants and torch.equal(program.module()(x), Blur()(x))
+
+
+def test_a_size_may_be_another_tensors_shape():
+    assert fr.resize(torch.ones(1, 3, 8, 8), torch.empty(224, 200).shape, axes="NCHW").shape == (1, 3, 224, 200)

@@ -1,0 +1,4 @@
+from .warp_state cimport Chunk
+
+
+cdef bint sum_linear(const Chunk *chunk, const char *plane, float *totals) noexcept nogil
