@@ -121,8 +121,9 @@ def test_mistral_3_rounds_to_merged_patches(tmp_path):
         with pytest.raises(ValueError, match="spatial_merge_size"):
             fr.Preprocessor.from_config(config)
     write(tmp_path, processor_config=own)
-    # PixtralProcessor itself needs torchvision. This is the call that it makes.
-    expected = transformers.PixtralImageProcessorPil(size=PIXTRAL["size"])([image], patch_size=28, return_tensors="np")
+    write_tokenizer(tmp_path)
+    processor = transformers.AutoProcessor.from_pretrained(tmp_path, backend="pil")
+    expected = processor(images=[image], text="[IMG]", return_tensors="pt")
     assert expected["pixel_values"].shape == (1, 3, 504, 644)
     files = [tmp_path / "preprocessor_config.json", tmp_path / "processor_config.json"]
     for config in (tmp_path, *files, own | {"image_processor": PIXTRAL}, alone | {"spatial_merge_size": 2}):

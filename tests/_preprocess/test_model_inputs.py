@@ -7,17 +7,27 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import record_torchvision as recorded
 import skimage.data
 import torch
 import transformers
 from PIL import Image
 from samples import ROUNDS
+from torchvision import transforms
 
 import fastresample as fr
 from fastresample._preprocess.huggingface.processors import PROCESSORS, REFUSED
 
-ON_PILLOW = [name for name in PROCESSORS if name not in {name for name, _ in recorded.PROCESSORS}]
+SIZE = {"size": {"height": 20, "width": 27}}
+ON_TORCHVISION = [
+    ("DINOv3ViT", SIZE),
+    ("DINOv3ViT", SIZE | {"resample": 3, "do_convert_rgb": True}),
+    ("Sam2", SIZE),
+    ("RfDetr", SIZE | {"do_pad": False}),
+    ("RfDetr", {"size": {"shortest_edge": 20, "longest_edge": 30}}),
+]
+ON_PILLOW = [name for name in PROCESSORS if name not in dict(ON_TORCHVISION)]
+SHAPES = (97, 130), (75, 41), (11, 13)
+LEVELS = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 NESTED = ["Idefics2", "Idefics3", "SmolVLM", "Mllama", "LlavaOnevision"]
 NEEDED = {"LayoutLMv3": {"apply_ocr": False}}
 # Small values for each setting, of which a processor is given those that it has.
@@ -148,18 +158,36 @@ def test_random_settings_mean_what_they_do_to_transformers(name):
     assert compared >= ROUNDS
 
 
-@pytest.mark.parametrize("number", range(len(recorded.PROCESSORS)))
-def test_processors_that_need_torchvision_match_their_records(number):
-    with np.load(recorded.RECORDS) as records:
-        expected = {key.partition("/")[2]: records[key] for key in records if key.startswith(f"{number}/")}
-    assert_same(ours(*recorded.PROCESSORS[number]).model_inputs(recorded.images()), expected)
+@pytest.mark.parametrize(("name", "settings"), ON_TORCHVISION)
+def test_processors_that_need_torchvision_are_reproduced(name, settings):
+    images = [photo(*shape) for shape in SHAPES]
+    expected = theirs_of(getattr(transformers, f"{name}ImageProcessor")(**settings), images)
+    assert_same(ours(name, settings).model_inputs(images), expected)
 
 
-@pytest.mark.parametrize("number", range(len(recorded.TIMM)))
-def test_timm_configs_match_their_records(number):
-    preprocess = fr.Preprocessor.from_config({"architecture": "resnet18", "pretrained_cfg": recorded.TIMM[number]})
-    with np.load(recorded.RECORDS) as records:
-        assert_same(preprocess.model_inputs(recorded.images()), {"pixel_values": records[f"timm{number}"]})
+@pytest.mark.parametrize(
+    ("config", "resized"),
+    [
+        ({"input_size": [3, 22, 22], "interpolation": "bicubic", "crop_pct": 0.95, "crop_mode": "center"} | LEVELS, 23),
+        (
+            {"input_size": [3, 21, 21], "interpolation": "bilinear", "crop_pct": 0.875, "test_input_size": [3, 28, 28]},
+            24,
+        ),
+        ({"input_size": [3, 16, 24], "interpolation": "lanczos", "crop_pct": 0.9, "crop_mode": "squash"}, (17, 26)),
+    ],
+)
+def test_timm_configs_match_the_torchvision_transforms_that_they_stand_for(config, resized):
+    images = [photo(*shape) for shape in SHAPES]
+    transform = transforms.Compose(
+        [
+            transforms.Resize(resized, transforms.InterpolationMode(config["interpolation"])),
+            transforms.CenterCrop(config["input_size"][1:]),
+            transforms.ToTensor(),
+            transforms.Normalize(**LEVELS),
+        ]
+    )
+    inputs = fr.Preprocessor.from_config({"architecture": "resnet18", "pretrained_cfg": config}).model_inputs(images)
+    assert_same(inputs, {"pixel_values": np.stack([transform(image) for image in images])})
 
 
 @pytest.mark.parametrize("name", ON_PILLOW)

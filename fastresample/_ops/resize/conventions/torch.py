@@ -1,4 +1,4 @@
-"""`torch.nn.functional.interpolate`, as torch 2.13 computes it on an x86 CPU."""
+"""`torch.nn.functional.interpolate`, as torch 2.14 computes it on an x86 CPU."""
 
 from __future__ import annotations
 
