@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from patching import any_size  # noqa: F401
 from samples import ROUNDS, assert_within, noise
 
 import fastresample as fr
@@ -70,16 +71,18 @@ def test_odd_arguments_mean_what_they_do_to_opencv():
             ours.warpAffine(x, *arguments)
 
 
+@pytest.mark.usefixtures("any_size")
 def test_patch_serves_only_the_calls_that_opencv_makes_precisely(monkeypatch):
     rng, served, options = np.random.default_rng(0), [], ours._WarpCall._options
     x = noise(rng, (40, 50, 3), "uint8")
     cases = [(x, 1, True), (x, 2, True), (x, 0, False), (x, 4, False), (x[..., :2].copy(), 1, False), (x / 1, 1, False)]
-    calls = [(image, *call, is_ours) for image, method, is_ours in cases for call in random_calls(rng, method)]
-    expected = [getattr(cv2, name)(image, *arguments) for image, name, arguments, _ in calls]
+    calls = [(image, *call, method, is_ours) for image, method, is_ours in cases for call in random_calls(rng, method)]
+    expected = [getattr(cv2, name)(image, *arguments) for image, name, arguments, *_ in calls]
     with fastresample.compat.patch("opencv"):
         monkeypatch.setattr(ours._WarpCall, "_options", lambda *given: served.append(1) or options(*given))
-        for (image, name, arguments, is_ours), original in zip(calls, expected, strict=True):
+        for (image, name, arguments, method, is_ours), original in zip(calls, expected, strict=True):
             served.clear()
+            is_ours = is_ours and not (name == "warpPerspective" and method == cv2.INTER_LINEAR)
             assert_within(getattr(cv2, name)(image, *arguments), original, is_ours, name)
             assert bool(served) == is_ours
         transparent = cv2.warpAffine(x, TURN, (50, 40), x.copy(), borderMode=cv2.BORDER_TRANSPARENT)
@@ -89,6 +92,7 @@ def test_patch_serves_only_the_calls_that_opencv_makes_precisely(monkeypatch):
 
 
 @pytest.mark.parametrize("order", [(1, 0, 2), (2, 1, 0), (2, 0, 1)])
+@pytest.mark.usefixtures("any_size")
 def test_opencv_can_draw_on_the_result_of_any_layout(order):
     rng = np.random.default_rng(0)
     x = noise(rng, (40, 50, 3), "uint8").transpose(order).copy().transpose(np.argsort(order))
@@ -103,6 +107,7 @@ def test_opencv_can_draw_on_the_result_of_any_layout(order):
 
 
 @pytest.mark.parametrize(("method", "border"), [*((cv2.INTER_LINEAR, k) for k in range(5)), (2, 0), (2, 1)])
+@pytest.mark.usefixtures("any_size")
 def test_patch_gives_opencvs_values_at_wild_positions(method, border):
     rng, calls = np.random.default_rng(0), []
     for dtype in ("uint8", "float32"):

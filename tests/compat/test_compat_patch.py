@@ -17,6 +17,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from installed_backends import in_place_of_the_cpu
+from patching import any_size  # noqa: F401
 from PIL import Image, ImageOps
 from samples import ROUNDS, noise
 
@@ -41,7 +42,7 @@ def served(*names):
         plans.append(plan)
         return _cpu.prepare(plan, *arrays)
 
-    with patch(*names), in_place_of_the_cpu(SimpleNamespace(prepare=prepare)):
+    with patch(*names), in_place_of_the_cpu(SimpleNamespace(**vars(_cpu) | {"prepare": prepare})):
         yield plans
 
 
@@ -150,6 +151,7 @@ def test_both_exporters_write_a_resize_node(dynamo, tmp_path):
     assert "Resize" in [node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node]
 
 
+@pytest.mark.usefixtures("any_size")
 def test_a_transformers_model_and_processor_run_unedited():
     transformers = pytest.importorskip("transformers")
     config = transformers.SegformerConfig(hidden_sizes=[8, 8, 10, 16], depths=[1] * 4, decoder_hidden_size=8)
@@ -165,6 +167,7 @@ def test_a_transformers_model_and_processor_run_unedited():
 
 
 @pytest.mark.parametrize("mode", ["1", "P", "PA", "L", "LA", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16B"])
+@pytest.mark.usefixtures("any_size")
 def test_pillow_gives_the_same_image_or_error(mode):
     image = Image.fromarray(noise(np.random.default_rng(0), (70, 90, 4), "uint8"))
     image = image.convert("L").convert(mode) if mode.startswith("I;") else image.convert(mode)
@@ -188,6 +191,7 @@ def test_pillow_gives_the_same_image_or_error(mode):
 
 @pytest.mark.parametrize("flag", [*range(7), 7, 17])
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "bool"])
+@pytest.mark.usefixtures("any_size")
 def test_opencv_gives_the_same_array_or_error(flag, dtype):
     x = noise(np.random.default_rng(0), (41, 61, 3), "uint8").astype(dtype)
     calls = [
@@ -210,6 +214,7 @@ def test_opencv_gives_the_same_array_or_error(flag, dtype):
     assert bool(plans) == (dtype == "uint8" and flag < 7)
 
 
+@pytest.mark.usefixtures("any_size")
 def test_a_library_with_other_numbers_is_left_alone(monkeypatch):
     resize, linear = Image.Image.resize, cv2.resize
     monkeypatch.setattr(Image.Image, "resize", lambda *arguments: resize(*arguments).point(lambda level: level | 1))
@@ -225,6 +230,26 @@ def test_a_library_with_other_numbers_is_left_alone(monkeypatch):
         cv2.resize(np.zeros((9, 9), np.uint8), (4, 4), interpolation=cv2.INTER_AREA)
         assert not plans
         cv2.resize(np.zeros((9, 9), np.uint8), (4, 4), interpolation=cv2.INTER_LINEAR)
+        assert plans
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *[lambda x, n, flag=flag: cv2.resize(x, (n, n), interpolation=flag) for flag in range(7)],
+        lambda x, n: cv2.resize(x, None, fx=n / len(x), fy=n / len(x)),
+        lambda x, n: cv2.resize(x, (np.int16(n), np.int16(n))),
+        lambda x, n: cv2.warpAffine(x, np.array([[1, 0.3, 0], [0, 1, 0]]), (n, n)),
+        lambda x, n: cv2.remap(x, np.ones((n, n, 2), np.float32), None, cv2.INTER_CUBIC),
+        *[lambda x, n, method=method: Image.fromarray(x).resize((n, n), method) for method in (0, 2)],
+    ],
+)
+def test_only_large_jobs_are_served(call):
+    x = np.ones((40, 40, 3), np.uint8)
+    with served("opencv", "pillow") as plans:
+        call(x, 50)
+        assert not plans
+        call(x, 520)
         assert plans
 
 
@@ -321,6 +346,7 @@ def test_a_child_that_is_forked_during_a_patch_can_patch():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.usefixtures("any_size")
 def test_dynamo_sees_none_of_our_frames():
     x, pixels = torch.rand(1, 2, 4, 5, requires_grad=True), noise(np.random.default_rng(0), (9, 8, 3), "uint8")
     image, seen = Image.fromarray(pixels), set()

@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 #: The import name of each library.
-_LIBRARIES = {"torch": "torch", "pillow": "PIL", "opencv": "cv2"}
+_LIBRARIES = {"torch": "torch", "pillow": "PIL", "opencv": "cv2", "torchvision": "torchvision"}
 
 _lock = threading.RLock()
 _ref_counts: Counter[str] = Counter()

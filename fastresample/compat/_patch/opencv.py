@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,20 +16,30 @@ from .attributes import intercept
 cv2 = import_module("cv2")
 
 _MAX_CHANNELS = 128
-# uint16 is left out, since on a long axis OpenCV's float32 positions are too coarse for 16 bits.
-_WARPED_TYPES: tuple[np.dtype[Any], ...] = (np.dtype("uint8"), np.dtype("float32"))
-# Past this length, OpenCV's positions are too coarse for 8 bits too.
+# Past this length, OpenCV's float32 positions are too coarse for 8 bits.
 _MAX_WARP_LENGTH = 8192
 # Far outside the image, OpenCV's positions are just as coarse, and then overflow. Its result for those, or for a NaN,
 # depends on the method and the CPU, so such calls go to OpenCV.
 _MAX_POSITION = 2 * _MAX_WARP_LENGTH
 # OpenCV has separate code for integer ratios. The last trial distinguishes the rules for the nearest sample.
 _TRIALS = (((40, 60, 3), (30, 20)), ((40, 60), (23, 17)), ((40, 60, 4), (77, 51)), ((2, 1000), (999, 3)))
+# By flag, OpenCV is quicker unless the result's pixels plus `weight` times the source's reach `minimum`.
+_MINIMUM_AND_WEIGHT = {
+    ours.INTER_NEAREST: (320 * 320, -1 / 32),
+    ours.INTER_LINEAR: (200 * 200, -1 / 64),
+    ours.INTER_CUBIC: (160 * 160, -1 / 64),
+    ours.INTER_AREA: (256 * 256, 1),
+    ours.INTER_LANCZOS4: (72 * 72, 0),
+    ours.INTER_LINEAR_EXACT: (160 * 160, 0),
+    ours.INTER_NEAREST_EXACT: (320 * 320, -1 / 32),
+}
+# By method and channel count, the pixels from which our warps are quicker. In the other cases they never are.
+_MIN_WARP_PIXELS = {(ours.INTER_LINEAR, 3): 384 * 384, **{(ours.INTER_CUBIC, k): 160 * 160 for k in (1, 3, 4)}}
 
 
 @contextmanager
 def installed() -> Iterator[None]:
-    precise = frozenset(filter(_warp_agrees, product((ours.INTER_LINEAR, ours.INTER_CUBIC), _WARPED_TYPES, (1, 3, 4))))
+    precise = frozenset(filter(_warp_agrees, _MIN_WARP_PIXELS))
     with ExitStack() as stack:
         stack.enter_context(intercept(cv2, "resize", partial(_resize, frozenset(filter(_agrees, range(7))))))
         for name, rows in (("warpAffine", 2), ("warpPerspective", 3)):
@@ -52,9 +61,19 @@ def _agrees(flag: int) -> bool:
 def _resize(
     flags: frozenset[int], src: Any, dsize: Any, dst: Any = None, fx: Any = 0, fy: Any = 0, interpolation: Any = 1
 ) -> Any:
-    if interpolation not in flags or type(src) is not np.ndarray or src.dtype not in ours._TYPES:
+    if interpolation not in flags or type(src) is not np.ndarray or len(shape := src.shape) < 2:
         return None
-    if src.ndim < 2 or src.shape[2:] > (_MAX_CHANNELS,) or not (dst is None or type(dst) is np.ndarray):
+    (width, height), (minimum, weight) = dsize or (0, 0), _MINIMUM_AND_WEIGHT[interpolation]
+    # Starting from a float keeps NumPy's small integers from overflowing.
+    pixels, source = 1.0 * width * height or shape[0] * fy * shape[1] * fx, shape[0] * shape[1]
+    if pixels + weight * source < minimum:
+        return None
+    # OpenCV is at its best on four channels, when halving one channel, and in linear and cubic on wider types.
+    if (shape[2:] == (4,) and pixels + weight * source < 3 * minimum) or 4 * pixels == source == src.size:
+        return None
+    if src.itemsize > 1 and interpolation in (ours.INTER_LINEAR, ours.INTER_CUBIC, ours.INTER_LINEAR_EXACT):
+        return None
+    if src.dtype not in ours._TYPES or src.shape[2:] > (_MAX_CHANNELS,) or not (dst is None or type(dst) is np.ndarray):
         return None
     # A partial last block is the only place where 8-bit results may be off by 1.
     has_blocks = interpolation in (ours.INTER_AREA, ours.INTER_LINEAR_EXACT)
@@ -67,10 +86,10 @@ def _threads() -> int:
     return int(min(max(cv2.getNumThreads(), 1), threads.limit()))
 
 
-def _warp_agrees(kind: tuple[int, np.dtype[Any], int]) -> bool:
+def _warp_agrees(kind: tuple[int, int]) -> bool:
     """Older versions round every position to 1/32 of a pixel, and so do newer ones for some types."""
-    method, dtype, channels = kind
-    x = np.random.default_rng(0).integers(0, 256, (20, 24, channels)).astype(dtype)
+    method, channels = kind
+    x = np.random.default_rng(0).integers(0, 256, (20, 24, channels)).astype(np.uint8)
     matrix, grid = np.array([[0.83, 0.31, 0.17], [-0.29, 0.9, 3.1], [1e-3, 0, 1]]), x[..., :1].repeat(2, 2) / 13.1
     calls = {"warpAffine": (matrix[:2], (22, 18), None), "warpPerspective": (matrix, (22, 18), None)}
     return all(
@@ -80,16 +99,15 @@ def _warp_agrees(kind: tuple[int, np.dtype[Any], int]) -> bool:
 
 
 def _call(
-    precise: frozenset[Any], src: Any, dst: Any, flags: Any, border: Any, value: Any, hint: Any
+    precise: frozenset[Any], src: Any, size: Any, dst: Any, flags: Any, border: Any, value: Any, hint: Any
 ) -> _WarpCall | None:
-    if (
-        type(src) is not np.ndarray
-        or src.ndim not in (2, 3)
-        or not (dst is None or type(dst) is np.ndarray)
-        or hint > 1
-    ):
+    """`size` starts with the result's two lengths."""
+    if type(src) is not np.ndarray or src.ndim not in (2, 3) or len(size) < 2:
         return None
-    if (flags & _METHOD_BITS, src.dtype, (*src.shape, 1)[2]) not in precise or max(src.shape) > _MAX_WARP_LENGTH:
+    kind = flags & _METHOD_BITS, (*src.shape, 1)[2]
+    if kind not in precise or 1.0 * size[0] * size[1] < _MIN_WARP_PIXELS[kind] or src.dtype != np.uint8:
+        return None
+    if max(src.shape) > _MAX_WARP_LENGTH or not (dst is None or type(dst) is np.ndarray) or hint > 1:
         return None
     # From about 16 pixels out, OpenCV's cubic no longer repeats the image.
     if flags & _METHOD_BITS == ours.INTER_CUBIC and border > ours.BORDER_REPLICATE:
@@ -109,12 +127,11 @@ def _warp(
     borderValue: Any = 0,
     hint: Any = 0,
 ) -> Any:
-    call = _call(precise, src, dst, flags, borderMode, borderValue, hint)
-    is_plain = type(M) is np.ndarray and M.dtype.kind == "f" and max(dsize or (0,)) <= _MAX_WARP_LENGTH
-    if not (call and is_plain):
+    call = _call(precise, src, dsize or (), dst, flags, borderMode, borderValue, hint)
+    if not (call and type(M) is np.ndarray and M.dtype.kind == "f" and max(dsize) <= _MAX_WARP_LENGTH):
         return None
-    # OpenCV's perspectives go wrong when the matrix is singular, or its scale is too much for float32.
-    if rows == 3 and (borderMode > ours.BORDER_REPLICATE or not 1e-30 < abs(_determinant(M.tolist())) < 1e30):
+    # OpenCV's linear perspective is quicker than ours. It goes wrong if M is singular, or too large for float32.
+    if rows == 3 and (flags & _METHOD_BITS == ours.INTER_LINEAR or not 1e-30 < abs(_determinant(M.tolist())) < 1e30):
         return None
     return call.by_matrix(M, rows, dsize, _MAX_POSITION)
 
@@ -130,7 +147,7 @@ def _remap(
     borderValue: Any = 0,
     hint: Any = 0,
 ) -> Any:
-    call = _call(precise, src, dst, interpolation, borderMode, borderValue, hint)
+    call = _call(precise, src, getattr(map1, "shape", ()), dst, interpolation, borderMode, borderValue, hint)
     maps = (map1,) if map2 is None else (map1, map2)
     if not (call and all(type(one) is np.ndarray and one.dtype == np.float32 for one in maps)):
         return None
