@@ -1,5 +1,7 @@
 """Patches torchvision's bilinear `affine`, `rotate` and `perspective` of CPU tensors, in both sets of transforms."""
 
+# mypy: disable-error-code="import-untyped"
+
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,7 +26,7 @@ _MIN_PIXELS, _MAX_FLOAT_PLANES = 144 * 144, 4
 
 
 def _is_ours(x: Any) -> bool:
-    if type(x) is not torch.Tensor or torch.jit.is_tracing() or (pixels := x.shape[-2] * x.shape[-1]) < _MIN_PIXELS:
+    if type(x) is not torch.Tensor or torch._C._is_tracing() or (pixels := x.shape[-2] * x.shape[-1]) < _MIN_PIXELS:
         return False
     # Modes, `vmap`, autocast and gradients all need to see torch's own operators.
     is_watched = torch._C._len_torch_function_stack() or torch._C._len_torch_dispatch_stack()
@@ -152,7 +154,7 @@ def installed() -> Iterator[None]:
     x = (torch.arange(960, device="cpu") ** 2 % 251).byte().view(3, 16, 20)
     with ExitStack() as stack:
         for module, name, ours, trial in _FUNCTIONS:
-            original, replacements = getattr(module, name), []
+            original, replacements = getattr(module, name), list[tuple[Any, Any, Any]]()
             with suppress(Exception), torch.autocast("cpu", enabled=False):
                 if (original(x, *trial).int() - ours(x, *trial)).abs().max() <= 1:
                     replacements = [(vars(module), name, wrapper := _wrapper(original, ours))]
