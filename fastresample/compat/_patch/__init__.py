@@ -16,6 +16,7 @@ _LIBRARIES = {
     "torch": "torch",
     "pillow": "PIL",
     "opencv": "cv2",
+    "torchvision": "torchvision",
     "scipy": "scipy",
     "skimage": "skimage",
     "transformers": "transformers",
