@@ -107,6 +107,11 @@ def test_the_three_properties_of_antialiasing(method):
     assert (kept[14:-9, 14:-9] == stripes[14:31, 14:31]).all()
 
 
+def test_a_shrink_along_a_diagonal_is_antialiased():
+    x, matrix = np.random.default_rng(0).random((30, 30, 1)), [[0.9, 0.1, 2], [0.9, -0.1, 3]]
+    np.testing.assert_allclose(fr.warp(x, matrix, (20, 9)), by_float64(x, matrix, (20, 9), "linear", "constant"))
+
+
 def test_remap_antialiases_if_asked():
     x, matrix = noise(np.random.default_rng(0), (60, 70), "float32"), np.array([[2.3, 0.9, -4], [-0.5, 1.2, 9]])
     positions = positions_of(matrix, (20, 30))

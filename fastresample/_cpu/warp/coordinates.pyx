@@ -31,18 +31,21 @@ cdef Taps taps_of(const Setup *setup, const double *matrix, double *inverse) noe
     """Returns the taps of an affine map, and writes the `inverse` of its footprint. With no matrix, they are plain."""
     cdef Taps taps = Taps(PLAIN, [0, 0, 0, 0, 0, 0], [1, 1, 1], False)
     cdef double[9] jacobian, footprint
-    cdef int k, shape = 0, rank = setup.rank
+    cdef double growth = 0, slant
+    cdef int k, rank = setup.rank
     if matrix and setup.max_steps[0] > 1:
         for k in range(rank * rank):
             jacobian[k // rank * 3 + k % rank] = matrix[k + k // rank]
-        shape = squared_footprint(&jacobian[0], setup.max_steps[0], setup.is_blurred, &footprint[0], 2 + (rank > 2))
-    if shape:
-        taps.footprint = WIDENED if shape == 1 else ELLIPSE
+        growth = squared_footprint(
+            &jacobian[0], setup.max_steps[0], setup.is_blurred, &footprint[0], &slant, 2 + (rank > 2)
+        )
+    if growth:
+        taps.footprint = ELLIPSE if slant else WIDENED
         for k in range(rank):
             taps.widths[k] = sqrt(footprint[4 * k])
         square_root(&footprint[0], inverse, 2 + (rank > 2))
     for k in range(rank):
-        taps.counts[k] = taps_across(&footprint[0], k, setup.taps, setup.max_taps, rank) if shape else setup.taps
+        taps.counts[k] = taps_across(&footprint[0], k, setup.taps, setup.max_taps, rank) if growth else setup.taps
     if setup.source == setup.result == U8 and setup.mode == SUM and setup.rounding.rule == TO_EVEN and rank == 2:
         taps.rounds_weights = max(taps.counts[0], taps.counts[1]) in (2, 4) and taps.footprint != ELLIPSE
         taps.rounds_weights &= not (setup.has_alpha or setup.has_nodata or setup.is_double)
@@ -207,16 +210,18 @@ cdef inline void split_positions(
     const Line *line, const double *positions, double half, int32_t *index, real *fraction, int32_t n
 ) noexcept nogil:
     """Takes any positions, however wild, to indices near the source."""
-    cdef double p, kept, whole, low = line.low, least = -MAX_OUTSIDE, most = line.n + MAX_OUTSIDE
-    cdef int64_t strays = 0
-    cdef int32_t x
+    cdef double p, kept, whole, low = line.low, most = line.n + MAX_OUTSIDE, least = line.n - most
+    cdef int32_t x, strays = 0
+    cdef uint32_t span = line.n + 2 * MAX_OUTSIDE - 1
     for x in range(n):
         p = positions[x] - low
         kept = p if p > least else least
         kept = kept if kept < most else most
         whole = floor(kept + half)
-        index[x], fraction[x], strays = <int32_t>whole, kept + half - whole, strays | (kept != p)
-    for x in range(n if strays and line.border != CONSTANT else 0):
+        index[x], fraction[x] = <int32_t>whole, kept + half - whole
+    for x in range(n if line.border != CONSTANT else 0):
+        strays |= <uint32_t>(index[x] + MAX_OUTSIDE - 1) >= span
+    for x in range(n if strays else 0):
         p = positions[x] - low
         # Past 2**39, float64 no longer holds a position to 1e-4.
         if p != p or (line.border != EDGE and fabs(p) > 2.0**39):

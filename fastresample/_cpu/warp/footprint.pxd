@@ -50,12 +50,15 @@ cdef inline void square_root(real *m, real *inverse, int rank) noexcept nogil:
             m[k], inverse[k] = half * m[k] + b * second[k], half * inverse[k] + a * first[k]
 
 
-cdef inline int squared_footprint(real *jacobian, real max_step, bint is_blurred, real *out, int rank) noexcept nogil:
-    """Returns 0 if the filter stays as it is, 1 if it is widened along the source's axes, and more if it slants."""
+cdef inline real squared_footprint(
+    real *jacobian, real max_step, bint is_blurred, real *out, real *slant, int rank
+) noexcept nogil:
+    """Returns 0 if the filter stays as it is. `slant` is 0 if it is widened only along the source's axes."""
     cdef real[9] cofactors
     cdef real[3] widths
-    cdef real length, factor, squared, row, left, zero = 0, one = 1, noise = 2e-5, huge = 1e30
-    cdef int i, j, k, shape = 0
+    cdef real length, factor, squared, row, left, growth = 0, zero = 0, one = 1, noise = 2e-5, huge = 1e30
+    cdef int i, j, k
+    slant[0] = 0
     for j in range(rank):
         length = 0
         for i in range(rank):
@@ -75,18 +78,18 @@ cdef inline int squared_footprint(real *jacobian, real max_step, bint is_blurred
         length = length if length < row else row
         widths[i] = length if length > one + noise else one
         out[4 * i] = one if is_blurred else widths[i]
-        shape |= out[4 * i] > one
+        growth += out[4 * i] - one
     for j in range(rank):
         length = 0
         for i in range(rank):
             length += cofactors[3 * j + i] * cofactors[3 * j + i] * widths[i]
         left = one - length / squared
         left = left if left > noise else zero
-        shape |= 2 * (left > zero)
+        slant[0] += left
         for i in range(rank):
             for k in range(rank):
                 out[3 * i + k] += left * (jacobian[3 * i + j] * jacobian[3 * k + j])
-    return shape
+    return growth + slant[0]
 
 
 cdef inline int taps_across(const real *footprint, int axis, int taps, int max_taps, int rank) noexcept nogil:

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ..rows.convert cimport real
 from .footprint cimport square_root, squared_footprint, taps_across
@@ -65,10 +65,10 @@ cdef void divide(Work *work, int start) noexcept nogil:
     cdef const double *divisors = &work.positions[work.setup.rank][start]
     cdef double *positions
     cdef double far = 1e300, least = 0 if work.setup.has_horizon else -INFINITY
-    cdef int k, x
+    cdef int k, x, width = work.tile.width
     for k in range(work.setup.rank):
         positions = &work.positions[k][start]
-        for x in range(work.tile.width):
+        for x in range(width):
             positions[x] = (far if positions[x] >= 0 else -far) if divisors[x] <= least else positions[x] / divisors[x]
 
 
@@ -113,13 +113,14 @@ cdef void find_jacobians(Work *work, Py_ssize_t *at, int start, real *first) noe
     cdef double[TILE_WIDTH] shortest
     cdef double factor, slope, length
     cdef real *out
-    cdef int i, j, x, side, low, high, rank = setup.rank
+    cdef Py_ssize_t i, j, x, side, low, high, rank = setup.rank, width = work.tile.width
+    cdef bint has_matrix = work.matrix != NULL
     for j in range(rank):
         for i in range(rank):
             out, positions = <real *>work.tile.inverse[3 * i + j] + start, &work.positions[i][start]
             factor, slope = work.matrix[i * 3 + j] if work.matrix else 0.0, work.matrix[6 + j] if work.matrix else 0.0
-            for x in range(work.tile.width):
-                out[x] = <real>(factor - positions[x] * slope) / <real>divisors[x] if work.matrix else <real>0
+            for x in range(width):
+                out[x] = <real>(factor - positions[x] * slope) / <real>divisors[x] if has_matrix else <real>0
         # An array's step is the shorter of those to its two neighbours, so that a seam in it blurs nothing.
         for x in range(0 if work.matrix else work.tile.columns):
             shortest[x] = INFINITY
@@ -142,18 +143,39 @@ cdef void find_jacobians(Work *work, Py_ssize_t *at, int start, real *first) noe
                     (<real *>work.tile.inverse[3 * i + j])[start + x], shortest[x] = others[i][x], length
 
 
+cdef inline bint may_shrink(const Lanes *tile, real one, int rank) noexcept nogil:
+    """The filter is plain wherever no row and no column of the Jacobian is longer than `one`."""
+    cdef real row, column, entry
+    cdef Py_ssize_t i, j, x, n = tile.n
+    cdef int32_t found = 0
+    for i in range(rank):
+        for x in range(n):
+            row = column = 0
+            for j in range(rank):
+                entry = (<real *>tile.inverse[3 * i + j])[x]
+                row += entry * entry
+                entry = (<real *>tile.inverse[3 * j + i])[x]
+                column += entry * entry
+            found |= not max(row, column) <= one
+    return found
+
+
 cdef inline void find_footprints(Work *work, real max_step, int rank) noexcept nogil:
     """Also counts each lane's taps on each axis. The last row of `counts` has the most, or 0 for a plain filter."""
     cdef Lanes *tile = &work.tile
     cdef real[9] jacobian, footprint, inverse
-    cdef int32_t i, j, x, shape, count, most, n = tile.n, taps = work.setup.taps
-    cdef int32_t max_taps = max_varying_taps(work.setup)
+    cdef real growth, slant
+    cdef Py_ssize_t i, j, x, n = tile.n
+    cdef int32_t count, most, taps = work.setup.taps, max_taps = max_varying_taps(work.setup)
+    if not may_shrink(tile, <real>1, rank):
+        memset(work.counts[3], 0, n * sizeof(int32_t))
+        return
     for x in range(n):
         for i in range(rank):
             for j in range(rank):
                 jacobian[3 * i + j] = (<real *>tile.inverse[3 * i + j])[x]
-        shape, most = squared_footprint(&jacobian[0], max_step, False, &footprint[0], rank), 0
-        if rank > 2 and not shape:
+        growth, most = squared_footprint(&jacobian[0], max_step, False, &footprint[0], &slant, rank), 0
+        if rank > 2 and not growth:
             work.counts[3][x] = 0
             continue
         square_root(&footprint[0], &inverse[0], rank)
@@ -162,7 +184,7 @@ cdef inline void find_footprints(Work *work, real max_step, int rank) noexcept n
             most = max(most, count)
             for j in range(rank):
                 (<real *>tile.inverse[3 * i + j])[x] = inverse[3 * i + j]
-        work.counts[3][x] = most if shape else 0
+        work.counts[3][x] = most if growth > 0 else 0
 
 
 cdef enum:

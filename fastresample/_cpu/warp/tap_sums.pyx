@@ -12,7 +12,7 @@ from ..rows.stages cimport divide_by_validity
 from ..simd.simd cimport (
     BYTES, UNROLLS, v_float_multiply, v_fused, v_load, v_store, v_where_unequal, v_zero, vec,
 )
-from .linear_sums cimport sum_linear
+from .fused_sums cimport sum_linear, sum_short_rows
 from .tap_values cimport copy_sized, gather, transfer
 from .tap_weights cimport outer_weights, weigh_axes, weigh_ellipse, weigh_row
 from .warp_state cimport (
@@ -199,7 +199,8 @@ cdef void sample(const Chunk *chunk, real *totals) noexcept nogil:
             if not is_weighed:
                 weigh_axes(chunk, <real *>work.weights, <real *>NULL)
                 is_weighed = True
-            sum_taps(chunk, work.source, channel, -1, False, totals)
+            if not (real is float and sum_short_rows(chunk, plane, <float *>totals)):
+                sum_taps(chunk, work.source, channel, -1, False, totals)
             finish(chunk, channel, totals)
         for c in range(group if chunk.lanes.found & FILLED else 0):
             level = setup.levels[channel + c]

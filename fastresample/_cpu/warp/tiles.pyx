@@ -158,22 +158,23 @@ cdef void run_located(Work *work, real *inverse) noexcept nogil:
     cdef int32_t i, k, x, reach, length, size = 0, later = 0, n = tile.n
     cdef const real *signs
     cdef real given
+    cdef bint varies = work.varies
     cdef Taps taps
     cdef Layout layout
-    for i in range(setup.rank if work.varies or work.taps.footprint == ELLIPSE else 0):
+    for x in range(n if varies else 0):
+        later |= sizes[x]
+    for i in range(setup.rank if later or work.taps.footprint == ELLIPSE else 0):
         for k in range(setup.rank):
             inverse, signs, given = <real *>tile.inverse[3 * i + k], <real *>tile.signs[k], work.inverse[3 * i + k]
             for x in range(n):
-                inverse[x] = (inverse[x] if work.varies else given) * signs[x]
-    for k in range(setup.rank if work.varies else 0):
+                inverse[x] = (inverse[x] if varies else given) * signs[x]
+    for k in range(setup.rank if later else 0):
         # A lane's own footprint decides whether it is filled, whichever lanes it is run with.
         length = setup.lines[k].n
         for x in range(n if setup.lines[k].border == CONSTANT or setup.lines[k].border == DROPPED else 0):
             reach = work.counts[k][x] >> 1
             i = (sizes[x] > 0) & ((tile.index[k][x] < -reach) | (tile.index[k][x] - reach + 1 >= length))
             tile.index[k][x], sizes[x] = NOWHERE if i else tile.index[k][x], 0 if i else sizes[x]
-    for x in range(n if work.varies else 0):
-        later |= sizes[x]
     if not later:
         sort_lanes(work, tile, &work.taps, &work.layout)
         run_sorted(work, tile, &work.taps, &work.layout)

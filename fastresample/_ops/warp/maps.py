@@ -106,9 +106,10 @@ def are_whole(stack: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray((abs(stack - stack.round()) <= _NOISE * np.maximum(abs(stack), 1)).all((1, 2)))
 
 
-def steps_of(matrix: Matrix) -> list[float]:
-    """On each axis of the source, the most samples that an affine map moves for a step of one in the result."""
-    return [math.hypot(*row[:-1]) for row in matrix[:-1]]
+def may_shrink(matrix: Matrix) -> bool:
+    """An affine map needs no wider filter if no row and no column of its linear part is longer than 1."""
+    rows = [row[:-1] for row in matrix[:-1]]
+    return max([math.hypot(*line) for line in (*rows, *zip(*rows, strict=True))]) > 1 + 1e-9
 
 
 def _extents_of(task: SamplingTask, operands: tuple[Any, ...]) -> tuple[NDArray[Any], NDArray[Any], float]:

@@ -259,7 +259,7 @@ class _Task(Task):
             matrix, options = maps.facing(matrix, lengths, size), options._replace(map="perspective")
             return _sampled(task, options, window, (np.array(matrix, float), *rest), resizes)
         is_plain = not rest and self.operation.mode in ("sum", "vote")
-        if options.antialias and max(maps.steps_of(matrix)) <= 1 + 1e-9:
+        if options.antialias and not maps.may_shrink(matrix):
             options = options._replace(antialias=False)
         if options.antialias and is_plain and (resize := stages.as_resize(task, matrix)):
             return Step(resize, window)
