@@ -33,14 +33,14 @@ def jpeg(size):
     return file.getvalue()
 
 
-def turned(x, size, degrees, step, method, **options):
+def turned(x, size, degrees, step, method, function=fr.warp, **options):
     """About the middle, in the plane of each pair of neighbouring axes."""
     linear, angle = np.eye(len(size)) * step, np.radians(degrees)
     for k in range(len(size) - 1):
         linear[k : k + 2] = [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]] @ linear[k : k + 2]
     middles = [(np.array(lengths) - 1) / 2 for lengths in (x.shape[: len(size)], size)]
     matrix = np.c_[linear, middles[0] - linear @ middles[1]]
-    return partial(fr.warp, x, matrix=matrix, size=size, method=method, **{"antialias": False} | options)
+    return partial(function, x, matrix=matrix, size=size, method=method, **{"antialias": False} | options)
 
 
 def from_file(size, decode="full"):
@@ -65,6 +65,42 @@ def zoomed(method):
     return partial(fr.resize, waves(60, 256, 256), border="edge", **options)
 
 
+def aligned(**options):
+    """300 faces in one frame, from 56 to 224 pixels wide."""
+    steps = rng.uniform(0.5, 2, 300) * np.exp(1j * rng.uniform(-0.5, 0.5, 300))
+    corners = rng.uniform(110, np.subtract(FULL_HD, 330), (300, 2))
+    matrices = [np.c_[[[s.real, s.imag], [-s.imag, s.real]], corner] for s, corner in zip(steps, corners, strict=True)]
+    return partial(fr.warp, photo(FULL_HD), np.array(matrices), (112, 112), **options)
+
+
+def flow(size):
+    return waves(*size, 2) * 9 + np.indices(size, "f4").transpose(1, 2, 0)
+
+
+def with_gaps(size):
+    heights = waves(*size)
+    return np.where(heights < 0.3, np.float32(-9999), heights)
+
+
+def sampled(shape, has_backward=False):
+    """`grid_sample` near the identity. Only these jobs need torch."""
+    try:
+        import torch
+
+        from fastresample.compat.torch import grid_sample
+    except ImportError:
+        raise NotImplementedError("asv skips this job without torch") from None
+    x = torch.from_numpy(rng.random(shape, np.float32)).requires_grad_(has_backward)
+    grid = np.stack([flow(shape[2:]) for _ in x]) / np.float32(shape[2:]) * 2 - 1
+    grid = torch.from_numpy(grid[..., ::-1].copy()).requires_grad_(has_backward)
+
+    def call(x):
+        result = grid_sample(x, grid, align_corners=False)
+        return torch.autograd.grad(result, (x, grid), result.detach()) if has_backward else result
+
+    return partial(call, x)
+
+
 #: Each makes a call, whose first argument is its input.
 JOBS = {
     "file/imagenet": lambda: from_file(IMAGENET),
@@ -86,7 +122,29 @@ JOBS = {
     "warp/antialiased": lambda: turned(photo(FULL_HD), (224, 224), 20, 3, "linear", antialias=True),
     "warp/volume": lambda: turned(waves(96, 160, 160), (96, 160, 160), 12, 1, "linear", border="reflect"),
     "warp/volume-spline": lambda: turned(waves(96, 160, 160), (96, 160, 160), 12, 1, "spline3", border="reflect"),
-    "remap/linear": lambda: partial(fr.remap, photo(HD), waves(*HD, 2) * 9 + np.indices(HD, "f4").transpose(1, 2, 0)),
+    "remap/linear": lambda: partial(fr.remap, photo(HD), flow(HD)),
+}
+
+SCAN = (96, 160, 160)
+#: Unlike `JOBS`, these are not compared with other libraries.
+WARPS = {
+    "antialiased/cubic": lambda: turned(photo(FULL_HD), (224, 224), 20, 3, "cubic", antialias=True),
+    "antialiased/perspective": lambda: partial(fr.warp, photo(HD), [[2, 0, 0], [0.5, 2, 0], [1e-3, 0, 1]], (360, 640)),
+    "antialiased/volume": lambda: turned(waves(*SCAN), (48, 80, 80), 12, 2, "linear", antialias=True),
+    "antialiased/remap": lambda: partial(fr.remap, photo(HD), flow((360, 640)) * 2, antialias=True),
+    "stack/faces": lambda: aligned(antialias=False),
+    "stack/faces-antialiased": aligned,
+    "stack/digits": lambda: partial(fr.warp, waves(2000, 28, 28), np.eye(2, 3) + rng.normal(0, 0.1, (2000, 2, 3))),
+    "labels/warp": lambda: turned(label_map(SCAN), SCAN, 12, 1, "linear", fr.warp_labels),
+    "labels/remap": lambda: partial(fr.remap_labels, label_map(HD), flow(HD)),
+    "displacement": lambda: turned(waves(*SCAN), SCAN, 12, 1, "linear", displacement=rng.normal(0, 3, (7, 7, 7, 3))),
+    "nodata": lambda: turned(with_gaps(HD), HD, 10, 1, "linear", nodata=-9999),
+    "alpha": lambda: turned((waves(*HD, 4) * 255).astype(np.uint8), HD, 10, 1, "linear", alpha="straight"),
+    "fortran/int16": lambda: turned((waves(*SCAN) * 4000).astype(np.int16, "F"), SCAN, 12, 1, "linear", border=None),
+    "fortran/float64": lambda: turned(waves(*SCAN).astype(np.float64, "F"), SCAN, 12, 1, "linear", border=None),
+    "grid_sample/rgb": lambda: sampled((8, 3, 256, 256)),
+    "grid_sample/features": lambda: sampled((2, 128, 64, 64)),
+    "grid_sample/backward": lambda: sampled((8, 3, 256, 256), has_backward=True),
 }
 
 
@@ -97,6 +155,18 @@ class Jobs:
     def setup(self, name):
         fr.set_num_threads(1)
         self.call = JOBS[name]()
+
+    def time_call(self, name):
+        self.call()
+
+
+class Warps:
+    params = (list(WARPS),)
+    param_names = ("job",)
+
+    def setup(self, name):
+        fr.set_num_threads(1)
+        self.call = WARPS[name]()
 
     def time_call(self, name):
         self.call()
