@@ -16,8 +16,8 @@ from .ndarray import NumpyArray
 #: The attributes by which the CF conventions, and rasterio, name a missing value.
 FILL_NAMES = ("_FillValue", "missing_value", "nodata")
 _MIXED_IN = (
-    "x has {}, which this call would mix in. Only resize can skip them, by nodata= and with no like=, alpha= or "
-    "linear_light=: use that, or replace them first"
+    "x has {}, which this call would mix in. Replace them first, or use resize or a warp with no like=, alpha= or "
+    "linear_light=, which skip them (a warp by a spline does not)"
 )
 
 

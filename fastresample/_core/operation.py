@@ -155,6 +155,10 @@ class Task:
         """Whether an output is a copy of one sample, a vote among several, or their weighted sum."""
         return "sum"
 
+    def with_missing_outside(self, value: Any) -> Operation | None:
+        """For a source with no missing samples, the operation that marks what lies outside it with `value`, if any."""
+        return None
+
     def with_nodata(self, value: Any) -> Operation:
         """The operation that gives no weight to samples that equal `value`. Raises ValueError if there is none."""
         raise ValueError("this function would mix in the masked samples: replace them first, as x.filled() does")

@@ -1,6 +1,5 @@
 """The handler for stored and lazy arrays, whose attributes may name a fill value."""
 
-from contextlib import suppress
 from typing import Any, cast
 
 from .._arrays import wrap
@@ -22,9 +21,11 @@ def skipping_fills(operation: Any, x: StoredArray, operands: tuple[Any, ...], ou
     x.nodata, x.mixes = getattr(operation, "nodata", None), task.mixing == "sum"
     if x.fills and x.nodata is None:
         x.nodata = None if x.mixes else x.fills[0]
-        with suppress(ValueError):
+        try:
             if x.result_can_hold(x.fills[0], dtype):
                 operation, x.nodata = task.with_nodata(freeze(x.fills[0])), x.fills[0]
+        except ValueError:
+            operation = task.with_missing_outside(freeze(x.fills[0])) or operation
     return compute_or_defer(operation, x, operands, out, *run_args)
 
 

@@ -94,6 +94,8 @@ def grid_sample(
     if torch.is_autocast_enabled(input.device.type) and torch.float64 not in (input.dtype, grid.dtype):
         input, grid = input.float(), grid.float()
     options, positions = _as_warp(input, grid, mode, padding_mode, bool(align_corners))
+    if 0 in grid.shape[1:]:
+        return input.new_empty((*input.shape[:2], *grid.shape[1:-1]))
     result: torch.Tensor = _torch.apply(options, input, (positions,), None, None, None)
     return _in_torch_format(result, input)
 

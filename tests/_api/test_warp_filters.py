@@ -160,6 +160,22 @@ def test_a_missing_fill_is_not_mixed_in(method):
         assert (own[distances > 20.01] == 0).all() and set(own[distances < 19.99]) <= {100, -9999}
 
 
+def test_a_spline_blends_in_no_fill_value():
+    grid = xarray.DataArray(np.full((20, 20), 100.0), dims=("y", "x"), attrs={"_FillValue": -9999.0})
+    for fill in (None, -9999):
+        result = fr.warp(grid, [[1, 0, 0], [0, 1, -2.7]], method="spline3", fill=fill)
+        np.testing.assert_allclose(result[5], [-9999] * 3 + [100] * 17)
+    x, options = np.ones((20, 20, 2)), {"method": "spline3", "fill": (np.nan, 0)}
+    with pytest.raises(ValueError, match="give border=None too"):
+        fr.warp(x, [[1, 0, 0], [0, 1, -2.7]], **options)
+    np.testing.assert_allclose(fr.warp(x, [[1, 0, 0], [0, 1, -2.7]], border=None, **options)[:, 3:], 1)
+
+
+def test_a_frame_with_as_many_rows_as_maps_is_one_image():
+    assert fr.warp(np.ones((64, 80, 6)), [np.eye(3)] * 64, (8, 8)).shape == (64, 8, 8, 6)
+    assert fr.warp(np.ones((64, 28, 28)), [np.eye(3)] * 64, (8, 8)).shape == (64, 8, 8)
+
+
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "uint32", "int32", "int64", "uint64"])
 def test_labels_are_the_ids_with_the_most_weight(dtype):
     rng = np.random.default_rng(len(dtype))

@@ -14,7 +14,8 @@ from ..simd.simd cimport (
 from .footprint cimport square_root, squared_footprint, taps_across
 from .positions cimport find_positions
 from .warp_state cimport (
-    B_SPLINE, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PLAIN, READABLE, SUM, TILE_WIDTH, WIDENED, Line,
+    B_SPLINE, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PLAIN, POSITION_GRADIENT, READABLE, SUM, TILE_WIDTH,
+    WIDENED, Line,
 )
 
 cdef enum:
@@ -204,6 +205,11 @@ cdef void finish_axis(Work *work, int axis, real *fraction, bint has_index) noex
         signs[x] = 1
     if SYMMETRIC <= line.border <= WRAP:
         fold(line, index, fraction, signs, n, not work.setup.taps & 1)
+    if work.setup.mode == POSITION_GRADIENT and work.taps.footprint == PLAIN and not work.varies:
+        # As in torch, the linear filter has no slope on a mirror's outer samples.
+        for x in range(n if work.setup.taps == 2 and SYMMETRIC <= line.border < WRAP else 0):
+            above = <real>index[x] + fraction[x]
+            signs[x] = <real>0 if (above == 0) | ((index[x] == last - 1) & (fraction[x] == 1)) else signs[x]
 
 
 cdef inline void split_positions(

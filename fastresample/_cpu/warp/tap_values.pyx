@@ -12,7 +12,10 @@ from ..job cimport CACHE_LINE
 from ..rows.convert cimport widen
 from ..rows.copy cimport Copier, Strides, copy_items, is_dense, plain_copier
 from ..rows.stages cimport separate_neighbours
-from ..simd.simd cimport FLOATS, UNROLLS, prefetch_l2, v_store, vec
+from ..simd.simd cimport (
+    FLOATS, UNROLLS, prefetch_l2, v_load_spaced_blocks, v_store, v_zip_blocks_high, v_zip_blocks_low, v_zip_high,
+    v_zip_low, vec,
+)
 from .runs cimport BLOCK, item_of, load_runs, loaded_size
 from .warp_state cimport (
     COPY, GROUP, MAX_RANK, PITCH, SUM, TILE, TRANSPOSED, VOTE, Lanes, next_row, pixel_bytes, rows_before,
@@ -41,7 +44,8 @@ cdef void lay_out(const Setup *setup, const Taps *taps, Layout *layout, bint by_
     cdef double total = 1
     cdef int[MAX_RANK] tap = [0, 0, 0, 0, 0, 0]
     cdef Taps box = taps[0]
-    layout.by_vector = not (by_taps or setup.swaps_source) and (setup.source == F32 or loads_as_floats(setup.source))
+    layout.by_vector = setup.source == F32 or setup.source == F64 or loads_as_floats(setup.source)
+    layout.by_vector &= not (by_taps or setup.swaps_source)
     layout.by_vector &= setup.mode != COPY and setup.mode != TRANSPOSED
     cdef bint has_pixels = not layout.by_vector or magnitude(channel_stride) == size
     has_pixels &= setup.mode == SUM and (channels <= GROUP or not setup.has_alpha)
@@ -75,7 +79,8 @@ cdef void lay_out(const Setup *setup, const Taps *taps, Layout *layout, bint by_
     layout.lanes = clamp(CHUNK_BYTES // (8 if setup.is_double else 4) // rows // FLOATS * FLOATS, FLOATS, TILE)
     layout.pitch = layout.lanes + FLOATS
     size = pixel_bytes(setup) if setup.mode == COPY else size * layout.run_items
-    layout.last_start = size - loaded_size(size) if layout.by_vector or (setup.mode == COPY and size <= 4) else 0
+    start = loaded_size(max(size, <Py_ssize_t>BLOCK) if setup.source_size == 8 else size)
+    layout.last_start = size - start if layout.by_vector or (setup.mode == COPY and size <= 4) else 0
     for k in range(setup.rank):
         layout.last_start += max(setup.lines[k].source_stride, 0) * (setup.lines[k].held - taps.counts[k])
 
@@ -111,6 +116,33 @@ cdef inline void gather_runs(
         x += FLOATS
 
 
+cdef void gather_doubles(const Chunk *chunk, const char *source, double *values) noexcept nogil:
+    cdef Layout layout = chunk.layout[0]
+    cdef const int32_t *offsets = &chunk.lanes.offsets[chunk.start]
+    cdef Py_ssize_t k, run, pair, x = 0, n = chunk.n, lead = chunk.work.lead
+    cdef double *out
+    cdef vec[4] lanes
+    while x < n:
+        for k in range(2):
+            prefetch_l2(source + lead + offsets[x + k * FLOATS // 2])
+            prefetch_l2(source + lead + layout.run_offsets[layout.runs - 1] + offsets[x + k * FLOATS // 2])
+        for run in range(layout.runs):
+            for pair in range((layout.run_items + 1) // 2):
+                for k in range(4):
+                    lanes[k] = v_load_spaced_blocks(source + layout.run_offsets[run] + pair * BLOCK, offsets + x + k)
+                out = values + (run * layout.run_items + 2 * pair) * layout.pitch + x
+                store_doubles(out, v_zip_low(lanes[0], lanes[1], 8), v_zip_low(lanes[2], lanes[3], 8))
+                if 2 * pair + 1 < layout.run_items:
+                    out += layout.pitch
+                    store_doubles(out, v_zip_high(lanes[0], lanes[1], 8), v_zip_high(lanes[2], lanes[3], 8))
+        x += FLOATS
+
+
+cdef inline void store_doubles(double *out, vec first, vec second) noexcept nogil:
+    v_store(out, v_zip_blocks_low(first, second))
+    v_store(out + FLOATS // 2, v_zip_blocks_high(first, second))
+
+
 cdef inline void gather_type(const Chunk *chunk, const char *source, float *values, DType dtype) noexcept nogil:
     if UNROLLS and chunk.layout.run_items == 2:
         gather_runs(chunk, source, values, dtype, 2)
@@ -124,7 +156,9 @@ cdef inline void gather_type(const Chunk *chunk, const char *source, float *valu
 
 cdef void gather_vectors(const Chunk *chunk, const char *source, float *values) noexcept nogil:
     cdef DType dtype = chunk.work.setup.source
-    if dtype == F32:
+    if dtype == F64:
+        gather_doubles(chunk, source, <double *>values)
+    elif dtype == F32:
         gather_type(chunk, source, values, F32)
     elif dtype == U8:
         gather_type(chunk, source, values, U8)
@@ -218,7 +252,7 @@ cdef void gather(
     cdef const Setup *setup = chunk.work.setup
     cdef const char *source = plane + channel * setup.channels.source_stride
     cdef const char *fill = setup.fill + channel * setup.source_size
-    cdef DType dtype = F32 if chunk.layout.by_vector else setup.source
+    cdef DType dtype = F32 if chunk.layout.by_vector and setup.source != F64 else setup.source
     cdef char *raw = <char *>values if dtype == (F32 if sizeof(real) == 4 else F64) else chunk.work.raw
     cdef Py_ssize_t k, pitch = chunk.layout.pitch
     for k in range(0 if chunk.by_taps else setup.rank):

@@ -147,7 +147,11 @@ cdef void weigh_axis(const Chunk *chunk, int axis, real *weights, real *slopes) 
         weigh_cubic(fraction, <real>setup.sharpness, weights, pitch, n)
     else:
         weigh_b_spline(fraction, count, weights, pitch, n)
-    if slopes:
+    if slopes and count == 2:
+        # A mirror may have put the position on the second tap.
+        for x in range(n):
+            slopes[x], slopes[pitch + x] = -1, 1
+    elif slopes:
         weigh_distances(chunk, axis, slopes, True)
     if normalises or drops_taps(chunk, axis, True):
         # Plain weights that lose no tap must stay exactly as they are.

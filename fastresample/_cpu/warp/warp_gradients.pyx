@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from ..rows.convert cimport widen
+from ..simd.simd cimport FLOATS, v_float_add, v_load, v_store
 from .tap_sums cimport sum_taps
 from .tap_values cimport is_fill, row_offsets, transfer
 from .tap_weights cimport weigh_axes, weigh_row
@@ -32,15 +33,28 @@ cdef inline void add_to(char *address, real value) noexcept nogil:
     memcpy(address, &total, sizeof(real))
 
 
-cdef inline void scatter_row(const Chunk *chunk, char *row, const real *shares, int taps) noexcept nogil:
+cdef void scatter_tap(const Chunk *chunk, char *origin, const real *shares, const char *are_runs) noexcept nogil:
     cdef const int32_t *offsets = &chunk.lanes.offsets[chunk.start]
-    cdef Py_ssize_t t, x, pitch = chunk.layout.pitch
-    cdef Py_ssize_t stride = chunk.work.setup.lines[chunk.work.setup.rank - 1].source_stride
-    cdef char *first
-    for x in range(chunk.count):
-        first = row + offsets[x]
-        for t in range(taps):
-            add_to(first + t * stride, shares[t * pitch + x])
+    cdef Py_ssize_t k, x = 0, n = chunk.count
+    while x + FLOATS <= n:
+        if are_runs[x // FLOATS]:
+            v_store(origin + offsets[x], v_float_add(v_load(origin + offsets[x]), v_load(shares + x), 4))
+        else:
+            for k in range(FLOATS):
+                add_to(origin + offsets[x + k], shares[x + k])
+        x += FLOATS
+    for k in range(x, n):
+        add_to(origin + offsets[k], shares[k])
+
+
+cdef void find_runs(const Chunk *chunk, char *are_runs) noexcept nogil:
+    """Marks the vectors whose lanes' float32 samples are neighbours, as most are under a smooth flow."""
+    cdef const int32_t *offsets = &chunk.lanes.offsets[chunk.start]
+    cdef Py_ssize_t k, x
+    for x in range(0 if chunk.by_taps else chunk.count // FLOATS):
+        are_runs[x] = not chunk.work.setup.is_double
+        for k in range(1, FLOATS):
+            are_runs[x] &= offsets[x * FLOATS + k] - offsets[x * FLOATS] == 4 * k
 
 
 cdef void scatter(const Chunk *chunk, real *totals) noexcept nogil:
@@ -58,10 +72,12 @@ cdef void scatter(const Chunk *chunk, real *totals) noexcept nogil:
     cdef int64_t[PITCH] spare
     cdef int[MAX_RANK] tap = [0, 0, 0, 0, 0, 0]
     cdef char *plane
+    cdef char[PITCH] are_runs
     cdef bint has_more = chunk.taps.footprint == ELLIPSE
     if not chunk.lanes.found & READABLE:
         return
     weigh_axes(chunk, <real *>work.weights, <real *>NULL)
+    find_runs(chunk, are_runs)
     memset(totals, 0, n * sizeof(real))
     while has_more:
         weigh_row(chunk, tap, totals)
@@ -86,10 +102,9 @@ cdef void scatter(const Chunk *chunk, real *totals) noexcept nogil:
                 continue
             for k in range(last):
                 plane += tap[k] * setup.lines[k].source_stride
-            if taps == 2:
-                scatter_row(chunk, plane + chunk.lanes.anchor, shares, 2)
-            else:
-                scatter_row(chunk, plane + chunk.lanes.anchor, shares, taps)
+            for t in range(taps):
+                scatter_tap(chunk, plane + chunk.lanes.anchor, shares + t * pitch, are_runs)
+                plane += setup.lines[last].source_stride
         if not next_row(tap, chunk.taps, last):
             return
 

@@ -24,8 +24,8 @@ _SYMBOLIC_TYPES: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, t
 
 
 def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, threads: Any, backend: Any) -> Any:
-    if operands and isinstance(operands[0], (list, tuple)) and hasattr(operation, "map"):
-        operands = maps.stacked(operands[0]), *operands[1:]
+    if hasattr(operation, "map"):
+        operands = tuple([maps.stacked(each) for each in operands])
     is_eager = is_plain(x) and not (operands and _has_wrapped(operands))
     operation, operands = parsed(operation, operands) if is_eager else _parsed_while_traced(operation, x, operands)
     if x.is_quantized:
@@ -49,7 +49,8 @@ def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, 
         operation = replaced(operation, dtype=_arrays.wrap(out).dtype)
     invocation = Invocation(operation, threads, backend)
     if needs_grad and (not needs_derivative(x) or invocation.adjoint(x) is not None):
-        raise ValueError("x requires a gradient, but out= has none: drop out=, or pass x.detach()")
+        name = "x" if needs_derivative(x) else "matrix" if operation.map == "matrix" else "positions"
+        raise ValueError(f"{name} requires a gradient, but out= has none: drop out=, or pass {name}.detach()")
     if not isinstance(out, torch.Tensor) or (is_eager and is_plain(out)):
         return invocation.run(x, operands, out)
     result = _apply(x, invocation, operands)

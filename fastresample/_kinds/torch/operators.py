@@ -134,7 +134,12 @@ def _encode(operation: Any, x: torch.Tensor, operands: Operands) -> tuple[list[A
 
     constants = tuple(freeze(operand) if is_option(operand) else None for operand in operands)
     tensors = [_as_tensor(operand, x) for operand in operands if not is_option(operand)]
-    return [tensors, getattr(operation, "size", None)], _given_options(operation) | {"constants": constants or None}
+    size, options = getattr(operation, "size", None), _given_options(operation) | {"constants": constants or None}
+    # Lengths may be symbolic, so none is an option. The operands give a stack's, and a source's follow the size.
+    options.pop("entries", None)
+    if original := options.get("original"):
+        size, options["original"] = [*(size or ()), *original[0]], (len(original[0]), original[1])
+    return [tensors, size], options
 
 
 def _as_tensor(operand: Any, x: torch.Tensor) -> torch.Tensor:
@@ -144,8 +149,11 @@ def _as_tensor(operand: Any, x: torch.Tensor) -> torch.Tensor:
 def _decode(kind: Any, tensors: list[torch.Tensor], size: Any, constants: Operands = (), **options: Any) -> Any:
     given = iter(tensors)
     operands = tuple(next(given) if constant is None else constant for constant in constants)
+    rank, dtype = options.pop("original", (0, None))
     # A symbolic size cannot be frozen, so it is added after parsing. A size that the operands give is kept.
     operation, operands = parsed(kind(**options | ({"size": None} if "size" in kind._fields else {})), operands)
+    if rank:
+        operation, size = operation._replace(original=(tuple(size[-rank:]), dtype)), size[:-rank] or None
     is_sized = size is not None and operation.size is None
     return replaced(operation, size=tuple(size)) if is_sized else operation, operands
 

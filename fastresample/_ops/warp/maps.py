@@ -32,7 +32,7 @@ def checked(matrix: Any) -> tuple[Any, int, int | None]:
     shape = tuple(map(int, given.shape[-2:]))
     if given.ndim not in (2, 3) or shape not in _SHAPES:
         raise ValueError(f"matrix has shape {given.shape}: give (2, 3) or (3, 3) for two axes, or (3, 4) or (4, 4)")
-    return given, _SHAPES[shape], int(given.shape[0]) if given.ndim == 3 else None
+    return given, _SHAPES[shape], given.shape[0] if given.ndim == 3 else None
 
 
 def check_finite(rows: Matrix) -> None:

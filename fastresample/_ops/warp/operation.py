@@ -75,7 +75,7 @@ class Warp(NamedTuple):
         if is_displaced := len(rest) > (self.mode == "position_gradient"):
             field, _, count = _checked_field("displacement", rest[0], rank)
             if None not in (count, entries) and count != entries:
-                raise ValueError(f"there are {entries} matrices but {count} displacements: give as many, or one")
+                raise ValueError(f"there are {entries} matrices but {count} displacements: give as many, or one with no first axis")
             rest, entries = (field, *rest[1:]), entries if count is None else count
         if (rank, entries, is_displaced) != (self.rank, self.entries, self.is_displaced):
             options = options._replace(rank=rank, entries=entries, is_displaced=is_displaced)
@@ -136,7 +136,7 @@ def _checked_field(name: str, field: Any, rank: int | None) -> tuple[Any, tuple[
         raise ValueError(f"{name} has shape {shape}: give {lengths}, or a stack of those")
     if rank is not None and 0 in shape[-axes - 1 :]:
         raise ValueError(f"{name} has shape {shape}: it needs at least one offset on each axis")
-    return field, (*shape[-axes - 1 : -1], axes), int(shape[0]) if len(shape) > axes + 1 else None
+    return field, (*shape[-axes - 1 : -1], axes), shape[0] if len(shape) > axes + 1 else None
 
 
 def _bound_field(name: str, given: Any, x: _arrays.Array, run_args: tuple[Any, ...]) -> tuple[Any, str]:
@@ -181,6 +181,10 @@ class _Task(Task):
         if self.sampling.options.filter.prefilters:
             raise ValueError("a spline's prefilter would mix in the masked samples: use method='cubic'")
         return operation._replace(nodata=value)
+
+    def with_missing_outside(self, value: Any) -> Operation:
+        borders = tuple(None if line.border == "constant" else line.border for line in self.sampling.lines)
+        return self.operation._replace(border=borders, fill=value if self.operation.fill is None else self.operation.fill)
 
     def adjoint(self) -> Operation:
         task = self.sampling

@@ -125,7 +125,11 @@ class Sampling(NamedTuple):
             shape[axis + added] = stop - start
         channel_axis = None if channel_axis is None else channel_axis + added
         checks.min_valid_of(self.min_valid)
-        return SamplingTask(self, source, tuple(lines), channel_axis, fill, nodata, tuple(shape), dtype)
+        task = SamplingTask(self, source, tuple(lines), channel_axis, fill, nodata, tuple(shape), dtype)
+        is_blended = any([line.border == "constant" for line in lines]) and not task.misses_outside
+        if self.filter.prefilters and is_blended and not np.isfinite(np.array(fill, float)).all():
+            raise ValueError(f"a spline's prefilter would spread fill={self.fill} everywhere: give border=None too")
+        return task
 
     def _check_types(self, source: Source, dtype: str) -> None:
         if self.mode == "vote":
@@ -179,6 +183,7 @@ class SamplingTask(Task):
         lengths = [line.n + 2 * line.low for line in self.lines]
         varying = max(2 * max([n / line.m for n, line in zip(lengths, self.lines, strict=True)]), 16 if is_flat else 4)
         is_read_once = all([line.border in ("constant", None) for line in self.lines])
+        is_read_once &= not options.is_displaced
         return min(max(varying, 2 * max(lengths) * is_read_once), limit), min(varying, limit)
 
     def grid(self) -> list[AxisMap]:

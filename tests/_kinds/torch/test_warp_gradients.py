@@ -1,5 +1,7 @@
 """A warp's gradients against finite differences, and `grid_sample` against torch's."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -127,6 +129,28 @@ def test_grid_sample_gives_torchs_numbers(mode, rank, padding, corners):
     torch.testing.assert_close(ours, expected, rtol=1e-4, atol=5e-4)
     torch.testing.assert_close(patched, expected, rtol=1e-4, atol=5e-4, check_stride=True)
     assert torch.equal(patched[0], expected[0] if mode == "nearest" else ours[0])
+
+
+@pytest.mark.parametrize("corners", [False, True])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+def test_on_the_samples_themselves_the_slopes_are_torchs(padding, corners):
+    side, options = 8 + corners, {"padding_mode": padding, "align_corners": corners}
+    grid = functional.affine_grid(torch.eye(2, 3).double()[None], (1, 1, side, side), corners)
+    inputs = random(1, 2, side, side), leaf((grid * 16).round() / 16)
+    results = [gradients(partial(each, **options), *inputs) for each in (drop_in.grid_sample, functional.grid_sample)]
+    torch.testing.assert_close(*results)
+
+
+def test_one_compiled_graph_trains_on_any_batch_and_size():
+    def model(x, grid, matrices):
+        return fr.warp(drop_in.grid_sample(x, grid, align_corners=True), matrices, (5, 6), axes="NCHW")
+
+    torch.compiler.reset()
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend="aot_eager")
+    for count in range(4, 8):
+        inputs = random(count, 3, 9, 7 + count), random(count, 12 + count, 8, 2), leaf([MATRIX] * count)
+        with torch.compiler.set_stance("default" if count == 4 else "fail_on_recompile"):
+            torch.testing.assert_close(gradients(compiled, *inputs), gradients(model, *inputs))
 
 
 def test_torchs_own_samples():
