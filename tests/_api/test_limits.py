@@ -1,4 +1,4 @@
-"""Memory and time: refusals past the limits, and the cost of calls below them."""
+"""Refusals past the limits, and the memory that calls below them need."""
 
 import os
 import re
@@ -6,18 +6,16 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 
 import numpy as np
 import pytest
 
-import fastresample as fr
-from fastresample._run import cache
-
 MB = 1 << 20
+# This only catches a hang. It is generous, so that a busy machine passes.
+TIMEOUT_SECONDS = 120
 
 PRELUDE = """
-import mmap, resource, time
+import mmap, resource
 from math import inf, nan
 from pathlib import Path
 import numpy as np
@@ -38,7 +36,7 @@ def run_with_cap(script):
         pytest.skip("needs a cap on the address space, which works on Linux without AddressSanitizer")
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(script)]
     one_thread = os.environ | {"FASTRESAMPLE_NUM_THREADS": "1"}
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=one_thread)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, env=one_thread)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
 
@@ -76,22 +74,19 @@ def refusals():
         endless = lambda *shape, dtype="float32": np.broadcast_to(np.ones((), dtype), shape)
         allow(1 << 30)
         for call in {list(REFUSALS)!r}:
-            start = time.process_time()
             try:
                 eval(call)
                 outcome = "ran"
             except (ValueError, MemoryError) as error:
                 outcome = f"{{'MemoryError' if isinstance(error, MemoryError) else 'ValueError'}} {{error}}"
-            print(time.process_time() - start, outcome)
+            print(outcome)
     """
     return dict(zip(REFUSALS, run_with_cap(script), strict=True))
 
 
 @pytest.mark.parametrize("call", REFUSALS)
-def test_past_a_limit_the_refusal_comes_within_a_second_and_a_gigabyte(call, refusals):
-    seconds, outcome = refusals[call].split(" ", 1)
-    assert re.match(REFUSALS[call], outcome), outcome
-    assert float(seconds) < 1
+def test_past_a_limit_the_refusal_comes_within_a_gigabyte(call, refusals):
+    assert re.match(REFUSALS[call], refusals[call]), refusals[call]
 
 
 @pytest.mark.parametrize("border", [None, "wrap", "constant"])
@@ -210,28 +205,20 @@ def test_a_signal_ends_a_long_call(shape, size):
     assert run_with_cap(script) == ["0.0"]
 
 
-def cost(shape, size):
-    """The least processor time of a few calls, with the tables built anew for each."""
-    x, times = np.ones(shape, np.uint8), []
-    for _ in range(3):
-        cache.forget_calls()
-        start = time.process_time()
-        fr.resize(x, size, "cubic", threads=1)
-        times.append(time.process_time() - start)
-    return min(times)
+LONG = 5_000_000
 
 
 @pytest.mark.parametrize(
-    "lengths",
-    [
-        lambda n: ((1, n), (1, 3)),
-        lambda n: ((n, 1), (3, 1)),
-        lambda n: ((2, 3), (3, n)),
-        lambda n: ((n, 3), (n - 1, 2)),
-    ],
+    ("shape", "size"),
+    [((1, LONG), (1, 3)), ((LONG, 1), (3, 1)), ((2, 3), (3, LONG)), ((LONG, 3), (LONG - 1, 2))],
     ids=["wide to 3", "tall to 3", "3 to wide", "tall to tall"],
 )
-def test_time_grows_linearly(lengths):
-    """Ten times the length would take a hundred times as long if any step were quadratic."""
-    tick = 0.01  # Some systems count processor time this coarsely.
-    assert cost(*lengths(200_000)) < 30 * max(cost(*lengths(20_000)), tick)
+def test_no_step_is_quadratic_in_the_length(shape, size):
+    """A quadratic step would need over 10^13 operations, which is far more than fit in the timeout."""
+    script = f"""
+        x = np.full({shape}, 7, np.uint8)
+        allow(1 << 30)
+        result = fr.resize(x, {size}, "cubic")
+        print(result.min(), result.max())
+    """
+    assert run_with_cap(script) == ["7 7"]

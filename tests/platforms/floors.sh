@@ -22,6 +22,6 @@ passes() {
 }
 
 passes floors "core pillow dask torch" "scipy h5py hypothesis expecttest opencv-python-headless<4.12" \
-    tests/_api/test_{promises,properties,stages,window,upfirdn}.py tests/_arrays/test_pillow_images.py tests/_{dask,torch}
+    tests/_api/test_{promises,properties,stages,window,upfirdn}.py tests/_arrays/test_pillow_images.py tests/_kinds/{dask,torch}
 # imagecodecs needs NumPy 2.
 passes floors-cli "cli files" opencv-python-headless tests/_cli/test_*.py tests/_cli/files/test_files_{pixels,metadata,odd,decoding}.py
