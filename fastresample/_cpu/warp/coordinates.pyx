@@ -1,6 +1,6 @@
 """Finds where each output of a tile lies in the source: an index and a fraction on each axis."""
 
-from libc.math cimport fabs, floor, llrint, sqrt
+from libc.math cimport fabs, floor, floorf, llrint, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 
 from ..._core.integers cimport clamp, magnitude, round_up
@@ -12,11 +12,15 @@ from ..simd.simd cimport (
     v_shift_right, v_splat, v_store, v_subtract, v_to_floats, v_xor, v_zero, vec,
 )
 from .footprint cimport square_root, squared_footprint, taps_across
-from .positions cimport find_positions
+from .positions cimport find_positions, read_single_positions
 from .warp_state cimport (
     B_SPLINE, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PLAIN, POSITION_GRADIENT, READABLE, SUM, TILE_WIDTH,
     WIDENED, Line,
 )
+
+ctypedef fused place:
+    float
+    double
 
 cdef enum:
     # An affine map is rounded to fixed point at the multiples of TILE_WIDTH on every axis. The sums from there are
@@ -86,16 +90,35 @@ cdef bint locate(Work *work, const Py_ssize_t *at) noexcept nogil:
         else:
             step_inside(work, first, 3)
         return True
-    if not is_fixed:
+    cdef bint is_single = splits_singles(work)
+    if is_single:
+        read_single_positions(work, at)
+    elif not is_fixed:
         find_positions(work, at)
     for k in range(setup.rank):
         if is_fixed:
             step_along(work, first[k], k)
-        if setup.is_double:
-            finish_axis(work, k, &work.tile.fraction[k][0], is_fixed)
+        elif is_single:
+            split_positions(work, k, <float *>work.positions[k], <float *>work.tile.fraction[k])
+        elif setup.is_double:
+            split_positions(work, k, &work.positions[k][0], &work.tile.fraction[k][0])
         else:
-            finish_axis(work, k, <float *>work.tile.fraction[k], is_fixed)
+            split_positions(work, k, &work.positions[k][0], <float *>work.tile.fraction[k])
+        if setup.is_double:
+            finish_axis(work, k, &work.tile.fraction[k][0])
+        else:
+            finish_axis(work, k, <float *>work.tile.fraction[k])
     return False
+
+
+cdef inline bint splits_singles(const Work *work) noexcept nogil:
+    """Whether the positions are float32, and are split in that type just as they would be in float64."""
+    cdef const Setup *setup = work.setup
+    cdef bint suits = setup.positions.size == 4 and not (work.varies or setup.is_double or setup.taps & 1)
+    cdef int k
+    for k in range(setup.rank if suits else 0):
+        suits &= not setup.lines[k].low and setup.lines[k].n < 1 << 22
+    return suits
 
 
 cdef bint first_in_fixed_point(const Work *work, const Py_ssize_t *at, int64_t *first) noexcept nogil:
@@ -188,16 +211,14 @@ cdef inline double period_of(const Line *line) noexcept nogil:
     return line.n if line.border == WRAP else 2 * line.n if line.border == SYMMETRIC else max(2 * line.n - 2, 1)
 
 
-cdef void finish_axis(Work *work, int axis, real *fraction, bint has_index) noexcept nogil:
-    """Splits the positions unless that is done, and then applies the margin and any border that repeats."""
+cdef void finish_axis(Work *work, int axis, real *fraction) noexcept nogil:
+    """Applies the margin and any border that repeats."""
     cdef const Line *line = &work.setup.lines[axis]
     cdef int32_t *index = work.tile.index[axis]
     cdef real *signs = <real *>work.tile.signs[axis % 3]
     cdef int32_t x, n = work.tile.n, last = line.n - 1
     # The slack forgives a position's rounding errors.
     cdef real half = 0.5 * (work.setup.taps & 1), margin = line.margin + 1e-9, below, above
-    if not has_index:
-        split_positions(line, work.positions[axis], half, index, fraction, n)
     for x in range(n if line.margin >= 0 else 0):
         below, above = <real>index[x] + fraction[x] - half, <real>(index[x] - last) + fraction[x] - half
         index[x] = NOWHERE if (below < -margin) | (above > margin) else index[x]
@@ -212,19 +233,22 @@ cdef void finish_axis(Work *work, int axis, real *fraction, bint has_index) noex
             signs[x] = <real>0 if (above == 0) | ((index[x] == last - 1) & (fraction[x] == 1)) else signs[x]
 
 
-cdef inline void split_positions(
-    const Line *line, const double *positions, double half, int32_t *index, real *fraction, int32_t n
-) noexcept nogil:
+cdef void split_positions(Work *work, int axis, const place *positions, real *fraction) noexcept nogil:
     """Takes any positions, however wild, to indices near the source."""
-    cdef double p, kept, whole, low = line.low, most = line.n + MAX_OUTSIDE, least = line.n - most
-    cdef int32_t x, strays = 0
+    cdef const Line *line = &work.setup.lines[axis]
+    cdef int32_t *index = work.tile.index[axis]
+    cdef place kept, below, half = 0.5 * (work.setup.taps & 1), low = line.low
+    cdef place most = line.n + MAX_OUTSIDE, least = line.n - most
+    cdef double p, whole
+    cdef Py_ssize_t x, n = work.tile.n
+    cdef int32_t strays = 0
     cdef uint32_t span = line.n + 2 * MAX_OUTSIDE - 1
     for x in range(n):
-        p = positions[x] - low
-        kept = p if p > least else least
-        kept = kept if kept < most else most
-        whole = floor(kept + half)
-        index[x], fraction[x] = <int32_t>whole, kept + half - whole
+        kept = positions[x] - low
+        kept = kept if kept > least else least
+        kept = (kept if kept < most else most) + half
+        below = floorf(kept) if place is float else floor(kept)
+        index[x], fraction[x] = <int32_t>below, kept - below
     for x in range(n if line.border != CONSTANT else 0):
         strays |= <uint32_t>(index[x] + MAX_OUTSIDE - 1) >= span
     for x in range(n if strays else 0):

@@ -5,67 +5,78 @@ Each function returns whether it has made them. It has not if one is NaN, which 
 
 from libc.stdint cimport int32_t
 
-from ..conv.arithmetic cimport F32, I16, U8, U16, DType, size_of
+from ..conv.arithmetic cimport F32, F64, I16, U8, U16, DType, size_of
+from ..rows.convert cimport real
 from ..simd.simd cimport (
-    FLOATS, UNROLLS, integers, opaque, prefetch_l2, v_above, v_and, v_any, v_float_multiply, v_fused, v_load,
-    v_max, v_splat, v_store, v_zero, vec,
+    FLOATS, UNROLLS, integers, opaque, prefetch_l2, v_any, v_float_multiply, v_fused, v_load, v_or, v_splat, v_store,
+    v_where_unequal, v_zero, vec,
 )
-from .runs cimport BLOCK, item_of, load_runs
+from .runs cimport BLOCK, item_of, load_doubles, load_runs
 from .warp_state cimport ELLIPSE, PITCH, PLAIN, Layout, Setup, rows_before
 
 
-cdef inline vec larger_bits(vec largest, vec v, DType dtype) noexcept nogil:
-    return v_max(largest, v_and(v, integers(0x7FFFFFFF))) if dtype == F32 else largest
+cdef inline vec with_nans(vec nans, vec v, DType dtype) noexcept nogil:
+    return v_or(nans, v_where_unequal(integers(-1), v, v, size_of(dtype))) if dtype == F32 or dtype == F64 else nans
 
 
-cdef inline bint has_nan(vec largest) noexcept nogil:
-    return v_any(v_above(largest, integers(0x7F800000)))
+cdef inline vec blend(const vec *values, const real **fractions, Py_ssize_t x, int rank) noexcept nogil:
+    cdef vec[3][2] weights
+    cdef vec row, weight, total = v_zero()
+    cdef real one = 1, less = -1
+    cdef int k, t, size = sizeof(real)
+    for k in range(rank):
+        weights[k][1] = v_load(fractions[k] + x)
+        weights[k][0] = v_fused(v_splat(&one, size), weights[k][1], v_splat(&less, size), size)
+    for k in range(1 << rank - 1):
+        row = v_zero()
+        for t in range(2):
+            row = v_fused(row, weights[rank - 1][t], values[2 * k + t], size)
+        weight = weights[rank - 2][k % 2]
+        total = v_fused(total, v_float_multiply(weights[0][k // 2], weight, size) if rank == 3 else weight, row, size)
+    return total
 
 
 cdef inline bint sum_linear_of(
-    const Chunk *chunk, const char *plane, float *totals, DType dtype, int rank, bint runs_first
+    const Chunk *chunk, const char *plane, real *totals, DType dtype, int rank, bint runs_first
 ) noexcept nogil:
     """The two items of a run are neighbours on the last axis, or with `runs_first` on the first."""
     cdef const int32_t *offsets
     cdef const int32_t *all_offsets = &chunk.lanes.offsets[chunk.start]
-    cdef const float *fractions[3]
+    cdef const real *fractions[3]
     cdef const char *rows[4]
     cdef vec[4] words
-    cdef vec[8] values
-    cdef vec[3][2] weights
-    cdef vec row, total, weight, largest = v_zero()
-    cdef Py_ssize_t k, t, x = 0, n = chunk.n, runs = 1 << rank - 1, lead = chunk.work.lead
-    cdef float one = 1, less = -1
+    # A vector of lanes takes two vectors of float64.
+    cdef vec[2][8] values
+    cdef vec total, nans = v_zero()
+    cdef Py_ssize_t k, t, corner, x = 0, n = chunk.n, runs = 1 << rank - 1, lead = chunk.work.lead
     for k in range(runs):
         rows[k] = plane + chunk.lanes.anchor + chunk.layout.run_offsets[k]
     for k in range(rank):
-        fractions[k] = <float *>chunk.lanes.fraction[k] + chunk.start
+        fractions[k] = <real *>chunk.lanes.fraction[k] + chunk.start
     while x < n:
         offsets = all_offsets + x
-        prefetch_l2(rows[0] + lead + offsets[0])
-        prefetch_l2(rows[runs - 1] + lead + offsets[FLOATS // 2])
+        for k in range(sizeof(real) // 2):
+            prefetch_l2(rows[k % 2 * (runs - 1)] + lead + offsets[k * FLOATS * 2 // sizeof(real)])
         for k in range(runs):
-            load_runs(rows[k], offsets, words, BLOCK // 2, NULL)
+            if real is double:
+                load_doubles(rows[k], offsets, words)
+            else:
+                load_runs(rows[k], offsets, words, BLOCK // 2, NULL)
             for t in range(2):
-                row = item_of(words[t * size_of(dtype) // 4], t % (4 // size_of(dtype)), dtype)
-                values[t * runs + k if runs_first else 2 * k + t] = row
-        for k in range(rank):
-            weights[k][1] = v_load(fractions[k] + x)
-            weights[k][0] = v_fused(v_splat(&one, 4), weights[k][1], v_splat(&less, 4), 4)
-        total = v_zero()
-        for k in range(runs):
-            row = v_zero()
-            for t in range(2):
-                row = v_fused(row, weights[rank - 1][t], values[2 * k + t], 4)
-            weight = weights[rank - 2][k % 2]
-            total = v_fused(total, v_float_multiply(weights[0][k // 2], weight, 4) if rank == 3 else weight, row, 4)
-        v_store(totals + x, total)
-        largest = larger_bits(largest, total, dtype)
+                corner = t * runs + k if runs_first else 2 * k + t
+                if real is double:
+                    values[0][corner], values[1][corner] = words[2 * t], words[2 * t + 1]
+                else:
+                    values[0][corner] = item_of(words[t * size_of(dtype) // 4], t % (4 // size_of(dtype)), dtype)
+        for k in range(sizeof(real) // 4):
+            total = blend(values[k], &fractions[0], x + k * FLOATS // 2, rank)
+            v_store(totals + x + k * FLOATS // 2, total)
+            nans = with_nans(nans, total, dtype)
         x += FLOATS
-    return not has_nan(largest)
+    return not v_any(nans)
 
 
-cdef inline bint sum_linear_type(const Chunk *chunk, const char *plane, float *totals, DType dtype) noexcept nogil:
+cdef inline bint sum_linear_type(const Chunk *chunk, const char *plane, real *totals, DType dtype) noexcept nogil:
     cdef bint runs_first = chunk.layout.steps[0] == 1
     if chunk.work.setup.rank == 2:
         return not runs_first and sum_linear_of(chunk, plane, totals, dtype, 2, False)
@@ -74,7 +85,7 @@ cdef inline bint sum_linear_type(const Chunk *chunk, const char *plane, float *t
     return chunk.layout.steps[2] == 1 and sum_linear_of(chunk, plane, totals, dtype, 3, False)
 
 
-cdef bint sum_linear(const Chunk *chunk, const char *plane, float *totals) noexcept nogil:
+cdef bint sum_linear(const Chunk *chunk, const char *plane, real *totals) noexcept nogil:
     """Takes the plain linear filter on one plane, and needs no weights."""
     cdef const Setup *setup = chunk.work.setup
     cdef const Layout *layout = chunk.layout
@@ -84,13 +95,16 @@ cdef bint sum_linear(const Chunk *chunk, const char *plane, float *totals) noexc
         return False
     if setup.has_alpha or setup.has_nodata:
         return False
-    if setup.source == F32:
+    if real is double:
+        return setup.source == F64 and sum_linear_type(chunk, plane, totals, F64)
+    elif setup.source == F32:
         return sum_linear_type(chunk, plane, totals, F32)
-    if setup.source == I16:
+    elif setup.source == I16:
         return sum_linear_type(chunk, plane, totals, I16)
-    if setup.source == U16:
+    elif setup.source == U16:
         return sum_linear_type(chunk, plane, totals, U16)
-    return setup.source == U8 and sum_linear_type(chunk, plane, totals, U8)
+    else:
+        return setup.source == U8 and sum_linear_type(chunk, plane, totals, U8)
 
 
 cdef inline void add_block(
@@ -124,7 +138,7 @@ cdef inline bint sum_rows_of(
     cdef const float *across = down + rows * pitch
     cdef const char *row
     cdef vec[3] sums, row_sums
-    cdef vec weight, largest = v_zero()
+    cdef vec weight, nans = v_zero()
     plane += chunk.lanes.anchor
     while x < n:
         offsets = &chunk.lanes.offsets[chunk.start + x]
@@ -147,9 +161,9 @@ cdef inline bint sum_rows_of(
                     sums[c] = v_fused(sums[c], weight, row_sums[c], 4)
         for c in range(channels):
             v_store(totals + c * PITCH + x, sums[c])
-            largest = larger_bits(largest, sums[c], dtype)
+            nans = with_nans(nans, sums[c], dtype)
         x += FLOATS
-    return not has_nan(largest)
+    return not v_any(nans)
 
 
 cdef inline bint sum_rows_type(const Chunk *chunk, const char *plane, float *totals, DType dtype) noexcept nogil:

@@ -1,8 +1,9 @@
 """Loops for a warp's commonest pixels, which go from taps to results in registers. They give the usual sums."""
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+from ..._tables.borders cimport DROPPED
 from ..conv.arithmetic cimport F32, U8
 from ..conv.windows cimport NOTHING
 from ..rows.convert cimport TO_EVEN
@@ -13,7 +14,7 @@ from ..simd.simd cimport (
     v_store, v_store_block_starts, v_subtract, v_to_floats, v_where_greater, v_where_unequal, v_xor, v_zero, vec,
 )
 from .runs cimport BLOCK, item_of, load_runs
-from .tap_values cimport copy_sized, offset_of, transfer
+from .tap_values cimport copy_sized, is_fill, offset_of, transfer
 from .tap_weights cimport weigh_axes
 from .warp_state cimport FILLED, GROUP, ON_BORDER, PLAIN, READABLE, WEIGHT_STEPS, Lanes, Shuffles, pixel_bytes
 
@@ -193,17 +194,15 @@ cdef bint has_wide_pixels(const Chunk *chunk) noexcept nogil:
 
 
 cdef inline void blend_pixel(
-    const Setup *setup, const char *source, char *target, const float *fractions, Py_ssize_t lead, int rank,
-    bint is_masked,
+    const Setup *setup, const char **corners, char *target, const float *fractions, int rank, bint is_masked
 ) noexcept nogil:
-    cdef Py_ssize_t k, t, x = 0, last = 4 * setup.channels.length - BYTES, step = setup.lines[rank - 1].source_stride
-    cdef const char *rows[4]
+    cdef Py_ssize_t k, t, x = 0, last = 4 * setup.channels.length - BYTES
+    cdef Py_ssize_t lead = setup.lines[setup.row_axis].source_stride
     cdef vec[4] down
     cdef vec[2] across
     cdef vec total, row, v
     cdef float weight, one = 1
     for k in range(2 * rank - 2):
-        rows[k] = source + k % 2 * setup.lines[rank - 2].source_stride + k // 2 * setup.lines[0].source_stride
         weight = fractions[rank - 2] if k % 2 else one - fractions[rank - 2]
         weight = (fractions[0] if k // 2 else one - fractions[0]) * weight if rank == 3 else weight
         down[k] = v_splat(&weight, 4)
@@ -211,12 +210,12 @@ cdef inline void blend_pixel(
     across[0], across[1] = v_splat(&weight, 4), v_splat(fractions + rank - 1, 4)
     while True:
         total = v_zero()
-        prefetch_l2(rows[2 * rank - 3] + lead + x)
+        prefetch_l2(corners[4 * rank - 6] + lead + x)
         prefetch_l2(target + 8 * last + x)
         for k in range(2 * rank - 2):
             row = v_zero()
             for t in range(2):
-                v = v_load(rows[k] + t * step + x)
+                v = v_load(corners[2 * k + t] + x)
                 row = v_fused(row, across[t], v_where_unequal(v, across[t], v_zero(), 4) if is_masked else v, 4)
             total = v_fused(total, down[k], v_where_unequal(row, down[k], v_zero(), 4) if is_masked else row, 4)
         v_store(target + x, total)
@@ -225,33 +224,50 @@ cdef inline void blend_pixel(
         x = min(x + BYTES, last)
 
 
-cdef void sample_wide_pixels(const Chunk *chunk) noexcept nogil:
+cdef inline void sample_wide_pixel(const Chunk *chunk, Py_ssize_t x, char *target, int rank) noexcept nogil:
     cdef const Setup *setup = chunk.work.setup
     cdef const Lanes *lanes = chunk.lanes
-    cdef Py_ssize_t k, row, column, x, lead = setup.lines[setup.row_axis].source_stride
+    cdef const char *corners[8]
     cdef float[3] fractions
-    cdef const char *source
+    cdef int64_t k, corner, offset
+    cdef bint is_masked = rank == 3, is_on_border = lanes.found & ON_BORDER and lanes.on_border[x]
+    for k in range(rank):
+        fractions[k] = (<float *>lanes.fraction[k])[x]
+        is_masked |= not 1e-20 < fractions[k] < 1
+    for corner in range(1 << rank):
+        offset = 0 if is_on_border else lanes.anchor + lanes.offsets[x]
+        for k in range(rank):
+            if is_on_border:
+                offset += offset_of(&setup.lines[k], lanes.index[k][x] + (corner >> rank - 1 - k & 1))
+            else:
+                offset += (corner >> rank - 1 - k & 1) * setup.lines[k].source_stride
+        corners[corner] = setup.fill if is_on_border and is_fill(offset) else chunk.work.source + offset
+    if is_masked:
+        blend_pixel(setup, corners, target, fractions, rank, True)
+    else:
+        blend_pixel(setup, corners, target, fractions, rank, False)
+
+
+cdef bint sample_wide_pixels(const Chunk *chunk) noexcept nogil:
+    """Returns whether the lanes on a border are right too, as they are unless it drops taps."""
+    cdef const Setup *setup = chunk.work.setup
+    cdef const Lanes *lanes = chunk.lanes
+    cdef Py_ssize_t k, row, column, x
     cdef char *target
-    cdef bint is_masked
     for row in range(lanes.rows):
         for column in range(lanes.columns):
-            x, is_masked = row * lanes.width + column, False
-            source = chunk.work.source + lanes.anchor + lanes.offsets[x]
-            target = chunk.work.target + row * setup.lines[setup.row_axis].target_stride
+            x, target = row * lanes.width + column, chunk.work.target + row * setup.lines[setup.row_axis].target_stride
             target += column * setup.lines[setup.lane_axis].target_stride
-            for k in range(setup.rank):
-                fractions[k] = (<float *>lanes.fraction[k])[x]
-                is_masked |= not 1e-20 < fractions[k] < 1
             if lanes.found & FILLED and lanes.filled[x]:
                 memcpy(target, setup.fill, 4 * setup.channels.length)
-            elif lanes.found & ON_BORDER and lanes.on_border[x]:
-                continue
             elif setup.rank == 3:
-                blend_pixel(setup, source, target, fractions, lead, 3, is_masked)
-            elif is_masked:
-                blend_pixel(setup, source, target, fractions, lead, 2, True)
+                sample_wide_pixel(chunk, x, target, 3)
             else:
-                blend_pixel(setup, source, target, fractions, lead, 2, False)
+                sample_wide_pixel(chunk, x, target, 2)
+    for k in range(setup.rank):
+        if setup.lines[k].border == DROPPED:
+            return False
+    return True
 
 
 cdef inline void copy_runs(const Work *work, const char *source, const char *fill, int size) noexcept nogil:

@@ -45,6 +45,21 @@ cdef void find_positions(Work *work, const Py_ssize_t *first) noexcept nogil:
         find_footprints(work, <float>setup.max_steps[1], 3)
 
 
+cdef void read_single_positions(Work *work, const Py_ssize_t *first) noexcept nogil:
+    """Fills in `work.positions` with float32, from an array of that type."""
+    cdef Py_ssize_t[MAX_RANK] at
+    cdef float *out
+    cdef int k, row, x
+    memcpy(at, first, sizeof(at))
+    for row in range(work.tile.rows):
+        for k in range(work.setup.rank):
+            out = <float *>work.positions[k] + row * work.tile.width
+            read_positions(work, at, k, out, work.tile.columns)
+            for x in range(work.tile.columns, work.tile.width):
+                out[x] = out[x - 1]
+        at[max(work.setup.row_axis, 0)] += 1
+
+
 cdef void affine_row(
     const Setup *setup, const double *factors, const Py_ssize_t *at, double *out, int n
 ) noexcept nogil:
@@ -73,7 +88,7 @@ cdef void divide(Work *work, int start) noexcept nogil:
 
 
 cdef inline void read_items(
-    const Line *line, const char *items, Py_ssize_t stride, double *out, int n, item value
+    const Line *line, const char *items, Py_ssize_t stride, real *out, int n, item value
 ) noexcept nogil:
     """`value` only names the items' type, in which they are also scaled."""
     cdef item scale = line.scale, shift = line.shift, one = 1
@@ -84,7 +99,7 @@ cdef inline void read_items(
         out[x] = (value + one) * scale + shift if is_scaled else value
 
 
-cdef void read_positions(const Work *work, const Py_ssize_t *at, int axis, double *out, int n) noexcept nogil:
+cdef void read_positions(const Work *work, const Py_ssize_t *at, int axis, real *out, int n) noexcept nogil:
     cdef const Field *field = &work.setup.positions
     cdef const Line *line = &work.setup.lines[axis]
     cdef const char *items = field.data + work.entry * field.entry_stride + axis * field.strides[work.setup.rank]
@@ -247,7 +262,7 @@ cdef void displace(Work *work, const Py_ssize_t *at, int start) noexcept nogil:
     cdef double[4][TILE_WIDTH + RUN_STEP] lines
     cdef double[TILE_WIDTH + RUN_STEP] fractions
     cdef int32_t[TILE_WIDTH + RUN_STEP] indices, starts
-    cdef double low, high, place, scale = scale_of(setup, lane_axis), origin = at[lane_axis]
+    cdef double low, high = 0, place, scale = scale_of(setup, lane_axis), origin = at[lane_axis]
     cdef int32_t last = field.lengths[lane_axis] - 1
     cdef Py_ssize_t stride = field.strides[lane_axis]
     cdef Cell[3] cells

@@ -5,7 +5,8 @@ from libc.stdint cimport int32_t
 from ..conv.arithmetic cimport BF16, F16, F32, I16, U8, DType
 from ..simd.simd cimport (
     integers, v_and, v_byte_of_lanes, v_deinterleave, v_in_order, v_load, v_load_float16, v_load_spaced_blocks,
-    v_load_spaced_halves, v_pack, v_shift_left_16, v_shift_right, v_shuffle, v_to_floats, v_zip_high, v_zip_low, vec,
+    v_load_spaced_halves, v_pack, v_shift_left_16, v_shift_right, v_shuffle, v_to_floats, v_zip_blocks_high,
+    v_zip_blocks_low, v_zip_high, v_zip_low, vec,
 )
 
 cdef enum:
@@ -37,6 +38,19 @@ cdef inline void load_runs(
     words[0], words[1] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
     first, second = v_zip_high(lanes[0], lanes[1], 4), v_zip_high(lanes[2], lanes[3], 4)
     words[2], words[3] = v_zip_low(first, second, 8), v_zip_high(first, second, 8)
+
+
+cdef inline void load_doubles(const char *row, const int32_t *offsets, vec *items) noexcept nogil:
+    """Loads two float64 items for each lane. Each item takes two vectors."""
+    cdef vec[4] lanes
+    cdef vec first, second
+    cdef int k
+    for k in range(4):
+        lanes[k] = v_load_spaced_blocks(row, offsets + k)
+    first, second = v_zip_low(lanes[0], lanes[1], 8), v_zip_low(lanes[2], lanes[3], 8)
+    items[0], items[1] = v_zip_blocks_low(first, second), v_zip_blocks_high(first, second)
+    first, second = v_zip_high(lanes[0], lanes[1], 8), v_zip_high(lanes[2], lanes[3], 8)
+    items[2], items[3] = v_zip_blocks_low(first, second), v_zip_blocks_high(first, second)
 
 
 cdef inline vec item_of(vec word, int item, DType dtype) noexcept nogil:

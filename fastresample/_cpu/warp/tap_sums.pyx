@@ -195,7 +195,7 @@ cdef void sample(const Chunk *chunk, real *totals) noexcept nogil:
         # Alpha comes first. The last group steps back to end with the pixel.
         channel = channels - 1 - step if setup.has_alpha and group == 1 else min(step * group, channels - group)
         plane = work.source + channel * setup.channels.source_stride
-        if is_readable and not (real is float and sum_linear(chunk, plane, <float *>totals)):
+        if is_readable and not sum_linear(chunk, plane, totals):
             if not is_weighed:
                 weigh_axes(chunk, <real *>work.weights, <real *>NULL)
                 is_weighed = True

@@ -12,11 +12,8 @@ from ..job cimport CACHE_LINE
 from ..rows.convert cimport widen
 from ..rows.copy cimport Copier, Strides, copy_items, is_dense, plain_copier
 from ..rows.stages cimport separate_neighbours
-from ..simd.simd cimport (
-    FLOATS, UNROLLS, prefetch_l2, v_load_spaced_blocks, v_store, v_zip_blocks_high, v_zip_blocks_low, v_zip_high,
-    v_zip_low, vec,
-)
-from .runs cimport BLOCK, item_of, load_runs, loaded_size
+from ..simd.simd cimport FLOATS, UNROLLS, prefetch_l2, v_store, vec
+from .runs cimport BLOCK, item_of, load_doubles, load_runs, loaded_size
 from .warp_state cimport (
     COPY, GROUP, MAX_RANK, PITCH, SUM, TILE, TRANSPOSED, VOTE, Lanes, next_row, pixel_bytes, rows_before,
 )
@@ -121,26 +118,19 @@ cdef void gather_doubles(const Chunk *chunk, const char *source, double *values)
     cdef const int32_t *offsets = &chunk.lanes.offsets[chunk.start]
     cdef Py_ssize_t k, run, pair, x = 0, n = chunk.n, lead = chunk.work.lead
     cdef double *out
-    cdef vec[4] lanes
+    cdef vec[4] items
     while x < n:
         for k in range(2):
             prefetch_l2(source + lead + offsets[x + k * FLOATS // 2])
             prefetch_l2(source + lead + layout.run_offsets[layout.runs - 1] + offsets[x + k * FLOATS // 2])
         for run in range(layout.runs):
             for pair in range((layout.run_items + 1) // 2):
-                for k in range(4):
-                    lanes[k] = v_load_spaced_blocks(source + layout.run_offsets[run] + pair * BLOCK, offsets + x + k)
+                load_doubles(source + layout.run_offsets[run] + pair * BLOCK, offsets + x, items)
                 out = values + (run * layout.run_items + 2 * pair) * layout.pitch + x
-                store_doubles(out, v_zip_low(lanes[0], lanes[1], 8), v_zip_low(lanes[2], lanes[3], 8))
-                if 2 * pair + 1 < layout.run_items:
-                    out += layout.pitch
-                    store_doubles(out, v_zip_high(lanes[0], lanes[1], 8), v_zip_high(lanes[2], lanes[3], 8))
+                for k in range(4):
+                    if k < 2 or 2 * pair + 1 < layout.run_items:
+                        v_store(out + k // 2 * layout.pitch + k % 2 * FLOATS // 2, items[k])
         x += FLOATS
-
-
-cdef inline void store_doubles(double *out, vec first, vec second) noexcept nogil:
-    v_store(out, v_zip_blocks_low(first, second))
-    v_store(out + FLOATS // 2, v_zip_blocks_high(first, second))
 
 
 cdef inline void gather_type(const Chunk *chunk, const char *source, float *values, DType dtype) noexcept nogil:
@@ -223,8 +213,6 @@ cdef inline void gather_items(
     cdef int[MAX_RANK] tap
     cdef Py_ssize_t c, run, x, last = setup.rank - 1, pitch = chunk.layout.pitch, n = chunk.count
     memcpy(tap, first, sizeof(tap))
-    for x in range(0 if chunk.by_taps else n // 2):
-        prefetch_l2(source + chunk.work.lead + offsets[2 * x] + chunk.layout.run_offsets[x % 2 * (chunk.layout.runs - 1)])
     for run in range(chunk.layout.runs):
         if chunk.by_taps:
             rows = rows if tap[last] else row_offsets(chunk, tap, spare)

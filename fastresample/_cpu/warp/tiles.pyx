@@ -235,13 +235,17 @@ cdef int pick(
 
 
 cdef void run_sorted(Work *work, const Lanes *lanes, const Taps *taps, const Layout *layout) noexcept nogil:
+    cdef Chunk chunk = Chunk(work, lanes, taps, layout, 0, 0, 0, False)
     cdef Layout by_taps
     cdef bint is_ellipse = taps.footprint == ELLIPSE
     if work.setup.mode == COPY:
         copy_nearest(work)
         return
-    if lanes.found & (READABLE | FILLED):
-        run_chunks(Chunk(work, lanes, taps, layout, 0, 0, 0, False))
+    if work.setup.mode == SUM and has_wide_pixels(&chunk):
+        if sample_wide_pixels(&chunk):
+            return
+    elif lanes.found & (READABLE | FILLED):
+        run_chunks(chunk)
     if lanes.found & ON_BORDER and (
         pick(work, lanes, lanes.on_border, &work.border, is_ellipse, <double>0) if work.setup.is_double
         else pick(work, lanes, lanes.on_border, &work.border, is_ellipse, <float>0)
@@ -255,9 +259,6 @@ cdef void run_chunks(Chunk chunk) noexcept nogil:
     cdef Work *work = chunk.work
     cdef bint has_pairs = chunk.lanes.found & READABLE and (sums_pairs(&chunk) or has_straight_bytes(&chunk))
     cdef Layout layout
-    if work.setup.mode == SUM and has_wide_pixels(&chunk):
-        sample_wide_pixels(&chunk)
-        return
     if has_pairs:
         # The loops for bytes keep no values, so a whole tile fits.
         layout = chunk.layout[0]
