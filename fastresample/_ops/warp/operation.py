@@ -126,7 +126,10 @@ def _rank_of(operand: Any) -> int:
 
 def _checked_field(name: str, field: Any, rank: int | None) -> tuple[Any, tuple[int, ...], int | None]:
     """The field, the shape of one entry of it, and how many entries it has if it is a stack."""
-    field = field if hasattr(field, "shape") else _arrays.wrap(field).value
+    if not hasattr(field, "shape"):
+        # A DLPack array on a device has a shape only while it is wrapped.
+        field = _arrays.wrap(field)
+        field = field.value if field.device == "cpu" else field
     shape = tuple(field.shape)
     axes = int(shape[-1]) if shape else 0
     if axes not in ((2, 3) if rank is None else (rank,)) or len(shape) - axes not in (1, 2):
@@ -207,7 +210,9 @@ class _Task(Task):
             if done < k:
                 part = None if window is None and k - done == self.shape[0] else ((done, k), *rest)
                 own = [_entries(each, done, k, task.options.rank) for each in operands[is_matrix:]]
-                step = self._together(part, *[first[done - start : k - start]] * is_matrix, *own)
+                if is_matrix:
+                    own.insert(0, first[done - start : k - start])
+                step = self._together(part, *own)
                 steps.append(step._replace(place=(slice(done - start, k - start),) if part else None))
             if k < stop:
                 steps.append(self._alone(k, k - start, window and tuple(rest), operands))

@@ -121,35 +121,6 @@ struct FilterView {
     double gain;
 };
 
-constexpr int MOST_WARPED = 6;
-enum Border { EDGE, SYMMETRIC, REFLECT, WRAP, CONSTANT };
-enum WarpFilter { B_SPLINE, CUBIC, LANCZOS };
-
-// As fastresample.plan.WarpedAxis.
-struct WarpedAxis {
-    int64_t low, n, first_held, held, start;
-    int32_t axis, border;
-};
-
-// A warp's map, which comes with each call: a matrix, or else an array of positions.
-struct Map {
-    double matrix[MOST_WARPED + 1][MOST_WARPED + 1];
-    const char* positions;
-    int64_t strides[MOST_WARPED + 1];
-};
-
-// As fastresample.plan.Warp. It is all that the warp kernel is told, besides the map.
-struct Warping {
-    int32_t rank, taps, filter, beyond, position_size, has_horizon, blocks;
-    int32_t copies, source_type, item_size, rounding, has_alpha, dimension_count, channel_axis;
-    int64_t outputs;
-    double sharpness, least_opacity;
-    Format format;
-    Table fill;
-    WarpedAxis axes[MOST_WARPED];
-    int64_t lengths[MOST_DIMENSIONS], source_strides[MOST_DIMENSIONS], target_strides[MOST_DIMENSIONS];
-};
-
 struct Launch {
     int32_t kernel, working, blocks, threads, shared_bytes;
     int32_t rank, pass_count, summation, rounding;

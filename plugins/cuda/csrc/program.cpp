@@ -56,10 +56,9 @@ void Program::run(const Operands& operands) {
     const DeviceScope scope(ordinal_);
     const auto stream = reinterpret_cast<cudaStream_t>(operands.stream);
     const auto target_stream = reinterpret_cast<cudaStream_t>(operands.target_stream);
+    const uintptr_t other_streams[] = {operands.target_stream, operands.field_stream, operands.gradient_stream};
     GraphTables::free_unowned();
-    const auto map_stream = operands.map.positions ? reinterpret_cast<cudaStream_t>(operands.map_stream) : stream;
-    order(target_stream, stream);
-    order(map_stream, stream);
+    for (const uintptr_t other : other_streams) order(reinterpret_cast<cudaStream_t>(other), stream);
     cudaStreamCaptureStatus capture;
     cudaGraph_t graph;
     check(cudaStreamGetCaptureInfo(stream, &capture, nullptr, &graph));
@@ -73,8 +72,7 @@ void Program::run(const Operands& operands) {
     } else {
         run_on_stream(operands, stream);
     }
-    order(stream, target_stream);
-    order(stream, map_stream);
+    for (const uintptr_t other : other_streams) order(stream, reinterpret_cast<cudaStream_t>(other));
     // This handle comes from DLPack, which has no way to make the array's own library wait for us.
     if (stream == cudaStreamLegacy || target_stream == cudaStreamLegacy) check(cudaStreamSynchronize(cudaStreamLegacy));
 }
@@ -116,17 +114,42 @@ void Program::launch_all(const Operands& operands, char* tables, cudaStream_t st
     }
     const char* source = reinterpret_cast<const char*>(operands.source);
     char* target = reinterpret_cast<char*>(operands.target);
-    if (schedule.warping.outputs) {
-        const cudaLaunchConfig_t config = config_of(schedule.warping.blocks, THREADS, 0, stream);
-        check(cudaLaunchKernelEx(&config, warp_kernel(), schedule.warping, operands.map, tables, source, target));
-        return;
-    }
+    if (schedule.warping.outputs) return launch_warp(operands, tables, stream);
     if (!schedule.classes.count) return launch_steps(tables, source, target, stream);
     Launch best = schedule.classes.launch;
     const StreamMemory scratch(ordinal_, best.best_offset + best.outputs * sizeof(double), stream);
     for (; best.class_index < schedule.classes.count; ++best.class_index) {
         launch_steps(tables, source + best.class_index * schedule.classes.stride, scratch.get(), stream);
         queue(best, tables, scratch.get(), target, stream);
+    }
+}
+
+void Program::launch_warp(const Operands& operands, const char* tables, cudaStream_t stream) const {
+    const Warping& warp = schedule.warping;
+    const char* source = reinterpret_cast<const char*>(operands.source);
+    char* target = reinterpret_cast<char*>(operands.target);
+    // Each launch covers as many of a stack's entries as its parameters hold matrices for.
+    const auto over_outputs = [&](auto kernel, auto... arguments) {
+        Map map = operands.map;
+        const int64_t items = (warp.rank + 1) * (warp.rank + 1), batch = MATRIX_ITEMS / items;
+        const int64_t entries = map.matrix_stride ? warp.dimensions[0].length : 1;
+        for (map.first_entry = 0; map.first_entry < entries; map.first_entry += batch) {
+            const int64_t count = std::min(batch, entries - map.first_entry), each = warp.outputs / entries;
+            if (warp.has_matrix) std::copy_n(operands.matrices + map.first_entry * items, count * items, map.matrices);
+            map.first_output = map.first_entry * each;
+            map.stop_output = map.first_output + count * each;
+            const int blocks = int(std::min<int64_t>(warp.blocks, (count * each - 1) / THREADS + 1));
+            const cudaLaunchConfig_t config = config_of(blocks, THREADS, 0, stream);
+            check(cudaLaunchKernelEx(&config, kernel, warp, map, arguments...));
+        }
+    };
+    if (warp.mode != TRANSPOSED) return over_outputs(warp_kernel(warp.mode), tables, source, target);
+    const StreamMemory scratch(ordinal_, warp.samples * sizeof(Accumulator), stream);
+    Accumulator* samples = reinterpret_cast<Accumulator*>(scratch.get());
+    const cudaLaunchConfig_t config = config_of(warp.blocks, THREADS, 0, stream);
+    for (const Phase phase : {CLEAR, MEASURE, SCALE, ADD, WRITE}) {
+        if (phase == MEASURE || phase == ADD) over_outputs(scatter_kernel(), phase, source, scratch.get());
+        else check(cudaLaunchKernelEx(&config, accumulator_kernel(), warp, phase, samples, target));
     }
 }
 

@@ -22,7 +22,10 @@ struct Operands {
     uintptr_t source, target, stream, target_stream;
     uintptr_t filters[2];
     Map map;
-    uintptr_t map_stream;  // That of the positions, if there are any.
+    // A warp's matrices on the host, `map.matrix_stride` items apart. That is 0 if there is only one.
+    const double* matrices;
+    // Those of the map's field and gradient. Where it has none, they are `stream`.
+    uintptr_t field_stream, gradient_stream;
 };
 
 // A schedule, and the copies of its tables on the device.
@@ -46,6 +49,7 @@ private:
     void run_on_stream(const Operands& operands, CUstream_st* stream);
     char* upload(CUstream_st* stream) const;
     void launch_all(const Operands& operands, char* tables, CUstream_st* stream) const;
+    void launch_warp(const Operands& operands, const char* tables, CUstream_st* stream) const;
     void launch_steps(const char* tables, const char* source, char* target, CUstream_st* stream) const;
     void free_copies();
 

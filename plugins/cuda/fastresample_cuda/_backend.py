@@ -4,6 +4,6 @@ from . import _runtime
 
 api_version = 1
 device = "cuda"
-features = frozenset({"argmax", "device_filters", "exact_nodata", "min_valid", "vote", "warp"})
+features = frozenset({"argmax", "device_filters", "exact_nodata", "full_warp", "min_valid", "vote", "warp"})
 unavailable = _runtime.unavailable
 prepare = _runtime.Job

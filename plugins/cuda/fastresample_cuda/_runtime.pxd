@@ -36,24 +36,40 @@ cdef extern from "launch.h" namespace "fastresample" nogil:
         int rows, columns, type
         double gain
 
-    ctypedef struct WarpedAxis:
-        int64_t low, n, first_held, held, start
-        int axis, border
-
-    ctypedef struct Map:
-        double[7][7] matrix
-        const char *positions
-        int64_t[7] strides
-
-    ctypedef struct Warping:
-        int rank, taps, filter, beyond, position_size, source_type, rounding, channel_axis
-        bint has_horizon, copies, has_alpha
-        double sharpness, least_opacity
-        WarpedAxis[6] axes
-
     ctypedef struct Launch:
         int kernel, blocks, threads, shared_bytes, width, item_size
         bint reads_packs, writes_packs
+
+
+cdef extern from "kernels/warping.h" namespace "fastresample" nogil:
+    enum:
+        POSITION_GRADIENT, WARP_COPY
+
+    ctypedef struct WarpedAxis:
+        int64_t low, n, first_held, start, m
+        int axis, border
+        double margin, scale, shift
+
+    ctypedef struct Warping:
+        int mode, rank, taps, filter, source_type, rounding, channel_axis
+        bint has_matrix, has_horizon, is_blurred, is_stack, is_displaced
+        bint is_double, has_alpha, has_nodata, skips_samples
+        double sharpness, least_opacity
+        double[2] max_steps
+        WarpedAxis[6] axes
+
+    ctypedef struct Field:
+        const char *address
+        int64_t entry_stride
+        int64_t[7] strides
+        int64_t[6] lengths
+        int item_size
+
+    ctypedef struct Map:
+        int64_t matrix_stride
+        Field field
+        const char *gradient
+        int64_t[32] gradient_strides
 
 
 cdef extern from "planning/plan.h" namespace "fastresample" nogil:
@@ -114,9 +130,10 @@ cdef extern from "program.h" namespace "fastresample" nogil:
     string find_fault "fastresample::unavailable"() except +
 
     ctypedef struct Operands:
-        uintptr_t source, target, stream, target_stream, map_stream
+        uintptr_t source, target, stream, target_stream, field_stream, gradient_stream
         uintptr_t[2] filters
         Map map
+        const double *matrices
 
     cppclass Program:
         Program(int ordinal, Schedule schedule) except +

@@ -4,6 +4,8 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport INFINITY
+from libc.string cimport memset
 from libcpp.map cimport map
 from libcpp.memory cimport unique_ptr
 from libcpp.utility cimport pair
@@ -20,8 +22,12 @@ cdef dict numbered(str names):
 # In the order of the enums in launch.h.
 cdef dict TYPES = numbered("uint8 int8 uint16 int16 uint32 int32 uint64 int64 float16 bfloat16 float32 float64")
 cdef dict ROUNDINGS = numbered("even away up zero"), SUMMATIONS = numbered("fused plain joint")
-cdef dict BORDERS = numbered("edge symmetric reflect wrap constant"), FILTERS = numbered("b-spline cubic lanczos")
 cdef list KERNELS = "tiled direct select walk shrink fir vote best".split()
+# In the order of the enums in kernels/warping.h.
+cdef dict BORDERS = numbered("edge symmetric reflect wrap constant None"), FILTERS = numbered("b-spline cubic lanczos")
+cdef dict MODES = numbered("sum vote transposed position_gradient")
+# The 1e-9 forgives a position's rounding errors.
+cdef dict MARGINS = {None: INFINITY, "fill": 1e-9, "half": 0.5 + 1e-9}
 cdef Hardware LARGE_GPU
 
 
@@ -64,13 +70,13 @@ cdef class Job:
         self.program_for(source.address, target.address)
 
     def __call__(self, source, target, threads, *given):
-        """`given` is a warp's map, or the addresses of filters."""
+        """`given` is a warp's operands, or the addresses of filters."""
         cdef Operands operands
         operands.source, operands.target = source.address, target.address
         operands.stream, operands.target_stream = source.stream, target.stream
-        operands.map.positions = NULL
+        operands.field_stream = operands.gradient_stream = operands.stream
         if self.plan.kind == WARPING:
-            self.read_map(given[0], operands)
+            self.read_operands(given, operands)
         for k in range(self.plan.filters.size()):
             if self.plan.filters[k].is_on_device:
                 operands.filters[k] = given[k]
@@ -141,6 +147,13 @@ cdef class Job:
         if light := plan.light:
             own.has_light, own.light.full, own.light.skips_opacity = True, light.full, light.opacity
             own.decode, own.encode = light.decode, light.encode
+        self.read_nodata(plan)
+        if plan.lookup is not None:
+            own.lookup, own.lookup_item_size = self.hold(plan.lookup.tobytes()).address, plan.lookup.itemsize
+        return 0
+
+    cdef int read_nodata(self, plan) except -1:
+        cdef Plan *own = &self.plan
         if nodata := plan.nodata:
             own.has_nodata = True
             own.nodata = NoData(
@@ -149,37 +162,51 @@ cdef class Job:
             )
             if nodata.exact is not None:
                 own.nodata.has_exact, own.nodata.exact_bits = True, np.array(nodata.exact, plan.dtype).view("u8").item()
-        if plan.lookup is not None:
-            own.lookup, own.lookup_item_size = self.hold(plan.lookup.tobytes()).address, plan.lookup.itemsize
         return 0
 
     cdef int read_warp(self, plan) except -1:
         cdef Warping *own = &self.plan.warping
         self.plan.kind, self.plan.fill = WARPING, memoryview(plan.fill).cast("b")
+        own.mode, own.rounding = WARP_COPY if plan.working is None else MODES[plan.mode], ROUNDINGS[plan.rounding]
         own.rank, own.taps, own.filter, own.sharpness = len(plan.axes), plan.taps, FILTERS[plan.filter], plan.sharpness
-        own.beyond, own.has_horizon = plan.beyond == "fill", plan.has_horizon
-        own.position_size, own.copies = {"float32": 4, "float64": 8}.get(plan.map, 0), plan.working is None
-        own.channel_axis = -1 if plan.channel_axis is None else plan.channel_axis
-        own.rounding = ROUNDINGS[plan.rounding]
-        if not own.copies:
+        own.has_matrix, own.has_horizon = plan.map in ("affine", "perspective"), plan.has_horizon
+        own.max_steps, own.is_blurred, own.is_displaced = plan.max_steps, plan.is_blurred, plan.is_displaced
+        own.is_stack, own.is_double = plan.stack_axis is not None, plan.working == "float64"
+        # The kernels do not count the position gradient's axis of coordinates.
+        cdef int skipped = own.mode == POSITION_GRADIENT
+        own.channel_axis = -1 if plan.channel_axis is None else plan.channel_axis - skipped
+        if own.mode != WARP_COPY:
             own.source_type, self.plan.type = TYPES[plan.source_dtype], TYPES[plan.dtype]
         if plan.alpha:
             own.has_alpha, own.least_opacity = True, plan.alpha.least
+        self.read_nodata(plan)
+        own.has_nodata, own.skips_samples = self.plan.has_nodata, plan.skips_samples
         for k, line in enumerate(plan.axes):
-            held, border = plan.source_shape[line.axis], BORDERS[line.border]
-            own.axes[k] = WarpedAxis(line.low, line.n, line.first_held, held, line.start, line.axis, border)
+            scale, shift = line.normalised or (-1, 0)
+            own.axes[k] = WarpedAxis(
+                line.low, line.n, line.first_held, line.start, line.m, line.axis - skipped, BORDERS[str(line.border)],
+                MARGINS[plan.beyond if line.border else "half"], scale, shift,
+            )
         return 0
 
-    cdef int read_map(self, given, Operands &operands) except -1:
-        cdef int i, j, size = self.plan.warping.position_size, rank = self.plan.warping.rank
-        if size and any([value % size for value in (given.address, *given.strides)]):
-            raise ValueError(f"positions has {size}-byte items that are not aligned: give a copy of it")
-        if size:
-            operands.map.positions, operands.map_stream = <const char *><uintptr_t>given.address, given.stream
-        for i in range(rank + 1):
-            operands.map.strides[i] = given.strides[i] if size else 0
-            for j in range(0 if size else rank + 1):
-                operands.map.matrix[i][j] = given[i, j]
+    cdef int read_operands(self, tuple given, Operands &operands) except -1:
+        """The caller's `given` keeps the matrices alive until they are queued."""
+        cdef const Warping *warp = &self.plan.warping
+        cdef const double[:, :, ::1] matrices
+        memset(&operands.map, 0, sizeof(Map))
+        if warp.has_matrix:
+            matrices = given[0] if given[0].ndim == 3 else given[0][None]
+            operands.matrices = &matrices[0, 0, 0]
+            operands.map.matrix_stride = (warp.rank + 1) * (warp.rank + 1) if given[0].ndim == 3 else 0
+        if warp.is_displaced or not warp.has_matrix:
+            field = given[warp.has_matrix]
+            operands.map.field = field_of("displacement" if warp.has_matrix else "positions", field, warp.rank)
+            operands.field_stream = field.stream
+        if warp.mode == POSITION_GRADIENT:
+            gradient = given[-1]
+            operands.map.gradient, operands.gradient_stream = aligned("the gradient", gradient), gradient.stream
+            for k, stride in enumerate(gradient.strides):
+                operands.map.gradient_strides[k] = stride
         return 0
 
     cdef int read_fir(self, plan) except -1:
@@ -196,6 +223,23 @@ cdef class Job:
             own.filtered_axes[k] = plan.axes[k]
             own.filtering[k] = Filtering(taps, plan.up[k], plan.down[k], plan.before[k])
         return 0
+
+
+cdef const char *aligned(str name, array) except? NULL:
+    steps = [stride for stride, length in zip(array.strides, array.shape) if length > 1]
+    if any([value % array.itemsize for value in (array.address, *steps)]):
+        raise ValueError(f"{name} has {array.itemsize}-byte items that are not aligned: give a copy of it")
+    return <const char *><uintptr_t>array.address
+
+
+cdef Field field_of(str name, array, int rank) except *:
+    cdef Field field
+    cdef int k, is_stack = len(array.shape) > rank + 1
+    field.address, field.item_size = aligned(name, array), array.itemsize
+    field.entry_stride, field.strides[rank] = array.strides[0] if is_stack else 0, array.strides[is_stack + rank]
+    for k in range(rank):
+        field.strides[k], field.lengths[k] = array.strides[is_stack + k], array.shape[is_stack + k]
+    return field
 
 
 cdef FilterView view_of(f) except *:

@@ -58,12 +58,14 @@ class Mirror:
 
 
 def run_plan(plan, source, target, at_end=True, operand=()):
+    # A bool cannot hold the byte that marks untouched memory.
+    target = target.view(np.uint8) if target.dtype == bool else target
     read, written = Mirror(source, at_end), Mirror(target, at_end)
-    if operand and plan.map.startswith("float"):
-        positions = Mirror(operand[0], at_end)
-        operand = (positions.data,)
+    # A warp's matrices stay on the host, and its other operands go to the device.
+    on_host = operand[: bool(operand) and plan.map in ("affine", "perspective")]
+    mirrors = [Mirror(array, at_end) for array in operand[len(on_host) :]]
     job = _backend.prepare(plan, read.data, written.data)
-    job(read.data, written.data, None, *operand)
+    job(read.data, written.data, None, *on_host, *[mirror.data for mirror in mirrors])
     kernels_run.extend(launch["kernel"] for launch in job.launches(read.data, written.data))
     target[...] = written.read()
     assert only_wrote_to(written.array, written.memory)

@@ -53,6 +53,19 @@ def test_gradients_are_the_cpus():
     torch.testing.assert_close(*gradients)
 
 
+def test_grid_sample_and_its_gradients_are_the_cpus():
+    from fastresample.compat.torch import grid_sample
+
+    results, places = [], np.random.default_rng(0).uniform(-1.2, 1.2, (2, 200, 200, 2))
+    for device in ("cpu", "cuda", "cuda"):
+        x, grid = (torch.from_numpy(each).to(device, torch.float64).requires_grad_() for each in (X, places.copy()))
+        result = grid_sample(x, grid, align_corners=False)
+        result.square().sum().backward()
+        results.append([each.cpu() for each in (result.detach(), x.grad, grid.grad)])
+    torch.testing.assert_close(results[0], results[1])
+    torch.testing.assert_close(results[1], results[2], rtol=0, atol=0)
+
+
 def test_stream_order_is_kept_and_the_host_does_not_wait():
     with torch.cuda.stream(torch.cuda.Stream()):
         result = resize(arriving_late())

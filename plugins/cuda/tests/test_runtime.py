@@ -13,6 +13,7 @@ from samples import assert_same_bytes, noise
 
 import fastresample as fr
 from fastresample._run import cache
+from fastresample.plan import Warp, WarpedAxis
 
 pytestmark = needs_emulator
 
@@ -96,6 +97,19 @@ def test_two_streams_wait_for_each_other():
     run = prepared()
     run(stream=77, out_stream=88)
     assert calls() == ["wait 77 for 88", "upload 77", "launch 77 on 0", "wait 88 for 77"]
+
+
+def test_a_warp_waits_for_the_streams_of_its_operands():
+    x, positions, gradient, out = np.ones((1, 4, 4)), np.ones((3, 3, 2)), np.ones((3, 3)), np.empty((2, 3, 3))
+    axes = tuple(WarpedAxis(axis, 0, 4, "edge", 0, 0, 3) for axis in (1, 2))
+    plan = Warp(
+        x.shape, out.shape, *["float64"] * 3, axes, "float64", "b-spline", 2, bytes(8), mode="position_gradient"
+    )
+    source, target = described(x, stream=77), described(out, stream=77)
+    job = _backend.prepare(plan, source, target)
+    job(source, target, None, described(positions, stream=88), described(gradient, stream=99))
+    before, after = ["wait 77 for 88", "wait 77 for 99"], ["wait 88 for 77", "wait 99 for 77"]
+    assert calls() == [*before, "upload 77", "launch 77 on 0", *after]
 
 
 def test_tables_are_freed_behind_every_stream_that_used_them():

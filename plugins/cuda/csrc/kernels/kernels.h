@@ -15,9 +15,6 @@ KernelFunction shrink_kernel(const Launch& launch);
 KernelFunction fir_kernel(const Launch& launch);
 KernelFunction labels_kernel(const Launch& launch);
 
-using WarpFunction = void (*)(Warping, Map, const char*, const char*, char*);
-WarpFunction warp_kernel();
-
 // It writes a filter's taps as the given working type, in rows of the given pitch. A thread takes one.
 using FilterFunction = void (*)(FilterView, char*, int);
 FilterFunction filter_kernel(int working);

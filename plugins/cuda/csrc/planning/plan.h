@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "../kernels/warping.h"
 #include "../launch.h"
 
 namespace fastresample {

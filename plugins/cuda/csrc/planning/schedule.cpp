@@ -48,7 +48,7 @@ Schedule schedule_for(const Plan& plan, const View& source, const View& target, 
         plan_select(request);
         return schedule;
     }
-    if (!plan.warping.copies) {
+    if (plan.warping.mode != WARP_COPY) {
         check_alignment("x", source);
         check_alignment("out", target);
     }

@@ -38,6 +38,11 @@ inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32;
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
 
+// A fiber gives way only at a barrier, so these need no lock. The kernels do not use what CUDA's return.
+inline void atomicAdd(unsigned long long* address, unsigned long long value) { *address += value; }
+inline void atomicOr(unsigned long long* address, unsigned long long value) { *address |= value; }
+inline void atomicMax(int* address, int value) { *address = max(*address, value); }
+
 enum cudaError_t {
     cudaSuccess = 0,
     cudaErrorMemoryAllocation = 2,
