@@ -7,8 +7,8 @@ from host_as_device import Exported
 from samples import TYPES, assert_same_bytes, noise
 
 import fastresample as fr
-from fastresample._kinds.apply import apply as dispatch
 from fastresample._arrays import wrap
+from fastresample._kinds.apply import apply as dispatch
 from fastresample._ops.warp.operation import Warp
 from fastresample._run.executor import run
 

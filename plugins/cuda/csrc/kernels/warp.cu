@@ -40,9 +40,8 @@ INLINE void write_sum(const Warping& warp, const TapBox& taps, int64_t channel, 
         double weight = tap.weight;
         weights += weight;
         if (warp.has_nodata && (tap.is_fill || is_missing(warp, item, value))) return;
-        if (to_alpha) {
-            weight *= value_at(warp.source_type, item + to_alpha * (tap.is_fill ? warp.item_size : channels.source_stride));
-        }
+        const int64_t channel_stride = tap.is_fill ? warp.item_size : channels.source_stride;
+        if (to_alpha) weight *= value_at(warp.source_type, item + to_alpha * channel_stride);
         kept += weight;
         if (weight != 0) total += weight * value;
     });

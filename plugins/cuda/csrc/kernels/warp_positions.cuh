@@ -92,7 +92,9 @@ INLINE bool find_footprint(Matrix jacobian, double max_step, bool is_blurred, Ma
         const double left = 1 - covered / squared;
         if (!(left > noise)) continue;
         slants = true;
-        UNROLLED for (int k = 0; k < 9; ++k) footprint[k / 3][k % 3] += left * (jacobian[k / 3][j] * jacobian[k % 3][j]);
+        UNROLLED for (int k = 0; k < 9; ++k) {
+            footprint[k / 3][k % 3] += left * (jacobian[k / 3][j] * jacobian[k % 3][j]);
+        }
     }
     if (slants) square_root(footprint, inverse);
     UNROLLED for (int i = 0; i < 3; ++i) {
@@ -139,7 +141,8 @@ INLINE void difference_positions(const Warping& warp, const Field& field, const 
 }
 
 // Writes the position and, for antialiasing, the Jacobian. Returns whether the matrix is affine.
-INLINE bool apply_matrix(const Warping& warp, const Map& map, const Output& output, double* position, Matrix& jacobian) {
+INLINE bool apply_matrix(const Warping& warp, const Map& map, const Output& output, double* position,
+                         Matrix& jacobian) {
     const int rank = warp.rank;
     const double* matrix = map.matrices + (output.entry - map.first_entry) * map.matrix_stride;
     const double* last_row = matrix + rank * (rank + 1);

@@ -63,12 +63,13 @@ struct Map {
 
 // One sample of the transposed warp. Integer sums do not depend on their order, so every run gives the same bytes.
 struct Accumulator {
-    // First the number of terms, and then their sum in units of 2^(exponent - EXPONENT_BIAS).
+    // Until SCALE these are the number of terms and the largest's exponent. Then they are the sum and its unit's.
     unsigned long long sum;
     int32_t exponent;
 };
 
-// The transposed warp's launches, in order. MEASURE and ADD have a thread for each output, and the rest for each sample.
+// The transposed warp's launches, in order. MEASURE finds each sample's largest term and counts its terms, and SCALE
+// chooses its unit from those. MEASURE and ADD have a thread for each output, and the rest one for each sample.
 enum Phase { CLEAR, MEASURE, SCALE, ADD, WRITE };
 
 // Its pointers are the tables, the source and the target.
