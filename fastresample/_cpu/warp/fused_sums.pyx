@@ -19,7 +19,7 @@ cdef inline vec with_nans(vec nans, vec v, DType dtype) noexcept nogil:
     return v_or(nans, v_where_unequal(integers(-1), v, v, size_of(dtype))) if dtype == F32 or dtype == F64 else nans
 
 
-cdef inline vec blend(const vec *values, const real **fractions, Py_ssize_t x, int rank) noexcept nogil:
+cdef inline vec blend(const vec *values, const real **fractions, Py_ssize_t x, int rank, int slope_axis) noexcept nogil:
     cdef vec[3][2] weights
     cdef vec row, weight, total = v_zero()
     cdef real one = 1, less = -1
@@ -27,6 +27,8 @@ cdef inline vec blend(const vec *values, const real **fractions, Py_ssize_t x, i
     for k in range(rank):
         weights[k][1] = v_load(fractions[k] + x)
         weights[k][0] = v_fused(v_splat(&one, size), weights[k][1], v_splat(&less, size), size)
+        if k == slope_axis:
+            weights[k][0], weights[k][1] = v_splat(&less, size), v_splat(&one, size)
     for k in range(1 << rank - 1):
         row = v_zero()
         for t in range(2):
@@ -37,7 +39,7 @@ cdef inline vec blend(const vec *values, const real **fractions, Py_ssize_t x, i
 
 
 cdef inline bint sum_linear_of(
-    const Chunk *chunk, const char *plane, real *totals, DType dtype, int rank, bint runs_first
+    const Chunk *chunk, const char *plane, real *totals, DType dtype, int rank, bint runs_first, bint as_slopes
 ) noexcept nogil:
     """The two items of a run are neighbours on the last axis, or with `runs_first` on the first."""
     cdef const int32_t *offsets
@@ -48,6 +50,7 @@ cdef inline bint sum_linear_of(
     # A vector of lanes takes two vectors of float64.
     cdef vec[2][8] values
     cdef vec total, nans = v_zero()
+    cdef Py_ssize_t halves = sizeof(real) // 4
     cdef Py_ssize_t k, t, corner, x = 0, n = chunk.n, runs = 1 << rank - 1, lead = chunk.work.lead
     for k in range(runs):
         rows[k] = plane + chunk.lanes.anchor + chunk.layout.run_offsets[k]
@@ -55,8 +58,8 @@ cdef inline bint sum_linear_of(
         fractions[k] = <real *>chunk.lanes.fraction[k] + chunk.start
     while x < n:
         offsets = all_offsets + x
-        for k in range(sizeof(real) // 2):
-            prefetch_l2(rows[k % 2 * (runs - 1)] + lead + offsets[k * FLOATS * 2 // sizeof(real)])
+        for k in range(2 * halves):
+            prefetch_l2(rows[k % 2 * (runs - 1)] + lead + offsets[k * FLOATS // (2 * halves)])
         for k in range(runs):
             if real is double:
                 load_doubles(rows[k], offsets, words)
@@ -68,9 +71,10 @@ cdef inline bint sum_linear_of(
                     values[0][corner], values[1][corner] = words[2 * t], words[2 * t + 1]
                 else:
                     values[0][corner] = item_of(words[t * size_of(dtype) // 4], t % (4 // size_of(dtype)), dtype)
-        for k in range(sizeof(real) // 4):
-            total = blend(values[k], &fractions[0], x + k * FLOATS // 2, rank)
-            v_store(totals + x + k * FLOATS // 2, total)
+        for k in range(rank if as_slopes else halves):
+            t = 0 if as_slopes else k
+            total = blend(values[t], &fractions[0], x + t * FLOATS // 2, rank, k if as_slopes else -1)
+            v_store(totals + x + (k * PITCH if as_slopes else t * FLOATS // 2), total)
             nans = with_nans(nans, total, dtype)
         x += FLOATS
     return not v_any(nans)
@@ -79,21 +83,36 @@ cdef inline bint sum_linear_of(
 cdef inline bint sum_linear_type(const Chunk *chunk, const char *plane, real *totals, DType dtype) noexcept nogil:
     cdef bint runs_first = chunk.layout.steps[0] == 1
     if chunk.work.setup.rank == 2:
-        return not runs_first and sum_linear_of(chunk, plane, totals, dtype, 2, False)
+        return not runs_first and sum_linear_of(chunk, plane, totals, dtype, 2, False, False)
     if runs_first:
-        return sum_linear_of(chunk, plane, totals, dtype, 3, True)
-    return chunk.layout.steps[2] == 1 and sum_linear_of(chunk, plane, totals, dtype, 3, False)
+        return sum_linear_of(chunk, plane, totals, dtype, 3, True, False)
+    return chunk.layout.steps[2] == 1 and sum_linear_of(chunk, plane, totals, dtype, 3, False, False)
 
 
-cdef bint sum_linear(const Chunk *chunk, const char *plane, real *totals) noexcept nogil:
-    """Takes the plain linear filter on one plane, and needs no weights."""
+cdef inline bint has_linear_pairs(const Chunk *chunk) noexcept nogil:
     cdef const Setup *setup = chunk.work.setup
     cdef const Layout *layout = chunk.layout
     if not (UNROLLS and layout.by_vector and layout.group == 1 and layout.run_items == 2 and not layout.first):
         return False
     if setup.taps != 2 or chunk.taps.footprint != PLAIN or chunk.taps.rounds_weights or not 2 <= setup.rank <= 3:
         return False
-    if setup.has_alpha or setup.has_nodata:
+    return not (setup.has_alpha or setup.has_nodata)
+
+
+cdef bint sum_linear_slopes(const Chunk *chunk, const char *plane, float *totals) noexcept nogil:
+    """Takes the plain linear filter on one float32 plane in C order. Each axis gets a row of `totals`."""
+    cdef const Setup *setup = chunk.work.setup
+    if not has_linear_pairs(chunk) or setup.source != F32 or chunk.layout.steps[setup.rank - 1] != 1:
+        return False
+    if setup.rank == 2:
+        return sum_linear_of(chunk, plane, totals, F32, 2, False, True)
+    return sum_linear_of(chunk, plane, totals, F32, 3, False, True)
+
+
+cdef bint sum_linear(const Chunk *chunk, const char *plane, real *totals) noexcept nogil:
+    """Takes the plain linear filter on one plane, and needs no weights."""
+    cdef const Setup *setup = chunk.work.setup
+    if not has_linear_pairs(chunk):
         return False
     if real is double:
         return setup.source == F64 and sum_linear_type(chunk, plane, totals, F64)

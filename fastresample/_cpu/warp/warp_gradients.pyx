@@ -5,6 +5,7 @@ from libc.string cimport memcpy, memset
 
 from ..rows.convert cimport widen
 from ..simd.simd cimport FLOATS, v_float_add, v_load, v_store
+from .fused_sums cimport sum_linear_slopes
 from .tap_sums cimport sum_taps
 from .tap_values cimport is_fill, row_offsets, transfer
 from .tap_weights cimport weigh_axes, weigh_row
@@ -19,9 +20,12 @@ cdef void read_gradient(const Chunk *chunk, char *plane, real *gradient) noexcep
     cdef const int32_t *filled = &chunk.lanes.filled[chunk.start]
     cdef const int32_t *on_border = &chunk.lanes.on_border[chunk.start]
     cdef Py_ssize_t x
-    memset(work.stored, 0, chunk.n * work.setup.result_size)
-    transfer(chunk, plane, <char *>work.stored, 1, True)
-    widen(<char *>work.stored, work.setup.result, gradient, chunk.n)
+    cdef char *stored = <char *>gradient if work.setup.result_size == sizeof(real) else <char *>work.stored
+    if chunk.count < chunk.n or chunk.lanes.columns < chunk.lanes.width:
+        memset(stored, 0, chunk.n * work.setup.result_size)
+    transfer(chunk, plane, stored, 1, True)
+    if stored != <char *>gradient:
+        widen(stored, work.setup.result, gradient, chunk.n)
     for x in range(chunk.n if chunk.lanes.found & (FILLED | ON_BORDER) else 0):
         gradient[x] = <real>0 if filled[x] | on_border[x] else gradient[x]
 
@@ -118,7 +122,10 @@ cdef void differentiate(const Chunk *chunk, real *totals) noexcept nogil:
     cdef real[3][PITCH] sums
     cdef real[PITCH] gradient, means, norms
     cdef const real *weights = totals + 2 * GROUP * PITCH
+    cdef const real *slopes
     cdef const Outer *outer
+    cdef const char *plane_start
+    cdef bint is_fused
     cdef char *source
     cdef char *target
     memset(sums, 0, sizeof(sums))
@@ -135,14 +142,18 @@ cdef void differentiate(const Chunk *chunk, real *totals) noexcept nogil:
             rest //= outer.length
         for channel in range(setup.channels.length):
             read_gradient(chunk, target + channel * setup.channels.target_stride, &gradient[0])
+            plane_start = source + channel * setup.channels.source_stride
+            is_fused = real is float and sum_linear_slopes(chunk, plane_start, <float *>totals)
             for k in range(-is_ellipse, setup.rank):
-                sum_taps(chunk, source, channel, k, k > -is_ellipse, totals)
+                slopes = totals + k * PITCH * is_fused
+                if not is_fused:
+                    sum_taps(chunk, source, channel, k, k > -is_ellipse, totals)
                 for x in range(n if k < 0 else 0):
                     means[x], norms[x] = totals[x] / weights[x], weights[x]
                 for x in range(n if k >= 0 and is_ellipse else 0):
                     totals[x] = (totals[x] - means[x] * weights[x]) / norms[x]
                 for x in range(n if k >= 0 else 0):
-                    sums[k][x] += gradient[x] * totals[x] if gradient[x] != 0 else <real>0
+                    sums[k][x] += gradient[x] * slopes[x] if gradient[x] != 0 else <real>0
     for k in range(setup.rank):
         store_gradient(chunk, work.gradient + k * setup.component_stride, &sums[k][0], <real *>chunk.lanes.signs[k])
 

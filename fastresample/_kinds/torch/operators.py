@@ -137,7 +137,7 @@ def _encode(operation: Any, x: torch.Tensor, operands: Operands) -> tuple[list[A
     size, options = getattr(operation, "size", None), _given_options(operation) | {"constants": constants or None}
     # Lengths may be symbolic, so none is an option. The operands give a stack's, and a source's follow the size.
     options.pop("entries", None)
-    if original := options.get("original"):
+    if original := getattr(operation, "original", None):
         size, options["original"] = [*(size or ()), *original[0]], (len(original[0]), original[1])
     return [tensors, size], options
 

@@ -75,7 +75,9 @@ class Warp(NamedTuple):
         if is_displaced := len(rest) > (self.mode == "position_gradient"):
             field, _, count = _checked_field("displacement", rest[0], rank)
             if None not in (count, entries) and count != entries:
-                raise ValueError(f"there are {entries} matrices but {count} displacements: give as many, or one with no first axis")
+                raise ValueError(
+                    f"there are {entries} matrices but {count} displacements: give as many, or one with no first axis"
+                )
             rest, entries = (field, *rest[1:]), entries if count is None else count
         if (rank, entries, is_displaced) != (self.rank, self.entries, self.is_displaced):
             options = options._replace(rank=rank, entries=entries, is_displaced=is_displaced)
@@ -187,7 +189,9 @@ class _Task(Task):
 
     def with_missing_outside(self, value: Any) -> Operation:
         borders = tuple(None if line.border == "constant" else line.border for line in self.sampling.lines)
-        return self.operation._replace(border=borders, fill=value if self.operation.fill is None else self.operation.fill)
+        return self.operation._replace(
+            border=borders, fill=value if self.operation.fill is None else self.operation.fill
+        )
 
     def adjoint(self) -> Operation:
         task = self.sampling

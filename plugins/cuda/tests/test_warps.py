@@ -172,7 +172,7 @@ def test_gradients_give_the_cpus_values(kind, rng):
             np.testing.assert_allclose(result, expected, 0, error, err_msg=str(own))
 
 
-@pytest.mark.parametrize("border", ["edge", "constant", "wrap", None])
+@pytest.mark.parametrize("border", ["edge", "reflect", "symmetric", "constant", "wrap", None])
 def test_the_position_gradient_on_a_sample_is_the_cpus(border, rng):
     positions = np.indices((7, 8)).T - 1.0
     options = {"operands": [positions, rng.random((8, 7))], "map": "positions", "mode": "position_gradient"}

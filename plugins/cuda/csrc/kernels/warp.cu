@@ -118,9 +118,12 @@ __global__ void __launch_bounds__(THREADS, 1)
 
 // The slope of one plane's normalised sum against one coordinate, by the quotient rule.
 INLINE double slope_of_sum(const Warping& warp, const TapBox& taps, int axis, const char* fill, const char* plane) {
-    // As in torch, a position that lies on the first sample counts as clamped to it.
-    const bool is_on_first = warp.taps == 2 && !taps.is_widened && taps.first[axis] == 0 && taps.distances[axis] == 0;
-    if (is_on_first && warp.axes[axis].border == EDGE) return 0;
+    // As in torch, a position that lies on an outer sample counts as clamped to it, also under a mirror.
+    const auto& line = warp.axes[axis];
+    if (warp.taps == 2 && !taps.is_widened && taps.distances[axis] == 0 && line.border <= REFLECT) {
+        const int64_t sample = fold(line, taps.first[axis]);
+        if (sample == 0 || sample == line.n - 1) return 0;
+    }
     double total = 0, weights = 0, total_slope = 0, weights_slope = 0;
     for_each_tap(warp, taps, [&](const Tap& tap) {
         const double value = value_at(warp.source_type, tap.is_fill ? fill : plane + tap.offset);
