@@ -37,9 +37,8 @@ bench-check: $(VENV)/tests.ready
 	cd asv_benchmarks && asv machine --yes >/dev/null && asv run --python=same --quick --dry-run --show-stderr
 
 compare: $(VENV)/asv_benchmarks.ready
-	python -m asv_benchmarks.compare.leads --chart docs/speed.svg
+	python -m asv_benchmarks.compare.headline --chart docs/speed.svg
 	python -m asv_benchmarks.compare.streams
-	python -m asv_benchmarks.compare.jobs
 
 sanitize: $(VENV)/tests.ready
 	tests/platforms/sanitize.sh

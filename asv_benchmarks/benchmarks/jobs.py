@@ -94,8 +94,8 @@ def sampled(shape, has_backward=False):
     grid = np.stack([flow(shape[2:]) for _ in x]) / np.float32(shape[2:]) * 2 - 1
     grid = torch.from_numpy(grid[..., ::-1].copy()).requires_grad_(has_backward)
 
-    def call(x):
-        result = grid_sample(x, grid, align_corners=False)
+    def call(x, function=grid_sample):
+        result = function(x, grid, align_corners=False)
         return torch.autograd.grad(result, (x, grid), result.detach()) if has_backward else result
 
     return partial(call, x)
@@ -122,7 +122,14 @@ JOBS = {
     "warp/antialiased": lambda: turned(photo(FULL_HD), (224, 224), 20, 3, "linear", antialias=True),
     "warp/volume": lambda: turned(waves(96, 160, 160), (96, 160, 160), 12, 1, "linear", border="reflect"),
     "warp/volume-spline": lambda: turned(waves(96, 160, 160), (96, 160, 160), 12, 1, "spline3", border="reflect"),
+    "warp/alpha": lambda: turned((waves(*HD, 4) * 255).astype(np.uint8), HD, 10, 1, "linear", alpha="straight"),
+    "warp/float32": lambda: turned(waves(*HD, 3), HD, 10, 1, "linear"),
     "remap/linear": lambda: partial(fr.remap, photo(HD), flow(HD)),
+    "stack/faces": lambda: aligned(antialias=False),
+    "stack/faces-antialiased": aligned,
+    "grid_sample/rgb": lambda: sampled((8, 3, 256, 256)),
+    "grid_sample/features": lambda: sampled((2, 128, 64, 64)),
+    "grid_sample/backward": lambda: sampled((8, 3, 256, 256), has_backward=True),
 }
 
 SCAN = (96, 160, 160)
@@ -132,19 +139,13 @@ WARPS = {
     "antialiased/perspective": lambda: partial(fr.warp, photo(HD), [[2, 0, 0], [0.5, 2, 0], [1e-3, 0, 1]], (360, 640)),
     "antialiased/volume": lambda: turned(waves(*SCAN), (48, 80, 80), 12, 2, "linear", antialias=True),
     "antialiased/remap": lambda: partial(fr.remap, photo(HD), flow((360, 640)) * 2, antialias=True),
-    "stack/faces": lambda: aligned(antialias=False),
-    "stack/faces-antialiased": aligned,
     "stack/digits": lambda: partial(fr.warp, waves(2000, 28, 28), np.eye(2, 3) + rng.normal(0, 0.1, (2000, 2, 3))),
     "labels/warp": lambda: turned(label_map(SCAN), SCAN, 12, 1, "linear", fr.warp_labels),
     "labels/remap": lambda: partial(fr.remap_labels, label_map(HD), flow(HD)),
     "displacement": lambda: turned(waves(*SCAN), SCAN, 12, 1, "linear", displacement=rng.normal(0, 3, (7, 7, 7, 3))),
     "nodata": lambda: turned(with_gaps(HD), HD, 10, 1, "linear", nodata=-9999),
-    "alpha": lambda: turned((waves(*HD, 4) * 255).astype(np.uint8), HD, 10, 1, "linear", alpha="straight"),
     "fortran/int16": lambda: turned((waves(*SCAN) * 4000).astype(np.int16, "F"), SCAN, 12, 1, "linear", border=None),
     "fortran/float64": lambda: turned(waves(*SCAN).astype(np.float64, "F"), SCAN, 12, 1, "linear", border=None),
-    "grid_sample/rgb": lambda: sampled((8, 3, 256, 256)),
-    "grid_sample/features": lambda: sampled((2, 128, 64, 64)),
-    "grid_sample/backward": lambda: sampled((8, 3, 256, 256), has_backward=True),
 }
 
 

@@ -1,4 +1,4 @@
-"""Whole jobs against the usual ways to do them, and other people's code with and without `patch`. One thread."""
+"""The usual ways to do the whole jobs, and other people's calls that `patch` serves."""
 
 import io
 from functools import partial
@@ -6,18 +6,17 @@ from functools import partial
 import cv2
 import numpy as np
 import scipy.ndimage
+import scipy.signal
 import SimpleITK as itk
+import skimage.transform
 import torch
 import transformers
 from PIL import Image
-from torch.nn.functional import interpolate
+from torch.nn.functional import grid_sample, interpolate
+from torchvision.transforms.v2.functional import InterpolationMode, rotate
 
-import fastresample as fr
-import fastresample.compat
-
-from ..benchmarks.jobs import JOBS, photo
+from ..benchmarks.jobs import photo, waves
 from .preprocess import by_torch
-from .timing import best_ms
 
 
 def from_file(name, call):
@@ -80,41 +79,38 @@ def remap(name, call):
     return {"OpenCV": partial(cv2.remap, x, positions[..., ::-1].copy(), None, cv2.INTER_LINEAR, call())}
 
 
-PEERS = {"file": from_file, "model": for_model} | {
-    kind.__name__: kind for kind in (crops, zoom, labels, argmax, warp, remap)
+def stack(name, call):
+    x, matrices, size = call.args
+    flipped, flags = matrices[:, ::-1][..., [1, 0, 2]].copy(), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return {"an OpenCV loop": lambda: np.stack([cv2.warpAffine(x, each, size[::-1], flags=flags) for each in flipped])}
+
+
+def sampled(name, call):
+    return {"torch": partial(call, function=grid_sample)}
+
+
+PEERS = {"file": from_file, "model": for_model, "grid_sample": sampled} | {
+    kind.__name__: kind for kind in (crops, zoom, labels, argmax, warp, remap, stack)
 }
 
 
-def whole_jobs():
-    for job, make in JOBS.items():
-        call, (kind, name) = make(), job.split("/")
-        times = best_ms({"ours": call} | PEERS[kind](name, call))
-        ours, peer = times.pop("ours"), min(times, key=times.get)
-        print(f"{job:20} {peer:26} {times[peer]:9.3f} {ours:9.3f} ms {times[peer] / ours:6.2f}x")
-
-
-@torch.inference_mode()
-def unedited_code():
-    """The model's weights are random, which changes no time."""
-    image, processor = Image.fromarray(photo((1080, 1920))), transformers.SegformerImageProcessorPil()
-    model = transformers.SegformerForSemanticSegmentation(transformers.SegformerConfig(num_labels=150)).eval()
-    inputs = processor(image, return_tensors="pt")
-    steps = {
-        "processor": partial(processor, image, return_tensors="pt"),
-        "model": partial(model, **inputs),
-        "label map": partial(processor.post_process_semantic_segmentation, model(**inputs), [(540, 960)]),
+def unedited_calls():
+    """Each looks its function up when it is called, as the code of a program does."""
+    frame, scan, audio = photo((1080, 1920)), np.float64(waves(40, 160, 160)), waves(20 * 44100)
+    image, small = Image.fromarray(frame), Image.fromarray(photo((375, 500)))
+    tensor, scores = torch.from_numpy(photo((375, 500))).permute(2, 0, 1), torch.rand(1, 21, 128, 128)
+    vit, qwen = transformers.ViTImageProcessor(), transformers.Qwen2VLImageProcessor()
+    return {
+        "ViT": ("transformers", lambda: vit(image, return_tensors="pt")),
+        "Qwen2VL": ("transformers", lambda: qwen(image, return_tensors="pt")),
+        "resize-pillow": ("pillow", lambda: image.resize((455, 256), Image.BICUBIC)),
+        "rotate-pillow": ("pillow", lambda: small.rotate(20, Image.BILINEAR)),
+        "rotate-tensor": ("torchvision", lambda: rotate(tensor, 20, InterpolationMode.BILINEAR)),
+        "interpolate": ("torch", lambda: interpolate(scores, (512, 512), mode="bilinear")),
+        "resize-opencv": ("opencv", lambda: cv2.resize(frame, (640, 360), interpolation=cv2.INTER_AREA)),
+        "spline-volume": (
+            "skimage",
+            lambda: skimage.transform.resize(scan, (52, 128, 128), 3, "edge", anti_aliasing=False),
+        ),
+        "audio": ("scipy", lambda: scipy.signal.resample_poly(audio, 160, 441)),
     }
-    before = best_ms(steps)
-    with fastresample.compat.patch():
-        after = best_ms(steps)
-    for step in steps:
-        print(f"SegFormer's {step:10} {before[step]:8.1f} ms, patched {after[step]:8.1f} ms")
-
-
-if __name__ == "__main__":
-    fr.set_num_threads(1)
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    itk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
-    whole_jobs()
-    unedited_code()

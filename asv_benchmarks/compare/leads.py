@@ -10,19 +10,24 @@ import fastresample as fr
 
 from ..benchmarks.workloads import WORKLOADS
 from . import peers
-from .chart import draw
 from .sweep import random_workloads
 from .timing import best_ms
 
 
-def race(workload, seconds):
-    """The fastest peer, its time and ours. Our result is first held against the reference library's."""
+def contestants(workload):
+    """Our call and the peers'. Our result is first held against the reference library's."""
     x = workload.source()
     calls, expected = peers.calls_for(x, workload.options)
     ours = workload.call(x)
     # Pillow rounds between passes.
     allowed = {"float32": 2e-4, "float16": 2e-3}.get(x.dtype.name, 2)
     np.testing.assert_allclose(_visible(ours(), workload), _visible(expected, workload), 0, allowed)
+    return ours, calls
+
+
+def race(workload, seconds):
+    """The fastest peer, its time and ours."""
+    ours, calls = contestants(workload)
     times = best_ms(calls | {"ours": ours}, seconds, pause=0.03 if fr.get_num_threads() > 1 else 0)
     fastest = min(calls, key=times.get)
     return fastest, times[fastest], times["ours"]
@@ -43,7 +48,6 @@ def main():
     parser.add_argument("--seconds", type=float, default=1.0, help="for each workload")
     parser.add_argument("--random", type=int, metavar="COUNT", help="draw this many workloads at random instead")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--chart", metavar="FILE", help="draw the leads here")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="torch|.*peers")
     peers.use_threads(arguments.threads)
@@ -61,8 +65,6 @@ def main():
     families["all"] = [lead for _, lead in results.values()]
     print(", ".join(f"{family} {statistics.geometric_mean(leads):.2f}x" for family, leads in families.items()))
     print(f"the least lead is {min(families['all']):.2f}x")
-    if arguments.chart:
-        draw(results, arguments.chart)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Turns a warp's taps into results, for any type, layout and filter: by a weighted sum, or by a vote."""
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from ..conv.arithmetic cimport F16, F32, F64
@@ -235,7 +235,7 @@ cdef bint make_keys(const Setup *setup, const real *values, int32_t *keys, Py_ss
         keys[x] = KEY_BASE - <int32_t>values[x]
     for x in range(0 if setup.source_size < 4 else n):
         id = id_of(values + x, 4, True)
-        keys[x], bits = KEY_BASE - <int32_t>id, bits | (-id if signs & (id < 0) else id)
+        keys[x], bits = KEY_BASE - <uint32_t>id, bits | (~id if signs & (id < 0) else id)
     return 0 <= bits < MAX_KEYED
 
 
@@ -251,7 +251,7 @@ cdef void vote(const Chunk *chunk, real *values) noexcept nogil:
     cdef int32_t *rows = <int32_t *>(work.products + 8 * setup.capacity)
     cdef int32_t *modes = <int32_t *>work.totals[1]
     cdef int64_t *ids = <int64_t *>work.pixels
-    cdef int64_t fill = 0, order = 0 if setup.is_signed else <int64_t>1 << 63
+    cdef int64_t fill = 0, order = 0 if setup.is_signed else INT64_MIN
     cdef int[MAX_RANK] tap = [0, 0, 0, 0, 0, 0]
     cdef const real *products
     cdef Pairing pairing

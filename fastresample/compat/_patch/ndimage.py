@@ -13,7 +13,6 @@ from .._ndimage import LONG_AXIS, MIN_ROWS, Interpolation, affine_positions, var
 MIN_SAMPLES = 1 << 15
 _TYPES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 # A warp of these types runs in float32 vectors. In float64 it gains only on a volume's splines.
-_FAST_TYPES = frozenset(map(np.dtype, "Bf"))
 
 
 def is_plain(x: Any) -> bool:
@@ -69,7 +68,7 @@ class _Screened(Interpolation):
 
     def by_matrix(self, x: NDArray[Any], linear: Any, shifts: Any, out: NDArray[Any], axes: Any = None) -> NDArray[Any]:
         lengths, size = ([array.shape[axis] for axis in axes or range(x.ndim)] for array in (x, out))
-        self._require_fast_warp(x, out, size)
+        self._require_fast_warp(x, size)
         if self.mode == "constant":
             grid = np.ix_(*[np.arange(0.125, 1, 0.25) * m for m in size])
             _require(_is_largely_inside(affine_positions(linear, shifts, grid), lengths))
@@ -80,7 +79,7 @@ class _Screened(Interpolation):
         raise ValueError("positions from NumPy are slower than SciPy's")
 
     def at(self, x: NDArray[Any], coordinates: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
-        self._require_fast_warp(x, out, out.shape[-x.ndim :])
+        self._require_fast_warp(x, out.shape[-x.ndim :])
         if self.mode == "constant":
             _require(_is_largely_inside(coordinates.reshape(x.ndim, -1)[:, :: out.size // 251], x.shape))
             for row, n in zip(coordinates, x.shape, strict=True):
@@ -90,10 +89,8 @@ class _Screened(Interpolation):
         _require(-1e6 < coordinates.min() <= coordinates.max() < 1e6)
         return self._matching(x, out).at(x, coordinates, out)
 
-    def _require_fast_warp(self, x: NDArray[Any], out: NDArray[Any], size: Any) -> None:
-        is_fast = {x.dtype, out.dtype} <= _FAST_TYPES or not self.order or (self.order > 1 and len(size) > 2)
-        _require(is_fast and self.mode != "wrap" and len(size) > 1 and min(size) >= 16 and x.size >= 64 * max(x.shape))
-        _require(self.order != 1 or len(size) < x.ndim or x.strides[-1] == x.itemsize)
+    def _require_fast_warp(self, x: NDArray[Any], size: Any) -> None:
+        _require(self.mode != "wrap" and len(size) > 1 and min(size) >= 16 and x.size >= 64 * max(x.shape))
         # SciPy pads by 12 samples, in which a higher order does not settle.
         _require(self.order < 4 or self.mode not in ("nearest", "grid-constant"))
 
