@@ -62,7 +62,7 @@ def _weighed_in_floats(x, size, method):
     weighed[..., :-1] *= weighed[..., -1:]
     kind = Image.Resampling[_PREFIXED[method].upper()]
     result = np.dstack([Image.fromarray(plane).resize(size[::-1], kind) for plane in np.moveaxis(weighed, -1, 0)])
-    result[..., :-1] /= result[..., -1:]
+    result[..., :-1] /= result[..., -1:].clip(1e-6)
     return result.clip(0, 255)
 
 

@@ -32,7 +32,10 @@ SIMD vec v_load_spaced_blocks(const char *row, const int32_t *starts) {
 SIMD void v_store_block_starts(void *p, vec v, int count) {
     i32s starts = {EIGHT(BLOCK_START, 0)};
     v = count == 4 ? v : _mm256_permutevar8x32_epi32(v, (vec)starts);
-    memcpy(p, &v, 8 * count);
+    // GCC would copy three quarters of a vector through the stack.
+    __m128i low = _mm256_castsi256_si128(v), high = _mm256_extracti128_si256(v, 1);
+    memcpy(p, &low, count == 1 ? 8 : 16);
+    memcpy((char *)p + 16, &high, count > 2 ? 8 * count - 16 : 0);
 }
 SIMD vec v_load_windows(const char *row, const int32_t *starts) {
     return v_load_blocks(row + starts[0], row + starts[1]);

@@ -11,11 +11,11 @@ from ..simd.simd cimport (
     FLOATS, integers, v_above, v_add, v_and, v_any, v_float_multiply, v_load, v_max, v_min, v_multiply_low, v_or,
     v_shift_right, v_splat, v_store, v_subtract, v_to_floats, v_xor, v_zero, vec,
 )
-from .footprint cimport square_root, squared_footprint, taps_across
+from .footprint cimport absolute, square_root, squared_footprint, taps_across
 from .positions cimport find_positions, read_single_positions
 from .warp_state cimport (
-    B_SPLINE, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PLAIN, POSITION_GRADIENT, READABLE, SUM, TILE_WIDTH,
-    WIDENED, Line,
+    B_SPLINE, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PITCH, PLAIN, POSITION_GRADIENT, READABLE, SUM,
+    TILE_WIDTH, WIDENED, Line,
 )
 
 ctypedef fused place:
@@ -225,7 +225,7 @@ cdef void finish_axis(Work *work, int axis, real *fraction) noexcept nogil:
     for x in range(n if work.keeps_signs else 0):
         signs[x] = 1
     if SYMMETRIC <= line.border <= WRAP:
-        fold(line, index, fraction, signs, n, not work.setup.taps & 1)
+        fold(line, index, fraction, signs if work.keeps_signs else NULL, n, not work.setup.taps & 1)
     if work.setup.mode == POSITION_GRADIENT and work.taps.footprint == PLAIN and not work.varies:
         # As in torch, the linear filter has no slope on a mirror's outer samples.
         for x in range(n if work.setup.taps == 2 and SYMMETRIC <= line.border < WRAP else 0):
@@ -266,17 +266,34 @@ cdef inline void fold(
     const Line *line, int32_t *index, real *fraction, real *signs, int32_t n, int is_even
 ) noexcept nogil:
     """Moves positions outside to their twins inside, where sampling is quicker."""
-    cdef int32_t i, x, outside = 0, last = line.n - 1 - is_even
-    cdef int32_t twin = 2 * last + is_even + (line.border == SYMMETRIC), mirrors = line.border != WRAP
+    cdef int32_t i, least = 0, most = 0, last = line.n - 1 - is_even
+    cdef uint32_t twin = 2 * <uint32_t>last + is_even + (line.border == SYMMETRIC)
+    cdef int32_t mirrors = line.border != WRAP
     cdef double period = period_of(line), share = 1 / period
-    cdef real one = 1
+    cdef Py_ssize_t x
+    cdef vec given, inside, is_twin, is_lost
+    cdef int32_t[PITCH] are_twins
     for x in range(n):
-        outside |= <uint32_t>index[x] >= <uint32_t>(last + 1)
-    for x in range(n if outside else 0):
+        least, most = min(least, index[x]), max(most, index[x])
+    if least >= 0 and most <= last:
+        return
+    for x in range(n if least < -period or most >= period else 0):
         i = <int32_t>(index[x] - floor((index[x] + 0.5) * share) * period)
-        outside = mirrors & (i > last)
-        fraction[x], signs[x] = one - fraction[x] if outside else fraction[x], -one if outside else one
-        index[x] = NOWHERE if index[x] == NOWHERE else twin - i if outside else i
+        index[x] = NOWHERE if index[x] == NOWHERE else i
+    x = 0
+    while x < n:
+        given = v_load(index + x)
+        inside = v_add(given, v_and(integers(<uint32_t>period), v_shift_right(given, 31, 4)), 4)
+        is_twin = v_and(v_above(inside, integers(last)), integers(-mirrors))
+        inside = v_add(v_xor(inside, is_twin), v_and(is_twin, integers(twin + 1)), 4)
+        is_lost = v_xor(v_above(v_xor(given, integers(NOWHERE)), v_zero()), integers(-1))
+        v_store(index + x, v_xor(inside, v_and(is_lost, v_xor(inside, given))))
+        v_store(&are_twins[x], is_twin)
+        x += FLOATS
+    for x in range(n if mirrors else 0):
+        fraction[x] = absolute(<real>are_twins[x] + fraction[x])
+    for x in range(n if signs else 0):
+        signs[x] = 2 * are_twins[x] + 1
 
 
 cdef inline void clamp_to_edge(const Work *work, Lanes *lanes, int axis, real *fraction) noexcept nogil:

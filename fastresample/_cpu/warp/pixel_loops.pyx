@@ -7,7 +7,7 @@ from ..._tables.borders cimport DROPPED
 from ..conv.arithmetic cimport F32, U8
 from ..conv.windows cimport NOTHING
 from ..rows.convert cimport TO_EVEN
-from ..rows.copy cimport Copier, Strides, copy_items, plain_copier
+from ..rows.copy cimport Copier, Strides, copy_items, is_dense, plain_copier
 from ..simd.simd cimport (
     BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch_l2, v_and, v_any, v_dot_pairs, v_float_divide,
     v_float_multiply, v_fused, v_high_bytes, v_load, v_or, v_pack, v_round, v_shift_left_16, v_shuffle, v_splat,
@@ -43,8 +43,10 @@ cdef struct Bytes:
     Py_ssize_t pitch, row_stride, lead, n
     const double *levels
     const Shuffles *shuffles
-    char *pixels
     float min_alpha
+    # So many bytes are skipped after each `width` pixels.
+    char *pixels
+    Py_ssize_t width, gap
 
 
 cdef inline vec paired_weights(const float *weights, Py_ssize_t pitch, int taps) noexcept nogil:
@@ -123,7 +125,7 @@ cdef inline void add_straight_taps(const Bytes *at, Py_ssize_t x, vec *totals) n
 cdef inline void sample_bytes_of(Bytes at, int taps, int channels, bint is_straight) noexcept nogil:
     cdef vec[GROUP] totals, levels
     cdef vec filled = v_zero()
-    cdef Py_ssize_t c, x = 0
+    cdef Py_ssize_t c, x = 0, row_end = at.width
     for c in range(channels):
         levels[c] = integers(<int32_t>at.levels[c])
     while x < at.n:
@@ -144,10 +146,17 @@ cdef inline void sample_bytes_of(Bytes at, int taps, int channels, bint is_strai
         totals[0] = totals[0] if channels == 1 else v_shuffle(totals[0], v_load(at.shuffles.interleaving))
         v_store_block_starts(at.pixels + x * channels, totals[0], channels)
         x += FLOATS
+        if x == row_end:
+            at.pixels, row_end = at.pixels + at.gap, row_end + at.width
 
 
 cdef inline void sample_by_taps(const Bytes *at, int taps, int channels) noexcept nogil:
-    if taps == 2:
+    cdef Bytes inside = at[0]
+    if taps == 2 and not at.filled and UNROLLS:
+        # With no fill, the loop fits in registers.
+        inside.filled = NULL
+        sample_bytes_of(inside, 2, channels, False)
+    elif taps == 2:
         sample_bytes_of(at[0], 2, channels, False)
     else:
         sample_bytes_of(at[0], 4, channels, False)
@@ -162,9 +171,13 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
     cdef Bytes at = Bytes(
         NULL, &lanes.offsets[chunk.start], NULL,
         <float *>lanes.fraction[0] + chunk.start, <float *>lanes.fraction[1] + chunk.start, chunk.layout.pitch,
-        setup.lines[0].source_stride, work.lead, chunk.n, NULL, &setup.shuffles, <char *>work.stored,
-        setup.min_alpha,
+        setup.lines[0].source_stride, work.lead, chunk.n, NULL, &setup.shuffles, setup.min_alpha,
+        <char *>work.stored, chunk.n, 0,
     )
+    cdef Strides strides = Strides(setup.lines[setup.lane_axis].target_stride, setup.channels.target_stride)
+    cdef bint is_direct = lanes.rows and lanes.columns == lanes.width and is_dense(strides, channels, 1)
+    if is_direct:
+        at.width, at.gap = lanes.width, setup.lines[setup.row_axis].target_stride - lanes.width * channels
     if lanes.found & FILLED:
         at.filled = &lanes.filled[chunk.start]
     if taps > 2:
@@ -173,6 +186,7 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
     for channel in range(setup.channels.length // channels):
         at.source = work.source + lanes.anchor + channel * setup.channels.source_stride
         at.levels = setup.levels + channel
+        at.pixels = work.target + channel * strides.channel if is_direct else at.pixels
         if setup.has_alpha:
             sample_bytes_of(at, 2, 4, True)
         elif channels == 1:
@@ -181,7 +195,8 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
             sample_by_taps(&at, taps, 3)
         else:
             sample_by_taps(&at, taps, 4)
-        transfer(chunk, work.target + channel * setup.channels.target_stride, at.pixels, channels, False)
+        if not is_direct:
+            transfer(chunk, work.target + channel * strides.channel, at.pixels, channels, False)
 
 
 cdef bint has_wide_pixels(const Chunk *chunk) noexcept nogil:

@@ -4,6 +4,7 @@ After this step nothing depends on the source's type, layout or border.
 """
 
 from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
 
 from ..._core.integers cimport clamp, magnitude
 from ..._tables.borders cimport CONSTANT, DROPPED, EDGE, sample_at
@@ -67,7 +68,7 @@ cdef void lay_out(const Setup *setup, const Taps *taps, Layout *layout, bint by_
     for k in range(last, -1, -1):
         if k != run_axis:
             layout.steps[k], layout.runs = layout.runs * layout.run_items, layout.runs * box.counts[k]
-    for stride in range(layout.runs):
+    for stride in range(0 if by_taps else layout.runs):
         layout.run_offsets[stride] = start
         for k in range(setup.rank):
             layout.run_offsets[stride] += tap[k] * setup.lines[k].source_stride
@@ -206,31 +207,46 @@ cdef inline void gather_items(
     """Copies the items one by one, as they are."""
     cdef const Setup *setup = chunk.work.setup
     cdef const int32_t *offsets = &chunk.lanes.offsets[chunk.start]
-    cdef const int64_t *rows = NULL
-    cdef const int64_t *taps = NULL
     cdef const char *origin
+    cdef Py_ssize_t c, run, x, n = chunk.n
+    if chunk.by_taps:
+        gather_taps(chunk, source, fill, first, items, size, swaps)
+        return
+    for run in range(chunk.layout.runs):
+        for c in range(chunk.layout.group):
+            origin = source + c * setup.channels.source_stride + chunk.layout.run_offsets[run]
+            for x in range(n):
+                copy_sized(items + x * size, origin + offsets[x], size, swaps)
+            items += chunk.layout.pitch * size
+
+
+cdef inline void gather_taps(
+    const Chunk *chunk, const char *source, const char *fill, const int *first, char *items, int size, bint swaps
+) noexcept nogil:
+    """Copies the items of lanes on a border, where each tap has its own offset."""
+    cdef const Setup *setup = chunk.work.setup
+    cdef Py_ssize_t c, t, x, last = setup.rank - 1, pitch = chunk.layout.pitch, n = chunk.count
+    cdef Py_ssize_t count = chunk.taps.counts[last], group = chunk.layout.group, stride = setup.channels.source_stride
+    cdef const int64_t *taps = chunk.work.tap_offsets + rows_before(chunk.taps, last) * pitch
+    cdef const int64_t *rows
+    cdef const char *item
+    cdef int64_t offset, step
     cdef int64_t[PITCH] spare
     cdef int[MAX_RANK] tap
-    cdef Py_ssize_t c, run, x, last = setup.rank - 1, pitch = chunk.layout.pitch, n = chunk.count
     memcpy(tap, first, sizeof(tap))
-    for run in range(chunk.layout.runs):
-        if chunk.by_taps:
-            rows = rows if tap[last] else row_offsets(chunk, tap, spare)
-            taps = chunk.work.tap_offsets + (rows_before(chunk.taps, last) + tap[last]) * pitch
-            next_row(tap, chunk.taps, setup.rank)
-        for c in range(chunk.layout.group):
-            origin = source + c * setup.channels.source_stride
-            for x in range(n if chunk.by_taps else 0):
-                copy_sized(
-                    items + x * size, fill + c * size if is_fill(rows[x] + taps[x]) else origin + rows[x] + taps[x],
-                    size, swaps,
-                )
-            origin += chunk.layout.run_offsets[run]
-            for x in range(0 if chunk.by_taps else n):
-                copy_sized(items + x * size, origin + offsets[x], size, swaps)
-            for x in range(n, chunk.n):
-                copy_sized(items + x * size, fill, size, swaps)
-            items += pitch * size
+    for _ in range(chunk.layout.runs // count):
+        rows = row_offsets(chunk, tap, spare)
+        for t in range(count):
+            for c in range(group):
+                memset(items + (c * pitch + chunk.n - FLOATS) * size, 0, FLOATS * size)
+            for x in range(n):
+                offset = rows[x] + taps[t * pitch + x]
+                item, step = fill if is_fill(offset) else source + offset, size if is_fill(offset) else stride
+                copy_sized(items + x * size, item, size, swaps)
+                for c in range(1, group):
+                    copy_sized(items + (c * pitch + x) * size, item + c * step, size, swaps)
+            items += group * pitch * size
+        next_row(tap, chunk.taps, last)
 
 
 cdef void gather(
@@ -247,8 +263,10 @@ cdef void gather(
         source += tap[k] * setup.lines[k].source_stride + (0 if k else chunk.lanes.anchor)
     if chunk.layout.by_vector:
         gather_vectors(chunk, source, <float *>raw)
-    elif setup.swaps_source or setup.source_size == 2:
-        gather_items(chunk, source, fill, tap, raw, setup.source_size, setup.swaps_source)
+    elif setup.swaps_source:
+        gather_items(chunk, source, fill, tap, raw, setup.source_size, True)
+    elif setup.source_size == 2:
+        gather_items(chunk, source, fill, tap, raw, 2, False)
     elif setup.source_size == 1:
         gather_items(chunk, source, fill, tap, raw, 1, False)
     elif setup.source_size == 4:

@@ -88,10 +88,17 @@ cdef inline void weigh_cubic(
 cdef inline void weigh_b_spline(
     const real *fraction, int taps, real *weights, Py_ssize_t pitch, Py_ssize_t n
 ) noexcept nogil:
-    """This is de Boor's recurrence."""
-    cdef real share, rising, falling, one = 1
+    """Other degrees than the cubic take de Boor's recurrence."""
+    cdef real share, rising, falling, one = 1, half = 0.5, sixth = 1.0 / 6, peak = 2.0 / 3
     cdef real *row
     cdef Py_ssize_t degree, t, x
+    if taps == 4:
+        for x in range(n):
+            rising, falling = fraction[x], one - fraction[x]
+            weights[x], weights[3 * pitch + x] = falling * falling * falling * sixth, rising * rising * rising * sixth
+            weights[pitch + x] = peak - rising * rising * (one - half * rising)
+            weights[2 * pitch + x] = peak - falling * falling * (one - half * falling)
+        return
     for x in range(n if taps == 1 else 0):
         weights[x] = 1
     for x in range(n if taps > 1 else 0):
