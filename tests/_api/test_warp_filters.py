@@ -107,6 +107,17 @@ def test_the_three_properties_of_antialiasing(method):
     assert (kept[14:-9, 14:-9] == stripes[14:31, 14:31]).all()
 
 
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("steps", [(1, 1.7), (2.6, 1), (2.2, 2.2), (3.9, 3.9), (5.8, 5.8)], ids=str)
+def test_widened_bytes_are_the_same_in_any_layout_up_to_the_last_pixel(steps, channels):
+    x = noise(np.random.default_rng(0), (48, 60, channels), "uint8")
+    matrix = np.c_[np.array([[0.96, 0.28], [-0.28, 0.96]]) * np.c_[list(steps)], [0, 0]]
+    matrix[:, 2] = [44, 55] - matrix[:, :2] @ [8, 12]
+    result = fr.warp(guarded(x, True)[0], matrix, (12, 16), axes=(0, 1))
+    assert abs(result - by_float64(x, matrix, (12, 16), "linear", "constant")).max() < 0.56
+    assert_same_bytes(fr.warp(np.flip(np.flip(x).copy()), matrix, (12, 16), axes=(0, 1)), result)
+
+
 def test_a_shrink_along_a_diagonal_is_antialiased():
     x, matrix = np.random.default_rng(0).random((30, 30, 1)), [[0.9, 0.1, 2], [0.9, -0.1, 3]]
     np.testing.assert_allclose(fr.warp(x, matrix, (20, 9)), by_float64(x, matrix, (20, 9), "linear", "constant"))

@@ -14,8 +14,8 @@ from ..simd.simd cimport (
 from .footprint cimport absolute, square_root, squared_footprint, taps_across
 from .positions cimport find_positions, read_single_positions
 from .warp_state cimport (
-    B_SPLINE, ELLIPSE, FILLED, MAX_RANK, NOWHERE, ON_BORDER, PITCH, PLAIN, POSITION_GRADIENT, READABLE, SUM,
-    TILE_WIDTH, WIDENED, Line,
+    B_SPLINE, ELLIPSE, FILLED, MAX_RANK, MAX_ROUNDED_TAPS, NOWHERE, ON_BORDER, PITCH, PLAIN, POSITION_GRADIENT,
+    READABLE, SUM, TILE_WIDTH, WIDENED, Line,
 )
 
 ctypedef fused place:
@@ -37,7 +37,7 @@ cdef Taps taps_of(const Setup *setup, const double *matrix, double *inverse) noe
     cdef Taps taps = Taps(PLAIN, [0, 0, 0, 0, 0, 0], [1, 1, 1], False)
     cdef double[9] jacobian, footprint
     cdef double growth = 0, slant
-    cdef int k, rank = setup.rank
+    cdef int k, most, rank = setup.rank
     if matrix and setup.max_steps[0] > 1:
         for k in range(rank * rank):
             jacobian[k // rank * 3 + k % rank] = matrix[k + k // rank]
@@ -52,10 +52,12 @@ cdef Taps taps_of(const Setup *setup, const double *matrix, double *inverse) noe
     for k in range(rank):
         taps.counts[k] = taps_across(&footprint[0], k, setup.taps, setup.max_taps, rank) if growth else setup.taps
     if setup.source == setup.result == U8 and setup.mode == SUM and setup.rounding.rule == TO_EVEN and rank == 2:
-        taps.rounds_weights = max(taps.counts[0], taps.counts[1]) in (2, 4) and taps.footprint != ELLIPSE
+        most = max(taps.counts[0], taps.counts[1])
+        taps.rounds_weights = most <= MAX_ROUNDED_TAPS if taps.footprint == WIDENED else most in (2, 4)
+        taps.rounds_weights &= taps.footprint != ELLIPSE
         taps.rounds_weights &= not (setup.has_alpha or setup.has_nodata or setup.is_double)
-        for k in range(2 if taps.rounds_weights else 0):
-            taps.counts[k] = max(taps.counts[0], taps.counts[1])
+        if taps.rounds_weights and most > 2:
+            taps.counts[1] = round_up(taps.counts[1], 4)
     return taps
 
 

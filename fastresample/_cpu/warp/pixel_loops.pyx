@@ -9,14 +9,16 @@ from ..conv.windows cimport NOTHING
 from ..rows.convert cimport TO_EVEN
 from ..rows.copy cimport Copier, Strides, copy_items, is_dense, plain_copier
 from ..simd.simd cimport (
-    BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch_l2, v_and, v_any, v_dot_pairs, v_float_divide,
+    BYTES, FLOATS, UNROLLS, WINDOW, integers, opaque, prefetch_l2, v_add, v_and, v_any, v_dot_pairs, v_float_divide,
     v_float_multiply, v_fused, v_high_bytes, v_load, v_or, v_pack, v_round, v_shift_left_16, v_shuffle, v_splat,
     v_store, v_store_block_starts, v_subtract, v_to_floats, v_where_greater, v_where_unequal, v_xor, v_zero, vec,
 )
 from .runs cimport BLOCK, item_of, load_runs
 from .tap_values cimport copy_sized, is_fill, offset_of, transfer
 from .tap_weights cimport weigh_axes
-from .warp_state cimport FILLED, GROUP, ON_BORDER, PLAIN, READABLE, WEIGHT_STEPS, Lanes, Shuffles, pixel_bytes
+from .warp_state cimport (
+    FILLED, GROUP, MAX_ROUNDED_TAPS, ON_BORDER, PLAIN, READABLE, WEIGHT_STEPS, Lanes, Shuffles, pixel_bytes,
+)
 
 
 cdef void write_shuffles(Setup *setup) noexcept nogil:
@@ -47,6 +49,7 @@ cdef struct Bytes:
     # So many bytes are skipped after each `width` pixels.
     char *pixels
     Py_ssize_t width, gap
+    int rows, runs
 
 
 cdef inline vec paired_weights(const float *weights, Py_ssize_t pitch, int taps) noexcept nogil:
@@ -60,32 +63,39 @@ cdef inline vec paired_weights(const float *weights, Py_ssize_t pitch, int taps)
 
 
 cdef inline void add_byte_taps(const Bytes *at, Py_ssize_t x, vec *totals, int taps, int channels) noexcept nogil:
+    """Each of the rows is loaded in runs of `taps`."""
     cdef float step = 1.0 / WEIGHT_STEPS, one = 1, less = -1
     cdef const int32_t *offsets = at.offsets + x
-    cdef vec[4] words
-    cdef vec[2] pairs
+    cdef const char *source
+    cdef vec[4] words, sums
+    cdef vec[MAX_ROUNDED_TAPS] pairs
     cdef vec weight, samples, total
-    cdef int c, t, row, pair
+    cdef int c, t, row, run, pair
     for t in range(2):
         prefetch_l2(at.source + at.lead + offsets[t * FLOATS // 2])
-    for t in range(taps // 2):
+    for t in range(at.runs * taps // 2):
         pairs[t] = paired_weights(at.across + 2 * t * at.pitch + x, at.pitch, taps)
-    for row in range(taps):
-        # Offsets that were kept from one row to the next would not fit in registers.
-        offsets = <const int32_t *>opaque(offsets)
-        load_runs(at.source + row * at.row_stride, offsets, words, taps * channels, at.shuffles.pairing[taps // 4])
+    for row in range(at.rows):
+        for c in range(channels):
+            sums[c] = v_zero()
+        for run in range(at.runs):
+            # Offsets that were kept from one row to the next would not fit in registers.
+            offsets, source = <const int32_t *>opaque(offsets), at.source + row * at.row_stride + run * taps * channels
+            load_runs(source, offsets, words, taps * channels, at.shuffles.pairing[taps // 4])
+            for c in range(channels):
+                total = v_zero()
+                for t in range(taps // 2):
+                    pair = t * channels + c
+                    samples = v_high_bytes(words[pair // 2]) if pair % 2 else words[pair // 2]
+                    if not pair % 2 and 2 * (pair + 1) < taps * channels:
+                        samples = v_and(samples, integers(0x00FF00FF))
+                    total = v_dot_pairs(total, samples, pairs[2 * run + t])
+                sums[c] = v_add(sums[c], total, 4)
         weight = v_load(at.down + (row * at.pitch if taps > 2 else 0) + x)
         weight = v_fused(v_splat(&one, 4), weight, v_splat(&less, 4), 4) if taps == 2 and not row else weight
         weight = v_float_multiply(weight, v_splat(&step, 4), 4)
         for c in range(channels):
-            total = v_zero()
-            for t in range(taps // 2):
-                pair = t * channels + c
-                samples = v_high_bytes(words[pair // 2]) if pair % 2 else words[pair // 2]
-                if not pair % 2 and 2 * (pair + 1) < taps * channels:
-                    samples = v_and(samples, integers(0x00FF00FF))
-                total = v_dot_pairs(total, samples, pairs[t])
-            totals[c] = v_fused(totals[c], weight, v_to_floats(total), 4)
+            totals[c] = v_fused(totals[c], weight, v_to_floats(sums[c]), 4)
 
 
 cdef bint has_straight_bytes(const Chunk *chunk) noexcept nogil:
@@ -150,16 +160,19 @@ cdef inline void sample_bytes_of(Bytes at, int taps, int channels, bint is_strai
             at.pixels, row_end = at.pixels + at.gap, row_end + at.width
 
 
-cdef inline void sample_by_taps(const Bytes *at, int taps, int channels) noexcept nogil:
-    cdef Bytes inside = at[0]
-    if taps == 2 and not at.filled and UNROLLS:
-        # With no fill, the loop fits in registers.
-        inside.filled = NULL
-        sample_bytes_of(inside, 2, channels, False)
+cdef inline void sample_by_taps(Bytes at, int taps, int channels) noexcept nogil:
+    """The assignments make constants of what is already so, which lets the loops unroll and fit in registers."""
+    if taps == 2 and not at.filled:
+        at.rows, at.runs, at.filled = 2, 1, NULL
+        sample_bytes_of(at, 2, channels, False)
     elif taps == 2:
-        sample_bytes_of(at[0], 2, channels, False)
+        at.rows, at.runs = 2, 1
+        sample_bytes_of(at, 2, channels, False)
+    elif taps == at.rows == 4:
+        at.rows, at.runs = 4, 1
+        sample_bytes_of(at, 4, channels, False)
     else:
-        sample_bytes_of(at[0], 4, channels, False)
+        sample_bytes_of(at, 4, channels, False)
 
 
 cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
@@ -167,22 +180,23 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
     cdef Work *work = chunk.work
     cdef const Setup *setup = work.setup
     cdef const Lanes *lanes = chunk.lanes
-    cdef Py_ssize_t channel, taps = chunk.taps.counts[0], channels = chunk.layout.group
+    cdef Py_ssize_t channel, taps = chunk.taps.counts[1], channels = chunk.layout.group
     cdef Bytes at = Bytes(
         NULL, &lanes.offsets[chunk.start], NULL,
         <float *>lanes.fraction[0] + chunk.start, <float *>lanes.fraction[1] + chunk.start, chunk.layout.pitch,
         setup.lines[0].source_stride, work.lead, chunk.n, NULL, &setup.shuffles, setup.min_alpha,
-        <char *>work.stored, chunk.n, 0,
+        <char *>work.stored, chunk.n, 0, chunk.taps.counts[0], (taps + 3) // 4,
     )
     cdef Strides strides = Strides(setup.lines[setup.lane_axis].target_stride, setup.channels.target_stride)
-    cdef bint is_direct = lanes.rows and lanes.columns == lanes.width and is_dense(strides, channels, 1)
+    cdef bint is_direct = lanes.rows > 0 and lanes.columns == lanes.width and is_dense(strides, channels, 1)
+    is_direct &= chunk.n == lanes.n
     if is_direct:
         at.width, at.gap = lanes.width, setup.lines[setup.row_axis].target_stride - lanes.width * channels
     if lanes.found & FILLED:
         at.filled = &lanes.filled[chunk.start]
     if taps > 2:
         weigh_axes(chunk, <float *>work.weights, <float *>NULL)
-        at.down, at.across = <float *>work.weights, <float *>work.weights + taps * at.pitch
+        at.down, at.across = <float *>work.weights, <float *>work.weights + at.rows * at.pitch
     for channel in range(setup.channels.length // channels):
         at.source = work.source + lanes.anchor + channel * setup.channels.source_stride
         at.levels = setup.levels + channel
@@ -190,11 +204,11 @@ cdef void sample_bytes(const Chunk *chunk) noexcept nogil:
         if setup.has_alpha:
             sample_bytes_of(at, 2, 4, True)
         elif channels == 1:
-            sample_by_taps(&at, taps, 1)
+            sample_by_taps(at, taps, 1)
         elif channels == 3:
-            sample_by_taps(&at, taps, 3)
+            sample_by_taps(at, taps, 3)
         else:
-            sample_by_taps(&at, taps, 4)
+            sample_by_taps(at, taps, 4)
         if not is_direct:
             transfer(chunk, work.target + channel * strides.channel, at.pixels, channels, False)
 

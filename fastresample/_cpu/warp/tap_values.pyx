@@ -78,6 +78,8 @@ cdef void lay_out(const Setup *setup, const Taps *taps, Layout *layout, bint by_
     layout.pitch = layout.lanes + FLOATS
     size = pixel_bytes(setup) if setup.mode == COPY else size * layout.run_items
     start = loaded_size(max(size, <Py_ssize_t>BLOCK) if setup.source_size == 8 else size)
+    # The loops for bytes load four taps at a time.
+    start = max(start, size + 4) if taps.rounds_weights and taps.counts[last] > 4 else start
     layout.last_start = size - start if layout.by_vector or (setup.mode == COPY and size <= 4) else 0
     for k in range(setup.rank):
         layout.last_start += max(setup.lines[k].source_stride, 0) * (setup.lines[k].held - taps.counts[k])

@@ -260,9 +260,10 @@ cdef void run_chunks(Chunk chunk) noexcept nogil:
     cdef bint has_pairs = chunk.lanes.found & READABLE and (sums_pairs(&chunk) or has_straight_bytes(&chunk))
     cdef Layout layout
     if has_pairs:
-        # The loops for bytes keep no values, so a whole tile fits.
+        # The loops for bytes keep no values, so more lanes fit.
         layout = chunk.layout[0]
-        layout.lanes, layout.pitch, chunk.layout = TILE, PITCH, &layout
+        layout.lanes = TILE if chunk.taps.counts[0] + chunk.taps.counts[1] <= 8 else TILE // 2
+        layout.pitch, chunk.layout = layout.lanes + PITCH - TILE, &layout
     while chunk.start < chunk.lanes.n:
         chunk.count = min(chunk.layout.lanes, chunk.lanes.n - chunk.start)
         chunk.n = round_up(chunk.count, FLOATS)

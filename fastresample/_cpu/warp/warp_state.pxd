@@ -25,6 +25,8 @@ cdef enum:
     NOWHERE = -0x40000000
     # Weights that are multiples of one over this make exact sums of bytes, in int32 and in float32 alike.
     WEIGHT_STEPS = 1 << 14
+    # Rounding so many weights moves a byte by under 0.1.
+    MAX_ROUNDED_TAPS = 12
 
 cdef enum Filter:
     B_SPLINE, CUBIC, LANCZOS

@@ -6,6 +6,7 @@ Autograd, autocast, tracers, compilers and exporters all work above those kernel
 from __future__ import annotations
 
 import functools
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -29,8 +30,10 @@ _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
-# torch samples a grid quicker up to this many coordinates times two more than the channels.
-_MIN_GRID_WORK, _MAX_GRID = 150_000, 64
+# By the mode and the rank, torch samples a grid quicker with fewer channels, or with less work forward or backward.
+# The work is the coordinates times two more than the channels. It is also quicker on small planes.
+_MIN_GRID_JOBS = {(0, 4): (3, 600_000, math.inf), (2, 4): (1, 150_000, 150_000), (0, 5): (1, 150_000, 1_000_000)}
+_MIN_GRID_PLANE, _MAX_GRID = 4096, 64
 
 _is_serving = False
 
@@ -80,12 +83,17 @@ _OPERATORS = (
 )
 
 
-def _grid_warp(x: torch.Tensor, grid: torch.Tensor, mode: int, padding: int, corners: bool) -> Any:
+def _grid_warp(
+    x: torch.Tensor, grid: torch.Tensor, mode: int, padding: int, corners: bool, is_backward: bool = False
+) -> Any:
     """The warp and its positions, or None if the job is too small or torch would give other numbers."""
     modes, paddings = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
-    if x.dtype not in _FLOATS[:2] or mode not in (0, 2) or padding not in range(3) or (mode and x.ndim != 4):
+    if x.dtype not in _FLOATS[:2] or (mode, x.ndim) not in _MIN_GRID_JOBS or padding not in range(3):
         return None
-    if not x.numel() or grid.numel() * (x.shape[1] + 2) < _MIN_GRID_WORK:
+    channels, *work = _MIN_GRID_JOBS[mode, x.ndim]
+    if not x.numel() or x.shape[1] < channels or grid.numel() * (x.shape[1] + 2) < work[is_backward]:
+        return None
+    if math.prod(grid.shape[1:-1]) < _MIN_GRID_PLANE:
         return None
     # torch has its own results for NaN, and loses its precision far outside.
     low, high = torch.aminmax(grid)
@@ -102,7 +110,7 @@ def _sample_grid(x: torch.Tensor, grid: torch.Tensor, *options: Any) -> Any:
 
 def _sample_grid_backward(gradient: torch.Tensor, x: torch.Tensor, grid: torch.Tensor, *rest: Any) -> Any:
     is_valid = gradient.dtype == x.dtype and gradient.shape == (*x.shape[:2], *grid.shape[1:-1])
-    if not is_valid or (warp := _grid_warp(x, grid, *rest[:3])) is None:
+    if not is_valid or (warp := _grid_warp(x, grid, rest[0], rest[1], rest[2], True)) is None:
         return None
     operation, operands = parsed(warp[0], (warp[1],))
     adjoint = resolved(operation, TorchTensor(x)).adjoint()

@@ -13,6 +13,7 @@ import fastresample as fr
 import fastresample.compat
 from fastresample import _cpu
 from fastresample.compat import torch as drop_in
+from fastresample.compat._patch import torch as patches
 
 BORDERS = ["constant", "edge", "reflect", "symmetric", "wrap", None]
 MATRIX = [[0.71, 0.23, -0.93], [-0.19, 0.83, 1.13]]
@@ -119,7 +120,8 @@ def test_wild_positions_are_safe_in_the_backward_pass(border, antialias):
 @pytest.mark.parametrize(
     ("mode", "rank"), [("bilinear", 2), ("nearest", 2), ("bicubic", 2), ("bilinear", 3), ("nearest", 3)]
 )
-def test_grid_sample_gives_torchs_numbers(mode, rank, padding, corners):
+def test_grid_sample_gives_torchs_numbers(mode, rank, padding, corners, monkeypatch):
+    monkeypatch.setattr(patches, "_MIN_GRID_JOBS", dict.fromkeys(patches._MIN_GRID_JOBS, (1, 0, 0)))
     x, grid = random(2, 9, *(7, 12, 9)[:rank]).float(), random(2, *(70, 60, 2)[:rank], rank, seed=1).float()
     options = {"mode": mode, "padding_mode": padding, "align_corners": corners}
     expected = gradients(lambda *given: functional.grid_sample(*given, **options), x, grid)
