@@ -26,4 +26,5 @@
 #define __AVX512VBMI__ 1
 #endif
 #define v_accumulate v_add
+#define v_accumulate_product v_fused
 #endif

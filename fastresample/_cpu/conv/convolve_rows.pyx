@@ -9,9 +9,10 @@ from libc.string cimport memcpy
 from ..._core.integers cimport round_up
 from ..job cimport CACHE_LINE
 from ..simd.simd cimport (
-    FLOATS, HAS_WIDENING, opaque, prefetch_l1, unlikely, v_add, v_dot_bytes, v_dot_rows, v_dot_rows_by_bytes,
-    v_float_add, v_float_multiply, v_in_order, v_load, v_pack, v_splat, v_store, v_store_first_half, v_to_doubles,
-    v_where_equal, v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low, v_zip_high, v_zip_low, vec,
+    FLOATS, HAS_WIDENING, opaque, prefetch_l1, unlikely, v_accumulate_product, v_add, v_dot_bytes, v_dot_rows,
+    v_dot_rows_by_bytes, v_float_add, v_float_multiply, v_in_order, v_load, v_pack, v_splat, v_store,
+    v_store_first_half, v_to_doubles, v_where_equal, v_where_unequal, v_zero, v_zip_blocks_high, v_zip_blocks_low,
+    v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport (
     BF16, BYTE_PAIRS, F16, I16, I32, SPLIT_PAIRS, U16, WRAPPING, first_sum, is_float, load_floats, multiply_add,
@@ -125,7 +126,9 @@ cdef inline void add_step(
     for part in range(0 if widens else outputs * sums_per_output(product)):
         weights = v_splat(at.weights + part * sum_size(source), sum_size(source))
         for k in range(vectors):
-            if product != BYTE_PAIRS or part % 2 == 0:
+            if product == FUSED:
+                sums[4 * part + k] = v_accumulate_product(sums[4 * part + k], samples[k], weights, sum_size(source))
+            elif product != BYTE_PAIRS or part % 2 == 0:
                 sums[4 * part + k] = multiply_add(sums[4 * part + k], samples[k], weights, sum_type(source), product)
             elif k < 2:
                 sums[4 * part + k] = v_dot_bytes(sums[4 * part + k], samples[4 + k], weights)

@@ -22,6 +22,7 @@ SIMD int v_has_all(vec v, vec mask) { return !v_any(~v & mask); }
 SIMD vec v_min(vec a, vec b) { return b ^ ((a ^ b) & (vec)((i32s)a < (i32s)b)); }
 SIMD vec v_max(vec a, vec b) { return a ^ b ^ v_min(a, b); }
 #define v_accumulate v_add
+#define v_accumulate_product v_fused
 #define v_round v_to_integers
 SIMD vec v_in_order(vec v) { return v; }
 SIMD vec v_shift_right(vec v, int count, int size) {

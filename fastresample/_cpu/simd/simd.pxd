@@ -126,6 +126,8 @@ cdef extern from * nogil:
     vec v_float_multiply(vec a, vec b, int size)
     vec v_float_divide(vec a, vec b, int size)
     vec v_fused(vec sums, vec a, vec b, int size)
+    # This is `v_fused`, with the result kept in the register of `sums`.
+    vec v_accumulate_product(vec sums, vec a, vec b, int size)
     # These return v in the lanes where the comparison of the floats a and b holds, and zero elsewhere.
     vec v_where_unequal(vec v, vec a, vec b, int size)
     vec v_where_equal(vec v, vec a, vec b, int size)

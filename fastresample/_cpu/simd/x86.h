@@ -13,6 +13,11 @@ SIMD vec v_accumulate(vec sums, vec v, int size) {
     else __asm__("vpaddw %2, %1, %0" : "=v,v"(total) : "0,?v"(sums), "v,v"(v));
     return total;
 }
+SIMD vec v_accumulate_product(vec sums, vec a, vec b, int size) {
+    if (size == 4) __asm__("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(b), "vm"(a));
+    else __asm__("vfmadd231pd %2, %1, %0" : "+v"(sums) : "v"(b), "vm"(a));
+    return sums;
+}
 #endif
 
 SIMD __m128i load_block(const void *p) { return _mm_loadu_si128((const __m128i *)p); }
