@@ -148,7 +148,7 @@ def test_a_fill_value_is_missing_or_else_refused(with_fill_value):
     assert np.asarray(fr.resize(with_fill_value, (2, 2), "nearest")).tolist() == GAPPED.tolist()
     assert np.isnan(fr.resize(with_fill_value, (2, 4), nodata=np.nan)).sum() == 2
     for call in (lambda x: fr.resize(x, (1, 1), like="opencv"), lambda x: fr.upfirdn2d(x, [1, 1])):
-        with pytest.raises((TypeError, ValueError), match="nodata="):
+        with pytest.raises((TypeError, ValueError), match="this call would mix in"):
             np.asarray(call(with_fill_value))
 
 

@@ -220,6 +220,9 @@ cdef class Request:
             return "copy"
         return "vote" if "vote" in self.convention.options else "sum"
 
+    def with_missing_outside(self, value):
+        return None
+
     def with_nodata(self, value):
         for name in ("like", "alpha", "linear_light"):
             if given := getattr(self.options, name):
