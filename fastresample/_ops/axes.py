@@ -12,8 +12,8 @@ _LAYOUTS: dict[str, tuple[tuple[int, ...], int]] = {}
 # This maps OME's letters for the resized axes to ours.
 _FROM_OME = str.maketrans("ZYX", "DHW")
 _LEADING = [tuple(range(count)) for count in range(65)]
-# A last axis of up to MAX_CHANNELS is clearly channels. One longer than MAX_BANDS is unlikely to be.
-MAX_CHANNELS, MAX_BANDS = 4, 32
+# A last axis of up to MAX_CHANNELS is clearly channels. One longer than _MAX_BANDS is unlikely to be.
+MAX_CHANNELS, _MAX_BANDS = 4, 32
 # A 2-D array looks like a recording if it has at most _MAX_TRACKS tracks and is this many times as long.
 _MAX_TRACKS, _MIN_SIGNAL_RATIO = 8, 64
 
@@ -67,7 +67,7 @@ def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = F
     if len(shape) != 3 or (count is not None and count != 2) or shape[2] <= MAX_CHANNELS:
         return False
     is_stack = shape[0] <= MAX_CHANNELS or shape[0] < min(shape[1:])
-    return count is None or is_stack or (keeps_size and shape[2] > MAX_BANDS)
+    return count is None or is_stack or (keeps_size and shape[2] > _MAX_BANDS)
 
 
 def refuse_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> None:

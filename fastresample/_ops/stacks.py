@@ -3,9 +3,9 @@
 from typing import Any
 
 from .._core.operation import Stack
-from .axes import MAX_BANDS, Default, is_ambiguous, resized_axes
+from .axes import MAX_CHANNELS, Default, is_ambiguous, resized_axes
 
-# An (N, H, W) batch whose width could be channels has at most this height, or twice its width.
+# An (N, H, W) batch whose width could be channels has at most this height. Anything taller is one (H, W, C) image.
 _MAX_TINY_SIDE = 16
 
 
@@ -16,7 +16,7 @@ def stack_of(count: int, shape: tuple[int, ...], axes: Any, rank: int, what: str
             raise ValueError(f'x has shape {shape}, which may be channels-first: say axes="NCHW" or "NHWC"')
         axes = tuple(range(1, rank + 1))
     elif axes in (None, Default.LEADING) and len(shape) == rank + 1 and shape[0] in (1, count):
-        is_batch = shape[-1] > MAX_BANDS or shape[-2] <= max(2 * shape[-1], _MAX_TINY_SIDE)
+        is_batch = shape[-1] > MAX_CHANNELS or shape[-2] <= _MAX_TINY_SIDE
         axes = tuple(range(1, rank + 1)) if is_batch else axes
     if 0 in resized_axes(axes, shape, rank, f"each of the {what} has {{}} axes")[0]:
         return Stack("added", axes)

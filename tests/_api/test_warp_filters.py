@@ -183,7 +183,7 @@ def test_a_spline_blends_in_no_fill_value():
 
 
 def test_a_frame_with_as_many_rows_as_maps_is_one_image():
-    assert fr.warp(np.ones((64, 80, 6)), [np.eye(3)] * 64, (8, 8)).shape == (64, 8, 8, 6)
+    assert fr.warp(np.ones((64, 80, 3)), [np.eye(3)] * 64, (8, 8)).shape == (64, 8, 8, 3)
     assert fr.warp(np.ones((64, 28, 28)), [np.eye(3)] * 64, (8, 8)).shape == (64, 8, 8)
 
 
