@@ -1,10 +1,9 @@
-from .warp_state cimport Lanes, Layout, Setup, Taps, Work
+from .warp_state cimport Setup, Taps, Work
 
 
 cdef Taps taps_of(const Setup *setup, const double *matrix, double *inverse) noexcept nogil
 cdef void split_steps(Work *work) noexcept nogil
 cdef bint locate(Work *work, const Py_ssize_t *at) noexcept nogil
-cdef void sort_lanes(const Work *work, Lanes *lanes, const Taps *taps, const Layout *layout) noexcept nogil
 
 
 cdef inline bint is_affine(const double *matrix, int rank) noexcept nogil:

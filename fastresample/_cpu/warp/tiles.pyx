@@ -9,7 +9,8 @@ from ..._tables.borders cimport CONSTANT, DROPPED
 from ..job cimport CACHE_LINE
 from ..rows.convert cimport real
 from ..simd.simd cimport FLOATS, v_any, v_load
-from .coordinates cimport is_affine, locate, sort_lanes, split_steps, taps_of
+from .coordinates cimport is_affine, locate, split_steps, taps_of
+from .lane_sorting cimport sort_lanes
 from .pixel_loops cimport copy_nearest, has_straight_bytes, has_wide_pixels, sample_bytes, sample_wide_pixels
 from .tap_sums cimport sample, vote
 from .tap_values cimport copy_sized, find_tap_offsets, lay_out
