@@ -25,6 +25,7 @@
 #ifdef WITH_VBMI
 #define __AVX512VBMI__ 1
 #endif
+#define v_opaque(v) (v)
 #define v_accumulate v_add
 #define v_accumulate_product v_fused
 #endif

@@ -7,25 +7,27 @@ outputs need only the run's sum and first moment. Those take 16-bit additions, a
 cimport cython
 from libc.stdint cimport int16_t, int32_t
 
-from ..._core.integers cimport Span, divide_up, length_of
+from ..._core.integers cimport Span, length_of
 from ..._tables.taps cimport TapTable
 from ..job cimport Job
 from ..simd.simd cimport (
-    BYTES, HAS_VNNI, integers, opaque, v_accumulate, v_dot_pairs, v_high_bytes, v_join_words, v_load, v_pack,
-    v_shift_right, v_splat, v_store, v_store_blocks, v_subtract, v_to_high_bytes, v_zero, v_zip_blocks_high,
+    BYTES, HAS_VNNI, integers, opaque, prefetch_l1, v_accumulate, v_dot_pairs, v_high_bytes, v_join_words, v_load,
+    v_opaque, v_pack, v_shift_right, v_splat, v_store, v_subtract, v_to_high_bytes, v_zero, v_zip_blocks_high,
     v_zip_blocks_low, v_zip_high, v_zip_low, vec,
 )
 from .arithmetic cimport I16, PAIRS, U8, Arithmetic
 from .packed_weights cimport Places
-from .prefetch cimport Prefetcher, prefetch
-from .transpose cimport BLOCKS
+from .prefetch cimport LEAD_IN_ROW, Prefetcher
 from .vertical cimport Progress, Vertical
 
 cdef enum:
     # The moment of so many rows of 255 still fits an int16.
     MAX_RUN = 16
     # The hardware prefetcher follows about so many rows at once.
-    ROWS_AT_ONCE = 20
+    ROWS_AT_ONCE = 16
+    # A step along a row takes this many vectors, which with AVX2 or AVX-512 is a whole cache line.
+    VECTORS = 2 - (BYTES >> 6)
+    STEP = VECTORS * BYTES
 
 
 cdef struct Run:
@@ -48,49 +50,55 @@ cdef struct Sweep:
     char *partial
     char *out
     Py_ssize_t stride, pitch, length, skew
-    Prefetcher *prefetcher
 
 
-cdef inline void add_row(vec *sums, const char *row) noexcept nogil:
-    cdef vec v = v_load(row)
-    sums[0], sums[1] = v_accumulate(sums[0], v, 2), v_accumulate(sums[1], v_high_bytes(v), 2)
+cdef inline const char *load_row(vec *v, const char *row, Py_ssize_t stride) noexcept nogil:
+    """Loads each vector of a step, and then its odd bytes. Returns the next row."""
+    cdef int k
+    prefetch_l1(row + LEAD_IN_ROW)
+    for k in range(VECTORS):
+        v[2 * k] = v_opaque(v_load(row + k * BYTES))
+        v[2 * k + 1] = v_high_bytes(v[2 * k])
+    return <const char *>opaque(row + stride)
 
 
-cdef inline void reduce_rows(const char *row, Py_ssize_t stride, int rows, vec *pairs, bint is_plateau) noexcept nogil:
-    """Gives each byte's two numbers: the even and the odd bytes' in each block's first half, and then in its second.
+cdef inline void add_vectors(vec *sums, const vec *v) noexcept nogil:
+    cdef int k
+    for k in range(2 * VECTORS):
+        sums[k] = v_accumulate(sums[k], v[k], 2)
+
+
+cdef inline void reduce_rows(
+    const char *row, Py_ssize_t stride, int rows, vec *sums, vec *others, bint is_plateau
+) noexcept nogil:
+    """Gives each byte's two numbers, in the order of `load_row`.
 
     The even bytes are added with the odd ones still above them, which saves a mask. Those are subtracted at the end.
     """
-    cdef vec[2] sums, others
+    cdef vec[2 * VECTORS] v
     cdef int k
-    sums[0] = others[0] = v_load(row)
-    sums[1] = others[1] = v_high_bytes(sums[0])
-    row += stride if rows > 1 or not is_plateau else 0
-    while rows > 2:
-        add_row(sums, row)
-        for k in range(0 if is_plateau else 2):
-            others[k] = v_accumulate(others[k], sums[k], 2)
-        row, rows = <const char *>opaque(row + stride), rows - 1
-    if is_plateau:
-        others[0], others[1] = v_load(row), v_high_bytes(v_load(row))
-    else:
-        add_row(sums, row)
-    sums[0] = v_subtract(sums[0], v_to_high_bytes(sums[1]), 2)
-    others[0] = v_subtract(others[0], v_to_high_bytes(others[1]), 2)
-    for k in range(2):
-        pairs[k], pairs[2 + k] = v_zip_low(sums[k], others[k], 2), v_zip_high(sums[k], others[k], 2)
+    row = load_row(sums, row, stride if rows > 1 or not is_plateau else 0)
+    for k in range(2 * VECTORS):
+        others[k] = sums[k]
+    for _ in range(rows - 2):
+        row = load_row(v, row, stride)
+        add_vectors(sums, v)
+        if not is_plateau:
+            add_vectors(others, sums)
+    load_row(others if is_plateau else v, row, stride)
+    if not is_plateau:
+        add_vectors(sums, v)
+    for k in range(0, 2 * VECTORS, 2):
+        sums[k] = v_subtract(sums[k], v_to_high_bytes(sums[k + 1]), 2)
+        others[k] = v_subtract(others[k], v_to_high_bytes(others[k + 1]), 2)
 
 
 cdef inline void store_results(char *out, vec *v, int shift, bint to_words) noexcept nogil:
     cdef int k
     if to_words:
         v[0], v[1] = v_join_words(v[0], v[1], shift), v_join_words(v[2], v[3], shift)
-        if BLOCKS == 2:
-            v_store_blocks(out, out + 32, v[0])
-            v_store_blocks(out + 16, out + 48, v[1])
-        else:
-            v_store(out, v_zip_blocks_low(v[0], v[1]))
-            v_store(out + BYTES, v_zip_blocks_high(v[0], v[1]))
+        v_store(out, v_zip_blocks_low(v[0], v[1]))
+        v_store(out + BYTES, v_zip_blocks_high(v[0], v[1]))
         return
     for k in range(4):
         v[k] = v_shift_right(v[k], shift, 4)
@@ -98,57 +106,48 @@ cdef inline void store_results(char *out, vec *v, int shift, bint to_words) noex
     v_store(out, v_pack(v_zip_low(v[0], v[1], 2), v_zip_high(v[0], v[1], 2), 2))
 
 
-cdef inline void sweep_spans(const Sweep *sweep, Py_ssize_t x, char *partial, bint is_plateau) noexcept nogil:
-    """The usual case: each run is a whole span, and the results are int16 with no bias."""
-    cdef const Run *run = sweep.runs
-    cdef char *out = sweep.out + 2 * x
-    cdef vec[4] pairs, carried, totals
+cdef inline void weigh_run(
+    const Sweep *sweep, const Run *run, vec *sums, vec *others, char *partial, char *out, bint is_usual
+) noexcept nogil:
+    """Adds one vector of a run to both outputs. A usual run is a whole span, with int16 results and no bias."""
+    cdef char *next_partial = partial + 4 * sweep.length + 8 * STEP
+    cdef bint ends_span = is_usual or run.ends_span
+    cdef vec pairs, later, ending = v_splat(run.weights[0], 4), starting = v_splat(run.weights[1], 4)
+    cdef vec[4] totals
     cdef int k
     for k in range(4):
-        carried[k] = v_load(partial + k * BYTES)
-    while run < sweep.stop:
-        reduce_rows(sweep.source + x + run.offset, sweep.stride, run.rows, pairs, is_plateau)
-        for k in range(4):
-            totals[k] = v_dot_pairs(carried[k], pairs[k], v_splat(run.weights[0], 4))
-            carried[k] = v_dot_pairs(v_zero(), pairs[k], v_splat(run.weights[1], 4))
-        store_results(out, totals, sweep.params.shift, True)
-        run, out = run + 1, out + sweep.pitch
-    for k in range(4):
-        v_store(partial + k * BYTES, carried[k])
-
-
-cdef inline void sweep_run(const Sweep *sweep, Py_ssize_t x, char *partial, bint is_plateau) noexcept nogil:
-    cdef const Run *run = sweep.runs
-    cdef char *next_partial = partial + 4 * sweep.length + 8 * BYTES
-    cdef bint to_words = sweep.params.result == I16
-    cdef vec[4] pairs, totals
-    cdef vec later
-    cdef int k
-    reduce_rows(sweep.source + x + run.offset, sweep.stride, run.rows, pairs, is_plateau)
-    for k in range(4):
-        totals[k] = v_dot_pairs(v_load(partial + k * BYTES), pairs[k], v_splat(run.weights[0], 4))
-        later = integers(sweep.params.bias) if run.starts_span else v_load(next_partial + k * BYTES)
-        later = v_dot_pairs(later, pairs[k], v_splat(run.weights[1], 4))
-        v_store(partial + k * BYTES, later if run.ends_span else totals[k])
-        if not run.ends_span:
+        pairs = v_zip_low(sums[k], others[k], 2) if k < 2 else v_zip_high(sums[k - 2], others[k - 2], 2)
+        totals[k] = v_dot_pairs(v_load(partial + k * BYTES), pairs, ending)
+        later = v_zero()
+        if not is_usual:
+            later = integers(sweep.params.bias) if run.starts_span else v_load(next_partial + k * BYTES)
+        later = v_dot_pairs(later, pairs, starting)
+        v_store(partial + k * BYTES, later if ends_span else totals[k])
+        if not ends_span:
             v_store(next_partial + k * BYTES, later)
-    if run.ends_span:
-        store_results(sweep.out + (x << to_words), totals, sweep.params.shift, to_words)
+    if ends_span:
+        store_results(out, totals, sweep.params.shift, is_usual or sweep.params.result == I16)
 
 
 cdef inline void sweep_row(Sweep sweep, bint is_plateau, bint is_usual) noexcept nogil:
-    """The second vector steps back to be aligned, and the last one steps back to end with the row."""
-    cdef Py_ssize_t x = 0, later = BYTES - sweep.skew, last = sweep.length - BYTES
+    """The second step goes back to be aligned, and the last one goes back to end with the row."""
+    cdef Py_ssize_t x = 0, later = STEP - sweep.skew, last = sweep.length - STEP
+    cdef int size = 2 if is_usual or sweep.params.result == I16 else 1
     cdef char *partial = sweep.partial
+    cdef vec[2 * VECTORS] sums, others
+    cdef const Run *run
+    cdef char *out
     while True:
-        prefetch(sweep.prefetcher)
-        if is_usual:
-            sweep_spans(&sweep, x, partial, is_plateau)
-        else:
-            sweep_run(&sweep, x, partial, is_plateau)
+        run, out = sweep.runs, sweep.out + x * size
+        while run < sweep.stop:
+            reduce_rows(sweep.source + x + run.offset, sweep.stride, run.rows, sums, others, is_plateau)
+            weigh_run(&sweep, run, sums, others, partial, out, is_usual)
+            if VECTORS > 1:
+                weigh_run(&sweep, run, sums + 2, others + 2, partial + 4 * BYTES, out + size * BYTES, is_usual)
+            run, out = run + 1, out + sweep.pitch
         if x == last:
             break
-        x, later, partial = min(later, last), later + BYTES, partial + 4 * BYTES
+        x, later, partial = min(later, last), later + STEP, partial + 4 * STEP
 
 
 cdef inline bint is_whole(const Run *run, bint is_plateau) noexcept nogil:
@@ -220,7 +219,7 @@ cdef class RunningSums(Vertical):
             run = next_run(&self.step.table, span, row)
             operations, row = operations + (3 if run.is_plateau else 5) * run.rows + 24, row + run.rows
         # The rows are read once, so only the partial sums need to stay in the cache.
-        self.outputs, self.min_length, self.footprint = 1, BYTES, 4
+        self.outputs, self.min_length, self.footprint = 1, STEP, 4
         while 2 * self.outputs * length_of(self.step.table.reads) <= ROWS_AT_ONCE * self.step.table.outputs:
             self.outputs *= 2
         self.outputs = min(self.outputs, 8)
@@ -241,11 +240,12 @@ cdef class RunningSums(Vertical):
                 row, self.runs[count].rows = row + self.runs[count].rows, max(self.runs[count].rows, 1)
                 count += 1
             self.starts[span + 1] = count
-        self.sums, self.spare = job.reserve(8 * length + 16 * BYTES), job.reserve(2 * length)
+        self.sums, self.spare = job.reserve(8 * length + 16 * STEP), job.reserve(2 * length)
         self.stride = places.stride
 
     cdef double prefetch_calls(self, Py_ssize_t length) noexcept:
-        return <double>self.starts[self.step.table.outputs + 1] / self.outputs * divide_up(length, BYTES)
+        # A step reads so many lines that prefetches of later rows would come in bursts, which measured a fifth slower.
+        return 0
 
     cdef void run(
         self, Span y, const char *base, Py_ssize_t length, char *out, Py_ssize_t pitch, char *scratch,
@@ -256,7 +256,7 @@ cdef class RunningSums(Vertical):
         cdef Py_ssize_t span = y.start + (progress.row >= 0)
         cdef Sweep sweep = Sweep(
             NULL, self.runs + self.starts[span], self.step.params, base, scratch + self.sums, NULL, self.stride, pitch,
-            length, <size_t>base % BYTES if self.stride % BYTES == 0 else 0, prefetcher,
+            length, <size_t>base % STEP if self.stride % BYTES == 0 else 0,
         )
         cdef bint is_usual, is_plateau
         while sweep.stop < stop:

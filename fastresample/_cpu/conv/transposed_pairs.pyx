@@ -49,7 +49,7 @@ cdef struct Strip:
     Py_ssize_t count, capacity
     char *buffer
     char *results
-    const uint8_t *pairing
+    vec pairing
     Prefetcher *prefetcher
 
 
@@ -73,7 +73,7 @@ cdef inline void transpose_pairs(const Strip *strip, Py_ssize_t pair, char *targ
             if channels > 4:
                 v[k] = v_zip_low(v[k], v_load_spaced_blocks(row + 8 * part + 2 * channels, &strip.offsets[k]), 2)
             elif channels > 1:
-                v[k] = v_shuffle(v[k], v_load(strip.pairing))
+                v[k] = v_shuffle(v[k], strip.pairing)
         transpose_vectors(v, 4)
         for k in range(3 if channels == 3 else 4):
             v_store(target + (4 * part + k) * BYTES, v[k])
@@ -117,7 +117,7 @@ cdef inline void sum_group(
 
 cdef inline void convolve_strip(Strip strip, int channels, int at_once) noexcept nogil:
     """Leaves the results as columns of four bytes. The buffer holds the pairs from `start` to `done`."""
-    cdef Py_ssize_t k, start = 0, done = 0, size = channels * BYTES
+    cdef Py_ssize_t k, stop, start = 0, done = 0, size = channels * BYTES
     cdef const Group *group = strip.groups
     cdef vec[4 * MAX_CHANNELS] totals
     cdef vec v
@@ -126,7 +126,8 @@ cdef inline void convolve_strip(Strip strip, int channels, int at_once) noexcept
             done = max(done, group.start) if group.start >= start else group.start
             memmove(strip.buffer, strip.buffer + (group.start - start) * size, (done - group.start) * size)
             start = group.start
-        while done < group.stop:
+        stop = group.stop
+        while done < stop:
             transpose_pairs(&strip, done, strip.buffer + (done - start) * size, channels)
             done += pairs_per_block(channels)
         prefetch(strip.prefetcher)
@@ -221,7 +222,8 @@ cdef class TransposedPairs(Horizontal):
         cdef Strip strip
         strip.params, strip.groups, strip.prefetcher = self.step.params, <Group *>tile.packed, prefetcher
         strip.count, strip.capacity = divide_up(length_of(tile.x), group_size(channels)), self.capacity
-        strip.buffer, strip.results, strip.pairing = scratch + self.buffer, scratch + self.results, self.pairing
+        strip.buffer, strip.results = scratch + self.buffer, scratch + self.results
+        strip.pairing = v_load(self.pairing)
         while rows > 0:
             strip.rows = sources[0]
             for k in range(FLOATS):

@@ -21,6 +21,7 @@ SIMD int v_any(vec v) { return (((u64s)v)[0] | ((u64s)v)[1]) != 0; }
 SIMD int v_has_all(vec v, vec mask) { return !v_any(~v & mask); }
 SIMD vec v_min(vec a, vec b) { return b ^ ((a ^ b) & (vec)((i32s)a < (i32s)b)); }
 SIMD vec v_max(vec a, vec b) { return a ^ b ^ v_min(a, b); }
+#define v_opaque(v) (v)
 #define v_accumulate v_add
 #define v_accumulate_product v_fused
 #define v_round v_to_integers

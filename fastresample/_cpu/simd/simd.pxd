@@ -36,6 +36,8 @@ cdef extern from * nogil:
     void prefetch_l2(const void *p)
     # Returns `p`, but hides that from the compiler, which then keeps a short loop as it was written.
     const void *opaque(const void *p)
+    # Does the same for a vector, which GCC would otherwise load again for each use.
+    vec v_opaque(vec v)
 
     vec v_zero()
     vec v_load(const void *p)

@@ -6,6 +6,7 @@ enum { UNROLLS = 1 };
 /* With intrinsics, GCC adds into the other operand's register and then copies the sum back. This prefers the sum's
    own register, and takes another only where the old sum lives on, as a bias does. */
 #ifndef v_accumulate
+SIMD vec v_opaque(vec v) { __asm__("" : "+v"(v)); return v; }
 SIMD vec v_accumulate(vec sums, vec v, int size) {
     vec total;
     if (__builtin_constant_p(sums[0]) && __builtin_constant_p(sums[1])) return v_add(sums, v, size);
