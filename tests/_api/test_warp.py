@@ -127,6 +127,15 @@ def test_pixels_that_are_stored_whole_equal_those_stored_by_channel(channels, re
         assert_same_bytes(one_nan(fr.warp(x, matrix, **options)), expected, matrix)
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+def test_float_pixels_agree_with_float64_up_to_the_last_byte(channels):
+    x = np.random.default_rng(channels).random((30, 50, channels), np.float32)
+    matrix, size = np.array([[0.4, 0.02, -2], [-0.01, 0.3, 1]]), (85, 170)
+    result = fr.warp(guarded(x, True)[0], matrix, size, fill=0.5)
+    assert np.abs(result - by_float64(x, positions_of(matrix, size), "linear", "constant", 0.5)).max() < 2e-6
+    assert_same_bytes(np.ascontiguousarray(fr.warp(np.asfortranarray(x), matrix, size, fill=0.5)), result, matrix)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_no_byte_depends_on_the_cpu_the_layout_the_window_or_the_chunks(method):
     rng, before = np.random.default_rng(METHODS.index(method)), _cpu.instruction_set()

@@ -6,10 +6,11 @@ Each function returns whether it has made them. It has not if one is NaN, which 
 from libc.stdint cimport int32_t
 
 from ..conv.arithmetic cimport F32, F64, I16, U8, U16, DType, size_of
+from ..conv.transpose cimport BLOCKS, transpose_vectors, zip_four_by_blocks
 from ..rows.convert cimport real
 from ..simd.simd cimport (
-    FLOATS, UNROLLS, integers, opaque, prefetch_l2, v_any, v_float_multiply, v_fused, v_load, v_or, v_splat, v_store,
-    v_where_unequal, v_zero, vec,
+    FLOATS, UNROLLS, integers, opaque, prefetch_l2, v_any, v_float_multiply, v_fused, v_load, v_load_spaced_blocks,
+    v_or, v_splat, v_store, v_store_block_starts, v_where_unequal, v_zero, vec,
 )
 from .runs cimport BLOCK, item_of, load_doubles, load_runs
 from .warp_state cimport ELLIPSE, PITCH, PLAIN, Layout, Setup, rows_before
@@ -89,14 +90,15 @@ cdef inline bint sum_linear_type(const Chunk *chunk, const char *plane, real *to
     return chunk.layout.steps[2] == 1 and sum_linear_of(chunk, plane, totals, dtype, 3, False, False)
 
 
-cdef inline bint has_linear_pairs(const Chunk *chunk) noexcept nogil:
+cdef inline bint is_plain_linear(const Chunk *chunk) noexcept nogil:
     cdef const Setup *setup = chunk.work.setup
-    cdef const Layout *layout = chunk.layout
-    if not (UNROLLS and layout.by_vector and layout.group == 1 and layout.run_items == 2 and not layout.first):
-        return False
     if setup.taps != 2 or chunk.taps.footprint != PLAIN or chunk.taps.rounds_weights or not 2 <= setup.rank <= 3:
         return False
-    return not (setup.has_alpha or setup.has_nodata)
+    return UNROLLS and chunk.layout.by_vector and not (chunk.layout.first or setup.has_alpha or setup.has_nodata)
+
+
+cdef inline bint has_linear_pairs(const Chunk *chunk) noexcept nogil:
+    return is_plain_linear(chunk) and chunk.layout.group == 1 and chunk.layout.run_items == 2
 
 
 cdef bint sum_linear_slopes(const Chunk *chunk, const char *plane, float *totals) noexcept nogil:
@@ -124,6 +126,48 @@ cdef bint sum_linear(const Chunk *chunk, const char *plane, real *totals) noexce
         return sum_linear_type(chunk, plane, totals, U16)
     else:
         return setup.source == U8 and sum_linear_type(chunk, plane, totals, U8)
+
+
+cdef inline bint blend_pixels_of(const Chunk *chunk, float *pixels, int channels) noexcept nogil:
+    """Each 16-byte block is one output, so the channels are never taken apart."""
+    cdef const char *top = chunk.work.source + chunk.lanes.anchor
+    cdef const int32_t *offsets = &chunk.lanes.offsets[chunk.start]
+    cdef const float *down = <float *>chunk.lanes.fraction[0] + chunk.start
+    cdef const float *across = <float *>chunk.lanes.fraction[1] + chunk.start
+    cdef Py_ssize_t k, t, x = 0, n = chunk.n, lead = chunk.work.lead
+    cdef Py_ssize_t stride = chunk.work.setup.lines[0].source_stride
+    cdef vec[2][4] spread
+    cdef vec[4] corners, totals
+    cdef const float *fractions[2]
+    cdef vec nans = v_zero()
+    while x < n:
+        for k in range(4):
+            prefetch_l2(top + k % 2 * stride + lead + offsets[x + k * FLOATS // 4])
+            spread[0][k], spread[1][k] = v_load(down + x), v_load(across + x)
+        transpose_vectors(spread[0], 4)
+        transpose_vectors(spread[1], 4)
+        for k in range(4):
+            for t in range(4):
+                corners[t] = v_load_spaced_blocks(top + t // 2 * stride + t % 2 * 4 * channels, offsets + x + k)
+            fractions[0], fractions[1] = <float *>&spread[0][k], <float *>&spread[1][k]
+            totals[k] = blend(corners, &fractions[0], 0, 2, -1)
+            nans = with_nans(nans, totals[k], F32)
+        zip_four_by_blocks(totals)
+        for k in range(4):
+            v_store_block_starts(pixels + (x + k * BLOCKS) * channels, totals[k], channels)
+        x += FLOATS
+    return not v_any(nans)
+
+
+cdef bint blend_pixels(const Chunk *chunk, float *pixels) noexcept nogil:
+    """Takes the plain linear filter on dense float32 pixels of three or four channels, and leaves them interleaved."""
+    cdef const Setup *setup = chunk.work.setup
+    cdef Py_ssize_t channels = setup.channels.length
+    if not (is_plain_linear(chunk) and setup.source == F32 and setup.rank == 2 and setup.channels.source_stride == 4):
+        return False
+    if channels == 3:
+        return setup.lines[1].source_stride == 12 and blend_pixels_of(chunk, pixels, 3)
+    return channels == 4 and setup.lines[1].source_stride == 16 and blend_pixels_of(chunk, pixels, 4)
 
 
 cdef inline void add_block(

@@ -12,7 +12,7 @@ from ..rows.stages cimport divide_by_validity
 from ..simd.simd cimport (
     BYTES, UNROLLS, v_float_multiply, v_fused, v_load, v_store, v_where_unequal, v_zero, vec,
 )
-from .fused_sums cimport sum_linear, sum_short_rows
+from .fused_sums cimport blend_pixels, sum_linear, sum_short_rows
 from .tap_values cimport copy_sized, gather, transfer
 from .tap_weights cimport outer_weights, weigh_axes, weigh_ellipse, weigh_row
 from .warp_state cimport (
@@ -180,40 +180,55 @@ cdef void finish(const Chunk *chunk, Py_ssize_t channel, real *totals) noexcept 
             divide_by_validity(<real *>chunk.work.pixels, row, n, setup.nodata)
 
 
+cdef inline void sum_group(
+    const Chunk *chunk, Py_ssize_t channel, real *totals, real *pixels, bint *is_weighed
+) noexcept nogil:
+    """Makes a group of channels as dense `pixels`."""
+    cdef Work *work = chunk.work
+    cdef const int32_t *filled = &chunk.lanes.filled[chunk.start]
+    cdef const char *plane = work.source + channel * work.setup.channels.source_stride
+    cdef Py_ssize_t c, x, n = chunk.n, group = chunk.layout.group
+    cdef bint is_readable = chunk.lanes.found & READABLE
+    cdef real level
+    if real is float and is_readable and blend_pixels(chunk, <float *>pixels):
+        for x in range(n if chunk.lanes.found & FILLED else 0):
+            if filled[x]:
+                for c in range(group):
+                    pixels[x * group + c] = work.setup.levels[c]
+        return
+    if is_readable and not sum_linear(chunk, plane, totals):
+        if not is_weighed[0]:
+            weigh_axes(chunk, <real *>work.weights, <real *>NULL)
+            is_weighed[0] = True
+        if not (real is float and sum_short_rows(chunk, plane, <float *>totals)):
+            sum_taps(chunk, work.source, channel, -1, False, totals)
+        finish(chunk, channel, totals)
+    for c in range(group if chunk.lanes.found & FILLED else 0):
+        level = work.setup.levels[channel + c]
+        for x in range(n):
+            totals[c * PITCH + x] = level if filled[x] or not is_readable else totals[c * PITCH + x]
+    if group == 2:
+        interleave(totals, PITCH, pixels, n, 2)
+    elif group == 3:
+        interleave(totals, PITCH, pixels, n, 3)
+    elif group == 4:
+        interleave(totals, PITCH, pixels, n, 4)
+
+
 cdef void sample(const Chunk *chunk, real *totals) noexcept nogil:
     """Writes every lane, rightly unless it is on a border."""
     cdef Work *work = chunk.work
     cdef const Setup *setup = work.setup
-    cdef const int32_t *filled = &chunk.lanes.filled[chunk.start]
-    cdef Py_ssize_t c, x, channel, step, n = chunk.n, group = chunk.layout.group, channels = setup.channels.length
+    cdef Py_ssize_t channel, step, group = chunk.layout.group, channels = setup.channels.length
     cdef real *pixels = totals if group == 1 else <real *>work.pixels
     cdef char *stored = <char *>pixels if setup.result == (F32 if sizeof(real) == 4 else F64) else <char *>work.stored
-    cdef bint is_readable = chunk.lanes.found & READABLE, is_weighed = False
-    cdef const char *plane
-    cdef real level
+    cdef bint is_weighed = False
     for step in range((channels + group - 1) // group):
         # Alpha comes first. The last group steps back to end with the pixel.
         channel = channels - 1 - step if setup.has_alpha and group == 1 else min(step * group, channels - group)
-        plane = work.source + channel * setup.channels.source_stride
-        if is_readable and not sum_linear(chunk, plane, totals):
-            if not is_weighed:
-                weigh_axes(chunk, <real *>work.weights, <real *>NULL)
-                is_weighed = True
-            if not (real is float and sum_short_rows(chunk, plane, <float *>totals)):
-                sum_taps(chunk, work.source, channel, -1, False, totals)
-            finish(chunk, channel, totals)
-        for c in range(group if chunk.lanes.found & FILLED else 0):
-            level = setup.levels[channel + c]
-            for x in range(n):
-                totals[c * PITCH + x] = level if filled[x] or not is_readable else totals[c * PITCH + x]
-        if group == 2:
-            interleave(totals, PITCH, pixels, n, 2)
-        elif group == 3:
-            interleave(totals, PITCH, pixels, n, 3)
-        elif group == 4:
-            interleave(totals, PITCH, pixels, n, 4)
+        sum_group(chunk, channel, totals, pixels, &is_weighed)
         if stored != <char *>pixels:
-            narrow(pixels, stored, setup.result, n * group, setup.rounding)
+            narrow(pixels, stored, setup.result, chunk.n * group, setup.rounding)
         transfer(chunk, work.target + channel * setup.channels.target_stride, stored, group, False)
 
 
