@@ -97,12 +97,15 @@ WORKLOADS = {
 }
 
 _SQUARE = (1024, 1024, 3)
+_BOXES = np.arange(0, 800, 4)[:, None, None] * [[1, 1.2], [0.5, 0.7]] + [0, 30]
 #: What has no peer, or is measured against a plain resize.
 EXTRAS = {
     "plain": image(_SQUARE, (400, 400), "cubic"),
     "linear-light": image(_SQUARE, (400, 400), "cubic", linear_light=True),
     "nodata": image(_SQUARE, (400, 400), "cubic", "float32", nodata=np.nan),
     "window": image(_SQUARE, (400, 400), "cubic", window=np.s_[100:164, 100:164]),
+    "boxes": image(_SQUARE, (64, 64), "linear", box=_BOXES),
+    "complex": image(_SQUARE, (400, 400), "cubic", "complex64"),
     "megengine": image(_SQUARE, (400, 400), "lanczos4", like="megengine"),
     "executorch": image(_SQUARE, (400, 400), "linear", "float16", like="executorch"),
     "openvino-vpu": Workload((512, 512), "float16", {"scale": 2, "method": "nearest", "like": "openvino-vpu"}),
