@@ -126,17 +126,20 @@ def block_of(metadata: Metadata) -> bytes:
     """Returns the EXIF block without its prefix. It is empty if there are no tags."""
     if not metadata.tags:
         return b""
-    is_little = metadata.exif.startswith(b"II")
-    header = b"II*\0\x08\0\0\0" if is_little else _HEADER
-    body = serialised(metadata.tags, header, len(header))
-    note = metadata.tags[IFD.Exif].value.get(Base.MakerNote) if IFD.Exif in metadata.tags else None
-    if note and isinstance(note.value, bytes) and (offset := metadata.exif.find(note.value)) > 0:
-        # Offsets inside a maker note are relative to the block's start, so the note must not move.
-        gap = offset - len(header) - body.find(note.value)
-        if gap > 0:
-            header = header[:4] + struct.pack("<I" if is_little else ">I", len(header) + gap)
-            return header + bytes(gap) + serialised(metadata.tags, header, len(header) + gap)
-    return header + body
+    order, header = ("<", b"II*\0\x08\0\0\0") if metadata.exif.startswith(b"II") else (">", _HEADER)
+    settings = value_of(metadata.tags, IFD.Exif, {})
+    kind, note = settings.get(Base.MakerNote, (None, None))
+    # A value of up to 4 bytes is stored inside its entry.
+    if not isinstance(note, bytes) or len(note) <= 4 or (offset := metadata.exif.find(note, len(header))) < 0:
+        return header + serialised(metadata.tags, header, len(header))
+    # Offsets inside a maker note are relative to the block's start, so the note stays put and the tags follow it.
+    before = bytes(offset - len(header)) + note + bytes((offset + len(note)) % 2)
+    start = len(header) + len(before)
+    # Pillow chooses where each value goes, so it writes the note's offset as a number, and the entry is then corrected.
+    pointer = Tag(TiffTags.LONG, settings | {Base.MakerNote: Tag(TiffTags.LONG, offset)})
+    body, entry = serialised(metadata.tags | {IFD.Exif: pointer}, header, start), struct.Struct(order + "HHII").pack
+    body = body.replace(entry(Base.MakerNote, TiffTags.LONG, 1, offset), entry(Base.MakerNote, kind, len(note), offset))
+    return header[:4] + struct.pack(order + "I", start) + before + body
 
 
 def resolution_tags(density: Density) -> Tags:

@@ -77,13 +77,20 @@ def test_all_and_a_replaced_source_keep_private_data_and_none_keeps_colours(run,
     assert load(f"none.{suffix}").info["icc_profile"] == PROFILE
 
 
-def test_a_maker_note_stays_where_its_own_offsets_expect_it(run):
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("start", [8, 499, 500])
+def test_a_maker_note_stays_where_its_own_offsets_expect_it(run, start, order):
+    """At a start of 8 there is no room before the note for the tags that give the new size."""
     exif = Image.Exif()
-    exif[IFD.Exif] = {Base.MakerNote: NOTE}
-    block = b"Exif\0\0MM\0*" + struct.pack(">I", 500) + bytes(492) + exif.tobytes(500)[14:]
+    exif.endian, exif[IFD.Exif] = order, {Base.MakerNote: NOTE}
+    header = b"Exif\0\0" + (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(order + "I", start)
+    block = header + bytes(start - 8) + exif.tobytes(start)[14:]
     PHOTO.save("a.jpg", exif=block)
-    run("resize a.jpg -o . --scale 0.5 --overwrite")
-    assert load("a.jpg").info["exif"].index(NOTE) == block.index(NOTE)
+    for _ in range(2):
+        run("resize a.jpg -o . --scale 0.5 --overwrite")
+        result = load("a.jpg").info["exif"]
+        assert (result.index(NOTE), result.count(NOTE)) == (block.index(NOTE), 1)
+        assert tags_of("a.jpg")[1][Base.MakerNote] == NOTE
 
 
 @pytest.mark.parametrize("suffix", ["avif", "jp2"])
