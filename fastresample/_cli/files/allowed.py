@@ -1,4 +1,7 @@
-"""The allow-lists of ``--metadata safe``: credits, captions, dates, exposure, colour and calibration."""
+"""The allow-lists of ``--metadata safe``: credits, captions, dates, exposure, colour and calibration.
+
+Keywords and EXIF's user comment are not listed, since programs fill them with people's names, places and prompts.
+"""
 
 import json
 from typing import Any
@@ -15,7 +18,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _EXIF = _words("""
-    Artist Copyright DocumentName ImageDescription UserComment XPTitle XPComment XPAuthor XPKeywords XPSubject Rating
+    Artist Copyright DocumentName ImageDescription XPTitle XPComment XPAuthor XPSubject Rating
     PageName PageNumber DateTime DateTimeOriginal DateTimeDigitized OffsetTime OffsetTimeOriginal OffsetTimeDigitized
     SubsecTime SubsecTimeOriginal SubsecTimeDigitized Software Make Model LensMake LensModel LensSpecification
     ExifVersion ExposureTime FNumber ExposureProgram ExposureMode ExposureBiasValue ISOSpeedRatings SensitivityType
@@ -26,7 +29,7 @@ _EXIF = _words("""
 """)
 _TAGS = {*(Base[name] for name in _EXIF), *calibration.GEO_TAGS, calibration.GDAL_METADATA}
 _XMP_BY_PREFIX = {
-    "dc": _words("creator contributor publisher rights title description subject date language"),
+    "dc": _words("creator contributor publisher rights title description date language"),
     "xmp": _words("CreateDate ModifyDate MetadataDate CreatorTool Rating Label"),
     "xmpRights": _words("Marked Owner UsageTerms WebStatement Certificate"),
     "cc": _words("license attributionName attributionURL morePermissions"),
@@ -45,11 +48,11 @@ _XMP = {f"{prefix}:{name}" for prefix, names in _XMP_BY_PREFIX.items() for name 
 _XMP_VALUES = _words("rdf:li rdf:value rdf:resource rdf:parseType xml:lang")
 # These nodes are kept, but their text is cleared: rdf:about may name the original file.
 _XMP_STRUCTURE = _words("x:xmpmeta x:xapmeta rdf:RDF rdf:Description rdf:about rdf:Alt rdf:Bag rdf:Seq")
-# These are the character set, versions, title, keywords, instructions, dates, program, credits and caption.
+# These are the character set, versions, title, instructions, dates, program, credits and caption.
 _IPTC = {
     (1, 0),
     (1, 90),
-    *((2, n) for n in (0, 5, 25, 40, 55, 60, 62, 63, 65, 70, 80, 85, 105, 110, 115, 116, 120, 122)),
+    *((2, n) for n in (0, 5, 40, 55, 60, 62, 63, 65, 70, 80, 85, 105, 110, 115, 116, 120, 122)),
 }
 # These are the allowed keys of PNG texts, GDAL items and ImageJ info. Converters copy EXIF there with a prefix.
 _TEXT_KEYS = {

@@ -26,7 +26,10 @@ def assert_only_all_keeps_it(run, name, target):
 
 @pytest.mark.parametrize("target", ["jpg", "png", "webp", "tif"])
 @pytest.mark.parametrize("is_nested", [False, True])
-@pytest.mark.parametrize("code", [700, 33723, 34377, Base.HostComputer, Base.CameraOwnerName, 50341, 65000])
+@pytest.mark.parametrize(
+    "code",
+    [700, 33723, 34377, Base.HostComputer, Base.CameraOwnerName, Base.XPKeywords, Base.UserComment, 50341, 65000],
+)
 def test_an_exif_tag_that_is_not_listed_goes(run, code, is_nested, target):
     exif = Image.Exif()
     exif.update({Base.Artist: "Zoe"} | ({IFD.Exif: {code: SECRET}} if is_nested else {code: SECRET}))
@@ -38,6 +41,8 @@ def test_an_exif_tag_that_is_not_listed_goes(run, code, is_nested, target):
     ("elements", "attributes"),
     [
         ("<geo:lat>SECRET</geo:lat>", ""),
+        ("<dc:subject><rdf:Bag><rdf:li>SECRET</rdf:li></rdf:Bag></dc:subject>", ""),
+        ("<exif:UserComment>SECRET</exif:UserComment>", ""),
         ("", 'geo:long="SECRET"'),
         ("", 'rdf:about="file:///home/SECRET.raw"'),
         ("<!-- SECRET -->", ""),
@@ -54,7 +59,7 @@ def test_an_xmp_property_is_known_by_its_namespace_and_not_by_its_prefix(run, el
     assert_only_all_keeps_it(run, "a.jpg", "jpg")
 
 
-@pytest.mark.parametrize("number", [12, 92, 118, 230])
+@pytest.mark.parametrize("number", [12, 25, 92, 118, 230])
 def test_an_iptc_record_or_photoshop_resource_that_is_not_listed_goes(run, number):
     preview = b"\x1c\x02\xca\x80\x04" + struct.pack(">I", 7) + b"preview"
     records = struct.pack(">3BH", 0x1C, 2, number, 6) + SECRET + preview + b"\x1c\x02\x50\0\x04Zoey"
@@ -64,7 +69,7 @@ def test_an_iptc_record_or_photoshop_resource_that_is_not_listed_goes(run, numbe
     assert load("all.jpg").info["photoshop"] == load("a.jpg").info["photoshop"]
 
 
-@pytest.mark.parametrize("keyword", [b"Where", b"workflow", b"exif:CameraOwnerName"])
+@pytest.mark.parametrize("keyword", [b"Where", b"workflow", b"exif:CameraOwnerName", b"exif:UserComment"])
 def test_a_png_text_that_is_not_listed_goes(run, keyword):
     PHOTO.save("a.png")
     add_chunks("a.png", chunk(b"tEXt", keyword + b"\0" + SECRET), chunk(b"tEXt", b"Author\0Zoe"))
