@@ -124,7 +124,8 @@ WITH_MORE = {
     "two.jpg": lambda: saved("jpg") * 2,
     "scale.png": lambda: png((b"sCAL", b"\x010.5\x000.5")),
     "values.png": lambda: png((b"pCAL", b"height\0")),
-    "background.png": lambda: png((b"bKGD", b"\0\x80" * 3)),
+    "backgrounds.png": lambda: png((b"bKGD", b"\0\x80" * 3), (b"bKGD", b"\0\xff" * 3)),
+    "background.png": lambda: png((b"bKGD", b"\0\x80" * 2)),
     "bits.png": lambda: png((b"sBIT", b"\5\6\5")),
     "exifs.png": lambda: png((b"eXIf", SECOND_EXIF[6:]), (b"eXIf", exif_block()[6:])),
     "application.gif": lambda: gif(b"!\xff\x0bSOMEAPPL1.0\x02hi\0"),
@@ -168,6 +169,38 @@ def test_a_file_with_something_appended_is_not_replaced(run, name, which):
 @pytest.mark.parametrize("name", WITH_MORE)
 def test_a_file_with_a_part_that_would_be_lost_is_not_replaced(run, name):
     assert_is_refused(run, name, WITH_MORE[name]())
+
+
+@pytest.mark.parametrize(
+    ("mode", "method", "before", "after"),
+    [
+        ("RGBA", "area", b"\0\1\0\2\0\3", b"\0\1\0\2\0\3"),
+        ("I;16", "area", b"\1\2", b"\1\2"),
+        ("1", "nearest", b"\0\1", b"\0\1"),
+        ("1", "area", b"\0\1", b"\0\xff"),
+        ("P", "nearest", b"\2", b"\2"),
+        ("P", "area", b"\2", b"\0\6\0\7\0\x08"),
+    ],
+)
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_png_keeps_its_time_and_background_colour(run, count, mode, method, before, after):
+    image = Image.fromarray(DEEP) if mode == "I;16" else PHOTO.convert(mode)
+    if mode == "P":
+        image.putpalette(bytes(range(256)) * 3)
+    image.save("a.png", save_all=True, append_images=[image.rotate(180)] * (count - 1))
+    content, time = Path("a.png").read_bytes(), chunk(b"tIME", b"\x07\xd0\1\2\3\4\5")
+    at = content.index(b"fcTL" if count > 1 else b"IDAT") - 4
+    Path("a.png").write_bytes(content[:at] + chunk(b"bKGD", before) + time + content[at:])
+    run(f"resize a.png -o . --overwrite --scale 0.5 --method {method}")
+    result = Path("a.png").read_bytes()
+    assert result.find(b"PLTE") < result.index(chunk(b"bKGD", after)) < result.index(b"IDAT")
+    assert time in result and load("a.png").n_frames == count
+
+
+def test_a_webp_animation_keeps_its_background_colour(run):
+    Path("a.webp").write_bytes(saved("webp", background=(1, 2, 3, 255), **frames()))
+    run(f"resize a.webp {IN_PLACE}")
+    assert load("a.webp").info["background"] == (1, 2, 3, 255)
 
 
 def test_metadata_may_be_lost_on_request(run):

@@ -26,8 +26,8 @@ Span = tuple[int, int]
 
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _JPEG_PIXEL_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)}
-# tIME, hIST and iDOT describe only the old pixels, so they can be dropped.
-_PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"tIME", b"hIST", b"iDOT")
+# hIST and iDOT describe only the old pixels, so they can be dropped.
+_PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"hIST", b"iDOT")
 # ImageMagick writes this gamma, which is sRGB's, into every GIF.
 _GIF_PIXEL_BLOCKS = (b",", b"!\xf9\x04", b"!\xff\x0bNETSCAPE2.0\x03\x01", b"!\xff\x0bImageMagick\x0egamma=0.454545")
 _TIFF_DEPTH, _IMAGEJ_KEPT = 32997, (b"info", b"labl", b"rang", b"luts")
@@ -173,23 +173,18 @@ class _Audit:
             self._require(False, f"its APP{marker - 0xE0} segment")
 
     def png(self, content: bytes) -> None:
-        chunks, seen, palette = decoders.png_chunks(content), set[bytes](), b""
+        chunks, seen, depth = decoders.png_chunks(content), set[bytes](), 8 if content[25] == 3 else content[24]
         for kind, data, _ in chunks:
-            palette = data if kind == b"PLTE" else palette
             if kind in _PNG_PIXEL_CHUNKS or (kind, data) in self.private_data or (kind, data) == (b"IEND", b""):
                 continue
-            depth = 8 if content[25] == 3 else content[24]
             if kind == b"eXIf":
                 self._exif(data)
             elif kind in (b"tEXt", b"zTXt", b"iTXt"):
                 self._png_text(kind, data)
-            elif kind in (b"iCCP", b"pHYs", *self.metadata.colour_chunks) and kind not in seen:
+            elif kind in (b"iCCP", b"pHYs", b"bKGD", *self.metadata.colour_chunks) and kind not in seen:
                 seen.add(kind)
-            elif kind == b"sBIT" and set(data) == {depth}:
-                continue  # All bits are significant, which is the default.
-            elif kind == b"bKGD" and _is_white(palette[3 * data[0] :][:3] if len(data) == 1 else data, depth):
-                continue  # Editors write this when nobody has chosen a background.
-            else:
+            elif kind != b"sBIT" or set(data) != {depth}:
+                # An sBIT chunk that calls all bits significant only repeats the default.
                 raise _Lost(_named(kind, "chunk"))
         _check_trailing(content[len(decoders.PNG_SIGNATURE) + sum(len(whole) for _, _, whole in chunks) :])
 
@@ -359,11 +354,6 @@ class _Audit:
         else:
             length = (pixels.shape[1] + 7) // 8 * pixels.shape[0] if content[1:2] == b"4" else pixels.nbytes
             _check_trailing(body[length:].strip())
-
-
-def _is_white(colour: bytes, depth: int) -> bool:
-    """`colour` is a 3-byte palette entry, or samples of two bytes each."""
-    return colour in (b"\xff" * 3, (2**depth - 1).to_bytes(2, "big") * max(len(colour) // 2, 1))
 
 
 def _jpeg_segments(content: bytes, start: int) -> Iterator[tuple[int, bytes, int]]:

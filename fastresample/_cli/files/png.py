@@ -5,9 +5,12 @@ import struct
 import zlib
 from dataclasses import replace
 from fractions import Fraction
+from itertools import takewhile
+from typing import Any
 
 import imagecodecs
 import numpy as np
+from numpy.typing import NDArray
 from PIL import PngImagePlugin
 
 from ..._preprocess.decode import decoders
@@ -22,18 +25,27 @@ _COLOUR_TYPES = {"L": 0, "RGB": 2, "LA": 4, "RGBA": 6}
 
 
 def read(content: bytes) -> Picture:
-    metadata, chunks = Metadata(), png_chunks(content)
+    metadata, chunks, background = Metadata(), png_chunks(content), None
+    by_kind = {kind: data for kind, data, _ in chunks}
     for kind, data, whole in chunks:
         if kind in PNG_PIXEL_CHUNKS:
             continue
         try:
             if _join([(kind, data)]) != whole:
                 raise ValueError("its checksum is wrong")
-            _add_chunk(metadata, kind, data)
+            if kind == b"bKGD":
+                background = _read_background(data, by_kind)
+            else:
+                _add_chunk(metadata, kind, data)
         except Exception:
             name = kind.decode("ascii", "replace")
             metadata.warnings.append(f"its {name} chunk cannot be parsed, so that is left out")
-    content = decoders.stripped_png(chunks)
+    picture = _decoded(decoders.stripped_png(chunks), metadata)
+    picture.frames[0].encoding["bKGD"] = background
+    return picture
+
+
+def _decoded(content: bytes, metadata: Metadata) -> Picture:
     image, bits = pillow.opened(io.BytesIO(content)), content[24]
     # An APNG may start with a still image for readers that do not support animation.
     start = int(image.info.get("default_image", False))
@@ -44,15 +56,22 @@ def read(content: bytes) -> Picture:
             for frame in picture.frames:
                 frame.colour_key = frame.colour_key and (min(frame.colour_key[0] * 255 // (2**bits - 1), 255),)
         return picture
-    delays = [struct.unpack_from(">HH", data, 20) for kind, data, _ in chunks if kind == b"fcTL"]
     if pillow.frame_count(image) == 1 and (raster := decoders.png(image, content)):
         return Picture("PNG", [pillow.frame_of(raster, metadata)])
+    delays = [struct.unpack_from(">HH", data, 20) for kind, data, _ in png_chunks(content) if kind == b"fcTL"]
     times = [1000 * numerator / (denominator or 100) for numerator, denominator in delays]
     planes = imagecodecs.apng_decode(content).reshape(len(times), image.height, image.width, -1)
     frames = [Frame.of(pixels, metadata=metadata) for pixels in planes]
     if len(frames) > 1:
         frames = [replace(frame, duration_ms=time) for frame, time in zip(frames, times, strict=True)]
     return Picture("PNG", frames, image.info.get("loop", 0), [pillow.STILL_LEFT_OUT] * start)
+
+
+def _read_background(data: bytes, chunks: dict[bytes, bytes]) -> NDArray[Any]:
+    """Returns the colour as RGB from 0 to 1, since a resize may change the colour type and depth."""
+    if len(data) == 1:
+        return np.asarray(np.frombuffer(chunks[b"PLTE"], np.uint8, 3, 3 * data[0]) / 255)
+    return np.broadcast_to(np.frombuffer(data, ">u2") / (2 ** chunks[b"IHDR"][8] - 1), 3).clip(0, 1)
 
 
 def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
@@ -71,7 +90,7 @@ def _add_chunk(metadata: Metadata, kind: bytes, data: bytes) -> None:
         metadata.profile = bytes(stream.im_info["icc_profile"])
     elif kind in (b"tEXt", b"zTXt", b"iTXt"):
         _add_text(metadata, *decoders.png_text(kind, data))
-    elif kind[3:].islower():
+    elif kind[3:].islower() or kind == b"tIME":
         # A lower-case last letter marks a chunk as safe to copy, whatever is done to the pixels.
         metadata.private_data.append((kind, data))
 
@@ -102,8 +121,21 @@ def encode(frames: list[Frame], num_plays: int) -> bytes:
         stack = np.stack([frame.pixels for frame in frames])
         content = bytes(imagecodecs.apng_encode(stack, photometric=_COLOUR_TYPES[first.mode]))
         content = PNG_SIGNATURE + _join(_with_timing(content, times, num_plays, first.colour_key))
+    if (background := first.encoding.get("bKGD")) is not None:
+        content = _with_background(content, background, first)
     header_end = len(PNG_SIGNATURE) + 25
     return content[:header_end] + _join(_chunks_of(first.metadata)) + content[header_end:]
+
+
+def _with_background(content: bytes, colour: NDArray[Any], frame: Frame) -> bytes:
+    if frame.palette is not None:
+        data = bytes([np.abs(frame.palette[:256, :3] / 255 - colour).sum(1).argmin()])
+    else:
+        data = np.rint(colour[: len(frame.colours)] * (2 ** content[24] - 1)).astype(">u2").tobytes()
+    # The chunk must follow the palette, and come before the pixels.
+    before = takewhile(lambda chunk: chunk[0] not in (b"fcTL", b"IDAT"), png_chunks(content))
+    at = len(PNG_SIGNATURE) + sum(len(whole) for _, _, whole in before)
+    return content[:at] + _join([(b"bKGD", data)]) + content[at:]
 
 
 def _with_timing(content: bytes, times: list[float], num_plays: int, colour_key: tuple[int, ...] | None) -> list[Chunk]:

@@ -20,6 +20,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
     # Pillow does not say whether the file is lossy or lossless.
     kinds = [kind for kind, _ in chunks(content[12 : 8 + int.from_bytes(content[4:8], "little")])]
     picture.frames[0].encoding["is_lossless"] = b"VP8L" in kinds and b"VP8 " not in kinds
+    picture.frames[0].encoding["background"] = image.info["background"]
     return picture
 
 
@@ -38,6 +39,7 @@ def encode(frames: list[Frame], num_plays: int, quality: int) -> bytes:
     options = pillow.blocks_of(frames[0].metadata) | {"quality": quality, "lossless": quality == 100}
     if len(frames) > 1:
         options |= {"duration": pillow.durations_of(frames), "loop": num_plays}
+        options["background"] = frames[0].encoding.get("background", (0, 0, 0, 0))
     content = pillow.saved(list(map(pillow.image_of, frames)), "WEBP", **options)
     return _with_alpha_flag(content) if len(frames) > 1 and frames[0].has_transparency else content
 
