@@ -7,9 +7,9 @@ The writers add a note if they cannot store what was read. Compressed pixel data
 import io
 import re
 import struct
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +17,14 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from ..._preprocess.decode import boxes, decoders
-from ..._preprocess.decode.jpeg import XMP
+from ..._preprocess.decode.jpeg import EOI, RST, SOS, XMP, find_markers
 from . import avif_container, exif, gif, iptc, jpeg, jpeg2000, webp
 from .directories import Directory, directories
 from .picture import Frame, Picture, Tags
 
 Span = tuple[int, int]
 
-_JPEG_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-_JPEG_PIXEL_MARKERS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)}
+_JPEG_PIXEL_MARKERS = {*range(0xC0, 0xD0), *RST, *range(EOI, 0xDE)}
 # hIST and iDOT describe only the old pixels, so they can be dropped.
 _PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"hIST", b"iDOT")
 # ImageMagick writes this gamma, which is sRGB's, into every GIF.
@@ -144,15 +143,24 @@ class _Audit:
                 spans += [(start, start + entry["Size"])] * content.startswith(b"\xff\xd8", start)
             else:
                 starts.append(start)
-        for start in starts[: len(self.frames)]:
-            for marker, data, end in _jpeg_segments(content, start):  # noqa: B007
-                self._jpeg_segment(marker, data)
-            spans.append((start, end))
+        spans += [(start, start + self._jpeg_frame(content[start:])) for start in starts[: len(self.frames)]]
         _check_trailing(content[max(end for _, end in spans) :])
         _check_gaps(content, spans)
 
+    def _jpeg_frame(self, content: bytes) -> int:
+        """Returns the frame's length. One that has no end marker runs to the end of the file."""
+        markers, is_in_scan = find_markers(content, EOI), False
+        if markers[-1][0] != EOI:
+            markers.append((EOI, len(content), len(content)))
+        for (_, _, reached), (marker, start, end) in pairwise(markers):
+            if not is_in_scan and content[reached:start].strip(b"\0\xff"):
+                raise _Lost("stray bytes between its segments")
+            self._jpeg_segment(marker, content[start + 4 : end])
+            is_in_scan = marker == SOS or (is_in_scan and marker in RST)
+        return markers[-1][2]
+
     def _jpeg_segment(self, marker: int, data: bytes) -> None:
-        if marker in _JPEG_PIXEL_MARKERS or marker == 0xD9 or (bytes([marker]), data) in self.private_data:
+        if marker in _JPEG_PIXEL_MARKERS or (bytes([marker]), data) in self.private_data:
             return
         if marker == 0xE0 and data.startswith(b"JFIF\0"):
             # The header is followed by an RGB thumbnail, and in Apple's files by "AMPF".
@@ -356,23 +364,9 @@ class _Audit:
             _check_trailing(body[length:].strip())
 
 
-def _jpeg_segments(content: bytes, start: int) -> Iterator[tuple[int, bytes, int]]:
-    """Yields each segment's marker, data and end offset. Stray bytes are given the marker 0."""
-    at, marker = start + 2, 0
-    while marker != 0xD9:
-        found = _JPEG_MARKER.search(content, at)
-        next_at = found.start() if found else len(content)
-        # Compressed pixels follow the header of a scan.
-        if marker != 0xDA and content[at:next_at].strip(b"\0\xff"):
-            yield 0, b"", next_at
-        marker = found[0][1] if found else 0xD9
-        at = next_at + 2 + (0 if marker == 0xD9 else struct.unpack_from(">H", content, next_at + 2)[0])
-        yield marker, content[next_at + 4 : at], at
-
-
 def _index_offset(content: bytes) -> int:
     """Returns the position that the offsets in an MPO's index are relative to."""
-    return max(end - len(data) + 4 for _, data, end in _jpeg_segments(content, 0) if data.startswith(b"MPF\0"))
+    return max(start + 8 for _, start, _ in find_markers(content, SOS) if content.startswith(b"MPF\0", start + 4))
 
 
 def _sgi(name: str, content: bytes) -> None:

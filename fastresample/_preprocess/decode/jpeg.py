@@ -22,8 +22,8 @@ _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
 # libjpeg can decode each 8 x 8 block to a side of 8, 4, 2 or 1 samples.
 _BLOCK = 8
 _MARKER = re.compile(rb"\xff[^\0\xff]")
-_SOI, _EOI, _SOS, _APP1, _RST = 0xD8, 0xD9, 0xDA, 0xE1, range(0xD0, 0xD8)
-_WITHOUT_LENGTH = {0x01, *_RST, _SOI, _EOI}
+_SOI, EOI, SOS, _APP1, RST = 0xD8, 0xD9, 0xDA, 0xE1, range(0xD0, 0xD8)
+_WITHOUT_LENGTH = {0x01, *RST, _SOI, EOI}
 # These are the start-of-frame markers. The low two bits give the process, and bit 3 means arithmetic coding.
 _SOF = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _PROGRESSIVE, _LOSSLESS, _ARITHMETIC = 2, 3, 8
@@ -53,14 +53,14 @@ class Jpeg(NamedTuple):
     def of(cls, content: bytes) -> Jpeg:
         """Reads the header, which Pillow does slowly and without saying whether the frame is lossless."""
         sof, frame, exif, xmp, code = 0, b"", b"", b"", _SOI
-        for code, start, end in _markers(content, _SOS):
+        for code, start, end in find_markers(content, SOS):
             if code in _SOF and not sof:
                 sof, frame = code, content[start + 4 : end]
             elif code == _APP1 and content.startswith(b"Exif\0\0", start + 4):
                 exif += content[start + 10 : end]
             elif code == _APP1 and content.startswith(XMP, start + 4):
                 xmp = content[start + 4 + len(XMP) : end]
-        if code != _SOS or not sof:
+        if code != SOS or not sof:
             raise EOFError("it is truncated or damaged before its first pixel")
         bits, height, width, bands = struct.unpack_from(">BHHB", frame)
         if bits != 8 or bands not in _MODES:
@@ -96,11 +96,11 @@ class Jpeg(NamedTuple):
         # simplejpeg fails on any warning and on rare subsampling ratios. Pillow decodes those, but hides damage.
         if ImageFile.LOAD_TRUNCATED_IMAGES:
             return self._by_pillow(self.content, reduction)
-        markers = _markers(self.content, _EOI)
-        if markers[-1][0] != _EOI:
+        markers = find_markers(self.content, EOI)
+        if markers[-1][0] != EOI:
             if not self._has_every_scan(markers):
                 raise OSError(_DAMAGED)
-            return self._replace(content=self.content + bytes([0xFF, _EOI]))._stored(reduction, height, width)
+            return self._replace(content=self.content + bytes([0xFF, EOI]))._stored(reduction, height, width)
         if _DAMAGE.search(warning):
             raise OSError(_DAMAGED)
         pixels = self._by_pillow(self.content, reduction)
@@ -122,16 +122,16 @@ class Jpeg(NamedTuple):
             return False
         coefficients = 0
         for code, start, end in markers:
-            if code == _SOS:
+            if code == SOS:
                 first, last, bits = self.content[end - 3 : end] if self.sof & 3 == _PROGRESSIVE else (0, 63, 0)
                 coefficients += 0 if bits & 15 else self.content[start + 4] * (last + 1 - first)
         return coefficients >= _BLOCK**2 * len(self.mode)
 
 
-def _markers(content: bytes, last: int) -> list[Marker]:
+def find_markers(content: bytes, last: int) -> list[Marker]:
     """Lists the markers up to the first with the code `last`, or to the end of the image."""
     markers, code, end = [], _SOI, 0
-    while code != last and code != _EOI and (found := _MARKER.search(content, end)):
+    while code != last and code != EOI and (found := _MARKER.search(content, end)):
         start, end = found.span()
         if (code := content[start + 1]) not in _WITHOUT_LENGTH:
             end += int.from_bytes(content[end : end + 2])
@@ -141,11 +141,11 @@ def _markers(content: bytes, last: int) -> list[Marker]:
 
 def _with_filler(content: bytes, markers: list[Marker]) -> bytes:
     """Inserts filler after each restart interval, and spare intervals after each scan."""
-    spare = b"".join(bytes([0xFF, code]) + _FILLER for code in _RST)
+    spare = b"".join(bytes([0xFF, code]) + _FILLER for code in RST)
     parts, done = [], 0
     for (previous, _, _), (code, start, _) in itertools.pairwise(markers):
-        if previous == _SOS or previous in _RST:
-            parts += [content[done:start].rstrip(b"\xff"), _FILLER, b"" if code in _RST else spare]
+        if previous == SOS or previous in RST:
+            parts += [content[done:start].rstrip(b"\xff"), _FILLER, b"" if code in RST else spare]
             done = start
     return b"".join([*parts, content[done:]])
 
