@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..._arrays.pillow import pixels
+from ..._preprocess.decode import decoders
 from ..._preprocess.decode.raster import COLOUR_BANDS, Raster, check_size
 from . import exif, iptc, xmp
 from .picture import Density, Frame, Metadata, Picture
@@ -22,7 +23,7 @@ _PSD_EXIF, _PSD_XMP = 1058, 1060
 
 
 def opened(file: IO[bytes]) -> Image.Image:
-    image = Image.open(file)
+    image = decoders.opened(file)
     check_size(image.width * image.height * frame_count(image))
     return image
 

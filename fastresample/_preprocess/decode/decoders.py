@@ -10,7 +10,8 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
@@ -42,6 +43,20 @@ def as_os_errors() -> Iterator[None]:
     except Exception as error:
         # Decoders report damage as SyntaxError, EOFError, struct.error and more.
         raise OSError(f"cannot be decoded: {error}") from error
+
+
+def opened(file: IO[bytes]) -> Image.Image:
+    """Reads the header with Pillow."""
+    image = Image.open(file, formats=_formats(len(Image.ID)))
+    check_size(image.width * image.height)
+    return image
+
+
+@cache
+def _formats(registered: int) -> tuple[str, ...]:
+    """Lists the formats that need no external program. `registered` renews the cache when a plugin is added."""
+    Image.init()
+    return tuple(name for name in Image.ID if name not in NOT_IMAGES)
 
 
 def png_chunks(content: bytes) -> list[tuple[bytes, bytes, bytes]]:

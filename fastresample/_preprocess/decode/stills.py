@@ -5,7 +5,6 @@ import io
 import os
 import zlib
 from dataclasses import replace
-from functools import cache
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -64,7 +63,7 @@ class Still(NamedTuple):
             except (OSError, ValueError, EOFError, RuntimeError):
                 if not ImageFile.LOAD_TRUNCATED_IMAGES or self.format == "HEIC":
                     raise
-                decoded = Image.open(file, formats=_formats(len(Image.ID)))
+                decoded = decoders.opened(file)
                 decoded.load()
                 if self.format == "TIFF":
                     # Pillow has already applied the orientation.
@@ -104,7 +103,7 @@ class Still(NamedTuple):
             return decoders.heic(decoders.open_heic(content))
         if content.startswith(decoders.PNG_SIGNATURE):
             content = decoders.stripped_png(decoders.png_chunks(content))
-        image = _header(io.BytesIO(content))
+        image = decoders.opened(io.BytesIO(content))
         # Pillow scales these to 8 bits correctly, and models were trained on its rounding.
         is_scaled = image.format in ("AVIF", "PPM") and image.mode != "I"
         decoder = None if is_scaled and not is_exact else decoders.BY_FORMAT.get(image.format)
@@ -143,9 +142,9 @@ def inspect(source: Source, upright: bool) -> Still:
             return Still(source, "HEIC", _checked_size(*decoders.open_heic(file.read()).size[::-1]), 1)
         if start.startswith(decoders.PNG_SIGNATURE):
             chunks = decoders.png_chunks(file.read())
-            image, blocks = _header(io.BytesIO(decoders.stripped_png(chunks))), _png_blocks(chunks)
+            image, blocks = decoders.opened(io.BytesIO(decoders.stripped_png(chunks))), _png_blocks(chunks)
         else:
-            blocks = (image := _header(file)).info
+            blocks = (image := decoders.opened(file)).info
         height, width = image.height, image.width
         if image.format == "AVIF":
             file.seek(0)
@@ -172,19 +171,6 @@ def _checked_size(height: int, width: int) -> tuple[int, int]:
 
 def _opened(source: Source) -> IO[bytes]:
     return io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb")
-
-
-def _header(file: IO[bytes]) -> Image.Image:
-    image = Image.open(file, formats=_formats(len(Image.ID)))
-    check_size(image.width * image.height)
-    return image
-
-
-@cache
-def _formats(registered: int) -> tuple[str, ...]:
-    """Lists the formats that need no external program. `registered` renews the cache when a plugin is added."""
-    Image.init()
-    return tuple(name for name in Image.ID if name not in decoders.NOT_IMAGES)
 
 
 def _png_blocks(chunks: list[tuple[bytes, bytes, bytes]]) -> dict[Any, Any]:

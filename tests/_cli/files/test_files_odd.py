@@ -168,3 +168,9 @@ def test_an_avif_plays_as_often_as_its_source(run, loop):
 def test_what_a_result_would_lack_keeps_an_animation_from_being_replaced(run):
     PHOTO.save("a.png", save_all=True, append_images=[PHOTO.rotate(180), PHOTO], default_image=True)
     assert "still picture" in run(f"resize a.png {IN_PLACE}", status=1)
+
+
+def test_a_document_is_not_handed_to_an_external_program(run):
+    """Pillow would run Ghostscript on it."""
+    PHOTO.save("a.jpg", "EPS")
+    assert "not an image" in run(f"resize a.jpg -o b.png {HALVE}", status=1)
