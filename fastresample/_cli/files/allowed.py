@@ -1,6 +1,7 @@
 """The allow-lists of ``--metadata safe``: credits, captions, dates, exposure, colour and calibration.
 
 Keywords and EXIF's user comment are not listed, since programs fill them with people's names, places and prompts.
+Nor is TIFF's DocumentName, where GIMP and ImageMagick write the file's path.
 """
 
 import json
@@ -18,7 +19,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _EXIF = _words("""
-    Artist Copyright DocumentName ImageDescription XPTitle XPComment XPAuthor XPSubject Rating
+    Artist Copyright ImageDescription XPTitle XPComment XPAuthor XPSubject Rating
     PageName PageNumber DateTime DateTimeOriginal DateTimeDigitized OffsetTime OffsetTimeOriginal OffsetTimeDigitized
     SubsecTime SubsecTimeOriginal SubsecTimeDigitized Software Make Model LensMake LensModel LensSpecification
     ExifVersion ExposureTime FNumber ExposureProgram ExposureMode ExposureBiasValue ISOSpeedRatings SensitivityType

@@ -28,7 +28,7 @@ def assert_only_all_keeps_it(run, name, target):
 @pytest.mark.parametrize("is_nested", [False, True])
 @pytest.mark.parametrize(
     "code",
-    [700, 33723, 34377, Base.HostComputer, Base.CameraOwnerName, Base.XPKeywords, Base.UserComment, 50341, 65000],
+    [269, 700, 33723, 34377, Base.HostComputer, Base.CameraOwnerName, Base.XPKeywords, Base.UserComment, 50341, 65000],
 )
 def test_an_exif_tag_that_is_not_listed_goes(run, code, is_nested, target):
     exif = Image.Exif()
