@@ -332,8 +332,7 @@ class _Audit:
                 continue
             data = content[start + 6 : (start := start + 2 + struct.unpack_from(">H", content, start + 2)[0])]
             if marker == b"\xff\x64":
-                is_signature = data.startswith((b"Created by", b"Creator:", b"Kakadu", b"Kdu-Layer-Info"))
-                self._require(is_signature or data in self.comment, "a comment")
+                self._require(data.startswith(jpeg2000.SIGNATURES) or data in self.comment, "a comment")
         _check_trailing(content[start + 2 :])
 
     def bmp(self, content: bytes) -> None:

@@ -17,6 +17,8 @@ from .picture import METRES_PER_INCH, Frame, Metadata, Picture
 
 XMP, EXIF = bytes.fromhex("be7acfcb97a942e89c71999491e3afac"), b"JpgTiffExif->JP2"
 GEOTIFF = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
+#: A comment that starts with one of these is only the encoder's signature.
+SIGNATURES = (b"Created by", b"Creator:", b"Kakadu", b"Kdu-Layer-Info")
 _PLAIN_BOXES = (b"jP  ", b"ftyp", b"rreq", b"jp2h", b"jp2c", b"free")
 _CMYK, _ALPHA = 5, 1
 
@@ -37,8 +39,7 @@ def read(image: Image.Image, content: bytes) -> Picture:
 
 def _metadata(image: Image.Image, top: list[boxes.Box], header: list[boxes.Box]) -> Metadata:
     metadata, geotiff = pillow.metadata_of(image), Metadata()
-    if metadata.text.get("Comment", "").startswith(("Created by", "Creator:", "Kakadu")):
-        # This comment is only the encoder's signature.
+    if metadata.comment.startswith(SIGNATURES):
         metadata.text.clear()
     metadata.profile = next((data[3:] for kind, data in header if kind == b"colr" and data[0] in (2, 3)), b"")
     for kind, data in top:
