@@ -1,5 +1,6 @@
 """`interpolate` and `grid_sample` of `torch.nn.functional`, with torch's CPU numbers on every device."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 
 from .._arrays.channels_last import is_channels_last
+from .._arrays.torch import is_plain
 from .._kinds import torch as _torch
 from .._ops.resize.options import Resize
 from .._ops.warp.operation import Warp
@@ -93,10 +95,22 @@ def grid_sample(
         warnings.warn("align_corners is False by default, but was True before torch 1.3: say which", stacklevel=2)
     if torch.is_autocast_enabled(input.device.type) and torch.float64 not in (input.dtype, grid.dtype):
         input, grid = input.float(), grid.float()
-    options, positions = _as_warp(input, grid, mode, padding_mode, bool(align_corners))
+    # A NaN or an infinity shows in the sum. Only on the CPU is that cheap to look at, and never while tracing.
+    is_readable = not torch.compiler.is_compiling() and is_plain(grid) and grid.is_cpu
+    is_finite = is_readable and math.isfinite(grid.detach().sum())
+    if not is_finite and padding_mode != "zeros":
+        # torch puts a NaN on an image's first sample, or on a volume's last. It reflects an infinity to a NaN.
+        end = -1.0 if input.ndim == 4 else 1.0
+        places = grid.nan_to_num(end, end, end) if padding_mode == "reflection" else grid.nan_to_num(end)
+    else:
+        places = grid
+    options, positions = _as_warp(input, places, mode, padding_mode, bool(align_corners))
     if 0 in grid.shape[1:]:
         return input.new_empty((*input.shape[:2], *grid.shape[1:-1]))
     result: torch.Tensor = _torch.apply(options, input, (positions,), None, None, None)
+    if not is_finite and (mode == "bicubic" or (mode, padding_mode, input.ndim) == ("bilinear", "zeros", 4)):
+        # In these modes torch's weights are NaN there, so a model that has diverged shows it in its loss.
+        result = result + torch.where(grid.isfinite().all(-1), 0, torch.nan).to(result.dtype).unsqueeze(1)
     return _in_torch_format(result, input)
 
 

@@ -1,5 +1,6 @@
 """A warp's gradients against finite differences, and `grid_sample` against torch's."""
 
+import platform
 from functools import partial
 
 import numpy as np
@@ -141,6 +142,23 @@ def test_on_the_samples_themselves_the_slopes_are_torchs(padding, corners):
     inputs = random(1, 2, side, side), leaf((grid * 16).round() / 16)
     results = [gradients(partial(each, **options), *inputs) for each in (drop_in.grid_sample, functional.grid_sample)]
     torch.testing.assert_close(*results)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="torch casts a NaN as the CPU does")
+@pytest.mark.parametrize("corners", [False, True])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize(
+    ("mode", "rank"), [("bilinear", 2), ("nearest", 2), ("bicubic", 2), ("bilinear", 3), ("nearest", 3)]
+)
+def test_positions_that_are_not_finite_give_what_they_give_in_torch(mode, rank, padding, corners):
+    places = np.random.default_rng(0).choice([np.nan, np.inf, -np.inf, 0.3, -0.6, 0.7], (2, *(9, 8, 2)[:rank], rank))
+    x, grid = random(2, 3, *(7, 12, 9)[:rank]).detach().float(), torch.from_numpy(places).float()
+    x = x.movedim(1, -1).contiguous().movedim(-1, 1)
+    ours = partial(drop_in.grid_sample, mode=mode, padding_mode=padding, align_corners=corners)
+    expected = functional.grid_sample(x, grid, mode, padding, corners)
+    for result in ours(x, grid), torch.vmap(ours, (None, 0))(x, grid[None])[0]:
+        torch.testing.assert_close(result, expected, equal_nan=True)
+    assert ours(x, grid).stride() == ours(x, torch.zeros_like(grid)).stride()
 
 
 def test_one_compiled_graph_trains_on_any_batch_and_size():
