@@ -47,6 +47,19 @@ def test_a_strong_shrink_matches_transformers(name, shape):
     np.testing.assert_allclose(padding(name, 20)(image), processor([image])["pixel_values"], atol=1e-5)
 
 
+@pytest.mark.parametrize("do_pad", [False, True])
+@pytest.mark.parametrize(
+    ("size", "resample"), [((20, 20), 2), ((31, 17), 0), ((64, 40), 3), ((96, 96), 2), ((150, 130), 2)]
+)
+@pytest.mark.parametrize("shape", [(260, 50), (60, 96), (96, 96)])
+def test_owlv2_matches_its_torchvision_backend(shape, size, do_pad, resample):
+    image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    settings = {"size": {"height": size[0], "width": size[1]}, "do_pad": do_pad, "resample": resample}
+    processor = transformers.Owlv2ImageProcessor(**settings, image_mean=MEAN)
+    for ours in padding("Owlv2", 1, settings, like="torch"), fr.Preprocessor.from_config(processor):
+        np.testing.assert_allclose(ours(image)[0], processor([image])["pixel_values"][0], 0, 1e-5)
+
+
 @pytest.mark.parametrize("shape", [(30000, 8), (8, 30000)])
 @pytest.mark.parametrize(
     ("name", "settings"),

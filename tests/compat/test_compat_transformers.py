@@ -18,8 +18,7 @@ from fastresample._preprocess.render import Renderer
 from fastresample.compat import patch
 
 CLASSES = [f"{name}ImageProcessor{backend}" for name in PROCESSORS for backend in ("", "Pil")]
-# Our Owlv2 has the numbers of the Pillow backend.
-CLASSES = [name for name in CLASSES if hasattr(transformers, name) and name != "Owlv2ImageProcessor"]
+CLASSES = [name for name in CLASSES if hasattr(transformers, name)]
 NEEDED = {"LayoutLMv3": {"apply_ocr": False}}
 
 
@@ -119,7 +118,7 @@ def test_what_we_cannot_match_goes_to_the_original(compare):
         lambda: vit(pixels(3, 70)),
         lambda: vit(image, input_data_format="channels_first", do_normalize=False),
         lambda: transformers.DonutImageProcessor(size=64)(image),
-        lambda: transformers.Owlv2ImageProcessor()(image),
+        lambda: transformers.Owlv2ImageProcessor(size=20, do_rescale=False)(image),
         lambda: transformers.SegformerImageProcessor(size=32)(image, segmentation_maps=image[..., 0]),
         lambda: transformers.DetrImageProcessor(size={"height": 9, "width": 9})(image, annotations=box),
     ]):  # fmt: skip

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
@@ -26,7 +27,7 @@ _MARGIN = 8
 class Padded(NamedTuple):
     """Resizes an image of `size` from its stored part, which starts at `origin`. The rest repeats that part's edge."""
 
-    options: Resize
+    options: Resize | _AsFloats
     size: Size
     origin: Size = (0, 0)
     dtype: str | None = None
@@ -76,11 +77,31 @@ def identity_pass(plan: Resample, axis: int) -> Pass:
 
 def _clamped(taps: Taps, shift: int, length: int) -> Taps:
     """Moves the taps by `shift`. The weight of a tap outside `length` goes to the nearest sample inside."""
-    first, count, weights = taps.first + shift, taps.count, taps.weights
-    if weights.shape[1] <= _MARGIN:
-        return Taps(first.clip(0, length - count), count, weights)
-    positions = (first[:, None] + np.minimum(np.arange(weights.shape[1]), count[:, None] - 1)).clip(0, length - 1)
-    first, count = positions[:, 0], positions[:, -1] - positions[:, 0] + 1
+    if taps.weights.shape[1] <= _MARGIN:
+        return Taps((taps.first + shift).clip(0, length - taps.count), taps.count, taps.weights)
+    return _merged((_positions(taps) + shift).clip(0, length - 1), taps.weights)
+
+
+def _blurred(taps: Taps, shift: int, length: int, sigma: float) -> Taps:
+    """Moves the taps by `shift`, and puts torchvision's Gaussian before them, which is mirrored at the ends."""
+    offsets = np.arange(-math.ceil(3 * sigma), math.ceil(3 * sigma) + 1)
+    gaussian = np.exp(-0.5 * (offsets / sigma) ** 2)
+    positions = np.pad(np.arange(length), offsets[-1], "reflect")[
+        _positions(taps)[..., None] + (shift + offsets[-1] + offsets)
+    ]
+    weights = (taps.weights[..., None] * (gaussian / gaussian.sum())).astype(taps.weights.dtype)
+    return _merged(positions.reshape(len(positions), -1), weights.reshape(len(weights), -1))
+
+
+def _positions(taps: Taps) -> NDArray[Any]:
+    """Returns the sample under each weight. The zeros past an output's last tap stay on that tap."""
+    return np.asarray(taps.first[:, None] + np.minimum(np.arange(taps.weights.shape[1]), taps.count[:, None] - 1))
+
+
+def _merged(positions: NDArray[Any], weights: NDArray[Any]) -> Taps:
+    """Returns the table in which each output's weights at the same position are added up."""
+    first = positions.min(1)
+    count = positions.max(1) - first + 1
     sums = np.zeros((len(first), count.max()))
     np.add.at(sums, (np.arange(len(first))[:, None], positions - first[:, None]), weights)
     return Taps(first.astype(np.int32), count.astype(np.int32), sums.astype(weights.dtype))
@@ -88,32 +109,47 @@ def _clamped(taps: Taps, shift: int, length: int) -> Taps:
 
 def as_floats(options: Resize, pixels: NDArray[np.uint8], threads: int | None) -> Any:
     """Resizes uint8 pixels as the convention would resize the same values in float32."""
-    if pixels.shape[:2] == options.size or str(options.method).startswith("nearest"):
-        return run(options, NumpyArray(pixels), None, threads, None).astype(np.float32)
     return run(_AsFloats(options), NumpyArray(pixels), None, threads, None)
 
 
 def smoothed_and_zoomed(resize: Resize | Padded, pixels: NDArray[np.uint8], threads: int | None) -> Any:
-    """Resizes as scikit-image does. Owlv2 is always linear, and a nearest filter only turns its blur off."""
+    """Resizes as Owlv2 does, with a Gaussian and then linear interpolation, whatever the config's filter is."""
     padded = resize if isinstance(resize, Padded) else Padded(resize, pixels.shape[:2])
-    options = padded.options
-    blur = tuple(max(n / m - 1, 0) / 2 for n, m in zip(padded.size, options.size, strict=True))
-    blur = (0, 0) if options.method == "nearest" else blur
-    zoom = Resize(options.size, axes="HWC", antialias=False, window=options.window, border="reflect", blur=blur)
-    padded = padded._replace(options=zoom._replace(dtype="float32"), dtype="float32")
-    return run(padded, NumpyArray(pixels), None, threads, None)
+    options = cast(Resize, padded.options)
+    sigmas = tuple(max(n / m - 1, 0) / 2 for n, m in zip(padded.size, options.size, strict=True))
+    zoom: Resize | _AsFloats
+    if str(options.like).lower() == "torch":
+        # The torchvision backend blurs only if both axes shrink, and gives each axis the other's sigma.
+        zoom = _AsFloats(options._replace(method="linear", antialias=False), sigmas[::-1] if all(sigmas) else ())
+    else:
+        # The Pillow backend follows scikit-image. A nearest filter turns its blur off.
+        blur = (0, 0) if options.method == "nearest" else sigmas
+        zoom = Resize(options.size, axes="HWC", antialias=False, window=options.window, border="reflect", blur=blur)
+        zoom = zoom._replace(dtype="float32")
+    return run(padded._replace(options=zoom, dtype="float32"), NumpyArray(pixels), None, threads, None)
 
 
 class _AsFloats(NamedTuple):
+    """Resizes uint8 pixels in float32. The kernel converts as it reads, so the source needs no float copy."""
+
     options: Resize
+    #: If there are any, the rows and the columns are first blurred with these standard deviations.
+    sigmas: tuple[float, ...] = ()
     dtype: str = "float32"
 
     def resolve(self, source: Source) -> WholeTask:
         resize = self.options.resolve(replace(source, dtype="float32", item_size=4))
+        return WholeTask(resize.shape, resize.dtype, lambda: self._from_bytes(*resize.plan(), source.shape))
 
-        def plan() -> Part:
-            region, widening = resize.plan()
-            # The kernel converts as it reads, so the source needs no float copy.
-            return region, replace(cast(Resample, widening), source_dtype="uint8")
-
-        return WholeTask(resize.shape, resize.dtype, plan)
+    def _from_bytes(self, region: Any, plan: Any, source_shape: tuple[int, ...]) -> Part:
+        if isinstance(plan, Select):
+            copies = [Pass(axis, edits.unit(index, "float32"), "float32") for axis, index in plan.indices.items()]
+            plan = Resample(plan.source_shape, plan.shape, "float32", "float32", "float32", tuple(copies))
+        plan.source_dtype = "uint8"
+        if not self.sigmas:
+            return region, plan
+        for step in plan.passes:
+            shift = region[step.axis].start if region else 0
+            step.taps = _blurred(step.taps, shift, source_shape[step.axis], self.sigmas[step.axis])
+        plan.source_shape = source_shape
+        return None, plan
