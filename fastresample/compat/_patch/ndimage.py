@@ -12,7 +12,6 @@ from .._ndimage import LONG_AXIS, MIN_ROWS, Interpolation, affine_positions, var
 #: Planning a new shape takes as long as SciPy needs for this many samples.
 MIN_SAMPLES = 1 << 15
 _TYPES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
-# A warp of these types runs in float32 vectors. In float64 it gains only on a volume's splines.
 
 
 def is_plain(x: Any) -> bool:

@@ -24,10 +24,9 @@ from ..._kinds.torch import maps
 from ..._ops.resize.gradient import ResizeDerivative
 from ..._ops.resize.options import Resize
 from ..._run.executor import run
-from ..torch import _as_warp
+from ..torch import _LAYOUTS, _as_warp
 
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
-_LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 # By the mode and the rank, torch samples a grid quicker with fewer channels, or with less work forward or backward.
