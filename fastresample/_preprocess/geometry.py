@@ -10,9 +10,10 @@ from .views import Size, View
 
 
 class Placement(NamedTuple):
-    """A view, and the position of its first pixel on the padded canvas."""
+    """A view, its size after padding, and the position of its first pixel on that canvas."""
 
     view: View
+    canvas: Size
     top: int
     left: int
 
@@ -24,43 +25,43 @@ class Placement(NamedTuple):
 
 def place_images(recipe: Recipe, sizes: Sequence[Size], parts: Parts) -> tuple[Size, list[Placement]]:
     """Returns the batch's height and width, and the placement of each of the `parts` of images of these `sizes`."""
-    if recipe.model and recipe.model.is_tiled:
+    if recipe.model.is_tiled:
         raise ValueError(
             f"{recipe.model.name} cuts each image into tiles, which one batch cannot hold: use model_inputs"
         )
-    if not parts.images:
-        return arrange(recipe, [resize_and_crop(recipe, View.of(0, sizes[0]))])[0], []
     views = []
     for index, crop, flip in zip(*parts, strict=True):
         view = resize_and_crop(recipe, View.of(index, sizes[index]) if crop is None else View.of_crop(index, *crop))
         views.append(view.mirrored() if flip else view)
-    return arrange(recipe, views)
+    # A batch with no entries still has a size, which is that of the first image.
+    placements = padded(recipe, views or [resize_and_crop(recipe, View.of(0, sizes[0]))])
+    canvas = placements[0].canvas
+    for other in placements:
+        if other.canvas != canvas:
+            raise ValueError(
+                f"the images come out in different sizes, {canvas} and {other.canvas}: "
+                'give the Preprocessor crop= or pad="batch", or call it on one image at a time'
+            )
+    return canvas, placements if views else []
 
 
 def resize_and_crop(recipe: Recipe, view: View) -> View:
     """Applies the size rule and the centre crop, with any steps that the model adds before and after them."""
     model = recipe.model
-    if model and model.spec.before:
+    if model.spec.before:
         view = model.spec.before(recipe, model.settings, view)
-    if model and model.spec.size and model.has_own_size:
+    if model.spec.size and model.has_own_size:
         height, width = model.spec.size(recipe, model.settings, *view.size)
     else:
-        height, width = keyword_size(recipe, *view.size)
+        height, width = requested_size(recipe, *view.size)
+    if not recipe.enlarge:
+        height, width = map(min, (height, width), round_down(view.size, recipe.multiple or 1))
     view = view.resized((max(height, 1), max(width, 1)))
     if recipe.crop:
         top = crop_start(view.rows.extent - recipe.crop[0], recipe)
         left = crop_start(view.columns.extent - recipe.crop[1], recipe)
         view = view.crop_or_pad(top, left, recipe.crop, (0,))
-    return model.spec.after(recipe, model.settings, view) if model and model.spec.after else view
-
-
-def keyword_size(recipe: Recipe, height: int, width: int) -> Size:
-    """Returns an image's size after the keywords' size rule, and before any crop or padding."""
-    rows, columns = requested_size(recipe, height, width)
-    if recipe.enlarge:
-        return rows, columns
-    step = recipe.multiple or 1
-    return min(rows, max(height - height % step, step)), min(columns, max(width - width % step, step))
+    return model.spec.after(recipe, model.settings, view) if model.spec.after else view
 
 
 def requested_size(recipe: Recipe, height: int, width: int) -> Size:
@@ -101,31 +102,31 @@ def area_size(recipe: Recipe, height: int, width: int, frames: int = 1) -> Size:
     return max(rows, 1) * multiple, max(columns, 1) * multiple
 
 
-def canvases(recipe: Recipe, views: Sequence[View]) -> list[Size]:
-    """Returns the size of each view after padding."""
+def padded(recipe: Recipe, views: Sequence[View]) -> list[Placement]:
+    """Puts each view on its canvas. The canvases may differ in size, unless the recipe has `pad`."""
     sizes = [view.size for view in views]
     if recipe.pad:
         largest = max(size[0] for size in sizes), max(size[1] for size in sizes)
         if recipe.pad != "batch" and (largest[0] > recipe.pad[0] or largest[1] > recipe.pad[1]):
             raise ValueError(f'pad={recipe.pad} is too small for images of up to {largest}: enlarge it, or use "batch"')
         sizes = [largest if recipe.pad == "batch" else recipe.pad] * len(sizes)
-    if step := recipe.pad_multiple:
-        return [(height + -height % step, width + -width % step) for height, width in sizes]
-    return sizes
-
-
-def arrange(recipe: Recipe, views: Sequence[View]) -> tuple[Size, list[Placement]]:
-    """Returns the batch's height and width, and each view's placement in it."""
-    canvas, *others = canvases(recipe, views)
-    for other in others:
-        if other != canvas:
-            raise ValueError(
-                f"the images come out in different sizes, {canvas} and {other}: "
-                'give the Preprocessor crop= or pad="batch", or call it on one image at a time'
-            )
+    if recipe.pad_multiple:
+        sizes = [round_up(size, recipe.pad_multiple) for size in sizes]
     if recipe.pad_position == "top-left":
-        return canvas, [Placement(view, 0, 0) for view in views]
-    return canvas, [Placement(view, (canvas[0] - view.size[0]) // 2, (canvas[1] - view.size[1]) // 2) for view in views]
+        return [Placement(view, size, 0, 0) for view, size in zip(views, sizes, strict=True)]
+    return [
+        Placement(view, size, (size[0] - view.size[0]) // 2, (size[1] - view.size[1]) // 2)
+        for view, size in zip(views, sizes, strict=True)
+    ]
+
+
+def round_up(size: Size, step: int) -> Size:
+    return size[0] + -size[0] % step, size[1] + -size[1] % step
+
+
+def round_down(size: Size, step: int) -> Size:
+    """Rounds both sides down to multiples of `step`, but never to 0."""
+    return max(size[0] - size[0] % step, step), max(size[1] - size[1] % step, step)
 
 
 def crop_start(spare: int, recipe: Recipe) -> int:

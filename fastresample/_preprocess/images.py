@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,22 +106,16 @@ def _content(file: Any, index: int) -> bytes:
     return content
 
 
-class errors_naming(NamedTuple):
+@contextmanager
+def errors_naming(file: Any, index: int) -> Iterator[None]:
     """Names the image in errors. A system error stays an OSError, and bad content becomes a ValueError."""
-
-    file: Any
-    number: int
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
-        if not isinstance(error, (OSError, ValueError)):
-            return
-        path = f" ({os.fspath(self.file)[:200]!s})" if isinstance(self.file, (str, os.PathLike)) else ""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        path = f" ({os.fspath(file)[:200]!s})" if isinstance(file, (str, os.PathLike)) else ""
         if isinstance(error, OSError) and error.errno:
-            raise OSError(error.errno, f"image {self.number}{path}: {error.strerror}") from error
-        raise ValueError(f"image {self.number}{path}: {error}") from error
+            raise OSError(error.errno, f"image {index}{path}: {error.strerror}") from error
+        raise ValueError(f"image {index}{path}: {error}") from error
 
 
 class ImagePixels(_arrays.Array):

@@ -27,7 +27,7 @@ def place_labels(recipe: Recipe, maps: Any, crops: Any, boxes: Any, flips: Any, 
     if not each:
         raise ValueError("maps is empty: give at least one label map")
     planes = [_plane(one, index, recipe) for index, one in enumerate(each)]
-    if recipe.model and recipe.model.settings.get("do_reduce_labels"):
+    if recipe.model.settings.get("do_reduce_labels"):
         planes = list(map(recipe.model.reduced, planes))
     sizes = [plane.shape for plane in planes]
     canvas, places = place_images(recipe, sizes, select(sizes, crops, boxes, flips))

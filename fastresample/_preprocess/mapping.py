@@ -71,7 +71,7 @@ class Geometry:
 def describe(sizes: Sequence[Size], canvas: Size, placements: Sequence[Placement]) -> Geometry:
     affines = [
         [_affine(view, axis, sizes[view.image][axis], origin) for axis, origin in enumerate((top, left))]
-        for view, top, left in placements
+        for view, _, top, left in placements
     ]
     mask = np.zeros((len(placements), *canvas), np.bool_)
     for plane, pair in zip(mask, affines, strict=True):

@@ -11,6 +11,7 @@ from .._core.dtypes import name_of
 from .._core.dynamo import outside_graphs
 from . import mapping, recipe
 from .geometry import place_images
+from .huggingface.model import Model
 from .images import as_list, as_videos, gather, size_of
 from .labels import place_labels
 from .parts import select
@@ -145,9 +146,9 @@ class Preprocessor:
         return preprocessor
 
     @classmethod
-    def _from_reading(cls, keywords: Mapping[str, Any], model: Any, overrides: Mapping[str, Any]) -> Self:
+    def _from_reading(cls, keywords: Mapping[str, Any], model: Model, overrides: Mapping[str, Any]) -> Self:
         merged = _overridden(keywords, overrides)
-        if model and any((keywords.get(rule) is None) != (merged.get(rule) is None) for rule in recipe.SIZE_RULES):
+        if any((keywords.get(rule) is None) != (merged.get(rule) is None) for rule in recipe.SIZE_RULES):
             model = model._replace(has_own_size=False)
         preprocessor = cls(**merged)
         preprocessor._amend(model=model)
@@ -156,7 +157,7 @@ class Preprocessor:
     def _amend(self, **changes: Any) -> None:
         self._recipe = dataclasses.replace(self._recipe, **changes)
         model = self._recipe.model
-        if model and not self._recipe.enlarge and (model.is_tiled or (model.spec.size and model.has_own_size)):
+        if not self._recipe.enlarge and (model.is_tiled or (model.spec.size and model.has_own_size)):
             raise ValueError(f"enlarge=False cannot be honoured, since {model.name} has a size rule of its own")
         self._renderer = Renderer(self._recipe)
 
@@ -197,7 +198,7 @@ class Preprocessor:
             return ({} if images is None else self.model_inputs(images)) | self._video_inputs(videos)
         if images is None:
             raise TypeError("model_inputs was given None: give images, or videos=[...]")
-        if (model := self._recipe.model) and model.spec.video_key:
+        if (model := self._recipe.model).spec.video_key:
             raise ValueError(f"{model.name}Processor takes only videos: give videos=[frames]")
         each, samples = as_list(images), None
         if any(isinstance(item, (list, tuple)) for item in each):
@@ -212,7 +213,7 @@ class Preprocessor:
             raise ValueError(self._for_videos)
         if self._for_videos:
             return self._for_videos._video_inputs(videos)
-        if (model := self._recipe.model) and not model.spec.video_key:
+        if (model := self._recipe.model).name and not model.spec.video_key:
             raise ValueError(f"{model.name}'s config is for images: give the model's folder, or its video config")
         return video_inputs(self._renderer, [gather(video, self._recipe) for video in as_videos(videos)])
 
@@ -240,7 +241,7 @@ class Preprocessor:
         model, state = self._recipe.model, self._keywords()
         if self._for_videos:
             state["videos"] = self._for_videos
-        return state | ({"model": (model.name, dict(model.settings), model.has_own_size)} if model else {})
+        return state | ({"model": (model.name, dict(model.settings), model.has_own_size)} if model.name else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Preprocessor.__init__(self, **{name: value for name, value in state.items() if name not in ("model", "videos")})
@@ -257,7 +258,7 @@ class Preprocessor:
         if recipe.is_antialiased_by_torchvision(self._recipe.like, self._recipe.method):
             keywords.setdefault("antialias", False)
         text = f"Preprocessor({', '.join(f'{name}={value!r}' for name, value in keywords.items())})"
-        return f"{text}  # and the rules of {self._recipe.model.name}" if self._recipe.model else text
+        return f"{text}  # and the rules of {self._recipe.model.name}" if self._recipe.model.name else text
 
 
 _DEFAULTS = {name: parameter.default for name, parameter in inspect.signature(Preprocessor).parameters.items()}

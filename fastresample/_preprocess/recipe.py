@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -85,7 +85,7 @@ class Recipe:
     upright: bool
     decode: str
     threads: int | None
-    model: Model | None = None
+    model: Model = field(default_factory=Model)
 
     def normalised(self, levels: NDArray[Any], channel: int) -> NDArray[Any]:
         """Normalises one channel's pixel values, and returns the results' bits as unsigned integers."""

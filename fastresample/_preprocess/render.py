@@ -97,9 +97,7 @@ class Renderer:
         shape = self.shape((len(parts.images),), canvas)
         given = None if out is None else self._bits_of(out, shape, images)
         # Files and float resizes are written one by one, so a late failure would leave `out` partly written.
-        needs_scratch = given is not None and (
-            any(map(is_file, images)) or bool(recipe.model and recipe.model.spec.float_resize)
-        )
+        needs_scratch = given is not None and (any(map(is_file, images)) or recipe.model.spec.float_resize)
         result, bits = self.empty(shape) if given is None or needs_scratch else (out, given)
         if is_stack:
             self._for_each(images, partial(self._render_crops, parts, bits))
@@ -191,8 +189,8 @@ class Renderer:
                 if not target.size:
                     continue
             options, source = decoded.resize_of(view)
-            if self.recipe.model and self.recipe.model.spec.float_resize:
-                values = self.recipe.model.spec.float_resize(options, source, threads)
+            if float_resize := self.recipe.model.spec.float_resize:
+                values = float_resize(options, source, threads)
                 for channel, plane in enumerate(np.moveaxis(values[..., ::-1] if is_reversed else values, 2, 0)):
                     target[..., channel] = self.recipe.normalised(plane, channel)
                 continue
@@ -317,7 +315,7 @@ class _CropsTask(Task):
 
 
 def _only_stretches(recipe: Recipe) -> bool:
-    has_other_steps = recipe.model or recipe.crop or recipe.pad or recipe.pad_multiple or recipe.decode != "full"
+    has_other_steps = recipe.model.name or recipe.crop or recipe.pad or recipe.pad_multiple or recipe.decode != "full"
     return bool(recipe.size and recipe.enlarge and not has_other_steps)
 
 

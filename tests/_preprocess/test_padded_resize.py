@@ -49,7 +49,7 @@ def test_a_strong_shrink_matches_transformers(name, shape):
 
 @pytest.mark.parametrize("do_pad", [False, True])
 @pytest.mark.parametrize(
-    ("size", "resample"), [((20, 20), 2), ((31, 17), 0), ((64, 40), 3), ((96, 96), 2), ((150, 130), 2)]
+    ("size", "resample"), [((20, 20), 2), ((32, 32), 2), ((31, 17), 0), ((64, 40), 3), ((96, 96), 2), ((150, 130), 2)]
 )
 @pytest.mark.parametrize("shape", [(260, 50), (60, 96), (96, 96)])
 def test_owlv2_matches_its_torchvision_backend(shape, size, do_pad, resample):

@@ -21,8 +21,8 @@ _FILES = (_IMAGE, _WRAPPER, _MODEL, _TOKENIZER, _VIDEO)
 _TIMM_DEFAULTS = {"input_size": (3, 224, 224), "interpolation": "bicubic", "crop_pct": 0.875, "crop_mode": "center"}
 
 
-#: `Preprocessor`'s keywords, and a `Model` if the processor does more than they can express.
-Reading = tuple[dict[str, Any], Model | None]
+#: `Preprocessor`'s keywords, and a `Model` for whatever the processor does that they cannot express.
+Reading = tuple[dict[str, Any], Model]
 
 
 def read(source: Any) -> list[Callable[[], Reading]]:
@@ -35,7 +35,7 @@ def read(source: Any) -> list[Callable[[], Reading]]:
         ]
     config, files = (source, {}) if isinstance(source, Mapping) else _read(source)
     if _is_timm(config):
-        return [lambda: (_timm_keywords(config.get("pretrained_cfg", config)), None)]
+        return [lambda: (_timm_keywords(config.get("pretrained_cfg", config)), Model())]
     video = files.get(_WRAPPER, config).get("video_processor") or files.get(_VIDEO)
     if isinstance(config.get("image_processor"), Mapping):
         config, files = config["image_processor"], files | {_WRAPPER: config}
@@ -83,7 +83,7 @@ def _reading(name: str, spec: Processor, config: Settings, files: Mapping[str, S
     overrides = {key: value for key, value in _overrides(config, files).items() if key in spec.defaults}
     checked = settings.checked(config, overrides, name, spec, is_guess)
     is_plain = spec.is_plain and not checked.get("do_reduce_labels")
-    return keywords.of(spec, checked), None if is_plain else Model(name, spec, checked, checked["do_resize"])
+    return keywords.of(spec, checked), Model() if is_plain else Model(name, spec, checked, checked["do_resize"])
 
 
 def stored_model(name: str, stored: Settings, has_own_size: bool) -> Model:

@@ -9,44 +9,51 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import geometry
+from ..geometry import Placement, padded, resize_and_crop
 from ..images import size_of
 from ..recipe import Recipe
 from ..render import Destination, Renderer
 from ..views import Size, View
-from .model import Model, Processor, Settings
+from .model import Model, Settings
 from .patches import Patches
 from .settings import pair
 from .sizes import square_of_mean
 from .tiling import Tiling, grids
 
 Integers = NDArray[np.int64]
+Shape = tuple[int, ...]
 
 
 class Arrangement(NamedTuple):
     """The layout of one batch. Its methods return the model's extra inputs, or None for one that is left out."""
 
     recipe: Recipe
-    settings: Settings
     #: The sizes of the original images.
     sizes: list[Size]
     #: The number of images in each sample.
     samples: list[int]
     tilings: list[Tiling]
     #: The views of all images, each view's index on the leading axes of `pixel_values`, and those axes' lengths.
-    views: list[View]
+    placements: list[Placement]
     places: list[tuple[int, ...]]
     counts: tuple[int, ...]
-    canvas: Size
     #: For videos, the number of frames in each. A video has one size and one view, which serve all of its frames.
     lengths: Sequence[int] = ()
+
+    @property
+    def views(self) -> list[View]:
+        return [placement.view for placement in self.placements]
+
+    @property
+    def settings(self) -> Settings:
+        return self.recipe.model.settings
 
     def by_sample(self, values: list[Any]) -> list[list[Any]]:
         each = iter(values)
         return [[next(each) for _ in range(count)] for count in self.samples]
 
     def patch_grids(self) -> Integers:
-        return np.array([view.size for view in self.views], np.int64) // int(self.settings["patch_size"])
+        return self.unpadded_sizes() // int(self.settings["patch_size"])
 
     def original_sizes(self) -> Integers:
         return np.array(self.sizes, np.int64)
@@ -63,8 +70,8 @@ class Arrangement(NamedTuple):
     def pixel_mask(self) -> Integers | None:
         if not self.recipe.pad:
             return None
-        mask = np.zeros((*self.counts, *self.canvas), np.int64)
-        for place, placement in zip(self.places, geometry.arrange(self.recipe, self.views)[1], strict=True):
+        mask = np.zeros((*self.counts, *self.placements[0].canvas), np.int64)
+        for place, placement in zip(self.places, self.placements, strict=True):
             mask[place + placement.region] = 1
         return mask
 
@@ -126,81 +133,65 @@ class Arrangement(NamedTuple):
 
 def model_inputs(renderer: Renderer, images: Sequence[Any], samples: list[int] | None) -> dict[str, Any]:
     """`samples` has the number of images in each inner list, or is None if the caller's list was flat."""
-    recipe = renderer.recipe
-    model = recipe.model or Model("", Processor({}), {}, False)
+    recipe, model = renderer.recipe, renderer.recipe.model
     if samples is None:
         samples = [len(images)] if model.spec.nesting.startswith("sample") else [1] * len(images)
     sizes, sample_sizes = list(map(size_of, images)), np.repeat(samples, samples).tolist()
-    tilings = [_tiling(recipe, model, View.of(k, size), sample_sizes[k]) for k, size in enumerate(sizes)]
+    tilings = [_tiling(recipe, View.of(k, size), sample_sizes[k]) for k, size in enumerate(sizes)]
     places, counts = _places(model, tilings, samples)
     views = [view for tiling in tilings for view in tiling.views]
-    canvases = geometry.canvases(recipe, views)
-    arrangement = Arrangement(recipe, model.settings, sizes, samples, tilings, views, places, counts, canvases[0])
-    is_ragged = len(set(canvases)) > 1 or (len(places) < math.prod(counts) and not model.settings["do_pad"])
-    if is_ragged and len(counts) > 1:
-        raise ValueError(f"{model.name}'s tiles differ in count or size: set do_pad, or give one image at a time")
+    placements = padded(recipe, views)
     if model.spec.patch_order:
-        values, destinations = _as_patches(renderer, model, views, [1] * len(views))
-    elif not is_ragged:
-        values, destinations = _as_batch(renderer, arrangement)
+        values, destinations = _as_patches(renderer, views, [1] * len(views))
     else:
-        alone = [_as_batch(renderer, arrangement._replace(views=[view], places=[()], counts=())) for view in views]
-        values, destinations = [array for array, _ in alone], [destination for _, (destination,) in alone]
+        values, slots = _slots(renderer, [renderer.shape((), each.canvas) for each in placements], places, counts)
+        destinations = list(map(renderer.destination, slots, placements))
     each = iter(destinations)
     renderer.render(images, [[next(each) for _ in tiling.views] for tiling in tilings])
-    return {"pixel_values": values} | _extra_inputs(renderer, model, arrangement)
+    arrangement = Arrangement(recipe, sizes, samples, tilings, placements, places, counts)
+    return {"pixel_values": values} | _extra_inputs(renderer, arrangement)
 
 
 def video_inputs(renderer: Renderer, videos: Sequence[Sequence[Any]]) -> dict[str, Any]:
     """Each video is a list of frames from `gather`. The frames of all videos are rendered as one batch."""
-    recipe = renderer.recipe
-    model = recipe.model or Model("", Processor({}, video_key="pixel_values_videos"), {}, False)
+    recipe, model = renderer.recipe, renderer.recipe.model
     sizes, lengths, views = [size_of(video[0]) for video in videos], list(map(len, videos)), []
     for index, (video, size) in enumerate(zip(videos, sizes, strict=True)):
         if others := set(map(size_of, video)) - {size}:
             raise ValueError(f"video {index} has frames of sizes {size} and {others.pop()}: give frames of one size")
         counted = model._replace(settings={**model.settings, "frame_count": len(video)})
-        views.append(geometry.resize_and_crop(replace(recipe, model=counted), View.of(index, size)))
-    canvases = geometry.canvases(recipe, views)
-    arrangement = Arrangement(recipe, model.settings, sizes, [], [], views, [], (), canvases[0], lengths)
+        views.append(resize_and_crop(replace(recipe, model=counted), View.of(index, size)))
+    placements = padded(recipe, views)
     if model.spec.patch_order:
-        values, destinations = _as_patches(renderer, model, views, lengths)
+        values, destinations = _as_patches(renderer, views, lengths)
     else:
-        shapes = [renderer.shape((length,), canvas) for length, canvas in zip(lengths, canvases, strict=True)]
-        is_even = len(set(shapes)) == 1
-        values, bits = (
-            renderer.empty((len(views), *shapes[0]))
-            if is_even
-            else map(list, zip(*map(renderer.empty, shapes), strict=True))
-        )
-        placements = (
-            geometry.arrange(recipe, views)[1]
-            if recipe.pad
-            else [geometry.arrange(recipe, [view])[1][0] for view in views]
-        )
+        shapes = [renderer.shape((length,), each.canvas) for length, each in zip(lengths, placements, strict=True)]
+        values, clips = _stacked_or_listed(renderer, shapes)
         destinations = [
-            renderer.destination(slot, at) for part, at in zip(bits, placements, strict=True) for slot in part
+            renderer.destination(slot, at) for clip, at in zip(clips, placements, strict=True) for slot in clip
         ]
     renderer.render([frame for video in videos for frame in video], [[each] for each in destinations])
-    return {model.spec.video_key: values} | _extra_inputs(renderer, model, arrangement)
+    arrangement = Arrangement(recipe, sizes, [], [], placements, [], (), lengths)
+    return {model.spec.video_key or "pixel_values_videos": values} | _extra_inputs(renderer, arrangement)
 
 
-def _extra_inputs(renderer: Renderer, model: Model, arrangement: Arrangement) -> dict[str, Any]:
+def _extra_inputs(renderer: Renderer, arrangement: Arrangement) -> dict[str, Any]:
     inputs = {}
-    for key, describe in model.spec.extra_inputs.items():
+    for key, describe in renderer.recipe.model.spec.extra_inputs.items():
         if (value := describe(arrangement)) is not None:
             as_tensor = renderer.gives_tensors and isinstance(value, np.ndarray)
             inputs[key] = sys.modules["torch"].from_numpy(value) if as_tensor else value
     return inputs
 
 
-def _tiling(recipe: Recipe, model: Model, view: View, sample_size: int) -> Tiling:
+def _tiling(recipe: Recipe, view: View, sample_size: int) -> Tiling:
     """Returns an image's resized views. `sample_size` is the number of images in its sample."""
+    model = recipe.model
     if model.spec.tiles_only_alone and sample_size > 1:
         tiling = Tiling([square_of_mean(recipe, model.settings, view)])
     else:
         tiling = model.spec.tiles(model.settings, view) if model.spec.tiles and model.is_tiled else Tiling([view])
-    return tiling._replace(views=[geometry.resize_and_crop(recipe, view) for view in tiling.views])
+    return tiling._replace(views=[resize_and_crop(recipe, view) for view in tiling.views])
 
 
 def _places(model: Model, tilings: list[Tiling], samples: list[int]) -> tuple[list[tuple[int, ...]], tuple[int, ...]]:
@@ -225,21 +216,31 @@ def _places(model: Model, tilings: list[Tiling], samples: list[int]) -> tuple[li
     return places, tuple(counts)
 
 
-def _as_batch(renderer: Renderer, arrangement: Arrangement) -> tuple[Any, list[Destination]]:
-    canvas, placements = geometry.arrange(renderer.recipe, arrangement.views)
-    values, bits = renderer.empty(renderer.shape(arrangement.counts, canvas))
-    for unused in set(np.ndindex(arrangement.counts)).difference(arrangement.places):
-        bits[unused] = 0
-    return values, [
-        renderer.destination(bits[at], place) for at, place in zip(arrangement.places, placements, strict=True)
-    ]
+def _stacked_or_listed(renderer: Renderer, shapes: list[Shape]) -> tuple[Any, Any]:
+    """Returns a new array with a slot of each shape, or a list of arrays if they differ, and the slots' bits."""
+    if len(set(shapes)) == 1:
+        return renderer.empty((len(shapes), *shapes[0]))
+    values, slots = zip(*map(renderer.empty, shapes), strict=True)
+    return list(values), slots
 
 
-def _as_patches(
-    renderer: Renderer, model: Model, views: list[View], lengths: list[int]
-) -> tuple[Any, list[Destination]]:
+def _slots(renderer: Renderer, shapes: list[Shape], places: list[tuple[int, ...]], counts: Shape) -> tuple[Any, Any]:
+    """As `_stacked_or_listed`, for slots at `places` on the leading axes. Any other place holds zeros."""
+    if len(counts) == 1:
+        return _stacked_or_listed(renderer, shapes)
+    model, unused = renderer.recipe.model, set(np.ndindex(counts)).difference(places)
+    if len(set(shapes)) > 1 or (unused and not model.settings["do_pad"]):
+        raise ValueError(f"{model.name}'s tiles differ in count or size: set do_pad, or give one image at a time")
+    values, bits = renderer.empty((*counts, *shapes[0]))
+    for place in unused:
+        bits[place] = 0
+    return values, [bits[place] for place in places]
+
+
+def _as_patches(renderer: Renderer, views: list[View], lengths: list[int]) -> tuple[Any, list[Destination]]:
     """`lengths` has each view's number of frames, and each frame gets a destination."""
-    settings, (channels, _), item_size = model.settings, renderer.lookup.shape, renderer.lookup.itemsize
+    model = renderer.recipe.model
+    settings, channels, item_size = model.settings, len(renderer.lookup), renderer.lookup.itemsize
     side, frames = settings["patch_size"], settings.get("temporal_patch_size", 1)
     merged = settings["merge_size"] if "V" in model.spec.patch_order else 1
     if renderer.recipe.pad or renderer.recipe.pad_multiple or any(view.has_border for view in views):

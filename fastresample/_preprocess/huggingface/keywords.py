@@ -25,7 +25,8 @@ def of(spec: Processor, settings: Settings) -> Keywords:
     if spec.video_key:
         # Video processors have only the torchvision backend.
         chosen |= on_torchvision(settings)
-    own = spec.keywords(settings) if spec.keywords else usual_size(settings)
+    own = (spec.size_rule or usual_size)(settings) if settings["do_resize"] else {}
+    own |= spec.keywords(settings) if spec.keywords else {}
     if settings["do_center_crop"] and "crop" not in own:
         chosen["crop"] = pair("crop_size", settings["crop_size"])
     return {name: value for name, value in (chosen | own).items() if value is not None}
@@ -51,12 +52,10 @@ def _method(resample: Any) -> str:
 
 
 def usual_size(settings: Settings) -> Keywords:
-    if not settings["do_resize"]:
-        return {}
     size = settings["size"]
     names = sorted(size)
     if names == ["height", "width"]:
-        return {"size": pair("size", size)}
+        return stretched(settings)
     if names == ["max_height", "max_width"]:
         return {"fit": (size["max_height"], size["max_width"]), "fit_rounding": "floor"}
     if names in (["shortest_edge"], ["longest_edge", "shortest_edge"]):
@@ -65,18 +64,22 @@ def usual_size(settings: Settings) -> Keywords:
 
 
 def stretched(settings: Settings) -> Keywords:
-    return {"size": pair("size", settings["size"])} if settings["do_resize"] else {}
+    return {"size": pair("size", settings["size"])}
 
 
 def short_side(settings: Settings) -> Keywords:
-    return {"short_side": edge("size", settings["size"], "shortest_edge")} if settings["do_resize"] else {}
+    return {"short_side": edge("size", settings["size"], "shortest_edge")}
 
 
 def long_side(settings: Settings) -> Keywords:
-    if not settings["do_resize"]:
-        return {}
-    size = settings["size"]
-    return {"fit": size["longest_edge"] if "longest_edge" in size else pair("size", size)}
+    return {"fit": settings["size"].get("longest_edge") or pair("size", settings["size"])}
+
+
+def fit_square(settings: Settings) -> Keywords:
+    height, width = pair("size", settings["size"])
+    if height != width:
+        raise ValueError(f"the config's size={settings['size']!r} cannot be honoured: it must be square")
+    return {"fit": height}
 
 
 def no_size(settings: Settings) -> Keywords:
@@ -84,14 +87,13 @@ def no_size(settings: Settings) -> Keywords:
 
 
 def divisible(settings: Settings) -> Keywords:
-    return {"multiple": settings["size_divisor"]} if settings["do_resize"] else {}
+    return {"multiple": settings["size_divisor"]}
 
 
 def pixel_budget(settings: Settings) -> Keywords:
     """Newer configs store min_pixels and max_pixels as shortest_edge and longest_edge."""
-    if not settings["do_resize"]:
-        return {}
-    rule, size = {"multiple": settings["patch_size"] * settings["merge_size"]}, settings["size"]
+    factor = positive("patch_expand_factor", settings.get("patch_expand_factor", 1))
+    rule, size = {"multiple": settings["patch_size"] * settings["merge_size"] * factor}, settings["size"]
     for name, key in (("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge")):
         rule[name] = settings[name] or size.get(key) or size.get(name)
         if rule[name] is None:
@@ -99,18 +101,7 @@ def pixel_budget(settings: Settings) -> Keywords:
     return rule
 
 
-def expanded_pixel_budget(settings: Settings) -> Keywords:
-    factor = positive("patch_expand_factor", settings["patch_expand_factor"])
-    return pixel_budget({**settings, "merge_size": settings["merge_size"] * factor})
-
-
-def offset_by_one(settings: Settings) -> Keywords:
-    return normalised_twice({**settings, "rescale_offset": True, "include_top": False})
-
-
 def cropped_fraction(settings: Settings) -> Keywords:
-    if not settings["do_resize"]:
-        return {}
     if settings["size"].keys() != {"shortest_edge"}:
         raise ValueError(f"the config's size={settings['size']!r} cannot be honoured: it needs only shortest_edge")
     side, fraction = settings["size"]["shortest_edge"], positive("crop_pct", settings["crop_pct"])
@@ -123,63 +114,56 @@ def cropped_fraction(settings: Settings) -> Keywords:
 
 def larger_by_fraction(settings: Settings) -> Keywords:
     """Divides the size by crop_pct. A square size is read as the length of the short side."""
-    if not settings["do_resize"]:
-        return {}
     size, fraction = settings["size"], positive("crop_pct", settings["crop_pct"])
     height, width = (size["shortest_edge"],) * 2 if "shortest_edge" in size else pair("size", size)
-    return (
-        {"short_side": int(height / fraction)}
-        if height == width
-        else {"size": (int(height / fraction), int(width / fraction))}
-    )
+    if height == width:
+        return {"short_side": int(height / fraction)}
+    return {"size": (int(height / fraction), int(width / fraction))}
 
 
 def larger_as_imagenet(settings: Settings) -> Keywords:
-    if settings["do_resize"] and "shortest_edge" in settings["size"]:
+    if "shortest_edge" in settings["size"]:
         return {"short_side": int(256 / 224 * settings["size"]["shortest_edge"])}
     return stretched(settings)
 
 
-def normalised_twice(settings: Settings) -> Keywords:
+def offset_and_scaled(settings: Settings) -> Keywords:
+    """`rescale_offset` subtracts 1 before normalising, and `include_top` divides by the std a second time."""
     mean, std = (settings["image_mean"], settings["image_std"]) if settings["do_normalize"] else (0, 1)
     mean = np.add(mean, settings["do_rescale"] and settings["rescale_offset"])
     std = np.multiply(std, settings["image_std"] if settings["include_top"] else 1)
-    return usual_size(settings) | {"mean": mean.tolist(), "std": std.tolist()}
+    return {"mean": mean.tolist(), "std": std.tolist()}
+
+
+def offset_by_one(settings: Settings) -> Keywords:
+    return offset_and_scaled({**settings, "rescale_offset": True, "include_top": False})
 
 
 def centred_on_multiples(settings: Settings) -> Keywords:
     step = settings["size_divisor"] if settings["do_pad"] else None
-    return stretched(settings) | {"pad": None} | ({"pad_multiple": step, "pad_position": "center"} if step else {})
-
-
-def fit_square(settings: Settings) -> Keywords:
-    height, width = pair("size", settings["size"])
-    if height != width:
-        raise ValueError(f"the config's size={settings['size']!r} cannot be honoured: it must be square")
-    return {"fit": height} if settings["do_resize"] else {}
+    return {"pad": None} | ({"pad_multiple": step, "pad_position": "center"} if step else {})
 
 
 def cropped_first(settings: Settings) -> Keywords:
     pair("size", settings["size"]), pair("crop_size", settings["crop_size"])
-    return stretched(settings) | {"crop": None}
+    return {"crop": None}
 
 
 def cropped_to_short_side(settings: Settings) -> Keywords:
-    side = edge("crop_size", settings["crop_size"], "shortest_edge") if settings["do_center_crop"] else None
-    return short_side(settings) | {"crop": side}
+    return {"crop": edge("crop_size", settings["crop_size"], "shortest_edge")} if settings["do_center_crop"] else {}
 
 
 def panned(settings: Settings) -> Keywords:
     for name in _PAN_AND_SCAN if settings["do_pan_and_scan"] else ():
         positive(f"pan_and_scan_{name}", settings[f"pan_and_scan_{name}"])
-    return usual_size(settings)
+    return {}
 
 
 def tiles_of_size(settings: Settings) -> Keywords:
     """Leaves padding to the tiling rule, which also resizes the tiles."""
     if settings.get("crop_to_patches", True):
         pair("size", settings["size"])
-    return usual_size(settings) | {"pad": None}
+    return {"pad": None}
 
 
 def tiles_of_max_size(settings: Settings) -> Keywords:
@@ -193,16 +177,12 @@ def tiles_of_any_resolution(settings: Settings) -> Keywords:
         pair("size", settings["size"])
     if settings["crop_size"]:
         pair("crop_size", settings["crop_size"])
-    return usual_size(settings) | {"pad": None}
+    return {"pad": None}
 
 
 def on_torchvision(settings: Settings) -> Keywords:
     return {"like": "torch"} | ({"method": "nearest-exact"} if settings["resample"] == 0 else {})
 
 
-def antialiased_by_torch(settings: Settings) -> Keywords:
-    return usual_size(settings) | on_torchvision(settings)
-
-
-def by_torch(settings: Settings) -> Keywords:
-    return antialiased_by_torch(settings) | {"antialias": False}
+def without_antialiasing(settings: Settings) -> Keywords:
+    return on_torchvision(settings) | {"antialias": False}

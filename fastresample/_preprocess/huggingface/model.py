@@ -27,7 +27,9 @@ class Processor(NamedTuple):
     refused: Mapping[str, str] = _NOTHING
     #: Converts an older config to the current keys.
     migrate: Callable[[Settings], Settings] | None = None
-    #: Returns the keywords of the size rule, if they are not the usual ones.
+    #: Returns the keywords of the size rule, if they are not the usual ones. It is called only under `do_resize`.
+    size_rule: Callable[[Settings], dict[str, Any]] | None = None
+    #: Returns any other keywords that are not the usual ones.
     keywords: Callable[[Settings], dict[str, Any]] | None = None
     #: Computes the resized height and width, if the processor reads those keywords in its own way.
     size: Callable[[Any, Settings, int, int], Size] | None = None
@@ -58,11 +60,13 @@ class Processor(NamedTuple):
 
 
 class Model(NamedTuple):
-    name: str
-    spec: Processor
-    settings: Settings
+    """A processor with one config's settings. The default, which has no name, adds nothing to the keywords."""
+
+    name: str = ""
+    spec: Processor = Processor(_NOTHING)
+    settings: Settings = _NOTHING
     #: This is False once the caller has replaced the config's size rule with another kind.
-    has_own_size: bool
+    has_own_size: bool = False
 
     @property
     def is_tiled(self) -> bool:

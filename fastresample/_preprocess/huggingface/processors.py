@@ -70,13 +70,14 @@ _MASKFORMER = _DETR._replace(
 _DPT = Processor(
     _defaults(_square(384), _CUBIC, HALVES, keep_aspect_ratio=False, ensure_multiple_of=1, size_divisor=None),
     _NO_CROP,
+    size_rule=keywords.stretched,
     keywords=keywords.centred_on_multiples,
     size=sizes.min_change,
 )
 _JANUS = Processor(
     _defaults(_square(384), _CUBIC, CLIP, do_pad=True, min_size=14),
     _NO_CROP | {"background_color": None},
-    keywords=keywords.fit_square,
+    size_rule=keywords.fit_square,
     size=sizes.fit_with_min_size,
     after=sizes.padded_with_mean,
 )
@@ -84,7 +85,7 @@ _QWEN = Processor(
     _rgb(_short(56 * 56, 28 * 28 * 1280), _CUBIC, CLIP, patch_size=14, merge_size=2, temporal_patch_size=2)
     | {"min_pixels": None, "max_pixels": None, "stack_patches": None},
     _NEITHER,
-    keywords=keywords.pixel_budget,
+    size_rule=keywords.pixel_budget,
     patch_order="YXVUctyx",
     extra_inputs={"image_grid_thw": Arrangement.frames_and_grids},
 )
@@ -108,6 +109,7 @@ _IDEFICS3 = Processor(
     _rgb({"longest_edge": 1456}, _LANCZOS, HALVES, do_pad=True, do_image_splitting=True, return_row_col_info=False)
     | {"max_image_size": {"longest_edge": 364}},
     _NO_CROP | _TO_BATCH,
+    size_rule=keywords.no_size,
     keywords=keywords.tiles_of_max_size,
     tiles=tiling.whole_tiles,
     nesting="sample, tile",
@@ -127,6 +129,7 @@ PROCESSORS: dict[str, Processor] = {
     "BridgeTower": Processor(
         _defaults(_short(288), _CUBIC, CLIP, crop_size=_short(288), do_pad=True, size_divisor=32),
         _TO_BATCH,
+        size_rule=keywords.short_side,
         keywords=keywords.cropped_to_short_side,
         size=sizes.short_side_as_coco,
         extra_inputs=_MASKED,
@@ -137,7 +140,7 @@ PROCESSORS: dict[str, Processor] = {
     "CohereCompass": _QWEN,
     "ConditionalDetr": _DETR,
     "ConvNext": Processor(
-        _defaults(_short(384), _CUBIC, HALVES, crop_pct=224 / 256), _NO_PAD, keywords=keywords.cropped_fraction
+        _defaults(_short(384), _CUBIC, HALVES, crop_pct=224 / 256), _NO_PAD, size_rule=keywords.cropped_fraction
     ),
     "Cosmos3Edge": _with(_GLM, size=_short(256 * 256, 4096 * 4096), **_SMALL_PATCHES)._replace(patch_order="YXVUyxct"),
     "DeepseekVL": _JANUS,
@@ -148,7 +151,7 @@ PROCESSORS: dict[str, Processor] = {
         _defaults(_square(224), _LINEAR, IMAGENET),
         _NO_PAD,
         _OTHER_CROP,
-        keywords=keywords.antialiased_by_torch,
+        keywords=keywords.on_torchvision,
         float_resize=resizes.as_floats,
     ),
     "DPT": _with(_DPT, **_LABELS),
@@ -156,7 +159,7 @@ PROCESSORS: dict[str, Processor] = {
         _defaults(_square(346), _CUBIC, HALVES, crop_size=289, do_center_crop=False)
         | {"rescale_offset": False, "include_top": True},
         _NO_PAD,
-        keywords=keywords.normalised_twice,
+        keywords=keywords.offset_and_scaled,
     ),
     "Ernie4_5_VLMoe": _with(_QWEN_BY_SIZE, size=_short(56 * 56, 28 * 28 * 6177), temporal_patch_size=1),
     "Gemma3": Processor(
@@ -172,7 +175,7 @@ PROCESSORS: dict[str, Processor] = {
         _rgb(None, _CUBIC, {"mean": 0, "std": 1}, do_normalize=False)
         | {"patch_size": 16, "max_soft_tokens": 280, "pooling_kernel_size": 3},
         _NEITHER,
-        keywords=keywords.no_size,
+        size_rule=keywords.no_size,
         size=sizes.max_tokens,
         patch_order="YXyxct",
         extra_inputs={
@@ -182,11 +185,11 @@ PROCESSORS: dict[str, Processor] = {
     ),
     "Glm46V": _GLM,
     "Glm4v": _GLM,
-    "Glmga": _GLM._replace(fixed={**_GLM.fixed, "patch_expand_factor": None}),
+    "Glmga": _GLM._replace(fixed={**_GLM.fixed, "patch_expand_factor": 1}),
     "GLPN": Processor(
         _defaults(None, _LINEAR, {"mean": None, "std": None}, do_normalize=False, size_divisor=32),
         _NEITHER,
-        keywords=keywords.divisible,
+        size_rule=keywords.divisible,
         size=sizes.divisible_down,
     ),
     "GotOcr2": Processor(
@@ -212,7 +215,7 @@ PROCESSORS: dict[str, Processor] = {
     "Idefics3": _IDEFICS3,
     "Janus": _JANUS,
     "LayoutLMv3": Processor(_defaults(_square(224), _LINEAR, HALVES, apply_ocr=True), _NEITHER, {"apply_ocr": _OCR}),
-    "Levit": Processor(_defaults(_short(224), _CUBIC, IMAGENET, crop_size=224), keywords=keywords.larger_as_imagenet),
+    "Levit": Processor(_defaults(_short(224), _CUBIC, IMAGENET, crop_size=224), size_rule=keywords.larger_as_imagenet),
     "Llava": _CLIP._replace(before=sizes.padded_with_mean),
     "LlavaNext": _LLAVA_NEXT,
     "LlavaOnevision": _LLAVA_NEXT._replace(
@@ -247,7 +250,7 @@ PROCESSORS: dict[str, Processor] = {
     "Owlv2": Processor(
         _rgb(_square(960), _LINEAR, CLIP, do_pad=True),
         _NO_CROP,
-        keywords=keywords.stretched,
+        size_rule=keywords.stretched,
         migrate=settings.old_rescale_flag,
         before=sizes.padded_with_black,
         float_resize=resizes.smoothed_and_zoomed,
@@ -260,24 +263,25 @@ PROCESSORS: dict[str, Processor] = {
     ),
     "Perceiver": Processor(
         _defaults(_square(224), _CUBIC, IMAGENET, crop_size=256),
+        size_rule=keywords.stretched,
         keywords=keywords.cropped_first,
         before=sizes.fraction_of_centre,
     ),
     "Pixtral": Processor(
         _rgb({"longest_edge": 1024}, _CUBIC, CLIP, do_pad=True, patch_size=_square(16)),
         _TO_BATCH,
-        keywords=keywords.long_side,
+        size_rule=keywords.long_side,
         size=sizes.shrink_to_patches,
         extra_inputs={"image_sizes": Arrangement.unpadded_sizes},
     ),
     "PoolFormer": Processor(
-        _defaults(_short(224), _CUBIC, IMAGENET, crop_size=224, crop_pct=0.9), keywords=keywords.larger_by_fraction
+        _defaults(_short(224), _CUBIC, IMAGENET, crop_size=224, crop_pct=0.9), size_rule=keywords.larger_by_fraction
     ),
     "PPChart2Table": Processor(_defaults(_square(1024), _CUBIC, CLIP)),
     "PromptDepthAnything": _DPT._replace(fixed=_NO_CROP | {"do_convert_rgb": False, "prompt_scale_to_meter": None}),
     "Pvt": Processor(_defaults(_square(224), _CUBIC, IMAGENET)),
     "Qwen2VL": _QWEN,
-    "RfDetr": _DETR._replace(keywords=keywords.by_torch, float_resize=resizes.as_floats),
+    "RfDetr": _DETR._replace(keywords=keywords.without_antialiasing, float_resize=resizes.as_floats),
     "RTDetr": Processor(
         _defaults(_square(640), _LINEAR, IMAGENET, do_normalize=False, default_to_square=False),
         _NO_CROP,
@@ -285,14 +289,14 @@ PROCESSORS: dict[str, Processor] = {
     ),
     "Sam": Processor(
         _rgb({"longest_edge": 1024}, _LINEAR, IMAGENET, do_pad=True, pad_size=_square(1024)),
-        keywords=keywords.long_side,
+        size_rule=keywords.long_side,
         size=sizes.fit_half_up,
         extra_inputs={"original_sizes": Arrangement.original_sizes, "reshaped_input_sizes": Arrangement.resized_sizes},
     ),
     "Sam2": Processor(
         _rgb(_square(1024), _LINEAR, IMAGENET),
         refused=_OTHER_CROP,
-        keywords=keywords.antialiased_by_torch,
+        keywords=keywords.on_torchvision,
         extra_inputs={"original_sizes": Arrangement.original_sizes},
     ),
     "Segformer": Processor(_defaults(_square(512), _LINEAR, IMAGENET) | _LABELS, _NEITHER),
@@ -301,7 +305,7 @@ PROCESSORS: dict[str, Processor] = {
     "Siglip2": Processor(
         _defaults(None, _LINEAR, HALVES, patch_size=16, max_num_patches=256),
         _NEITHER,
-        keywords=keywords.no_size,
+        size_rule=keywords.no_size,
         size=sizes.max_patches,
         patch_order="YXyxct",
         extra_inputs={"pixel_attention_mask": Arrangement.patch_mask, "spatial_shapes": Arrangement.patch_grids},
@@ -315,7 +319,7 @@ PROCESSORS: dict[str, Processor] = {
     "TextNet": Processor(
         _rgb(_short(640), _LINEAR, IMAGENET, crop_size=224, do_center_crop=False, size_divisor=32),
         _NO_PAD,
-        keywords=keywords.short_side,
+        size_rule=keywords.short_side,
         size=sizes.divisible_up,
     ),
     "VideoLlama3": _with(_QWEN, **_SMALL_PATCHES | {"patch_size": 14}, merge_size=1)._replace(
@@ -324,7 +328,7 @@ PROCESSORS: dict[str, Processor] = {
     "Vilt": Processor(
         _defaults(_short(384), _CUBIC, HALVES, do_pad=True, size_divisor=32),
         _NO_CROP | _TO_BATCH,
-        keywords=keywords.short_side,
+        size_rule=keywords.short_side,
         size=sizes.short_side_as_coco,
         extra_inputs=_MASKED,
     ),
@@ -356,9 +360,7 @@ VIDEO_PROCESSORS: dict[str, Processor] = {
     ),
     "Glm46VVideo": _GLM_VIDEO,
     "Glm4vVideo": _GLM_VIDEO,
-    "GlmgaVideo": _with(_GLM_VIDEO, size=_short(112 * 112, 28 * 28 * 111580), patch_expand_factor=1)._replace(
-        keywords=keywords.expanded_pixel_budget
-    ),
+    "GlmgaVideo": _with(_GLM_VIDEO, size=_short(112 * 112, 28 * 28 * 111580), patch_expand_factor=1),
     "InstructBlipVideoVideo": _video(_CLIP_384, "pixel_values"),
     "InternVLVideo": _video(_CLIP_384),
     "LlavaNextVideoVideo": _video(_CLIP),
@@ -369,7 +371,7 @@ VIDEO_PROCESSORS: dict[str, Processor] = {
     )._replace(size=sizes.area_of_each_frame, extra_inputs=_VIDEO_GRIDS),
     "Qwen3VLVideo": _QWEN3_VIDEO,
     "Sam2VideoVideo": _video(Processor(_rgb(_square(1024), _LINEAR, IMAGENET)))._replace(
-        keywords=keywords.stretched,
+        size_rule=keywords.stretched,
         extra_inputs={"original_sizes": Arrangement.original_sizes, "reshaped_input_sizes": Arrangement.asked_sizes},
     ),
     "TimesformerVideo": _with(_VIDEOMAE, image_mean=IMAGENET["mean"], image_std=IMAGENET["std"]),

@@ -13,7 +13,6 @@ from ..._arrays.ndarray import NumpyArray
 from ..._core.operation import Part, WholeTask
 from ..._core.source import Source
 from ..._ops.resize.options import Resize
-from ..._ops.resize.request import Request
 from ..._run.executor import run
 from ..._tables import edits
 from ...plan import Pass, Resample, Select, Taps
@@ -32,8 +31,8 @@ class Padded(NamedTuple):
     origin: Size = (0, 0)
     dtype: str | None = None
 
-    def resolve(self, source: Source) -> Request | WholeTask:
-        whole = self.options.resolve(source.with_shape((*self.size, *source.shape[2:])))
+    def resolve(self, source: Source) -> Any:
+        whole: Any = self.options.resolve(source.with_shape((*self.size, *source.shape[2:])))
         if source.shape[:2] == self.size:
             return whole
         return WholeTask(whole.shape, whole.dtype, lambda: self._on_part(*whole.plan(), source.shape))

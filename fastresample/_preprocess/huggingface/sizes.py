@@ -8,14 +8,10 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from ..geometry import area_size, crop_start, fit_inside, requested_size, short_side_size
+from ..geometry import area_size, crop_start, fit_inside, requested_size, round_down, round_up, short_side_size
 from ..recipe import Recipe
 from ..views import Size, View
 from .model import Settings
-
-
-def _round_down(size: Size, step: int) -> Size:
-    return max(size[0] - size[0] % step, step), max(size[1] - size[1] % step, step)
 
 
 def _half_up(length: float) -> int:
@@ -29,12 +25,11 @@ def within(bound: int, height: int, width: int) -> Size:
 
 
 def divisible_up(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    (height, width), step = requested_size(recipe, height, width), settings["size_divisor"] or 1
-    return height + -height % step, width + -width % step
+    return round_up(requested_size(recipe, height, width), settings["size_divisor"] or 1)
 
 
 def divisible_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
-    return _round_down((height, width), recipe.multiple or 1)
+    return round_down((height, width), recipe.multiple or 1)
 
 
 def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
@@ -45,7 +40,7 @@ def whole_patches_down(recipe: Recipe, settings: Settings, height: int, width: i
     short, long = short_side_size(
         min(height, width), max(height, width), recipe.short_side, recipe.max_long_side, is_wide
     )
-    return _round_down((short, long) if is_wide else (long, short), 16)
+    return round_down((short, long) if is_wide else (long, short), 16)
 
 
 def min_change(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:
@@ -91,7 +86,7 @@ def short_side_as_coco(recipe: Recipe, settings: Settings, height: int, width: i
     if long > (cap := int(1333 / 800 * short)):
         short, long = cap / long * short, cap / long * long
     size = _half_up(short), _half_up(long)
-    return _round_down(size if height < width else (size[1], size[0]), settings["size_divisor"])
+    return round_down(size if height < width else (size[1], size[0]), settings["size_divisor"])
 
 
 def area_of_all_frames(recipe: Recipe, settings: Settings, height: int, width: int) -> Size:

@@ -121,7 +121,7 @@ class _Server:
     def _probe(self, processor: Any, recipe: Preprocessor, options: dict[str, Any], labels: tuple[Any, ...]) -> Any:
         """Compares results on noise of two sizes: in one batch, or one by one if they cannot be stacked."""
         options = {key: options[key] for key in options.keys() - _SAMPLING} | {"input_data_format": "channels_last"}
-        frames = (3,) if _takes_videos(recipe) else ()
+        frames = (3,) if recipe._recipe.model.spec.video_key else ()
         options |= {"do_sample_frames": False, "return_metadata": False} if frames else {}
         rng = np.random.default_rng(0)
         noise = [rng.integers(0, 256, (*frames, *size, 3), np.uint8) for size in ((59, 94), (411, 302))]
@@ -176,12 +176,8 @@ def _are_rgb(images: Any, options: Mapping[str, Any], processor: Any, rank: int 
     return channels == 3 != shape[1] and short > 4 and long <= _MAX_ASPECT * short and layout in (None, found)
 
 
-def _takes_videos(recipe: Preprocessor) -> bool:
-    return bool((model := recipe._recipe.model) and model.spec.video_key)
-
-
 def _model_inputs(recipe: Preprocessor, batch: Any) -> dict[str, Any]:
-    inputs = recipe.model_inputs(videos=batch) if _takes_videos(recipe) else recipe.model_inputs(batch)
+    inputs = recipe.model_inputs(videos=batch) if recipe._recipe.model.spec.video_key else recipe.model_inputs(batch)
     # Some video processors rename this key after their base class returns.
     return {"pixel_values_videos": inputs.get("pixel_values")} | inputs
 
