@@ -13,6 +13,7 @@ from ..._arrays.ndarray import NumpyArray
 from ..._core.operation import Part, WholeTask
 from ..._core.source import Source
 from ..._ops.resize.options import Resize
+from ..._ops.resize.request import Request
 from ..._run.executor import run
 from ..._tables import edits
 from ...plan import Pass, Resample, Select, Taps
@@ -31,13 +32,14 @@ class Padded(NamedTuple):
     origin: Size = (0, 0)
     dtype: str | None = None
 
-    def resolve(self, source: Source) -> Any:
-        whole: Any = self.options.resolve(source.with_shape((*self.size, *source.shape[2:])))
+    def resolve(self, source: Source) -> Request | WholeTask:
+        whole = self.options.resolve(source.with_shape((*self.size, *source.shape[2:])))
         if source.shape[:2] == self.size:
             return whole
-        return WholeTask(whole.shape, whole.dtype, lambda: self._on_part(*whole.plan(), source.shape))
+        return WholeTask(whole.shape, whole.dtype, lambda: self._on_part(whole.plan(), source.shape))
 
-    def _on_part(self, region: Any, plan: Any, source_shape: tuple[int, ...]) -> Part:
+    def _on_part(self, whole: Any, source_shape: tuple[int, ...]) -> Part:
+        region, plan = whole
         for axis, origin in enumerate(self.origin):
             shift, length = (region[axis].start if region else 0) - origin, source_shape[axis]
             if not shift and length == plan.source_shape[axis]:
