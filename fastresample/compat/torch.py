@@ -93,7 +93,8 @@ def grid_sample(
     """
     if align_corners is None:
         warnings.warn("align_corners is False by default, but was True before torch 1.3: say which", stacklevel=2)
-    if torch.is_autocast_enabled(input.device.type) and torch.float64 not in (input.dtype, grid.dtype):
+    autocasts = not input.is_meta and torch.is_autocast_enabled(input.device.type)
+    if autocasts and torch.float64 not in (input.dtype, grid.dtype):
         input, grid = input.float(), grid.float()
     # A NaN or an infinity shows in the sum. Only on the CPU is that cheap to look at, and never while tracing.
     is_readable = not torch.compiler.is_compiling() and is_plain(grid) and grid.is_cpu

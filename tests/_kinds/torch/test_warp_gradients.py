@@ -161,6 +161,11 @@ def test_positions_that_are_not_finite_give_what_they_give_in_torch(mode, rank, 
     assert ours(x, grid).stride() == ours(x, torch.zeros_like(grid)).stride()
 
 
+def test_grid_sample_gives_the_shape_for_meta_tensors():
+    x, grid = torch.empty(2, 3, 7, 9, device="meta"), torch.empty(2, 4, 5, 2, device="meta")
+    assert drop_in.grid_sample(x, grid, align_corners=False).shape == (2, 3, 4, 5)
+
+
 def test_one_compiled_graph_trains_on_any_batch_and_size():
     def model(x, grid, matrices):
         return fr.warp(drop_in.grid_sample(x, grid, align_corners=True), matrices, (5, 6), axes="NCHW")
