@@ -1,5 +1,6 @@
 """Each kind of work gets the kernel that was written for it. Results alone cannot tell, since all give the same."""
 
+import os
 from importlib import import_module
 
 import numpy as np
@@ -61,6 +62,11 @@ SERVED |= {"PixelBlocks": ("portable", "neon", "avx2"), "OpaqueBlocks": ("neon",
 WITHOUT_VNNI = ("RunningSums",)
 
 
+def built_for(name):
+    """`make test-cpus` builds an emulated AVX-512 in the place of AVX2, and says so."""
+    return os.environ.get("FASTRESAMPLE_TEST_EMULATED", name) if name == "avx2" else name
+
+
 def pass_kernels():
     registry = import_module(f"fastresample._cpu.variants.{_cpu.instruction_set()}.registry")
     return [kind.__name__ for kind in registry.HORIZONTAL_KERNELS + registry.VERTICAL_KERNELS]
@@ -72,8 +78,9 @@ def test_every_kernel_has_a_case():
 
 @pytest.mark.parametrize(("name", "shape", "dtype", "size", "options"), CASES)
 def test_a_kernel_is_chosen_for_its_work(instruction_set, name, shape, dtype, size, options):
-    is_served = instruction_set in SERVED.get(name, [instruction_set])
-    is_served &= instruction_set != "avx512" or name not in WITHOUT_VNNI
+    built = built_for(instruction_set)
+    is_served = built in SERVED.get(name, [built])
+    is_served &= built != "avx512" or name not in WITHOUT_VNNI
     assert (name in kernels_of(fr.resize, np.zeros(shape, dtype), size, **options)) == is_served
 
 
@@ -90,7 +97,8 @@ def test_a_forced_kernel_follows_the_plan_on_whatever_it_supports(name, seed):
             for dtype in ("uint8", "float32", str(rng.choice(["uint16", "float16", "float64"]))):
                 x, options = random_image(rng, dtype, 600)
                 check_resize(rng, x, options | {"method": str(rng.choice(METHODS[2:]))})
-    assert (name in names) == bool({*SERVED.get(name, _cpu.instruction_sets())} & {*_cpu.instruction_sets()})
+    built = set(map(built_for, _cpu.instruction_sets()))
+    assert (name in names) == bool(built.intersection(SERVED.get(name, built)))
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))

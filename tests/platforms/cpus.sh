@@ -7,10 +7,12 @@ python=$(command -v python)
 same_results "$root" portable qemu-x86_64 -cpu Nehalem "$python"
 same_results "$root" avx2 qemu-x86_64 -cpu Haswell,check=off "$python"
 
+declare -A emulated=([WITHOUT_VBMI]=avx512bw [WITH_VBMI]=avx512)
 for kind in WITHOUT_VBMI WITH_VBMI; do
     CFLAGS="-O1 -Wno-psabi -D$kind -include $root/tests/platforms/avx512_emulated.h" rebuild $kind avx2
     FASTRESAMPLE_ISA=avx2 same_results "$work/$kind" avx2 python
-    (cd tests && PYTHONPATH=$work/$kind python -m pytest --quiet --numprocesses auto _cpu/test_engine.py _cpu/test_kernels.py)
+    (cd tests && PYTHONPATH=$work/$kind FASTRESAMPLE_TEST_EMULATED=${emulated[$kind]} \
+        python -m pytest --quiet --numprocesses auto _cpu/test_engine.py _cpu/test_kernels.py)
 done
 
 arm=$work/arm64

@@ -17,7 +17,7 @@ if [ ! -d "$windows/site" ]; then
     micromamba create --quiet --yes --prefix "$windows/python" --platform win-64 --channel conda-forge "python=$version"
     fetch "$windows/headers" "numpy>=2"
     # NumPy 2 calls functions that Debian's Wine lacks.
-    fetch "$windows/site" "numpy<2" "ml_dtypes<0.6" "scipy<1.14" "$(grep ^pillow tests/requirements.txt)" \
+    fetch "$windows/site" "numpy<2" "ml_dtypes<0.6" "scipy<1.14" "$(grep ^pillow== tests/requirements.txt)" \
         colorama hypothesis pip psutil pytest threadpoolctl
     fetch "$windows/python/Lib/site-packages" setuptools
 fi
