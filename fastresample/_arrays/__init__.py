@@ -12,7 +12,7 @@ from .numpy import converted
 from .quantized import QuantizedArray
 from .stored import DaskArray, StoredArray
 
-__all__ = ["STORED", "Array", "is_instance", "refuse_gradient", "wrap", "wrap_out"]
+__all__ = ["STORED", "Array", "is_instance", "wrap", "wrap_out"]
 
 _DLPACK_HOST_MEMORY = (1, 3, 11)  # kDLCPU, kDLCUDAHost and kDLROCMHost
 #: The module and the name of each class that is read a region at a time.
@@ -55,14 +55,6 @@ def wrap_out(out: Any) -> Array | None:
     if array.value is not out or not array.in_memory:
         raise TypeError(f"out is a {type(out).__name__}: give a NumPy array, or a tensor on the device of x")
     return array
-
-
-def refuse_gradient(name: str, operand: Any) -> None:
-    if is_instance(operand, "torch", "Tensor"):
-        from .torch import needs_derivative
-
-        if needs_derivative(operand):
-            raise ValueError(f"{name} requires a gradient, but cannot get one here: pass {name}.detach()")
 
 
 def is_instance(x: Any, module: str, name: str) -> bool:

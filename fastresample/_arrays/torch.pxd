@@ -15,5 +15,4 @@ cdef class TorchTensor(Array):
 
 
 cpdef check_dense(x)
-cpdef bint has_tangent(x) except -1
 cpdef tuple result_order(shape, strides, result)

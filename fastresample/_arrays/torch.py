@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch._C import _are_functorch_transforms_active, _dispatch_isTensorSubclassLike, _is_tracing
-from torch._C._functorch import is_batchedtensor, is_legacy_batchedtensor
-from torch.autograd import forward_ad
 
 from .._core import layout as layouts
+from .._core.autograd import needs_derivative
 from .._core.dtypes import INTEGERS
 from .._core.layout import subarray
 from .._core.operation import Region
@@ -109,18 +108,6 @@ def is_plain(x: torch.Tensor) -> bool:
     return type(x) in _PLAIN_TYPES and not (
         _dispatch_isTensorSubclassLike(x) or _is_tracing() or _are_functorch_transforms_active()
     )
-
-
-def needs_derivative(x: torch.Tensor) -> bool:
-    """Whether autograd is tracking `x`, in reverse mode or forward mode."""
-    return (x.requires_grad and torch.is_grad_enabled()) or has_tangent(x)
-
-
-def has_tangent(x: torch.Tensor) -> bool:
-    # A batched tensor cannot answer. The check runs again later, on the tensor that it wraps.
-    if forward_ad._current_level < 0 or is_batchedtensor(x) or is_legacy_batchedtensor(x):
-        return False
-    return forward_ad.unpack_dual(x).tangent is not None  # type: ignore[no-untyped-call]
 
 
 class _Traits:

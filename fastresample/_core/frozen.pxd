@@ -1,4 +1,5 @@
 cpdef freeze(value)
 cpdef lengths(size)
+cpdef refuse_gradient(str name, value, int depth=*)
 cpdef freeze_option(str name, value)
 cpdef frozen(operation)

@@ -3,6 +3,7 @@
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject, PyTypeObject
 
+import sys
 from collections import namedtuple
 from math import nan
 from numbers import Number
@@ -11,6 +12,8 @@ cdef enum:
     # No option but `fill` has more than a pair of values for each of NumPy's 64 axes.
     MAX_VALUES = 128
     MAX_TEXT_LENGTH = 100
+    # The deepest argument is a stack of positions in a volume.
+    MAX_DEPTH = 5
 
 Span = namedtuple("Span", "start stop step", module=__name__)
 Span.__doc__ = "A slice that can be hashed."
@@ -74,8 +77,23 @@ cdef bint holds_float(value):
     return isinstance(value, float)
 
 
+cpdef refuse_gradient(str name, value, int depth=MAX_DEPTH):
+    """Refuses a tensor that autograd is tracking, or a list that holds one. Reading its numbers would detach it."""
+    if isinstance(value, (tuple, list)):
+        for item in value if depth else ():
+            if not isinstance(item, (int, float)):
+                refuse_gradient(name, item, depth - 1)
+    elif hasattr(value, "requires_grad") and isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+        from .autograd import needs_derivative
+
+        if needs_derivative(value):
+            other = ", or use warp, whose matrix has one" if name in ("scale", "box") else ""
+            raise ValueError(f"{name} requires a gradient, but cannot get one here: pass {name}.detach(){other}")
+
+
 cpdef freeze_option(str name, value):
     check_option_size(name, value)
+    refuse_gradient(name, value)
     result = freeze(value)
     # 1.0 equals 1, so it would be accepted wherever a call with 1 is cached.
     if name in ("axes", "window") and holds_float(result):

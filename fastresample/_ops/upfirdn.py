@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from .. import _arrays
 from .._core.dtypes import FLOATS, ITEM_SIZES
-from .._core.frozen import freeze, freeze_option
+from .._core.frozen import freeze, freeze_option, refuse_gradient
 from .._core.limits import MAX_FACTOR, MAX_FILTER_TAPS, MAX_LENGTH
 from .._core.operation import AxisMap, Part, Task, Window, public_operation, region_of
 from .._core.source import Source
 from .._run import backends
 from ..plan import DeviceArray, DeviceFilter, Fir
 from .axes import refuse_ambiguous, resized_axes
+from .operands import as_array
 
 Pair = tuple[int, int]
 
@@ -62,9 +63,9 @@ class Upfirdn(NamedTuple):
         """Checks the options and the one operand, `f`. Only tensors and CuPy arrays are still operands afterwards."""
         if self.filters:
             return self, operands
-        if not isinstance(self.gain, (float, int, numbers.Real)):
+        if not isinstance(gain := freeze_option("gain", self.gain), (float, int)):
             raise TypeError(f"gain={self.gain!r} must be a number")
-        factors, gain = (_factors("up", self.up), _factors("down", self.down)), freeze(float(self.gain))
+        factors, gain = (_factors("up", self.up), _factors("down", self.down)), float(gain)
         options = *factors, _padding(self.padding), bool(self.flip), gain, freeze_option("axes", self.axes)
         filters, operands = _filters(operands[0])
         return Upfirdn(*options, filters), operands
@@ -194,22 +195,17 @@ def _filters(f: Any) -> tuple[tuple[Filter | OperandFilter, ...], tuple[Any, ...
 def _described(f: Any) -> Filter | OperandFilter:
     """A tensor or a CuPy array stays an operand. Any other filter is read now."""
     is_operand = _arrays.is_instance(f, "torch", "Tensor") or _arrays.is_instance(f, "cupy", "ndarray")
-    _arrays.refuse_gradient("f", f)
-    if is_operand and "complex" in str(f.dtype):
-        raise TypeError(f"f has type {f.dtype}: give real numbers")
-    try:
-        shape = tuple(f.shape if is_operand else np.shape(f))
-    except ValueError:
-        raise ValueError("f has rows of different lengths: for two 1-D filters, give a tuple, not a list") from None
-    if not 0 < math.prod(shape) <= MAX_FILTER_TAPS:
+    refuse_gradient("f", f)
+    f = f if hasattr(f, "shape") else as_array("f", f, "for two 1-D filters, give a tuple, not a list")
+    if not 0 < math.prod(shape := tuple(f.shape)) <= MAX_FILTER_TAPS:
         raise ValueError(f"f has shape {shape}: a filter needs 1 to {MAX_FILTER_TAPS} taps, and is never empty")
-    if is_operand:
-        return OperandFilter(shape)
-    # tolist works for every library, type and device.
-    taps = np.asarray(f if isinstance(f, np.ndarray) or not hasattr(f, "tolist") else f.tolist())
-    if not np.can_cast(taps.dtype, np.float64, "same_kind"):
-        raise TypeError(f"f has type {taps.dtype}: give real numbers")
-    return Filter(taps.shape, taps.astype(np.float64).tobytes())
+    if not is_operand:
+        # tolist works for every library, type and device.
+        f = np.asarray(f if isinstance(f, np.ndarray) or not hasattr(f, "tolist") else f.tolist())
+    is_real = "complex" not in str(f.dtype) if is_operand else np.can_cast(f.dtype, np.float64, "same_kind")
+    if not is_real:
+        raise TypeError(f"f has type {f.dtype}: give real numbers")
+    return OperandFilter(shape) if is_operand else Filter(shape, f.astype(np.float64).tobytes())
 
 
 def _bound(f: Any, x: _arrays.Array, backend: str | None) -> tuple[Filter | OperandFilter, int]:

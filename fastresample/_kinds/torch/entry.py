@@ -12,7 +12,8 @@ from torch._C import _are_functorch_transforms_active
 from torch.compiler import is_dynamo_compiling
 
 from ... import _arrays
-from ..._arrays.torch import TorchTensor, check_dense, has_tangent, is_plain, needs_derivative
+from ..._arrays.torch import TorchTensor, check_dense, is_plain
+from ..._core.autograd import has_tangent, needs_derivative
 from ..._core.frozen import lengths
 from ..._core.operation import replaced
 from ..plain import compute, parsed, resolved

@@ -5,13 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
-from ... import _arrays
 from ..._core.dtypes import ITEM_SIZES, name_of
-from ..._core.frozen import freeze, frozen
+from ..._core.frozen import freeze, frozen, refuse_gradient
 from ..._core.operation import AxisMap, Entries, Operation, Part, Stack, Step, Task, Window, region_of, whole_window
 from ..._core.source import Source
+from ..operands import as_array
 from ..stacks import stack_of
 from .resolving import each_box
 
@@ -34,12 +32,8 @@ class WithBoxes:
     single: Any
 
     def parse(self: Any, boxes: Any) -> tuple[Any, tuple[Any, ...]]:
-        _arrays.refuse_gradient("box", boxes)
-        options = frozen(self._replace(box=None))
-        try:
-            boxes = boxes if hasattr(boxes, "detach") else np.asarray(boxes)
-        except ValueError:
-            raise ValueError("box has entries of different lengths: give an (N, k, 2) array") from None
+        refuse_gradient("box", boxes)
+        options, boxes = frozen(self._replace(box=None)), as_array("box", boxes, "give an (N, k, 2) array")
         shape = tuple(map(int, boxes.shape)) if boxes.ndim == 3 else (0, len(options.size or "HW"), 2)
         if shape[2] != 2 or name_of(boxes.dtype) not in ITEM_SIZES:
             raise ValueError(f"box has shape {shape} and type {boxes.dtype}: give (N, k, 2) starts and stops")

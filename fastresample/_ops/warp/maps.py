@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.dtypes import ITEM_SIZES, name_of
+from ..operands import as_array
 from .sampling import SamplingTask
 
 #: ``(k + 1, k + 1)``. The last row of an affine one is zeros and a one.
@@ -23,10 +24,7 @@ _NOISE = 1e-12
 
 def checked(matrix: Any) -> tuple[Any, int, int | None]:
     """A tensor or an array, how many axes it warps, and how many matrices it has if it is a stack."""
-    try:
-        given = matrix if hasattr(matrix, "detach") else np.asarray(matrix)
-    except ValueError:
-        raise ValueError("matrix has rows of different lengths: give a (k, k + 1) or (k + 1, k + 1) array") from None
+    given = as_array("matrix", matrix, "give a (k, k + 1) or (k + 1, k + 1) array")
     if name_of(given.dtype) not in ITEM_SIZES:
         raise TypeError(f"matrix has type {given.dtype}: give real numbers")
     shape = tuple(map(int, given.shape[-2:]))

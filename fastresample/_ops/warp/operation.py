@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import _arrays
 from ..._core.dtypes import FLOATS, INTEGERS
-from ..._core.frozen import frozen
+from ..._core.frozen import frozen, refuse_gradient
 from ..._core.layout import subarray
 from ..._core.operation import (
     AxisMap,
@@ -85,7 +85,7 @@ class Warp(NamedTuple):
 
     def bind(self, x: _arrays.Array, operands: Operands, *run_args: Any) -> tuple[Warp, Operands]:
         first, *rest = operands
-        _arrays.refuse_gradient("matrix" if self.map == "matrix" else "positions", first)
+        refuse_gradient("matrix" if self.map == "matrix" else "positions", first)
         rest = [_bound_field("displacement", field, x, run_args)[0] for field in rest]
         if self.map != "matrix":
             positions, name = _bound_field("positions", first, x, run_args)
@@ -129,6 +129,7 @@ def _rank_of(operand: Any) -> int:
 def _checked_field(name: str, field: Any, rank: int | None) -> tuple[Any, tuple[int, ...], int | None]:
     """The field, the shape of one entry of it, and how many entries it has if it is a stack."""
     if not hasattr(field, "shape"):
+        refuse_gradient(name, field)
         # A DLPack array on a device has a shape only while it is wrapped.
         field = _arrays.wrap(field)
         field = field.value if field.device == "cpu" else field
@@ -146,7 +147,7 @@ def _checked_field(name: str, field: Any, rank: int | None) -> tuple[Any, tuple[
 
 def _bound_field(name: str, given: Any, x: _arrays.Array, run_args: tuple[Any, ...]) -> tuple[Any, str]:
     """The field as native float32 or float64, and which of those."""
-    _arrays.refuse_gradient(name, given)
+    refuse_gradient(name, given)
     field = given if isinstance(given, _arrays.Array) else _arrays.wrap(given)
     if field.dtype not in (*FLOATS, *INTEGERS):
         raise TypeError(f"{name} has type {field.dtype}: give real numbers")

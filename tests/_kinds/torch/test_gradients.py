@@ -192,6 +192,50 @@ def test_out_filters_and_complex_types_say_that_they_have_no_gradient():
         fr.upfirdn2d(x, followed)
 
 
+IDENTITY = [[1, 0, 0], [0, 1, 0]]
+CALLS_WITH_A_NUMBER = [
+    ("scale", lambda x, t: fr.resize(x, scale=t)),
+    ("scale", lambda x, t: fr.resize(x, scale=(1, t))),
+    ("scale", lambda x, t: fr.resize_argmax(x, scale=t, axes="CW")),
+    ("box", lambda x, t: fr.resize(x, (2, 2), box=t * torch.tensor([[0, 4], [1, 6]]))),
+    ("box", lambda x, t: fr.resize(x, (2, 2), box=[(t, 3), (0, 4)])),
+    ("box", lambda x, t: fr.resize(x, (2, 2), box=[[(t, 3), (0, 4)]])),
+    ("fill", lambda x, t: fr.resize(x, (3, 3), border="constant", fill=t)),
+    ("fill", lambda x, t: fr.warp(x, IDENTITY, (5, 5), fill=[t])),
+    ("nodata", lambda x, t: fr.resize(x, (3, 3), nodata=t)),
+    ("min_valid", lambda x, t: fr.warp(x, IDENTITY, nodata=0, min_valid=t)),
+    ("gain", lambda x, t: fr.upfirdn2d(x, [1, 2], gain=t)),
+    ("f", lambda x, t: fr.upfirdn2d(x, [1, t])),
+    ("matrix", lambda x, t: fr.warp(np.asarray(x), [[1, 0, t], [0, 1, 0]])),
+    ("positions", lambda x, t: fr.remap(np.asarray(x), [[[t, 1]]])),
+]
+
+
+@pytest.mark.parametrize("kind", [torch.as_tensor, np.asarray])
+@pytest.mark.parametrize(("name", "call"), CALLS_WITH_A_NUMBER)
+def test_a_number_that_requires_a_gradient_is_never_detached(name, call, kind):
+    x, number, message = kind(noise(4, 4)), torch.tensor(0.5), f"{name} requires a gradient.*{name}.detach"
+    expected = call(x, 0.5)
+    np.testing.assert_array_equal(call(x, number), expected)
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(ValueError, match=message):
+        call(x, torch.autograd.forward_ad.make_dual(number, torch.tensor(1.0)))
+    with pytest.raises(ValueError, match=message):
+        call(x, number.requires_grad_())
+    with torch.no_grad():
+        np.testing.assert_array_equal(call(x, number), expected)
+
+
+def test_a_number_that_requires_a_gradient_is_refused_under_transforms():
+    def total(fill):
+        return fr.resize(x, (3, 3), border="constant", fill=fill).sum()
+
+    x = noise(4, 4)
+    with pytest.raises(ValueError, match="fill requires a gradient"):
+        torch.func.grad(total)(torch.tensor(0.5))
+    with pytest.raises((ValueError, RuntimeError), match="fill requires a gradient"):
+        torch.compile(total, backend="aot_eager")(torch.tensor(0.5, requires_grad=True))
+
+
 @pytest.mark.parametrize("method", ["nearest", "cubic"])
 def test_complex_tensors_have_gradients(method):
     x = torch.complex(noise(3, 4), noise(3, 4).flip(0)).requires_grad_()

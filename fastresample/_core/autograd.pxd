@@ -1,0 +1,1 @@
+cpdef bint has_tangent(x) except -1
