@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.dtypes import FLOATS, INTEGERS, name_of, stored
+from .._core.dtypes import FLOATS, INTEGERS, holds, name_of, stored
 from .._core.layout import dense_strides, overlap
 from .._core.operation import Region
 from .base import Array
@@ -46,17 +46,18 @@ class StoredArray(Array):
         #: Whether a valid sample may equal a fill value, which is in the units of the packed integers.
         self.is_unpacked = is_netcdf and value.mask and dtype != value.dtype and dtype.kind == "f"
 
-    def read_fills(self, attributes: Mapping[str, Any]) -> list[Any]:
-        fills = [fill for name in FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
-        self.fills = [fill for fill in fills if _can_hold(self.sample.value.dtype, fill)]
-        return self.fills
+    def read_fills(self, attributes: Mapping[str, Any]) -> None:
+        """Keeps those of the attributes' fill values that a sample could equal."""
+        given = [fill for name in FILL_NAMES for fill in np.ravel(attributes.get(name, ())).tolist()]
+        numbers, kind = [fill for fill in given if isinstance(fill, (int, float))], self.sample.value.dtype.kind
+        self.fills = [fill for fill in numbers if kind == "f" or (kind in "iu" and holds(self.dtype, fill))]
 
     def result_can_hold(self, fill: Any, dtype: Any) -> bool:
         """Whether a result of `dtype` can hold `fill` exactly."""
         name = name_of(dtype)
         if name in FLOATS:
             return bool(fill != fill or stored(fill, name) == fill or name == self.dtype)
-        return name in INTEGERS and _can_hold(np.dtype(name), fill)
+        return name in INTEGERS and holds(name, fill)
 
     def other_fills(self) -> list[Any]:
         return [fill for fill in self.fills if self.mixes and fill != self.nodata and fill == fill]
@@ -101,9 +102,3 @@ def with_one_fill(part: NDArray[Any], fills: list[Any], nodata: Any) -> NDArray[
                 raise ValueError(_MIXED_IN.format(f"samples that equal its fill value, {fill}"))
             part = np.where(is_fill, part.dtype.type(nodata), part)
     return part
-
-
-def _can_hold(dtype: np.dtype[Any], fill: Any) -> bool:
-    if not isinstance(fill, (int, float)) or dtype.kind not in "iuf":
-        return False
-    return dtype.kind == "f" or (np.iinfo(dtype).min <= fill <= np.iinfo(dtype).max and fill == int(fill))

@@ -29,10 +29,20 @@ def name_of(dtype: Any) -> str:
         raise TypeError(f"dtype={dtype!r} is not a type: use one of {', '.join(ITEM_SIZES)}") from None
 
 
+def holds(dtype: str, value: float) -> bool:
+    """Whether an integer type, or bool, has `value` among its values."""
+    low, high = (0, 1) if dtype == "bool" else INTEGERS[dtype]
+    return low <= value <= high and value == int(value)
+
+
 def round_to_bfloat16(values: Any) -> Any:
     """The nearest bfloat16 values, as float32. NumPy has no such type of its own."""
     bits = np.asarray(values, np.float32).view(np.uint32)
     return ((bits + np.uint32(0x7FFF) + ((bits >> 16) & 1)) & np.uint32(0xFFFF0000)).view(np.float32)
+
+
+def bfloat16_bits(values: Any) -> Any:
+    return (round_to_bfloat16(values).view(np.uint32) >> 16).astype(np.uint16)
 
 
 def stored(value: float, dtype: str) -> float:

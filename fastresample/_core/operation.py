@@ -13,6 +13,8 @@ from .source import Source
 Region = tuple[slice, ...] | None
 #: The start and the stop of a result's outputs on every axis. Unlike slices, they can be hashed.
 Window = tuple[tuple[int, int], ...]
+#: Whether an output is a copy of one sample, a vote among several, or their weighted sum.
+Mixing = Literal["copy", "vote", "sum"]
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -129,6 +131,14 @@ class Stack(NamedTuple):
         """The parsed stack as a loop: each entry's operation and operands."""
         return [replaced(operation, axes=self.axes).entry(k, *operands) for k in range(count)]
 
+    def step(self, single: Operation, k: int, window: Window | None, source: Source, *operands: Any) -> Step:
+        """The step in which `single` makes entry k of the stack's `window`."""
+        place = k - window[0][0] if window else k
+        if self.sources == "added":
+            return Step(single, window and window[1:], (place,), operands)
+        region = region_of(((k, k + 1), *whole_window(source.shape[1:]))) if self.sources == "own" else None
+        return Step(single, window and ((0, 1), *window[1:]), (slice(place, place + 1),), operands, region)
+
 
 class Task:
     """An operation that has been checked against one source. No table is built yet."""
@@ -139,6 +149,7 @@ class Task:
     #: The axes whose role is "dropped".
     dropped: tuple[int, ...] = ()
     stack: Stack | None = None
+    mixing: Mixing = "sum"
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         """The region of the source that the outputs in `window` read, and the plan that turns that region into them.
@@ -149,11 +160,6 @@ class Task:
 
     def grid(self) -> list[AxisMap]:
         return [AxisMap()] * len(self.shape)
-
-    @property
-    def mixing(self) -> Literal["copy", "vote", "sum"]:
-        """Whether an output is a copy of one sample, a vote among several, or their weighted sum."""
-        return "sum"
 
     def with_missing_outside(self, value: Any) -> Operation | None:
         """For a source with no missing samples, the operation that marks what lies outside it with `value`, if any."""

@@ -1,13 +1,13 @@
 """Complex items, in any kind of array. A weighted sum acts on the real and the imaginary parts separately."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.dtypes import COMPONENTS, name_of
 from .._core.frozen import freeze
-from .._core.operation import AxisMap, Operation, Part, Stack, Step, Task, Window, replaced
+from .._core.operation import AxisMap, Mixing, Operation, Part, Stack, Step, Task, Window, replaced
 from .._core.source import Source
 
 _COMPLEX = {real: name for name, real in COMPONENTS.items()}
@@ -42,7 +42,7 @@ class _ByComponent(NamedTuple):
         task = parts[0].resolve(source.of_components())
         if task.dtype not in _COMPLEX:
             raise TypeError(f"x has type {source.dtype}, but scores are real numbers: give abs(x) or x.real")
-        return _Task(operation, parts, task, task.shape, _COMPLEX[task.dtype], task.stack, task.dropped)
+        return _Task(operation, parts, task, task.shape, _COMPLEX[task.dtype], task.stack, task.mixing)
 
 
 @dataclass
@@ -52,18 +52,14 @@ class _Task(Task):
     real: Task
     shape: tuple[int, ...]
     dtype: str
-    stack: Stack | None = None
-    dropped: tuple[int, ...] = ()
+    stack: Stack | None
+    mixing: Mixing
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         return None, [Step(part, window, None, operands, component=k) for k, part in enumerate(self.parts)]
 
     def grid(self) -> list[AxisMap]:
         return self.real.grid()
-
-    @property
-    def mixing(self) -> Literal["copy", "vote", "sum"]:
-        return self.real.mixing
 
     def with_nodata(self, value: Any) -> Operation:
         self.real.with_nodata(value.real)

@@ -11,7 +11,6 @@ from typing import Any
 _LAYOUTS: dict[str, tuple[tuple[int, ...], int]] = {}
 # This maps OME's letters for the resized axes to ours.
 _FROM_OME = str.maketrans("ZYX", "DHW")
-_LEADING = [tuple(range(count)) for count in range(65)]
 # A last axis of up to MAX_CHANNELS is clearly channels. One longer than _MAX_BANDS is unlikely to be.
 MAX_CHANNELS, _MAX_BANDS = 4, 32
 # A 2-D array looks like a recording if it has at most _MAX_TRACKS tracks and is this many times as long.
@@ -24,18 +23,21 @@ class Default(enum.Enum):
 
 
 def resized_axes(
-    axes: Any, shape: tuple[int, ...], count: int | None, given: str
+    axes: Any, shape: tuple[int, ...], count: int | None, given: str, keeps_size: bool = False
 ) -> tuple[tuple[int, ...], int | None]:
     """The axes to resize, in the caller's order, and the channel axis if there is one.
 
     Only the rank of `shape` matters. `count` is how many values the caller gave, or None for one value that serves
-    every axis. `given` starts an error message about them, such as "size has {} lengths".
+    every axis. `given` starts an error message about them, such as "size has {} lengths". A call that names no
+    axes is refused if it `is_ambiguous`.
     """
     channel_axis = -1
     if isinstance(axes, str):
         resized, channel_axis = _from_layout(axes, shape)
     elif axes is None or axes is Default.LEADING:
         resized = _default(shape, min(len(shape), 2) if count is None else count, given)
+        if axes is None and is_ambiguous(shape, count, keeps_size):
+            raise _ambiguity_error(shape, count)
     else:
         resized = _from_numbers(axes, shape)
     if count is not None and count != len(resized):
@@ -54,7 +56,7 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
     if len(shape) > count + 1:
         example = {(4, 2): '"NCHW"', (5, 3): '"NCDHW"'}.get((len(shape), count), tuple(range(-count, 0)))
         raise ValueError(f"{given.format(count)} but x has shape {shape}: name the axes, such as axes={example}")
-    return _LEADING[count]
+    return tuple(range(count))
 
 
 def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> bool:
@@ -70,17 +72,14 @@ def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = F
     return count is None or is_stack or (keeps_size and shape[2] > _MAX_BANDS)
 
 
-def refuse_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> None:
-    """Refuses a call that names no axes if its shape is ambiguous."""
-    if not is_ambiguous(tuple(shape), count, keeps_size):
-        return
+def _ambiguity_error(shape: tuple[int, ...], count: int | None) -> ValueError:
     if len(shape) == 2:
-        raise ValueError(
+        return ValueError(
             f"x has shape {shape}, which may be a signal with channels: say axes={int(shape[1] > shape[0])} if it is, "
             'or axes="HW" to scale both axes'
         )
     volume = ', axes="DHW" to scale a volume' * (count is None)
-    raise ValueError(
+    return ValueError(
         f'x has shape {shape}, which may be channels-first or a stack: say axes="CHW" if it is{volume}, '
         'or axes="HWC" if its last axis is channels'
     )

@@ -3,11 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
-from .._core.dtypes import INTEGERS
 from .._core.operation import Task, public_operation
 from .._core.source import Source
 from ..plan import Plan, Vote
 from .resize.boxes import WithBoxes
+from .resize.checks import check_ids
 from .resize.conventions import ours
 from .resize.options import Resize
 from .resize.request import Convention, Request
@@ -52,16 +52,11 @@ def _plan(request: Request) -> Plan:
     return Vote(request.source.shape, request.shape, request.dtype.replace("bool", "uint8"), passes, tie)
 
 
-def _check(request: Request) -> None:
-    if request.source_dtype not in (*INTEGERS, "bool") or request.source.quantized:
-        raise TypeError(f"x has type {request.source_dtype}, but ids are integers or bools: convert it, or use resize")
-
-
 _CONVENTION = Convention(
     _plan,
     ("nearest", "nearest-exact", "linear", "area", "box"),
     ours.CONVENTION.scaled_length,
     frozenset(("antialias", "align_corners", "box", "border", "any type", "vote")),
     antialias=True,
-    check=_check,
+    check=lambda request: check_ids(request.source, "resize"),
 )

@@ -1,9 +1,10 @@
-"""Reads the small operands that may be given as lists: matrices, boxes and filters."""
+"""Reads operands: matrices, fields, boxes and filters."""
 
 from typing import Any
 
 import numpy as np
 
+from .._arrays import Array
 from .._core.frozen import refuse_gradient
 
 
@@ -16,3 +17,8 @@ def as_array(name: str, value: Any, advice: str) -> Any:
         return np.asarray(value)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths: {advice}") from None
+
+
+def memory_of(field: Any) -> Any:
+    """A bound field as a backend takes it. On a device it is held by its adapter, which keeps it alive."""
+    return field.view(None) if isinstance(field, Array) else field

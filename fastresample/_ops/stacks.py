@@ -7,6 +7,7 @@ from .axes import MAX_CHANNELS, Default, is_ambiguous, resized_axes
 
 # An (N, H, W) batch whose width could be channels has at most this height. Anything taller is one (H, W, C) image.
 _MAX_TINY_SIDE = 16
+COUPLED_ENTRIES = "the first axis is channels, which fill or alpha ties together: give x[None]"
 
 
 def stack_of(count: int, shape: tuple[int, ...], axes: Any, rank: int, what: str, keeps_size: bool = False) -> Stack:
@@ -18,7 +19,7 @@ def stack_of(count: int, shape: tuple[int, ...], axes: Any, rank: int, what: str
     elif axes in (None, Default.LEADING) and len(shape) == rank + 1 and shape[0] in (1, count):
         is_batch = shape[-1] > MAX_CHANNELS or shape[-2] <= _MAX_TINY_SIDE
         axes = tuple(range(1, rank + 1)) if is_batch else axes
-    if 0 in resized_axes(axes, shape, rank, f"each of the {what} has {{}} axes")[0]:
+    if 0 in resized_axes(axes, shape, rank, f"each of the {what} has {{}} axes", keeps_size)[0]:
         return Stack("added", axes)
     if shape[0] not in (1, count):
         raise ValueError(

@@ -19,7 +19,7 @@ from .._core.operation import AxisMap, Part, Task, Window, public_operation, reg
 from .._core.source import Source
 from .._run import backends
 from ..plan import DeviceArray, DeviceFilter, Fir
-from .axes import refuse_ambiguous, resized_axes
+from .axes import resized_axes
 from .operands import as_array
 
 Pair = tuple[int, int]
@@ -87,8 +87,6 @@ class Upfirdn(NamedTuple):
                 f"upfirdn2d works on 2 axes, but x has shape {source.shape}: "
                 "for a signal give x[None] and f=([1], f), with pairs such as up=(1, up)"
             )
-        if self.axes is None:
-            refuse_ambiguous(source.shape, 2)
         rows, columns = resized_axes(self.axes, source.shape, 2, "upfirdn2d works on 2 axes")[0]
         widths = [width for f in self.filters for width in f.shape]
         shape = list(source.shape)

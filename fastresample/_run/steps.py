@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import round_to_bfloat16
+from .._core.dtypes import bfloat16_bits
 from .._core.layout import component_of, subarray
 from .._core.operation import Operation, PaddedRegion, Part, Region, Step, WholeTask, Window, region_of, whole_window
 from .._core.source import Source
@@ -172,9 +172,7 @@ def padded(x: Any, padding: PaddedRegion, batch: Any) -> _Scratch:
     if len(boxes) == 1 and all(s.length == m <= s.n - s.first for s, m in zip(boxes[0], shape, strict=True)):
         return _Scratch(x.view(region_of(tuple(segment.interval for segment in boxes[0]))), None)
     copy = _scratch(x, shape)
-    fill = padding.fill
-    if x.device == "cpu" and source.dtype == "bfloat16":
-        fill = (round_to_bfloat16(fill).view(np.uint32) >> 16).tolist()
+    fill = bfloat16_bits(padding.fill) if x.device == "cpu" and source.dtype == "bfloat16" else padding.fill
     for channel, level in enumerate(fill):
         copy.owner[(slice(None),) * (padding.channel_axis or 0) + (channel,) if len(fill) > 1 else ...] = level
     for segments in boxes:

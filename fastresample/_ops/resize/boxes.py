@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from ..._core.dtypes import ITEM_SIZES, name_of
 from ..._core.frozen import freeze, frozen, refuse_gradient
-from ..._core.operation import AxisMap, Entries, Operation, Part, Stack, Step, Task, Window, region_of, whole_window
+from ..._core.operation import AxisMap, Entries, Mixing, Operation, Part, Stack, Step, Task, Window
 from ..._core.source import Source
 from ..operands import as_array
-from ..stacks import stack_of
+from ..stacks import COUPLED_ENTRIES, stack_of
 from .resolving import each_box
 
 
@@ -51,8 +51,9 @@ class WithBoxes:
         source = source.with_shape((1, *source.shape[1:])) if stack.sources == "own" else source
         whole = self.single(*self._replace(axes=stack.axes, box=((0, 1),) * rank)).resolve(source)
         if stack.sources == "own" and count > 1 and isinstance(stack.axes, str) and whole.grid()[0].role == "coupled":
-            raise ValueError("the first axis is channels, which fill or alpha ties together: give x[None]")
-        return _Task(self, whole, stack.shape_of(count, whole.shape), whole.dtype, stack)
+            raise ValueError(COUPLED_ENTRIES)
+        mixing: Mixing = "copy" if whole.copies else "vote" if "vote" in whole.convention.options else "sum"
+        return _Task(self, whole, stack.shape_of(count, whole.shape), whole.dtype, stack, mixing)
 
 
 @dataclass
@@ -63,28 +64,20 @@ class _Task(Task):
     shape: tuple[int, ...]
     dtype: str
     stack: Stack
+    mixing: Mixing
 
     def part(self, window: Window | None, *operands: Any) -> Part:
-        (boxes,), request, sources = operands, self.request, self.stack.sources
-        others = region_of(whole_window(request.source.shape[1:]))
+        (boxes,), request, operation = operands, self.request, self.operation._replace(axes=self.stack.axes)
 
         def step(k: int) -> Step:
-            single, _ = self.operation._replace(axes=self.stack.axes).entry(k, boxes)
-            place = k - (window[0][0] if window else 0)
-            own = window and (window[1:] if sources == "added" else ((0, 1), *window[1:]))
-            region = (slice(k, k + 1), *others) if sources == "own" else None
-            return Step(single, own, (place if sources == "added" else slice(place, place + 1),), (), region)
+            return self.stack.step(operation.entry(k, boxes)[0], k, window, request.source)
 
         if window is not None:
             return None, list(map(step, range(*window[0])))
-        return None, Entries(each_box(request.options, request.source, boxes, sources, step))
+        return None, Entries(each_box(request.options, request.source, boxes, self.stack.sources, step))
 
     def grid(self) -> list[AxisMap]:
         return self.stack.grid_of(self.request.grid())
-
-    @property
-    def mixing(self) -> Literal["copy", "vote", "sum"]:
-        return "copy" if self.request.copies else "vote" if "vote" in self.request.convention.options else "sum"
 
     def with_nodata(self, value: Any) -> Operation:
         self.request.with_nodata(value)

@@ -12,6 +12,23 @@ from ..._tables.axis import BORDERS
 from .. import hints
 
 
+def check_types(source: Source, dtype: str) -> None:
+    """Refuses types that cannot be filtered or converted."""
+    if source.quantized and dtype != source.dtype:
+        raise TypeError(f"dtype={dtype} would break the scale and zero point of quantized {source.dtype}: drop it")
+    for name, kind in (("x has type", source.dtype), ("dtype is", dtype)):
+        if kind not in dtypes.ITEM_SIZES:
+            raise TypeError(
+                f"{name} {kind}, which only method='nearest' can resample, with the type unchanged: "
+                f"use that, or one of {', '.join(dtypes.ITEM_SIZES)}"
+            )
+
+
+def check_ids(source: Source, other: str) -> None:
+    if source.dtype not in (*dtypes.INTEGERS, "bool") or source.quantized:
+        raise TypeError(f"x has type {source.dtype}, but ids are integers or bools: convert it, or use {other}")
+
+
 def check_alpha(alpha: Any, shape: tuple[int, ...], channel_axis: int | None, nodata: Any = None) -> None:
     if alpha not in ("straight", "premultiplied"):
         raise ValueError(f"alpha={alpha!r} is not known: use 'straight', 'premultiplied' or None")
@@ -59,8 +76,7 @@ def nodata_of(value: Any, source: str, result: str) -> float:
         raise TypeError(f"nodata={value!r} must be a number, such as -9999 or float('nan')")
     for dtype in (source, result):
         if dtype in dtypes.INTEGERS:
-            low, high = dtypes.INTEGERS[dtype]
-            fits = low <= value <= high and value == int(value)
+            fits = dtypes.holds(dtype, value)
         elif dtype in dtypes.FLOATS and math.isfinite(value):
             # A decimal such as -9999.9 may round as the data did, but a whole number may not round to another one.
             rounded = dtypes.stored(value, dtype)
@@ -100,10 +116,9 @@ def fill_of(fill: Any, borders: Any, source: Source, channel_axis: int | None) -
         raise ValueError(f"fill={fill!r} must be a number, or one for each of the {channels} channels")
     if source.dtype in dtypes.FLOATS:
         return tuple(dtypes.stored(level, source.dtype) for level in levels)
-    low, high = dtypes.INTEGERS.get(source.dtype, (0, 1) if source.dtype == "bool" else (None, None))
-    if low is None or high is None:
+    if source.dtype not in (*dtypes.INTEGERS, "bool"):
         # 1.0 and 1 share a cached job, so both must give the same fill in an array of strings.
         return tuple(int(level) if level % 1 == 0 else level for level in levels)
-    if not all(low <= level <= high and level == int(level) for level in levels):
+    if not all(dtypes.holds(source.dtype, level) for level in levels):
         raise ValueError(f"fill={fill!r} does not fit {source.dtype}, the type of x: give a value that x could hold")
     return tuple(map(int, levels))

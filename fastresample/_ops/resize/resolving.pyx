@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 
 from ..._core.source cimport Source
 from ..._tables.axis cimport Axis, axis_of
-from ..axes cimport is_ambiguous, resized_axes
+from ..axes cimport resized_axes
 from .request cimport Convention, Request, working_type
 
 from numbers import Integral, Real
@@ -13,7 +13,6 @@ from ..._core.dtypes import ITEM_SIZES, name_of
 from ..._core.limits import MAX_LENGTH
 from ..._tables.filters import IN_FLOAT64
 from .. import hints
-from ..axes import refuse_ambiguous
 from . import checks, conventions
 
 cdef dict ALIASES = hints.ALIASES
@@ -55,7 +54,7 @@ def resolve(options, Source source not None):
     require(options, convention, "dtype", request.dtype != source.dtype)
     if request.dtype != source.dtype or not (request.copies or source.dtype in KNOWN_TYPES):
         if "any type" not in convention.options:
-            check_types(source, request.dtype)
+            checks.check_types(source, request.dtype)
 
     count = len(size) if size is not None else len(scale) if isinstance(scale, tuple) else None
     given = "scale has {} factors" if size is None else "size has {} lengths"
@@ -69,8 +68,6 @@ def resolve(options, Source source not None):
     request.min_valid = 0.5 if min_valid == 0.5 else checks.min_valid_of(min_valid)
     borders = None if border is None else checks.borders_of(border, len(indices))
     request.fill = () if border is None and fill == 0 else checks.fill_of(fill, borders, source, request.channel_axis)
-    if named is None and is_ambiguous(source.shape, count):
-        refuse_ambiguous(source.shape, count)
     add_axes(request, indices, size, scale, options.window, box, borders, options.blur)
     if convention.check is not None:
         convention.check(request)
@@ -139,17 +136,6 @@ cdef inline bint flag(str name, value) except -1:
 cdef inline void require(options, Convention convention, str name, bint is_used) except *:
     if is_used and name not in convention.options:
         raise ValueError(f"like={options.like!r} has no {name}={getattr(options, name)!r}: drop it, or drop like=")
-
-
-cdef void check_types(Source source, str dtype) except *:
-    if source.quantized and dtype != source.dtype:
-        raise TypeError(f"dtype={dtype} would break the scale and zero point of quantized {source.dtype}: drop it")
-    for name, kind in (("x has type", source.dtype), ("dtype is", dtype)):
-        if kind not in KNOWN_TYPES:
-            raise TypeError(
-                f"{name} {kind}, which only method='nearest' can resize, with the type unchanged: "
-                f"use that, or one of {', '.join(KNOWN_TYPES)}"
-            )
 
 
 cdef void add_axes(Request request, tuple indices, size, scales, windows, boxes, borders, blurs) except *:

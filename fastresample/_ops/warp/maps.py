@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.dtypes import ITEM_SIZES, name_of
+from ...plan import WarpedAxis
 from ..operands import as_array
 from .sampling import SamplingTask
 
@@ -75,7 +76,7 @@ def are_affine(stack: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray((stack[:, -1] == np.eye(stack.shape[1])[-1]).all(1))
 
 
-def facing(matrix: Matrix, lengths: tuple[int, ...], size: tuple[int, ...]) -> Matrix:
+def facing(matrix: Matrix, rows: WarpedAxis, columns: WarpedAxis) -> Matrix:
     """The same perspective map, with a positive divisor in front of its horizon.
 
     If the horizon crosses the result, the front is the side that has the whole source, or else the result's centre.
@@ -84,10 +85,10 @@ def facing(matrix: Matrix, lengths: tuple[int, ...], size: tuple[int, ...]) -> M
     # At a sample, the divisor has the sign of the last row of the inverse matrix.
     row = d * h - e * g, b * g - a * h, a * e - b * d
     determinant = c * row[0] + f * row[1] + i * row[2]
-    sides = [determinant * (row[0] * y + row[1] * x + row[2]) for y in (0, lengths[0] - 1) for x in (0, lengths[1] - 1)]
-    corners = [g * y + h * x + i for y in (0, size[0] - 1) for x in (0, size[1] - 1)]
+    sides = [determinant * (row[0] * y + row[1] * x + row[2]) for y in (0, rows.n - 1) for x in (0, columns.n - 1)]
+    corners = [g * y + h * x + i for y in (0, rows.m - 1) for x in (0, columns.m - 1)]
     by_source = min(corners) <= 0 <= max(corners) and (min(sides) > 0 or max(sides) < 0)
-    divisor = sides[0] if by_source else g * (size[0] - 1) / 2 + h * (size[1] - 1) / 2 + i
+    divisor = sides[0] if by_source else g * (rows.m - 1) / 2 + h * (columns.m - 1) / 2 + i
     return matrix if divisor >= 0 else [[-value for value in row] for row in matrix]
 
 
@@ -120,7 +121,7 @@ def _extents_of(task: SamplingTask, operands: tuple[Any, ...]) -> tuple[NDArray[
     if not (np.isfinite(corners).all() and corners[..., -1].min() > 0):
         return np.full(rank, -np.inf), np.full(rank, np.inf), 1
     least, greatest = _range_of(corners[..., :-1] / corners[..., -1:])
-    if options.is_displaced:
+    if task.warp.is_displaced:
         field, cells = operands[1], []
         for (first, last), line, length in zip(ends, task.lines, field.shape[-rank - 1 :], strict=False):
             scale = (length - 1) / max(line.m - 1, 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..._core.frozen import frozen, refuse_gradient
 from ..._core.layout import subarray
 from ..._core.operation import (
     AxisMap,
+    Mixing,
     Operation,
     Part,
     Stack,
@@ -26,6 +27,7 @@ from ..._core.operation import (
 from ..._core.source import Source
 from ..._run.executor import run
 from .. import hints
+from ..operands import memory_of
 from ..resize.options import Resize
 from ..stacks import stack_of
 from . import gradient, maps, stages
@@ -58,10 +60,12 @@ class Warp(NamedTuple):
     rank: int = 2
     entries: int | None = None
     is_displaced: bool = False
-    #: These are for the drop-ins, as `Sampling` has them.
+    #: These are for the drop-ins, and are as `plan.Warp` has them.
     beyond: str | None = None
     has_horizon: bool = True
     rounding: str = "even"
+    #: If this is set, positions have their last axis first, as torch's do. From -1 to 1 they span the outer samples'
+    #: centres if it is true, and their outer edges if it is false.
     normalised: bool | None = None
     #: The transposed warp is given a gradient, so this has the shape and the type of the warp's own source.
     original: Any = None
@@ -96,7 +100,7 @@ class Warp(NamedTuple):
 
     def entry(self, k: int, *operands: Any) -> tuple[Warp, Operands]:
         ranks = 2 if self.map == "matrix" else self.rank + 1, self.rank + 1
-        own = [each[k] if _rank_of(each) > rank else each for each, rank in zip(operands, ranks, strict=False)]
+        own = [each[k] if len(each.shape) > rank else each for each, rank in zip(operands, ranks, strict=False)]
         return self._replace(entries=None), tuple(own)
 
     def resolve(self, given: Source) -> Task:
@@ -106,24 +110,15 @@ class Warp(NamedTuple):
         kernel = Filter(*self.method) if isinstance(self.method, tuple) else filter_of(self.method)
         if self.mode == "vote" and kernel.taps > 2:
             raise hints.unknown_method(self.method, ("nearest", "linear"), " for labels")
-        stack, axes, is_matrix = None, self.axes, self.map == "matrix"
+        warp, stack, is_matrix = self, None, self.map == "matrix"
         if self.entries is not None:
-            stack = stack_of(self.entries, source.shape, axes, self.rank, "maps", self.size is None)
-            axes = stack.axes
+            stack = stack_of(self.entries, source.shape, self.axes, self.rank, "maps", self.size is None)
+            warp = self._replace(axes=stack.axes)
         antialias = kernel.taps > 1 and bool(is_matrix if self.antialias is None else self.antialias)
-        options = Sampling(
-            self.size, axes, self.border, self.fill, self.window, self.alpha, self.dtype, self.nodata, self.min_valid,
-            kernel, self.rank, antialias, stack and (self.entries or 0, stack), "affine" if is_matrix else self.map,
-            "vote" if self.mode == "vote" else "sum", self.beyond, self.has_horizon, self.rounding, self.is_displaced,
-            self.normalised,
-        )  # fmt: skip
-        task = options.resolve(source)
-        whole = _Task(self, task, task.shape, task.dtype, stack)
-        return whole if self.mode in ("sum", "vote") else gradient.Derivative.of(whole, task, self, given.dtype)
-
-
-def _rank_of(operand: Any) -> int:
-    return 2 if isinstance(operand, list) else len(operand.shape)
+        task = Sampling(warp, kernel, antialias, stack, "affine" if is_matrix else self.map).resolve(source)
+        mixing: Mixing = "copy" if kernel.taps == 1 else "vote" if self.mode == "vote" else "sum"
+        whole = _Task(warp, task, task.shape, task.dtype, stack, mixing)
+        return whole if self.mode in ("sum", "vote") else gradient.Derivative.of(whole, task, given.dtype)
 
 
 def _checked_field(name: str, field: Any, rank: int | None) -> tuple[Any, tuple[int, ...], int | None]:
@@ -169,14 +164,16 @@ class _Task(Task):
     shape: tuple[int, ...]
     dtype: str
     stack: Stack | None
+    mixing: Mixing
 
     def grid(self) -> list[AxisMap]:
-        return self.sampling.grid()
-
-    @property
-    def mixing(self) -> Literal["copy", "vote", "sum"]:
-        options = self.sampling.options
-        return "copy" if options.filter.taps == 1 else "vote" if options.mode == "vote" else "sum"
+        task = self.sampling
+        roles: dict[Any, Any] = {line.axis: "warped" for line in task.lines}
+        if self.operation.alpha or len(task.fill) > 1:
+            roles[task.channel_axis] = "coupled"
+        if self.stack and self.stack.sources != "own":
+            roles[0] = "warped"
+        return [AxisMap(roles.get(axis, "kept")) for axis in range(len(self.shape))]
 
     def with_nodata(self, value: Any) -> Operation:
         operation = self.operation
@@ -190,16 +187,13 @@ class _Task(Task):
 
     def with_missing_outside(self, value: Any) -> Operation:
         borders = tuple(None if line.border == "constant" else line.border for line in self.sampling.lines)
-        return self.operation._replace(
-            border=borders, fill=value if self.operation.fill is None else self.operation.fill
-        )
+        fill = value if self.operation.fill is None else self.operation.fill
+        return self.operation._replace(border=borders, fill=fill)
 
     def adjoint(self) -> Operation:
         task = self.sampling
         gradient.check_linear(task, "x")
-        return self.operation._replace(
-            mode="transposed", axes=task.options.axes, original=(task.source.shape, task.source.dtype)
-        )
+        return self.operation._replace(mode="transposed", original=(task.source.shape, task.source.dtype))
 
     def part(self, window: Window | None, *operands: Any) -> Part:
         task, first = self.sampling, operands[0]
@@ -207,54 +201,39 @@ class _Task(Task):
             return None, [self._single(window, *operands)]
         (start, stop), *rest = window or whole_window(self.shape)
         is_matrix = self.operation.map == "matrix"
-        if is_matrix and isinstance(first, list):
+        if isinstance(first, list):
             first = np.array([first] * self.shape[0])
         # These entries are calls of their own, since they take other steps or read parts that lie far apart.
         is_alone = task.options.filter.prefilters or (task.source.location == "storage" and self.stack.sources != "own")
         are_alone = np.full(stop - start, is_alone)
         if is_matrix and not is_alone:
-            first, are_alone = self._sorted(first[start:stop])
-        steps, done = [], start
+            matrices, are_alone = self._sorted(first[start:stop])
+        steps, done, fields, rank = [], start, operands[is_matrix:], self.operation.rank
         for k in [*(start + np.flatnonzero(are_alone)).tolist(), stop]:
             if done < k:
                 part = None if window is None and k - done == self.shape[0] else ((done, k), *rest)
-                own = [_entries(each, done, k, task.options.rank) for each in operands[is_matrix:]]
-                if is_matrix:
-                    own.insert(0, first[done - start : k - start])
-                step = self._together(part, *own)
-                steps.append(step._replace(place=(slice(done - start, k - start),) if part else None))
+                place, own = slice(done - start, k - start), [_entries(each, slice(done, k), rank) for each in fields]
+                step = self._together(part, *([matrices[place]] if is_matrix else []), *own)
+                steps.append(step._replace(place=(place,) if part else None))
             if k < stop:
-                steps.append(self._alone(k, k - start, window and tuple(rest), operands))
+                own = ([first[k].tolist()] if is_matrix else []) + [_entries(each, k, rank) for each in fields]
+                steps.append(self.stack.step(self.operation._replace(entries=None), k, window, task.source, *own))
             done = k + 1
         return None, steps
 
-    def _alone(self, k: int, place: int, window: Window | None, operands: Operands) -> Step:
-        assert self.stack
-        sources, rank = self.stack.sources, self.sampling.options.rank
-        single = self.operation._replace(axes=self.stack.axes, entries=None)
-        is_matrix = single.map == "matrix"
-        own = [_entries(each, k, None, rank) for each in operands[is_matrix:]]
-        if is_matrix:
-            own.insert(0, operands[0] if isinstance(operands[0], list) else operands[0][k].tolist())
-        if sources == "added":
-            return Step(single, window, (place,), tuple(own))
-        region = region_of(((k, k + 1), *whole_window(self.sampling.source.shape[1:]))) if sources == "own" else None
-        return Step(single, window and ((0, 1), *window), (slice(place, place + 1),), tuple(own), region)
-
     def _sorted(self, stack: Any) -> tuple[Any, Any]:
         """The matrices as `_single` would pass them on, and which of them need more than the sampling of a stack."""
-        task, stack, are_affine = self.sampling, stack.copy(), maps.are_affine(stack)
-        lengths, size = zip(*[(line.n, line.m) for line in task.lines], strict=True)
-        for k in np.flatnonzero(~are_affine) if task.options.has_horizon else ():
-            stack[k] = maps.facing(stack[k].tolist(), lengths, size)
-        if task.options.is_displaced or task.options.filter.taps == 1 or self.operation.mode not in ("sum", "vote"):
+        warp, task, stack, are_affine = self.operation, self.sampling, stack.copy(), maps.are_affine(stack)
+        for k in np.flatnonzero(~are_affine) if warp.has_horizon else ():
+            stack[k] = maps.facing(stack[k].tolist(), *task.lines)
+        if warp.is_displaced or task.options.filter.taps == 1 or warp.mode not in ("sum", "vote"):
             return stack, np.zeros(len(stack), bool)
         linear, are_whole = stack[:, :-1, :-1], are_affine & maps.are_whole(stack)
         steps = np.diagonal(linear, 0, 1, 2)
-        are_resizes = (np.count_nonzero(linear, (1, 2)) == len(size)) & (steps > 0).all(1) & (steps > 1).any(1)
+        are_resizes = (np.count_nonzero(linear, (1, 2)) == warp.rank) & (steps > 0).all(1) & (steps > 1).any(1)
         stack[are_whole] = stack[are_whole].round()
         # A filter gives a sample as it is, unless there are stages or the sums cannot hold it.
-        is_exact = not (task.options.alpha or task.misses_outside or task.source.dtype.endswith("int64"))
+        is_exact = not (warp.alpha or task.misses_outside or task.source.dtype.endswith("int64"))
         return stack, are_affine & ((are_resizes & task.options.antialias) | (are_whole & (not is_exact)))
 
     def _together(self, window: Window | None, *operands: Any) -> Step:
@@ -269,8 +248,7 @@ class _Task(Task):
         if options.map != "affine":
             return _sampled(task, options, window, (matrix, *rest), resizes)
         if not maps.is_affine(matrix):
-            lengths, size = zip(*[(line.n, line.m) for line in task.lines], strict=True)
-            matrix, options = maps.facing(matrix, lengths, size), options._replace(map="perspective")
+            matrix, options = maps.facing(matrix, *task.lines), options._replace(map="perspective")
             return _sampled(task, options, window, (np.array(matrix, float), *rest), resizes)
         is_plain = not rest and self.operation.mode in ("sum", "vote")
         if options.antialias and not maps.may_shrink(matrix):
@@ -287,10 +265,6 @@ class _Task(Task):
         return _sampled(task, options, window, (np.array(matrix, float), *rest), resizes)
 
 
-def _memory_of(field: Any) -> Any:
-    return field.view(None) if isinstance(field, _arrays.Array) else field
-
-
 def _reversed(field: Any) -> Any:
     """A view with the coordinates in the opposite order."""
     if isinstance(field, np.ndarray):
@@ -299,29 +273,27 @@ def _reversed(field: Any) -> Any:
     return replace(field, address=field.address + (field.shape[-1] - 1) * step, strides=(*strides, -step))
 
 
-def _entries(field: Any, start: int, stop: int | None, rank: int) -> Any:
-    """Some entries of a stack of fields, or with no `stop` one entry. A field that is no stack serves them all."""
-    if len(field.shape) == rank + 1:
-        return field
-    return subarray(_memory_of(field), (start if stop is None else slice(start, stop),))
+def _entries(field: Any, index: slice | int, rank: int) -> Any:
+    """Some entries of a stack of fields, or one. A field that is no stack serves them all."""
+    return field if len(field.shape) == rank + 1 else subarray(memory_of(field), (index,))
 
 
 def _sampled(
     task: SamplingTask, options: Sampling, window: Window | None, operands: Operands, resizes: list[Any]
 ) -> Step:
     """The step that samples the source of `task` once it has been through the `resizes`."""
-    source, operands = task.source, tuple(map(_memory_of, operands))
-    if options.normalised is not None:
+    source, operands = task.source, tuple(map(memory_of, operands))
+    if task.warp.normalised is not None:
         operands = (_reversed(operands[0]),)
     if window is not None and options.map not in ("affine", "perspective"):
         halo, first = int(options.antialias), operands[0]
         spans = [(max(window[line.axis][0] - halo, 0), min(window[line.axis][1] + halo, line.m)) for line in task.lines]
-        operands = (subarray(first, region_of((*whole_window(first.shape[: -options.rank - 1]), *spans))),)
+        operands = (subarray(first, region_of((*whole_window(first.shape[: -task.warp.rank - 1]), *spans))),)
     if source.location != "storage" and not options.filter.prefilters:
         return Step(options, window, None, operands)
     added = len(task.shape) - len(source.shape)
     axes, size = zip(*[(line.axis - added, line.m) for line in task.lines], strict=True)
-    options = options._replace(size=size, dtype=task.dtype, axes=options.axes or axes)
+    options = options.with_options(size=size, dtype=task.dtype, axes=task.warp.axes or axes)
     for resize in resizes:
         source = source.after(resize.resolve(source))
     if options.filter.prefilters:

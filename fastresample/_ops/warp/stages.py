@@ -14,18 +14,17 @@ from .maps import Matrix
 from .sampling import Sampling, SamplingTask
 
 
-def _like(task: SamplingTask) -> Resize:
-    """A resize with the warp's axes, filter, borders and alpha."""
-    options, borders = task.options, tuple(line.border for line in task.lines)
-    axes = options.axes or tuple(line.axis for line in task.lines)
+def _like(task: SamplingTask, borders: tuple[str | None, ...]) -> Resize:
+    """A resize with the warp's axes, filter and alpha."""
+    axes = task.warp.axes or tuple(line.axis for line in task.lines)
     fill = task.fill if "constant" in borders else 0
-    return Resize(None, options.filter.method, None, axes, border=borders, fill=fill, alpha=options.alpha)
+    return Resize(None, task.options.filter.method, None, axes, border=borders, fill=fill, alpha=task.warp.alpha)
 
 
 def as_resize(task: SamplingTask, matrix: Matrix) -> Resize | None:
     """The whole job, if the map only scales and shifts, and stays near the source. A resize is quicker."""
-    options, boxes = task.options, []
-    if options.mode == "vote" or (task.misses_outside and (task.nodata is None or options.fill is not None)):
+    warp, boxes = task.warp, []
+    if warp.mode == "vote" or (task.misses_outside and (warp.nodata is None or warp.fill is not None)):
         return None
     for k, line in enumerate(task.lines):
         step = matrix[k][k]
@@ -33,9 +32,9 @@ def as_resize(task: SamplingTask, matrix: Matrix) -> Resize | None:
         if sum(map(bool, matrix[k][:-1])) > 1 or not -spare <= start < start + line.m * step <= line.n + spare:
             return None
         boxes.append((start, start + line.m * step))
-    return _like(task)._replace(
-        size=tuple(line.m for line in task.lines), box=tuple(boxes), window=options.window, dtype=options.dtype,
-        nodata=options.nodata, min_valid=options.min_valid,
+    return _like(task, tuple(line.border for line in task.lines))._replace(
+        size=tuple(line.m for line in task.lines), box=tuple(boxes), window=warp.window, dtype=warp.dtype,
+        nodata=warp.nodata, min_valid=warp.min_valid,
     )  # fmt: skip
 
 
@@ -45,7 +44,7 @@ def _for_spline(task: SamplingTask) -> Resize:
         "reflect" if line.border is None or (line.border == "constant" and task.misses_outside) else line.border
         for line in task.lines
     )
-    return _like(task)._replace(border=borders, fill=task.fill if "constant" in borders else 0, dtype=task.working)
+    return _like(task, borders)._replace(dtype=task.working)
 
 
 def blurring(task: SamplingTask, matrix: Matrix) -> tuple[list[Any], Matrix]:
@@ -61,7 +60,7 @@ def blurring(task: SamplingTask, matrix: Matrix) -> tuple[list[Any], Matrix]:
         return [], matrix
     for k, (line, width, border) in enumerate(zip(task.lines, widths, options.border, strict=True)):
         # A mirror on the outer samples stays one only if those keep their places. A margin or a field counts samples.
-        ends, keeps_grid = int(border == "reflect"), task.options.is_displaced or border != line.border or line.n == 1
+        ends, keeps_grid = int(border == "reflect"), task.warp.is_displaced or border != line.border or line.n == 1
         # A finer grid than the source's would take up to eight times a volume's memory.
         spacing = max(width / 2, 1) if width == 1 or len(widths) > 2 else width / 2
         count = line.n - ends if keeps_grid else math.ceil((line.n - ends) / spacing - 1e-9)
@@ -81,9 +80,9 @@ def coefficients(task: SamplingTask) -> tuple[Sampling, Resize]:
     margins = [reach * (border in ("constant", "edge")) for border in options.border]
     size = tuple(line.n + 2 * margin for line, margin in zip(task.lines, margins, strict=True))
     box = tuple((-margin, line.n + margin) for line, margin in zip(task.lines, margins, strict=True))
-    sampling = task.options._replace(lows=tuple(-margin for margin in margins), border=options.border)
+    sampling = task.options._replace(lows=tuple(-margin for margin in margins)).with_options(border=options.border)
     if options.border != tuple(line.border for line in task.lines):
-        sampling = sampling._replace(beyond="half")
+        sampling = sampling.with_options(beyond="half")
     return sampling, options._replace(size=size, box=box, like=_COEFFICIENTS)
 
 
