@@ -1,5 +1,1 @@
-cpdef freeze(value)
-cpdef lengths(size)
-cpdef refuse_gradient(str name, value, int depth=*)
-cpdef freeze_option(str name, value)
 cpdef frozen(operation)

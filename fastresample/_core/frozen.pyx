@@ -19,7 +19,7 @@ Span = namedtuple("Span", "start stop step", module=__name__)
 Span.__doc__ = "A slice that can be hashed."
 
 
-cpdef freeze(value):
+cpdef freeze(value, str name="tensor"):
     """A hashable form of `value`, with its lists, arrays and slices replaced. Equal numbers get the same form."""
     if value is None or isinstance(value, (str, int, type)):
         return value
@@ -29,7 +29,8 @@ cpdef freeze(value):
     if isinstance(value, (slice, Span)):
         return Span(freeze(value.start), freeze(value.stop), freeze(value.step))
     if isinstance(value, (tuple, list, range)):
-        return tuple([freeze(item) for item in value])
+        return tuple([freeze(item, name) for item in value])
+    refuse_gradient(name, value)
     if hasattr(value, "tolist") and type(listed := value.tolist()) is not type(value):
         return freeze(listed)
     if not isinstance(value, Number) or complex(value).imag:
@@ -63,7 +64,7 @@ cpdef lengths(size):
     if size is None or are_integers(size):
         return size
     check_option_size("size", size)
-    result = freeze(size)
+    result = freeze(size, "size")
     try:
         return tuple([PyNumber_Index(length) for length in (result if isinstance(result, tuple) else (result,))])
     except TypeError:
@@ -93,8 +94,7 @@ cpdef refuse_gradient(str name, value, int depth=MAX_DEPTH):
 
 cpdef freeze_option(str name, value):
     check_option_size(name, value)
-    refuse_gradient(name, value)
-    result = freeze(value)
+    result = freeze(value, name)
     # 1.0 equals 1, so it would be accepted wherever a call with 1 is cached.
     if name in ("axes", "window") and holds_float(result):
         raise TypeError(f"{name}={value!r} must be integers, not floats")

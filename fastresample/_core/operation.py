@@ -122,11 +122,6 @@ class Stack(NamedTuple):
     def shape_of(self, count: int, entry: tuple[int, ...]) -> tuple[int, ...]:
         return (count, *entry[self.sources != "added" :])
 
-    def grid_of(self, entry: list[AxisMap]) -> list[AxisMap]:
-        """The entries have no origin or step in common."""
-        maps = [AxisMap("warped") if axis.role == "resampled" else axis for axis in entry]
-        return maps if self.sources == "own" else [AxisMap("warped"), *maps[self.sources == "shared" :]]
-
     def single_calls(self, operation: Any, count: int, operands: tuple[Any, ...]) -> list[tuple[Any, tuple[Any, ...]]]:
         """The parsed stack as a loop: each entry's operation and operands."""
         return [replaced(operation, axes=self.axes).entry(k, *operands) for k in range(count)]

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from .._arrays import wrap
 from .._arrays.ndarray import NumpyArray
-from .._arrays.numpy import numpy_type
 from .._arrays.stored import StoredArray
 from .._core.dtypes import COMPONENTS, name_of
 from .._core.operation import Task, region_of, replaced
@@ -36,11 +35,7 @@ def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *run_args
     if out is not None and operation.dtype is None:
         operation = replaced(operation, dtype=out.dtype)
     task = resolved(operation, data := wrap(ma.getdata(x)))
-    dtype = (
-        x.dtype
-        if operation.dtype is None and task.dtype == data.dtype
-        else numpy_type(operation.dtype or task.dtype, task.dtype)
-    )
+    dtype = data.empty((0,) * x.ndim, task.dtype, operation.dtype).value.dtype
     if out is not None:
         shape = tuple(n for axis, n in enumerate(task.shape) if axis not in task.dropped)
         NumpyArray(out.data).check_as_out(data, shape, task.dtype)
@@ -100,9 +95,8 @@ def _with_sentinel(
     # Strips along an outer axis are the quickest to convert, if it is long enough.
     axis = max(divisible, key=lambda index: min(task.shape[index], count))
     for window in strips(task.shape, axis, count):
-        result[region_of(window)] = sentinel.masked(
-            run(for_dtype(operation, filled), filled, None, threads, backend, operands, window)
-        )
+        part = run(for_dtype(operation, filled), filled, None, threads, backend, operands, window)
+        result[region_of(window)] = sentinel.masked(part)
     return result
 
 

@@ -222,7 +222,7 @@ def _is_pair(value: Any) -> bool:
 
 
 def _factors(name: str, given: Any) -> Pair:
-    value = freeze(given)
+    value = freeze(given, name)
     pair = value if isinstance(value, tuple) else (value, value)
     if not _is_pair(pair):
         raise TypeError(f"{name}={given!r} must be an integer, or (vertical, horizontal)")
@@ -232,7 +232,7 @@ def _factors(name: str, given: Any) -> Pair:
 
 
 def _padding(given: Any) -> tuple[Pair, Pair]:
-    value = freeze(given)
+    value = freeze(given, "padding")
     pairs = value if isinstance(value, tuple) else ((value, value),) * 2
     if len(pairs) != 2 or not all(map(_is_pair, pairs)):
         error = ValueError if isinstance(value, tuple) else TypeError

@@ -73,6 +73,14 @@ def test_a_bad_box_is_named_before_anything_is_written():
         fr.resize(torch.ones(30, 40), (5, 6), box=torch.ones(1, 2, 2, requires_grad=True))
 
 
+def test_no_boxes_give_the_type_asked_for_and_a_gradient_of_zero():
+    x = torch.ones(30, 40, requires_grad=True)
+    result = fr.resize(x, (5, 6), box=np.empty((0, 2, 2)), dtype=torch.float64)
+    assert (result.shape, result.dtype) == ((0, 5, 6), torch.float64)
+    result.sum().backward()
+    assert torch.equal(x.grad, torch.zeros(30, 40))
+
+
 def python_calls(function):
     calls = []
     function()

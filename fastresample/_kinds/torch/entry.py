@@ -43,14 +43,15 @@ def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, 
             pairs = zip(calls, sources, strict=False)
             results = [apply(each, one, own, None, threads, backend) for (each, own), one in pairs]
             join = torch.stack if stack.sources == "added" else torch.cat
-            return join(results) if calls else x.new_empty(task.shape)
+            # An empty stack still belongs to the graph, and gives x a gradient of zero.
+            return join(results) if calls else x.flatten()[:0].to(getattr(torch, task.dtype)).reshape(task.shape)
     if out is None:
         return _apply(x, Invocation(operation, threads, backend), operands)
     if operation.dtype is None:
         operation = replaced(operation, dtype=_arrays.wrap(out).dtype)
     invocation = Invocation(operation, threads, backend)
     if needs_grad and (not needs_derivative(x) or invocation.adjoint(x) is not None):
-        name = "x" if needs_derivative(x) else "matrix" if operation.map == "matrix" else "positions"
+        name = "x" if needs_derivative(x) else operation.map
         raise ValueError(f"{name} requires a gradient, but out= has none: drop out=, or pass {name}.detach()")
     if not isinstance(out, torch.Tensor) or (is_eager and is_plain(out)):
         return invocation.run(x, operands, out)
@@ -61,18 +62,15 @@ def apply(operation: Any, x: torch.Tensor, operands: tuple[Any, ...], out: Any, 
 
 def _check_operands(operation: Any, x: torch.Tensor, operands: tuple[Any, ...]) -> bool:
     """Whether any operand needs a gradient. Only a warp's maps get this far with one, and only in reverse mode."""
-    names = "matrix" if getattr(operation, "map", "") == "matrix" else "positions", "displacement", "a gradient"
-    needy = [
-        (name, each)
-        for name, each in zip(names, operands, strict=False)
-        if isinstance(each, torch.Tensor) and needs_derivative(each)
-    ]
-    for name, operand in needy:
-        if has_tangent(operand):
-            raise ValueError(f"{name} has a tangent, but a warp's map has only a reverse-mode gradient: use that")
-        with _jit_paused():
-            maps.check(operation, x, name)
-    return bool(needy) and hasattr(operation, "map")
+    is_needed = False
+    for k, operand in enumerate(operands):
+        if isinstance(operand, torch.Tensor) and needs_derivative(operand):
+            is_needed, name = True, (operation.map, "displacement", "a gradient")[k]
+            if has_tangent(operand):
+                raise ValueError(f"{name} has a tangent, but a warp's map has only a reverse-mode gradient: use that")
+            with _jit_paused():
+                maps.check(operation, x, name)
+    return is_needed
 
 
 def _has_wrapped(operands: Any) -> bool:
@@ -196,9 +194,8 @@ class _Transformed(_Recorded):
         x, invocation, adjoint, *operands = inputs
         # An outer transform may be differentiating x, even though this one is not.
         needs_grad = adjoint is None and output.dtype == x.dtype and ctx.needs_input_grad[0]
-        _save_for_backward(
-            ctx, x, invocation, invocation.adjoint(x) if needs_grad else adjoint, tuple(operands), output
-        )
+        adjoint = invocation.adjoint(x) if needs_grad else adjoint
+        _save_for_backward(ctx, x, invocation, adjoint, tuple(operands), output)
 
     @staticmethod
     def vmap(info: Any, in_dims: Any, x: torch.Tensor, invocation: Invocation, _: Any, *operands: Any) -> Any:

@@ -77,7 +77,9 @@ class _Task(Task):
         return None, Entries(each_box(request.options, request.source, boxes, self.stack.sources, step))
 
     def grid(self) -> list[AxisMap]:
-        return self.stack.grid_of(self.request.grid())
+        """The entries have no origin or step in common."""
+        maps = [AxisMap("warped") if axis.role == "resampled" else axis for axis in self.request.grid()]
+        return maps if self.stack.sources == "own" else [AxisMap("warped"), *maps[self.stack.sources == "shared" :]]
 
     def with_nodata(self, value: Any) -> Operation:
         self.request.with_nodata(value)

@@ -225,6 +225,11 @@ def test_a_number_that_requires_a_gradient_is_never_detached(name, call, kind):
         np.testing.assert_array_equal(call(x, number), expected)
 
 
+def test_a_preprocessor_refuses_a_mean_that_requires_a_gradient():
+    with pytest.raises(ValueError, match="requires a gradient"):
+        fr.Preprocessor(size=4, mean=torch.full((3,), 0.5, requires_grad=True))
+
+
 def test_a_number_that_requires_a_gradient_is_refused_under_transforms():
     def total(fill):
         return fr.resize(x, (3, 3), border="constant", fill=fill).sum()
