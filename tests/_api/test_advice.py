@@ -43,9 +43,11 @@ def test_scipys_name_for_a_border(mode):
 
 def test_a_dataset():
     x = xarray.Dataset({"a": (("y", "x"), X, {"units": "K"}), "bounds": (("y", "side"), X[:, :2])})
-    assert "x[names].map(fr.resize, size={dimension: length}, keep_attrs=True)" in message_of(fr.resize, x, {"x": 6})
-    result = x[["a"]].map(fr.resize, size={"x": 6}, keep_attrs=True)
+    x.coords["spatial_ref"] = ((), 0, {"GeoTransform": "500 10 0 900 0 -10"})
+    advice = message_of(fr.resize, x, {"x": 6}).partition("to resize, ")[2]
+    result = eval(advice, {"xarray": xarray, "fr": fr, "x": x, "names": ["a"], "dimension": "x", "length": 6})
     assert result.a.shape == (12, 6) and result.a.units == "K"
+    assert list(map(float, result.spatial_ref.GeoTransform.split())) == [500, 30, 0, 900, 0, -10]
 
 
 def test_medical_images():

@@ -36,9 +36,10 @@ _GEOREFERENCING = ("grid_mapping", "crs", "transform")
 
 def apply(operation: Any, x: Any, operands: tuple[Any, ...], out: Any, *run_args: Any) -> Any:
     if isinstance(x, xarray.Dataset):
+        # Dataset.map would put the old attributes back on the result, and so the old GeoTransform.
         raise TypeError(
             "x is a Dataset: give one variable, x[name], or for several that have the dimensions to resize, "
-            "x[names].map(fr.resize, size={dimension: length}, keep_attrs=True)"
+            "xarray.Dataset({name: fr.resize(x[name], {dimension: length}) for name in names})"
         )
     operation, operands = parsed(_positional(x, operation), operands)
     target = out.data if isinstance(out, xarray.DataArray) else out
