@@ -55,7 +55,8 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
         raise ValueError(f"{given.format(count)} but x has shape {shape}: give one for each of the axes to resize")
     if len(shape) > count + 1:
         example = {(4, 2): '"NCHW"', (5, 3): '"NCDHW"'}.get((len(shape), count), tuple(range(-count, 0)))
-        raise ValueError(f"{given.format(count)} but x has shape {shape}: name the axes, such as axes={example}")
+        advice = "give (height, width) for an image, or " * (count == 1) + f"name the axes, such as axes={example}"
+        raise ValueError(f"{given.format(count)} but x has shape {shape}: {advice}")
     return tuple(range(count))
 
 

@@ -23,7 +23,7 @@ def stack_of(count: int, shape: tuple[int, ...], axes: Any, rank: int, what: str
         return Stack("added", axes)
     if shape[0] not in (1, count):
         raise ValueError(
-            f"x has shape {shape}, but {count} {what} need a first axis of length {count} or 1: "
+            f"x has shape {shape}, but its first axis must have length 1 or the number of {what}, {count}: "
             "if x is one image, give x[None]"
         )
     return Stack("own" if shape[0] == count else "shared", axes)

@@ -50,6 +50,22 @@ def test_a_dataset():
     assert list(map(float, result.spatial_ref.GeoTransform.split())) == [500, 30, 0, 900, 0, -10]
 
 
+def test_one_length_for_a_colour_image():
+    assert "give (height, width)" in message_of(fr.resize, np.zeros((12, 18, 3)), 6)
+
+
+def test_a_displacement_without_a_matrix():
+    field = np.full((2, 2, 2), [0.0, 1.0])
+    assert "np.eye(2, 3)" in message_of(fr.warp, X, None, displacement=field)
+    np.testing.assert_allclose(fr.warp(X, np.eye(2, 3), displacement=field)[:, :-1], X[:, 1:], atol=1e-6)
+
+
+def test_a_stack_of_one_map_on_channels():
+    x, stack = np.stack([X] * 3), np.eye(2, 3)[None]
+    assert "number of maps, 1: if x is one image, give x[None]" in message_of(fr.warp, x, stack, axes="CHW")
+    np.testing.assert_array_equal(fr.warp(x[None], stack, axes="NCHW")[0], x)
+
+
 def test_medical_images():
     scan = nibabel.Nifti1Image(np.ones((4, 5, 6), np.float32), np.eye(4))
     assert "x.get_fdata()" in message_of(fr.resize, scan, (2, 2, 2))

@@ -27,7 +27,7 @@ def checked(matrix: Any) -> tuple[Any, int, int | None]:
     """A tensor or an array, how many axes it warps, and how many matrices it has if it is a stack."""
     given = as_array("matrix", matrix, "give a (k, k + 1) or (k + 1, k + 1) array")
     if name_of(given.dtype) not in ITEM_SIZES:
-        raise TypeError(f"matrix has type {given.dtype}: give real numbers")
+        raise TypeError(f"matrix has type {given.dtype}: give real numbers, such as np.eye(2, 3) for no change")
     shape = tuple(map(int, given.shape[-2:]))
     if given.ndim not in (2, 3) or shape not in _SHAPES:
         raise ValueError(f"matrix has shape {given.shape}: give (2, 3) or (3, 3) for two axes, or (3, 4) or (4, 4)")
