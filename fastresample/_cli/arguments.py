@@ -74,7 +74,12 @@ def _add_resize(parser: argparse.ArgumentParser) -> None:
     add("--linear-light", action="store_true", help="average sRGB values as light, so fine detail keeps its brightness")
     add("--full-decode", action="store_true", help="never decode a large JPEG at a reduced scale, which is faster")
     add("--format", metavar="SUFFIX", help="convert, such as to webp (default: each file keeps its format)")
-    add("--quality", type=_quality, metavar="1-100", help="of JPEG, WebP and AVIF (default: 95; lossless stays so)")
+    add(
+        "--quality",
+        type=_quality,
+        metavar="1-100",
+        help="of JPEG, WebP and AVIF (default: 95, or 100 for a lossless WebP or AVIF)",
+    )
     add(
         "--metadata",
         choices=("safe", "all", "none"),

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from .._core.dtypes import name_of
 from .._core.dynamo import outside_graphs
 from . import mapping, recipe
@@ -181,6 +183,9 @@ class Preprocessor:
         out
             A CPU array or tensor of the batch's shape and type, to fill and return.
         """
+        if getattr(images, "ndim", None) == 4 and not len(images) and all(x is None for x in (crops, boxes, out)):
+            # A frame with no detections gives an empty stack, whose shape still decides the batch's.
+            return self(np.zeros(images.shape[1:], np.uint8))[:0]
         each = gather(images, self._recipe)
         sizes = list(map(size_of, each))
         return self._renderer.fill(each, sizes, select(sizes, crops, boxes, flips), out)

@@ -160,3 +160,9 @@ def test_a_file_is_decoded_once(monkeypatch, tmp_path):
 def test_bad_boxes(boxes, words):
     with pytest.raises(ValueError, match=words):
         fr.Preprocessor(size=8)(np.zeros((70, 100, 3), np.uint8), boxes=boxes)
+
+
+def test_a_frame_with_no_detections_gives_an_empty_batch():
+    faces = fr.warp(np.zeros((90, 120, 3), np.uint8), np.zeros((0, 2, 3)), (112, 96))
+    batch = fr.Preprocessor(mean=0.5, std=0.5, dtype=torch.float16)(faces)
+    assert (batch.shape, batch.dtype) == ((0, 3, 112, 96), torch.float16)
