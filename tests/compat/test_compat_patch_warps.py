@@ -203,7 +203,8 @@ def test_an_unedited_randaugment_loader_with_workers(prepare):
     augment, image = RandAugment(1, interpolation=BILINEAR), prepare(picture("RGB"))
 
     def load(plans, _):
-        return v2.to_image(augment(image)).as_subclass(torch.Tensor), len(plans)
+        # The identity returns `image` itself. Sending that would move it to shared memory while the next call reads it.
+        return v2.to_image(augment(image)).as_subclass(torch.Tensor).clone(), len(plans)
 
     def epoch(plans):
         torch.manual_seed(0)
