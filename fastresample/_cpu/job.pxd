@@ -40,5 +40,4 @@ cdef class Job:
     cdef void run(self, char *source, char *target, Py_ssize_t begin, Py_ssize_t end, char *scratch) noexcept nogil
 
 
-cdef char *checked_malloc(Py_ssize_t size) except NULL
 cdef TapTable table_of(Pass step) except *

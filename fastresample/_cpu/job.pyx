@@ -32,6 +32,7 @@ cdef inline char *aligned(char *p) noexcept nogil:
 
 
 cdef char *checked_malloc(Py_ssize_t size) except NULL:
+    """Only this module may free the block, since on Windows it has a heap of its own."""
     cdef char *block = <char *>malloc(size)
     if block == NULL:
         raise MemoryError(f"could not allocate {size} bytes for tables or rows")

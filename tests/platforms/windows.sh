@@ -5,7 +5,8 @@ source "$(dirname "$0")/common.sh"
 
 windows=$work/windows
 version=$(python -c "import sys; print(*sys.version_info[:2], sep='.')")
-export WINEPREFIX=$windows/wine WINEDEBUG=-all
+# With its debugger on, Wine ends a crashed program with status 0.
+export WINEPREFIX=$windows/wine WINEDEBUG=-all WINEDLLOVERRIDES=winedbg.exe=d
 
 # fetch FOLDER REQUIREMENTS...: unpacks Windows wheels.
 fetch() {

@@ -2,13 +2,12 @@
 ones with gaps, reversed channels or swapped bytes.
 """
 
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
-from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from ..._core.integers cimport Span, divide_up, length_of, quotient
 from ..conv.windows cimport NOTHING, window_size
-from ..job cimport checked_malloc
 from ..simd.simd cimport UNROLLS
 
 cdef Prefetcher idle
@@ -100,7 +99,9 @@ cdef void add_shuffles(Job job, Copier *c, Py_ssize_t pixels) except *:
         width = min(<Py_ssize_t>MAX_PERMUTE_WIDTH, 2 if length_of(extent) > size else 1, length_of(extent) // BYTES)
     if length_of(extent) < window_size(width) or extent.start < -INT32_MAX // 2 or extent.stop > INT32_MAX // 2:
         return
-    cdef int32_t *places = <int32_t *>checked_malloc(size * sizeof(int32_t))
+    cdef int32_t *places = <int32_t *>PyMem_Malloc(size * sizeof(int32_t))
+    if places == NULL:
+        raise MemoryError(f"could not allocate a shuffle table for {size} bytes")
     try:
         find_places(c[0], pixels, places)
         for v in range(vectors):
@@ -116,7 +117,7 @@ cdef void add_shuffles(Job job, Copier *c, Py_ssize_t pixels) except *:
                 c.starts + v * loads * WINDOWS, c.indices + v * loads * BYTES,
             )
     finally:
-        free(places)
+        PyMem_Free(places)
 
 
 cdef Span extent_of(const Copier *c, Py_ssize_t pixels) noexcept:
