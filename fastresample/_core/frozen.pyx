@@ -35,7 +35,7 @@ cpdef freeze(value, str name="tensor"):
         return freeze(listed)
     if not isinstance(value, Number) or complex(value).imag:
         return value
-    return int(value.real) if abs(value) < 2**64 and value == int(value.real) else freeze(float(value.real))
+    return int(value.real) if abs(value) < 2.0**64 and value == int(value.real) else freeze(float(value.real))
 
 
 cdef check_option_size(str name, value):
