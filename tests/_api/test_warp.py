@@ -318,7 +318,7 @@ def test_a_new_matrix_needs_no_plan_and_no_grid_of_positions(monkeypatch):
         ({"matrix": [[1, 0, np.nan], [0, 1, 0]]}, "NaN"),
         ({"matrix": np.zeros((3, 3))}, "ends in the row"),
         ({"matrix": np.eye(4), "size": (4, 4)}, "size="),
-        ({"matrix": np.zeros((2, 2, 3)), "axes": (1, 2)}, "2 maps"),
+        ({"matrix": np.zeros((2, 2, 3)), "axes": (1, 2)}, "number of maps, 2"),
         ({"method": "area"}, "method="),
         ({"border": "mirror"}, "border="),
         ({"displacement": np.zeros((4, 4, 3))}, "displacement has shape"),
