@@ -37,10 +37,9 @@ def resize_labels(
     >>> fr.resize_labels(np.array([7, 7, 2, 9, 4, 4]), 2, "area").tolist()
     [7, 4]
     """
-    options = Labels(size, method, scale, axes, antialias, align_corners, box, window, border, fill)
-    if box is not None and is_stack(box):
-        return apply(LabelsBoxes(*options._replace(box=None)), x, (box,), out, threads, backend)
-    return apply(options, x, (), out, threads, backend)
+    kind, stack, box = (LabelsBoxes, (box,), None) if box is not None and is_stack(box) else (Labels, (), box)
+    options = kind(size, method, scale, axes, antialias, align_corners, box, window, border, fill)
+    return apply(options, x, stack, out, threads, backend)
 
 
 def resize_argmax(

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from numpy import ndarray
+
 from .._kinds.apply import apply
 from .._ops.resize.boxes import is_stack
 from .._ops.resize.options import Resize, ResizeBoxes
@@ -90,9 +92,9 @@ def resize(
     >>> fr.resize(np.array([0, 1000], np.uint16), 4).tolist()
     [0, 250, 750, 1000]
     """
+    stack, box = ((box,), None) if box is not None and is_stack(box) else ((), box)
     fields = (size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata,
               dtype, border, fill, min_valid, None)  # fmt: skip
-    if box is not None and is_stack(box):
-        return apply(ResizeBoxes(*fields)._replace(box=None), x, (box,), out, threads, backend)
-    # The named tuple's own constructor is written in Python, and would add a tenth to a tiny call.
-    return apply(tuple.__new__(Resize, fields), x, (), out, threads, backend)
+    kind = ResizeBoxes if stack else Resize
+    # The named tuple's own constructor would add a tenth to a tiny call, but torch 2.6 can compile only that one.
+    return apply(tuple.__new__(kind, fields) if type(x) is ndarray else kind(*fields), x, stack, out, threads, backend)

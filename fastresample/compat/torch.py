@@ -131,9 +131,10 @@ def _as_warp(input: torch.Tensor, grid: torch.Tensor, mode: str, padding: str, c
     if not input.is_floating_point() or grid.dtype != input.dtype:
         raise TypeError(f"input has type {input.dtype} and grid {grid.dtype}: give both one float type")
     border = "symmetric" if padding == "reflection" and not corners else _GRID_BORDERS[padding]
-    options = Warp(None, _LAYOUTS[input.ndim], border, 0, method=_GRID_FILTERS[mode], map="positions")
+    method, normalised = _GRID_FILTERS[mode], None if mode == "nearest" else corners
+    options = Warp(None, _LAYOUTS[input.ndim], border, 0, method=method, map="positions", normalised=normalised)
     if mode != "nearest":
-        return options._replace(normalised=corners), grid
+        return options, grid
     places = [_nearest(grid[..., -k], n, padding, corners) for k, n in enumerate(input.shape[2:], 1)]
     return options, torch.stack(places, -1)
 

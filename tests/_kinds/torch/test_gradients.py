@@ -385,3 +385,10 @@ def test_autocast_passes_its_type_through():
     (actual,) = torch.autograd.grad(result.sum(), convolution.bias)
     (expected,) = torch.autograd.grad(model(convolution(x), [0.5, 0.5]).sum(), convolution.bias)
     torch.testing.assert_close(actual, expected, rtol=0.03, atol=0)
+
+
+@pytest.mark.parametrize("function", [fr.resize, fr.resize_labels])
+def test_a_stack_of_boxes_compiles_as_one_graph(function):
+    x, boxes = torch.arange(80).view(8, 10).to(torch.uint8), torch.tensor([[[0, 4], [1, 7]], [[2, 8], [0, 9.5]]])
+    compiled = torch.compile(lambda x, boxes: function(x, (3, 3), box=boxes), backend="aot_eager", fullgraph=True)
+    assert torch.equal(compiled(x, boxes), torch.stack([function(x, (3, 3), box=box.tolist()) for box in boxes]))

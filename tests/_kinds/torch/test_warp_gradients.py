@@ -131,7 +131,8 @@ def test_grid_sample_gives_torchs_numbers(mode, rank, padding, corners, monkeypa
         patched = gradients(lambda *given: functional.grid_sample(*given, **options), x, grid)
     torch.testing.assert_close(ours, expected, rtol=1e-4, atol=5e-4)
     torch.testing.assert_close(patched, expected, rtol=1e-4, atol=5e-4, check_stride=True)
-    assert torch.equal(patched[0], expected[0] if mode == "nearest" else ours[0])
+    is_served = mode != "nearest" and hasattr(torch.library, "get_kernel")
+    assert torch.equal(patched[0], ours[0] if is_served else expected[0])
 
 
 @pytest.mark.parametrize("corners", [False, True])
