@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy import ndarray
 
+from .._kinds import plain
 from .._kinds.apply import apply
 from .._ops.resize.boxes import is_stack
 from .._ops.resize.options import Resize, ResizeBoxes
@@ -96,5 +97,7 @@ def resize(
     fields = (size, method, scale, axes, like, antialias, align_corners, box, window, alpha, linear_light, nodata,
               dtype, border, fill, min_valid, None)  # fmt: skip
     kind = ResizeBoxes if stack else Resize
-    # The named tuple's own constructor would add a tenth to a tiny call, but torch 2.6 can compile only that one.
-    return apply(tuple.__new__(kind, fields) if type(x) is ndarray else kind(*fields), x, stack, out, threads, backend)
+    if type(x) is ndarray:
+        # The named tuple's constructor and `apply` are written in Python, and each would add a tenth to a tiny call.
+        return plain.apply(tuple.__new__(kind, fields), x, stack, out, threads, backend)
+    return apply(kind(*fields), x, stack, out, threads, backend)

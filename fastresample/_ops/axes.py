@@ -11,6 +11,8 @@ from typing import Any
 _LAYOUTS: dict[str, tuple[tuple[int, ...], int]] = {}
 # This maps OME's letters for the resized axes to ours.
 _FROM_OME = str.maketrans("ZYX", "DHW")
+# Making one of these would add half a microsecond to each new shape.
+_LEADING = [tuple(range(count)) for count in range(65)]
 # A last axis of up to MAX_CHANNELS is clearly channels. One longer than _MAX_BANDS is unlikely to be.
 MAX_CHANNELS, _MAX_BANDS = 4, 32
 # A 2-D array looks like a recording if it has at most _MAX_TRACKS tracks and is this many times as long.
@@ -57,7 +59,7 @@ def _default(shape: tuple[int, ...], count: int, given: str) -> tuple[int, ...]:
         example = {(4, 2): '"NCHW"', (5, 3): '"NCDHW"'}.get((len(shape), count), tuple(range(-count, 0)))
         advice = "give (height, width) for an image, or " * (count == 1) + f"name the axes, such as axes={example}"
         raise ValueError(f"{given.format(count)} but x has shape {shape}: {advice}")
-    return tuple(range(count))
+    return _LEADING[count]
 
 
 def is_ambiguous(shape: tuple[int, ...], count: int | None, keeps_size: bool = False) -> bool:

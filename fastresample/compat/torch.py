@@ -55,7 +55,7 @@ def interpolate(
         if recompute_scale_factor:
             raise ValueError(f"recompute_scale_factor=True means nothing with size={size!r}: leave it as None")
         size = _per_axis("size", size, input)
-        if any(isinstance(length, float) for length in size):
+        if any([isinstance(length, float) for length in size]):
             raise TypeError(f"size={size!r} must be integers: for a factor, use scale_factor=")
     else:
         scale_factor = _per_axis("scale_factor", scale_factor, input)
