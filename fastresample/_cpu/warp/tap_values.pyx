@@ -232,7 +232,7 @@ cdef inline void gather_taps(
     cdef const int64_t *taps = chunk.work.tap_offsets + rows_before(chunk.taps, last) * pitch
     cdef const int64_t *rows
     cdef const char *item
-    cdef int64_t offset, step
+    cdef int64_t offset
     cdef int64_t[PITCH] spare
     cdef int[MAX_RANK] tap
     memcpy(tap, first, sizeof(tap))
@@ -240,14 +240,12 @@ cdef inline void gather_taps(
         rows = row_offsets(chunk, tap, spare)
         for t in range(count):
             for c in range(group):
-                memset(items + (c * pitch + chunk.n - FLOATS) * size, 0, FLOATS * size)
-            for x in range(n):
-                offset = rows[x] + taps[t * pitch + x]
-                item, step = fill if is_fill(offset) else source + offset, size if is_fill(offset) else stride
-                copy_sized(items + x * size, item, size, swaps)
-                for c in range(1, group):
-                    copy_sized(items + (c * pitch + x) * size, item + c * step, size, swaps)
-            items += group * pitch * size
+                memset(items + (chunk.n - FLOATS) * size, 0, FLOATS * size)
+                for x in range(n):
+                    offset = rows[x] + taps[t * pitch + x]
+                    item = fill + c * size if is_fill(offset) else source + c * stride + offset
+                    copy_sized(items + x * size, item, size, swaps)
+                items += pitch * size
         next_row(tap, chunk.taps, last)
 
 
