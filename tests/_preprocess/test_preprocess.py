@@ -1,8 +1,10 @@
 """The Preprocessor against the same recipes done step by step with Pillow, OpenCV and NumPy."""
 
 import pickle
+import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import cv2
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 import samples
 import torch
+from command import chunk
 from PIL import Image
 
 import fastresample as fr
@@ -162,6 +165,15 @@ def test_background_shows_through_as_in_pillow():
         array = np.asarray(source.convert("RGBA") if source.mode == "P" else source)
         batch = plain(background=(255, 0, 77))([source, array])
         np.testing.assert_array_equal(batch, [expected.convert("RGB")] * 2)
+
+
+@pytest.mark.parametrize("bits", [2, 4])
+def test_background_shows_through_the_transparent_level_of_shallow_grey(bits):
+    header = struct.pack(">IIBBBBB", 2, 1, bits, 0, 0, 0, 0)
+    row = bytes([0, (1 << bits | 2**bits - 1) << 8 - 2 * bits])  # no filter, then level 1 and white
+    chunks = (b"IHDR", header), (b"tRNS", b"\0\1"), (b"IDAT", zlib.compress(row)), (b"IEND", b"")
+    content = b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*one) for one in chunks)
+    assert plain(background=(255, 0, 77))(content).tolist() == [[[[255, 0, 77], [255, 255, 255]]]]
 
 
 @pytest.mark.parametrize(("rounding", "top"), [("floor", 2), ("round", 1)])

@@ -51,10 +51,10 @@ def _decoded(content: bytes, metadata: Metadata) -> Picture:
     start = int(image.info.get("default_image", False))
     if bits < 16:
         picture = pillow.read(image, metadata, start)
-        if bits < 8:
-            # Pillow scales 1-, 2- and 4-bit grey to 8 bits, but does not always scale the colour key.
+        if bits < 8 and (level := decoders.png_grey_key(content)) is not None:
+            # Pillow scales 1-, 2- and 4-bit grey to 8 bits.
             for frame in picture.frames:
-                frame.colour_key = frame.colour_key and (min(frame.colour_key[0] * 255 // (2**bits - 1), 255),)
+                frame.colour_key = frame.colour_key and (level * 255 // (2**bits - 1),)
         return picture
     if pillow.frame_count(image) == 1 and (raster := decoders.png(image, content)):
         return Picture("PNG", [pillow.frame_of(raster, metadata)])

@@ -93,13 +93,19 @@ def png_block(keyword: str, text: str) -> tuple[str, bytes]:
     return "exif" if name == "app1" else name, block
 
 
+def png_grey_key(content: bytes) -> int | None:
+    """A grey PNG's transparent level, as stored. Only some versions of Pillow scale it to 8 bits."""
+    levels = (int.from_bytes(data[:2]) for kind, data, _ in png_chunks(content) if kind == b"tRNS")
+    return next((min(level, 2 ** content[24] - 1) for level in levels), None)
+
+
 def png(image: Image.Image, content: bytes) -> Raster | None:
     """`content` must come from `stripped_png`."""
-    bits, colour_key = content[24], image.info.get("transparency")
+    bits = content[24]
     if image.mode.startswith("I") or (image.mode == "L" and bits < 8):
-        max_value = 2**bits - 1
+        max_value, level = 2**bits - 1, png_grey_key(content)
         samples = np.asarray(image) // (255 // max_value) if bits < 8 else np.asarray(image, np.uint16)
-        return Raster.of(samples, max_value, colour_key=None if colour_key is None else (min(colour_key, max_value),))
+        return Raster.of(samples, max_value, colour_key=None if level is None else (level,))
     if bits < 16:
         return None
     import imagecodecs
