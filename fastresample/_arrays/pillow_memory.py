@@ -41,11 +41,13 @@ _STORAGE = {
 # For each pixel size, a mode that `frombuffer` maps instead of copying.
 _MAPPED_MODES = {1: "L", 2: "I;16", 4: "RGBA"}
 
-_VERSION = tuple(map(int, PIL.__version__.split(".")[:2]))
+VERSION = tuple(map(int, PIL.__version__.split(".")[:2]))
 # Pillow 11.2 has the Arrow export too, but never frees an image that it has exported.
-_EXPORTS = _VERSION >= (11, 3)
+_EXPORTS = VERSION >= (11, 3)
 # Before Pillow 13, the export assumed that the rows are contiguous and that Pillow owns their memory.
-_EXPORT_CHECKS_ROWS = _VERSION >= (13, 0)
+_EXPORT_CHECKS_ROWS = VERSION >= (13, 0)
+# From Pillow 13.1 on, a new image of over 16 MB is always split into blocks, so such a result takes one more copy.
+_MAKES_ONE_BLOCK = _EXPORTS and VERSION < (13, 1)
 
 
 def storage_of(mode: str) -> Storage:
@@ -75,7 +77,7 @@ def shared(image: Image.Image) -> NDArray[Any] | None:
 
 def new_core(mode: str, width: int, height: int) -> Any:
     """Zeroed memory for an image, in one block if Pillow can, so that `shared` gives it."""
-    if _EXPORTS and width * height * storage_of(mode).pixel_size < 2**31:
+    if _MAKES_ONE_BLOCK and width * height * storage_of(mode).pixel_size < 2**31:
         return _imaging.new_block(mode, (width, height))
     # Pillow would allocate an absurd size block by block and never refuse it, whereas NumPy refuses at once.
     allocate(mode, height, width)

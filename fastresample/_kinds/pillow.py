@@ -16,6 +16,8 @@ from .plain import compute, parsed, resolved
 
 _ALPHA = {"LA": "straight", "RGBA": "straight", "La": "premultiplied", "RGBa": "premultiplied"}
 _LIKE_PILLOW = ("pillow", "pillow-12.1")
+# Before 13.1, Pillow averages the indices of mode PA. We do that only when asked to imitate it.
+_AVERAGES_PA = _LIKE_PILLOW if pillow_memory.VERSION < (13, 1) else ("pillow-12.1",)
 
 # A 12-megapixel image was copied 2.5 times as fast in strips of 4 or 8 MB as it was whole.
 _STRIP_BYTES = 6 << 20
@@ -70,8 +72,7 @@ def _for_mode(operation: Any, x: PillowImage, task: Task, like: Any) -> tuple[An
     image, mode = x.value, x.value.mode
     if task.mixing == "vote" and len(x.shape) > 2:
         raise ValueError(f"the image has mode {mode}, but ids need one band: give a palette or grey image")
-    # Pillow averages the indices of mode PA. We do that only when asked to imitate it.
-    if task.mixing == "sum" and (mode in ("1", "P") or (mode == "PA" and like not in _LIKE_PILLOW)):
+    if task.mixing == "sum" and (mode in ("1", "P") or (mode == "PA" and like not in _AVERAGES_PA)):
         if getattr(operation, "align_corners", False):
             raise ValueError("align_corners=True cannot be used on a palette or 1-bit image: convert it first")
         return replaced(operation, method="nearest", antialias=None), x

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _arrays
+from .._arrays.pillow_memory import VERSION
 from .._core.operation import WholeTask
 from .._core.source import Source
 from .._run import executor
@@ -20,6 +21,10 @@ _BITS = 24
 _MAX_FIXED_ROWS = 128
 # Up to this many samples, a byte of the reciprocal times their sum fits an int32.
 _MAX_FIXED_AREA = 1 << 14
+# Up to this many samples, a reciprocal that is rounded up gives the exact quotient.
+_MAX_EXACT_AREA = 1 << 8
+# Pillow 13.1 divides exactly, except in whole blocks of these sizes. Earlier versions never do.
+_INEXACT_BLOCKS = ((1, 3), (3, 1), (3, 3), (5, 5))
 
 
 def reduce(x: NDArray[Any], height: int, width: int) -> NDArray[Any]:
@@ -28,10 +33,8 @@ def reduce(x: NDArray[Any], height: int, width: int) -> NDArray[Any]:
     for rows, result_rows, block_height in _equal_blocks(x.shape[0], height):
         for columns, result_columns, block_width in _equal_blocks(x.shape[1], width):
             part, out = x[rows, columns], result[result_rows, result_columns]
-            if x.dtype == np.uint8:
-                _reduce_bytes(part, block_height, block_width, out)
-            else:
-                _reduce_wide(part, block_height, block_width, (block_height, block_width) == (height, width), out)
+            whole = (block_height, block_width) == (height, width)
+            (_reduce_bytes if x.dtype == np.uint8 else _reduce_wide)(part, block_height, block_width, whole, out)
     return result
 
 
@@ -44,15 +47,16 @@ def _equal_blocks(length: int, block: int) -> Iterator[tuple[slice, slice, int]]
         yield slice(count * block, length), slice(count, count + 1), rest
 
 
-def _reduce_bytes(x: NDArray[Any], height: int, width: int, out: NDArray[Any]) -> None:
-    """Pillow divides by multiplying with a reciprocal that is rounded down."""
+def _reduce_bytes(x: NDArray[Any], height: int, width: int, whole: bool, out: NDArray[Any]) -> None:
+    """Where Pillow does not divide exactly, it multiplies by a reciprocal that is rounded down."""
     area = height * width
-    reciprocal = int(np.float32(1 << _BITS) / np.float32(area))
-    if height <= _MAX_FIXED_ROWS and 1 < area <= _MAX_FIXED_AREA:
+    exact = VERSION >= (13, 1) and not (whole and (height, width) in _INEXACT_BLOCKS)
+    reciprocal = -(-(1 << _BITS) // area) if exact else int(np.float32(1 << _BITS) / np.float32(area))
+    if height <= _MAX_FIXED_ROWS and 1 < area <= (_MAX_EXACT_AREA if exact else _MAX_FIXED_AREA):
         _run(_BlockSums(height, width, "uint8", "uint8", reciprocal), x, out)
     else:
-        sums = _run(_BlockSums(height, width, "float64", "int64"), x)
-        out[...] = ((sums + area // 2) * reciprocal) >> _BITS
+        sums = _run(_BlockSums(height, width, "float64", "int64"), x) + area // 2
+        out[...] = sums // area if exact else (sums * reciprocal) >> _BITS
 
 
 def _reduce_wide(x: NDArray[Any], height: int, width: int, whole: bool, out: NDArray[Any]) -> None:

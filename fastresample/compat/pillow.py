@@ -10,6 +10,7 @@ from PIL import Image
 
 from .._api.resize import resize as _resize
 from .._arrays.pillow import PillowImage, blank_like
+from .._arrays.pillow_memory import VERSION
 from .._tables.filters import RADII
 from ._reduce import reduce
 
@@ -30,6 +31,7 @@ _METHODS = {
     6: "mks2013",
     7: "mks2021",
 }
+_ALWAYS_NEAREST = ("1", "P", "PA") if VERSION >= (13, 1) else ("1", "P")
 _PREMULTIPLIED = {"LA": "La", "RGBA": "RGBa"}
 
 
@@ -47,7 +49,7 @@ def resize(
     size
         ``(width, height)``.
     resample
-        One of `PIL.Image.Resampling`: by default ``BICUBIC``, and always ``NEAREST`` in modes 1 and P.
+        One of `PIL.Image.Resampling`: by default ``BICUBIC``, and always ``NEAREST`` where Pillow always uses it.
     box
         The part of the image to resize: ``(left, top, right, bottom)``.
     reducing_gap
@@ -85,7 +87,7 @@ def _resize_like(
         raise ValueError(f"size={size!r}: height and width must be > 0")
     if 0 in image.size:
         return blank_like(image, image.mode, (width, height))
-    if reducing_gap is not None and method != "nearest" and image.mode not in ("1", "P"):
+    if reducing_gap is not None and method != "nearest" and image.mode not in _ALWAYS_NEAREST:
         whole = spans or ((0, image.height), (0, image.width))
         steps = [(stop - start) / length for (start, stop), length in zip(whole, (height, width), strict=True)]
         blocks = [int(step / reducing_gap) or 1 for step in steps]

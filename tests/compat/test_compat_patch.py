@@ -185,7 +185,7 @@ def test_pillow_gives_the_same_image_or_error(mode):
         assert list(map(outcome, calls)) == expected
         if not isinstance(result := outcome(calls[0]), type):
             result.paste(result.crop((0, 0, 5, 5)), (5, 5))
-            result.save(io.BytesIO(), "TIFF")
+            result.save(io.BytesIO(), "PNG" if mode == "P" else "TIFF")
     assert bool(plans) == (mode not in ("PA", "I;16B"))
 
 

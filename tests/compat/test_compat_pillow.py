@@ -71,9 +71,10 @@ def test_reducing_gap_gives_pillows_image(mode):
         assert_as_pillow(image, rng.integers(1, 16, 2).tolist(), resample, box, rng.choice([1, 1.5, 2, 3]))
 
 
-@pytest.mark.parametrize(
-    "block", [(1, 2), (3, 1), (2, 2), (3, 3), (5, 5), (7, 6), (3, 128), (3, 129), (300, 2), (127, 128), (130, 127)]
-)
+SMALL_BLOCKS = [(1, 2), (1, 3), (3, 1), (2, 2), (2, 3), (3, 3), (5, 5), (7, 6), (15, 17), (16, 16), (13, 20)]
+
+
+@pytest.mark.parametrize("block", [*SMALL_BLOCKS, (3, 128), (3, 129), (300, 2), (127, 128), (130, 127)])
 def test_reducing_divides_as_pillow_does_at_every_level(block):
     levels = np.arange(256, dtype=np.uint8).reshape(16, 16).repeat(block[1], 0).repeat(block[0], 1)
     flipped = np.random.default_rng(2).integers(0, 2, levels.shape, np.uint8)
@@ -81,8 +82,13 @@ def test_reducing_divides_as_pillow_does_at_every_level(block):
         assert_as_pillow(Image.fromarray(pixels), (16, 16), Image.Resampling.BOX, reducing_gap=1)
 
 
+def test_a_partial_block_divides_as_pillow_does():
+    # The last blocks are 1 x 3. Pillow 13.1 divides them exactly, unlike whole blocks of that size.
+    assert_as_pillow(noise_image("L", (7, 300)), (3, 100), Image.Resampling.BILINEAR, reducing_gap=1)
+
+
 @pytest.mark.parametrize("mode", ["I;16", "I;16B"])
-def test_reducing_gap_works_on_16_bits_where_pillow_refuses(mode):
+def test_reducing_gap_works_on_16_bits(mode):
     image = noise_image(mode, (40, 30))
     means = np.asarray(image).reshape(10, 3, 10, 4).mean(axis=(1, 3))
     result = resize(image, (10, 10), reducing_gap=1)

@@ -45,10 +45,11 @@ def installed() -> Iterator[None]:
 
 
 def _agrees(like: str) -> bool:
-    """Versions differ in the order of their passes, and Pillow-SIMD in its weights."""
+    """Versions differ in the order of their passes and in how they reduce, and Pillow-SIMD in its weights."""
     image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (90, 70, 3), np.uint8))
-    trials = [(size, method) for size in ((61, 17), (19, 83), (101, 97)) for method in range(6)]
-    return all(image.resize(*trial) == ours._resize_like(like, image, *trial, None, None) for trial in trials)
+    trials: list[Any] = [(size, method, None, None) for size in ((61, 17), (19, 83), (101, 97)) for method in range(6)]
+    trials += [(size, Image.Resampling.BOX, None, 1) for size in ((23, 30), (35, 30), (10, 15))]
+    return all(image.resize(*trial) == ours._resize_like(like, image, *trial) for trial in trials)
 
 
 def _resize(
